@@ -1,0 +1,1 @@
+//! Publishing, planning, inventory and compliance for dscc on Azure.

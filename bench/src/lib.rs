@@ -1,0 +1,1 @@
+//! Times dscc beside its peers.

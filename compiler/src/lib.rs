@@ -1,0 +1,1 @@
+//! The dscc compiler: names, types, value stages and conflicts.

@@ -1,0 +1,1 @@
+//! The Azure resources and the manifest that a dscc project needs.

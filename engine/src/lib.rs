@@ -1,0 +1,1 @@
+//! The static program that runs a dscc package under Azure's agent.

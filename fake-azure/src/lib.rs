@@ -1,0 +1,1 @@
+//! A stateful stand-in for Azure, on loopback, for tests and benchmarks.

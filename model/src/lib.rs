@@ -1,0 +1,1 @@
+//! Types, values, configurations and the expression evaluator of dscc.

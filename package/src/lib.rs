@@ -1,0 +1,1 @@
+//! The Machine Configuration package format, written and read.

@@ -1,0 +1,1 @@
+//! The Get/Test/Set run loop, facts and providers of dscc.

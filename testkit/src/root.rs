@@ -1,0 +1,1 @@
+//! Throwaway roots for tests that change a system.
