@@ -1,0 +1,437 @@
+//! The syntax tree. Every block holds the same [`Item`]s: what is allowed where is the compiler's business.
+//!
+//! Wherever the parser had to guess, it has already reported an error and left an `Error` node (or an empty
+//! [`Name`]) behind. Readers of the tree should pass over those in silence.
+
+use std::ops::Range;
+
+/// Byte offsets into the very text that was parsed, BOM and carriage returns included.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    /// Offsets fit, because longer text is refused before it is parsed.
+    pub fn new(start: usize, end: usize) -> Self {
+        Self { start: start as u32, end: end as u32 }
+    }
+
+    /// From the start of this span to the end of `other`.
+    pub fn to(self, other: Self) -> Self {
+        Self { start: self.start, end: other.end }
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    /// Whether a cursor at `offset` is inside this span or at either end of it.
+    pub fn touches(self, offset: u32) -> bool {
+        self.start <= offset && offset <= self.end
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Name {
+    pub text: String,
+    pub span: Span,
+}
+
+/// A whole file, or what stands between braces. The span includes the braces.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Block {
+    pub items: Vec<Item>,
+    pub span: Span,
+}
+
+impl Block {
+    /// Whether something here could not be read, so that "X is missing" would only be a guess.
+    pub fn has_unreadable_items(&self) -> bool {
+        self.items.iter().any(|item| matches!(item.kind, ItemKind::Error))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Item {
+    pub kind: ItemKind,
+    /// Does not include the documentation.
+    pub span: Span,
+    /// The `///` lines above the item, without their slashes, joined by `\n`.
+    pub doc: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ItemKind {
+    Import(Import),
+    Param(Param),
+    Let(Let),
+    TypeAlias(TypeAlias),
+    Configuration(Definition),
+    Component(Definition),
+    Resource(Definition),
+    /// `azure { … }`
+    Azure(Block),
+    Assignment(Assignment),
+    Instance(Instance),
+    Property(Property),
+    Field(Field),
+    Script(Script),
+    Waive(Waive),
+    For(For),
+    If(If),
+    Error,
+}
+
+/// `import "lib/ssh.dsc" as ssh`, or `import module "modules/X" as x`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Import {
+    pub module: bool,
+    pub path: Text,
+    pub alias: Name,
+}
+
+/// `param name: type = default`, or `policy param …`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Param {
+    pub policy: bool,
+    pub name: Name,
+    pub ty: Type,
+    pub default: Option<Expr>,
+}
+
+/// `let name = value`, or `let name: type = value`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Let {
+    pub name: Name,
+    pub ty: Option<Type>,
+    pub value: Expr,
+}
+
+/// `type Name = …`
+#[derive(Clone, Debug, PartialEq)]
+pub struct TypeAlias {
+    pub name: Name,
+    pub ty: Type,
+}
+
+/// The name and body of a `configuration`, `component` or `resource`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Definition {
+    pub name: Name,
+    pub body: Block,
+}
+
+/// `assignment name { … }`, or `assignment name[key] { … }`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Assignment {
+    pub name: Name,
+    pub key: Option<Expr>,
+    pub body: Block,
+}
+
+/// `File motd { … }`, or `ssh.Baseline name[key] { … }`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Instance {
+    pub ty: Path,
+    pub name: Name,
+    pub key: Option<Expr>,
+    pub body: Block,
+}
+
+/// `Name`, or `alias.Name`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Path {
+    pub alias: Option<Name>,
+    pub name: Name,
+}
+
+impl Path {
+    pub fn span(&self) -> Span {
+        self.alias.as_ref().map_or(self.name.span, |alias| alias.span.to(self.name.span))
+    }
+}
+
+/// `name = value`
+#[derive(Clone, Debug, PartialEq)]
+pub struct Property {
+    pub name: Name,
+    pub value: Expr,
+}
+
+/// `name: type = default`, or `key name: type`: declares a property of a resource or component.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    pub key: bool,
+    pub name: Name,
+    pub ty: Type,
+    pub default: Option<Expr>,
+}
+
+/// `get sh '''…'''`, or `set pwsh file("set.ps1")`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Script {
+    pub role: ScriptRole,
+    /// Any word: the compiler knows the languages.
+    pub language: Name,
+    pub body: ScriptBody,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScriptRole {
+    Get,
+    Test,
+    Set,
+}
+
+impl ScriptRole {
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Self::Get => "get",
+            Self::Test => "test",
+            Self::Set => "set",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ScriptBody {
+    Inline(Text),
+    /// The path in `file("…")`.
+    File(Text),
+}
+
+/// A string in a place that allows no `${…}`. The span includes the quotes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Text {
+    pub value: String,
+    pub span: Span,
+}
+
+/// `waive sshd.banner { … }`. The target is a name followed by any members and indexes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Waive {
+    pub target: Expr,
+    pub body: Block,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct For {
+    pub each: Each,
+    pub body: Block,
+}
+
+/// `for value in source`, or `for key, value in source`, where `key` is a map's key or a list's index.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Each {
+    pub key: Option<Name>,
+    pub value: Name,
+    pub source: Expr,
+}
+
+/// `if a { … } else if b { … } else { … }`. There is at least one branch.
+#[derive(Clone, Debug, PartialEq)]
+pub struct If {
+    pub branches: Vec<Branch>,
+    pub otherwise: Option<Block>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Branch {
+    pub condition: Expr,
+    pub body: Block,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ExprKind {
+    Null,
+    Bool(bool),
+    /// A minus sign directly before a number is part of the number.
+    Int(i64),
+    Float(f64),
+    /// Any of the four string forms without `${…}`: escapes, indentation and line ends are already resolved.
+    String(String),
+    /// A string with at least one `${…}`.
+    Interpolated(Vec<Part>),
+    Name(String),
+    List(Vec<Expr>),
+    /// `{ name = value, "quoted key" = value }`: a record, a map or an embedded instance.
+    Object(Vec<Entry>),
+    Comprehension(Box<Comprehension>),
+    /// `base.name`. The name is empty in a half-typed `base.`.
+    Member {
+        base: Box<Expr>,
+        name: Name,
+    },
+    Index {
+        base: Box<Expr>,
+        index: Box<Expr>,
+    },
+    /// The callee is any expression: `len`, `fact.file`.
+    Call {
+        callee: Box<Expr>,
+        arguments: Vec<Expr>,
+    },
+    Unary {
+        op: UnaryOp,
+        operand: Box<Expr>,
+    },
+    Binary {
+        op: BinaryOp,
+        left: Box<Expr>,
+        right: Box<Expr>,
+    },
+    Conditional {
+        condition: Box<Expr>,
+        then: Box<Expr>,
+        otherwise: Box<Expr>,
+    },
+    /// `(inner)`
+    Group(Box<Expr>),
+    Error,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Part {
+    Text(String),
+    Expr(Expr),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    /// A `String` (for a bare word too) or an `Interpolated`.
+    pub key: Expr,
+    pub value: Expr,
+}
+
+/// `[for x in xs if condition: value]`
+#[derive(Clone, Debug, PartialEq)]
+pub struct Comprehension {
+    pub each: Each,
+    pub condition: Option<Expr>,
+    pub value: Expr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnaryOp {
+    Not,
+    Negate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BinaryOp {
+    Or,
+    And,
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    In,
+    /// `??`
+    Coalesce,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+}
+
+impl BinaryOp {
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Or => "||",
+            Self::And => "&&",
+            Self::Equal => "==",
+            Self::NotEqual => "!=",
+            Self::Less => "<",
+            Self::LessOrEqual => "<=",
+            Self::Greater => ">",
+            Self::GreaterOrEqual => ">=",
+            Self::In => "in",
+            Self::Coalesce => "??",
+            Self::Add => "+",
+            Self::Subtract => "-",
+            Self::Multiply => "*",
+            Self::Divide => "/",
+            Self::Remainder => "%",
+        }
+    }
+
+    /// Higher binds tighter. Operators of one level group to the left.
+    pub fn precedence(self) -> u8 {
+        match self {
+            Self::Or => 1,
+            Self::And => 2,
+            Self::Equal | Self::NotEqual => 3,
+            Self::Less | Self::LessOrEqual | Self::Greater | Self::GreaterOrEqual | Self::In => 4,
+            Self::Coalesce => 5,
+            Self::Add | Self::Subtract => 6,
+            Self::Multiply | Self::Divide | Self::Remainder => 7,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Type {
+    pub kind: TypeKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum TypeKind {
+    /// `string`, `Port`, `lib.Port`, `list<T>`. The compiler knows which names take arguments.
+    Named {
+        path: Path,
+        arguments: Vec<Type>,
+    },
+    /// `int(1..10)`, `int(1..)`, `int(..10)`; both ends are included. The name may be any word.
+    Range {
+        name: Name,
+        min: Option<i64>,
+        max: Option<i64>,
+    },
+    /// A `String`, `Int`, `Bool` or `Null` that stands for itself.
+    Literal(Box<Expr>),
+    /// Two or more alternatives.
+    Union(Vec<Type>),
+    /// `T?`
+    Optional(Box<Type>),
+    /// `{ name: type, other: type? = default }`
+    Record(Vec<RecordField>),
+    /// `(T)`
+    Group(Box<Type>),
+    Error,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RecordField {
+    /// The text of a quoted name is without its quotes.
+    pub name: Name,
+    pub ty: Type,
+    pub default: Option<Expr>,
+    pub doc: Option<String>,
+}
+
+/// One line of a parameter file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Argument {
+    pub name: Name,
+    pub value: ArgumentValue,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ArgumentValue {
+    /// `env = prod`, `count = 3`: to be read by the parameter's type, as after `--param`.
+    Bare(Text),
+    /// Starts with a quote, `[` or `{`. JSON's `"key": value` is accepted too.
+    Expr(Expr),
+}
