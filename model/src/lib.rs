@@ -1,1 +1,51 @@
-//! Types, values, configurations and the expression evaluator of dscc.
+//! Types, values, the checked configuration, built-in schemas and the one expression evaluator.
+//!
+//! Nothing here does IO or knows source positions. A [`Value`] inside a [`Configuration`] is already in the
+//! canonical form of its [`Type`], so equal values mean the same thing.
+
+pub mod azure;
+pub mod builtins;
+pub mod claims;
+pub mod dsc;
+pub mod edits;
+pub mod limits;
+pub mod scalars;
+pub mod text;
+
+mod configuration;
+mod conflicts;
+mod eval;
+mod expr;
+mod functions;
+mod operators;
+mod parse;
+mod project;
+mod properties;
+mod report;
+mod script;
+mod sources;
+mod types;
+mod value;
+
+pub use builtins::Builtin;
+pub use configuration::{
+    Configuration, Kind, LateScope, Parameter, Platform, Resource, Trigger, TriggerKind, Waiver,
+};
+pub use conflicts::{Claimant, Conflict, Party, conflicts};
+pub use eval::{EvalError, Evaluator, Late, NothingLate};
+pub use expr::{ACTUAL, Expr, Stage};
+pub use functions::Function;
+pub use operators::{BinaryOp, UnaryOp};
+pub use project::{Project, Released, Site};
+pub use properties::{Presence, Problem, Properties, Property};
+pub use report::{ContentChange, Reason, Report, ResourceReport, Status};
+pub use script::{Interpreter, Script, ScriptType};
+pub use sources::Source;
+pub use types::{Mismatch, Type};
+pub use value::Value;
+
+/// The version of what a package stores and of how its classes talk to its engine.
+pub const FORMAT: u32 = 1;
+
+/// Every engine holds this text, followed by its [`FORMAT`] in decimal and a semicolon.
+pub const ENGINE_MARKER: &str = "dscc-engine-format=";

@@ -1,0 +1,151 @@
+//! `File`, `Directory` and `Link`: whole things at a path.
+
+use super::{Builtin, common};
+use crate::claims::{CONTENT, Claim, KIND, Object, Want};
+use crate::{Problem, Properties, Property, Type, scalars, text};
+
+pub(super) fn file() -> Builtin {
+    Builtin {
+        details: "New content replaces the old in one step, after `validate` has accepted it and the old content \
+            has been backed up. Whatever is left out stays as it is, with ACLs and the SELinux label; a new file \
+            has mode 0644, or 0600 when it holds a secret.\n\n\
+            With `content` or `url`, a link at the path is drift and is replaced by a file. Without them a \
+            link is followed, and a missing file is made empty. A folder at the path is never removed.",
+        example: r#"File motd {
+  path    = "/etc/motd"
+  content = "Authorised use only.\n"
+  owner   = "root"
+  mode    = "0644"
+}"#,
+        properties: vec![
+            Property::key("path", Type::Path, "The file. Missing folders above it are made with mode 0755."),
+            common::state(),
+            Property::optional("content", Type::Bytes, "Its exact bytes.").taking_secret(),
+            Property::optional("url", Type::String, "Where to download it from, when its SHA-256 is not `sha256`."),
+            common::sha256(),
+            common::owner(),
+            common::group(),
+            common::mode(),
+            common::validate(),
+        ],
+        check: |properties, problems| {
+            check_not_root(properties, problems);
+            common::check_exclusive(properties, &["content", "url"], problems);
+            common::check_download(properties, "url", problems);
+            common::check_validate(properties, problems);
+            let managed = ["content", "url", "owner", "group", "mode", "validate"];
+            common::check_unset_when_absent(properties, &managed, problems);
+        },
+        claims: |properties| {
+            let mut claims = whole_path(properties, "file", &["content", "owner", "group", "mode"]);
+            if let (Some(path), Some(digest)) = (properties.text("path"), properties.text("sha256")) {
+                let has_digest = |bytes: &[u8]| text::sha256(bytes).eq_ignore_ascii_case(digest);
+                let want = Want::meets(move |content| content.as_bytes().is_some_and(has_digest));
+                claims.push(Object::path(path).claim("url", CONTENT, want));
+                claims.push(Object::path(path).claim("sha256", "sha256", Want::Is(digest.to_lowercase().into())));
+            }
+            claims
+        },
+        ..Builtin::new("File", "A whole file: its content, owner and mode, or its absence.")
+    }
+}
+
+pub(super) fn directory() -> Builtin {
+    Builtin {
+        details: "A new folder has mode 0755 unless `mode` says otherwise. The files of `source` get `owner`, \
+            `group` and `file_mode`; other files in the folder are left alone unless `purge` is set.\n\n\
+            Nothing is deleted implicitly: with `state = \"absent\"`, a folder that is not empty is removed only \
+            with `purge = true`. Purging spares what other resources of the configuration manage, never \
+            follows a link, and stops at a mount point.",
+        example: r#"Directory reports {
+  path  = "/srv/reports"
+  group = "adm"
+  mode  = "2750"
+}"#,
+        properties: vec![
+            Property::key("path", Type::Path, "The folder. Missing folders above it are made with mode 0755."),
+            common::state(),
+            common::owner(),
+            common::group(),
+            common::mode(),
+            Property::optional("source", Type::map(Type::Bytes), "Files to put in it, by relative path: `tree(…)`."),
+            Property::optional("file_mode", Type::Mode, "The mode of each file from `source`."),
+            Property::optional("purge", Type::Bool, "Whether to delete what is not in `source`.").with_default(false),
+        ],
+        check: |properties, problems| {
+            if properties.is_absent() || properties.flag("purge") == Some(true) {
+                check_not_root(properties, problems);
+            }
+            common::check_needs(properties, "file_mode", "source", problems);
+            common::check_unset_when_absent(properties, &["owner", "group", "mode", "source"], problems);
+            for (name, _) in source(properties) {
+                let absolute = format!("/{name}");
+                if name.is_empty() || !scalars::path(&absolute).is_ok_and(|tidy| tidy == absolute) {
+                    problems.push(Problem::at("source", format!("{name:?} is not a plain relative path")));
+                }
+            }
+        },
+        claims: |properties| {
+            let mut claims = whole_path(properties, "directory", &["owner", "group", "mode"]);
+            let Some(path) = properties.text("path") else { return claims };
+            for (name, content) in source(properties) {
+                let file = Object::path(format!("{}/{name}", path.trim_end_matches('/')));
+                claims.push(file.claim("source", KIND, Want::Is("file".into())));
+                claims.push(file.claim("source", CONTENT, Want::Is(content.clone())));
+                claims.extend(["owner", "group"].into_iter().filter_map(|name| file.exact(properties, name)));
+                let mode = properties.value("file_mode");
+                claims.extend(mode.map(|mode| file.claim("file_mode", "mode", Want::Is(mode.clone()))));
+            }
+            claims
+        },
+        ..Builtin::new("Directory", "A folder, and optionally a tree of files in it.")
+    }
+}
+
+pub(super) fn link() -> Builtin {
+    Builtin {
+        details: "The link is replaced in one step. A file at the path is backed up and replaced; a folder is \
+            never removed. The target need not exist.",
+        example: r#"Link timezone {
+  path   = "/etc/localtime"
+  target = "/usr/share/zoneinfo/Etc/UTC"
+}"#,
+        properties: vec![
+            Property::key("path", Type::Path, "The link. Missing folders above it are made with mode 0755."),
+            common::state(),
+            Property::optional("target", Type::String, "What it points to, absolute or relative."),
+            common::owner(),
+            common::group(),
+        ],
+        check: |properties, problems| {
+            check_not_root(properties, problems);
+            common::check_required_when_present(properties, "target", problems);
+            common::check_unset_when_absent(properties, &["target", "owner", "group"], problems);
+            common::check_single_line(properties, &["target"], problems);
+            if properties.text("target") == Some("") {
+                problems.push(Problem::at("target", "a link's target cannot be empty"));
+            }
+        },
+        claims: |properties| whole_path(properties, "link", &["target", "owner", "group"]),
+        ..Builtin::new("Link", "A symbolic link.")
+    }
+}
+
+fn source(properties: &Properties) -> impl Iterator<Item = (&String, &crate::Value)> {
+    properties.value("source").and_then(crate::Value::as_map).into_iter().flatten()
+}
+
+fn check_not_root(properties: &Properties, problems: &mut Vec<Problem>) {
+    if properties.text("path") == Some("/") {
+        problems.push(Problem::at("path", "this cannot be done to the root folder"));
+    }
+}
+
+fn whole_path<'a>(properties: &'a Properties, kind: &str, exact: &[&'a str]) -> Vec<Claim<'a>> {
+    let Some(path) = properties.text("path").map(Object::path) else { return Vec::new() };
+    let kind = properties.text("state").map(|state| match state {
+        "absent" => path.claim("state", KIND, Want::Is(state.into())),
+        _ => path.claim("path", KIND, Want::Is(kind.into())),
+    });
+    kind.into_iter().chain(exact.iter().filter_map(|name| path.exact(properties, name))).collect()
+}

@@ -1,0 +1,243 @@
+//! A checked configuration: what one package holds.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::claims::{Claim, Object};
+use crate::scalars::Date;
+use crate::{Builtin, Expr, Problem, Properties, Property, ScriptType, Type, Value, dsc, text};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Platform {
+    Linux,
+    Windows,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Configuration {
+    pub name: String,
+    pub version: String,
+    pub platform: Platform,
+    pub description: Option<String>,
+    /// In the order of their declarations.
+    pub parameters: Vec<Parameter>,
+    /// In the order that they run: each comes after all that it refers to.
+    pub resources: Vec<Resource>,
+    /// The imported modules that the resources use, and those that they require.
+    pub modules: Vec<Arc<dsc::Module>>,
+}
+
+impl Configuration {
+    /// Whether the package can change a machine.
+    pub fn can_set(&self) -> bool {
+        self.resources.iter().any(Resource::can_set)
+    }
+}
+
+/// A `policy param`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Parameter {
+    pub name: String,
+    pub ty: Type,
+    pub default: Option<Value>,
+    pub description: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Kind {
+    Builtin(&'static Builtin),
+    Script(Arc<ScriptType>),
+    Imported(Arc<dsc::ResourceType>),
+}
+
+impl Kind {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Builtin(builtin) => builtin.name,
+            Self::Script(script) => &script.name,
+            Self::Imported(imported) => &imported.friendly_name,
+        }
+    }
+
+    pub fn properties(&self) -> &[Property] {
+        match self {
+            Self::Builtin(builtin) => &builtin.properties,
+            Self::Script(script) => &script.properties,
+            Self::Imported(imported) => &imported.properties,
+        }
+    }
+
+    pub fn property(&self, name: &str) -> Option<&Property> {
+        self.properties().iter().find(|property| property.name == name)
+    }
+
+    /// Imported and `pwsh` resources are run by PowerShell instead.
+    pub fn runs_in_engine(&self) -> bool {
+        match self {
+            Self::Builtin(_) => true,
+            Self::Script(script) => !script.is_pwsh(),
+            Self::Imported(_) => false,
+        }
+    }
+
+    pub fn can_set(&self) -> bool {
+        match self {
+            Self::Builtin(builtin) => builtin.can_set,
+            Self::Script(script) => script.set.is_some(),
+            Self::Imported(_) => true,
+        }
+    }
+
+    /// What an instance controls, as far as its values are known.
+    pub fn claims<'a>(&'a self, properties: &'a Properties) -> Vec<Claim<'a>> {
+        match self {
+            Self::Builtin(builtin) => (builtin.claims)(properties),
+            _ => self.claims_by_key(properties).unwrap_or_default(),
+        }
+    }
+
+    fn claims_by_key<'a>(&'a self, properties: &'a Properties) -> Option<Vec<Claim<'a>>> {
+        let keys = self.properties().iter().filter(|property| property.is_key);
+        let keys: Vec<_> = keys.map(|key| properties.value(&key.name)).collect::<Option<_>>()?;
+        let name = text::join(keys.first().and(Some(&keys))?, ", ");
+        // DSC compares keys without regard to case.
+        let name = if matches!(self, Self::Imported(_)) { name.to_lowercase() } else { name };
+        let object = Object::new(self.name(), name);
+        let managed = self.properties().iter().filter(|property| !property.is_key);
+        Some(managed.filter_map(|property| object.exact(properties, &property.name)).collect())
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TriggerKind {
+    Run,
+    Reload,
+    Restart,
+}
+
+impl TriggerKind {
+    pub const ALL: [Self; 3] = [Self::Run, Self::Reload, Self::Restart];
+
+    /// The property that declares it, such as `restart_on`.
+    pub fn property(self) -> &'static str {
+        match self {
+            Self::Run => "run_on",
+            Self::Reload => "reload_on",
+            Self::Restart => "restart_on",
+        }
+    }
+
+    pub fn verb(self) -> &'static str {
+        self.property().trim_end_matches("_on")
+    }
+}
+
+/// Makes a resource act after the resource `source` has changed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trigger {
+    pub kind: TriggerKind,
+    pub source: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Waiver {
+    pub reason: String,
+    /// The last day on which it holds.
+    pub until: Option<Date>,
+}
+
+/// An `if` or `for` around a resource that only the machine can decide. Neither depends on a secret.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LateScope {
+    If(Expr),
+    /// `items` is a list.
+    For { variable: String, items: Expr },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Resource {
+    /// As reports print it: `motd`, `block[udf]`, `sshd.tries`.
+    pub id: String,
+    /// Its `///` comment.
+    pub title: Option<String>,
+    pub kind: Kind,
+    /// A late value is conformed to its property's type when it is evaluated.
+    pub properties: Properties,
+    /// Outermost first.
+    pub scopes: Vec<LateScope>,
+    /// Inside a late `for`, what names each item in reasons: the `u.name` of `Directory home[u.name]`.
+    pub item_name: Option<Expr>,
+    /// Ids from `depends_on`.
+    pub depends_on: Vec<String>,
+    pub triggers: Vec<Trigger>,
+    pub waiver: Option<Waiver>,
+}
+
+impl Resource {
+    /// A resource with its defaults filled in, that refers to nothing.
+    pub fn new(id: impl Into<String>, kind: Kind, mut properties: Properties) -> Self {
+        properties.fill_defaults(kind.properties());
+        Self {
+            id: id.into(),
+            title: None,
+            kind,
+            properties,
+            scopes: Vec::new(),
+            item_name: None,
+            depends_on: Vec::new(),
+            triggers: Vec::new(),
+            waiver: None,
+        }
+    }
+
+    /// The ids of all that it refers to, by `depends_on` or by a trigger.
+    pub fn references(&self) -> impl Iterator<Item = &str> {
+        self.depends_on.iter().chain(self.triggers.iter().map(|trigger| &trigger.source)).map(String::as_str)
+    }
+
+    /// Every expression in it, late or not.
+    pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        let scopes = self.scopes.iter().map(|(LateScope::If(expr) | LateScope::For { items: expr, .. })| expr);
+        self.properties.iter().map(|(_, expr)| expr).chain(scopes).chain(&self.item_name)
+    }
+
+    pub fn can_set(&self) -> bool {
+        self.kind.can_set() && self.waiver.as_ref().is_none_or(|waiver| waiver.until.is_some())
+    }
+
+    /// The rules across properties that it breaks, given its own or its finished `properties`.
+    pub fn problems(&self, properties: &Properties) -> Vec<Problem> {
+        let Kind::Builtin(builtin) = self.kind else { return Vec::new() };
+        let mut problems = Vec::new();
+        let is_given = |name: &&str| {
+            properties.has(name) || self.triggers.iter().any(|trigger| trigger.kind.property() == *name)
+        };
+        if !builtin.at_least_one_of.is_empty() && !builtin.at_least_one_of.iter().any(is_given) {
+            let names = text::join(builtin.at_least_one_of.iter().map(|name| format!("`{name}`")), ", ");
+            problems.push(Problem::whole(format!("a {} needs at least one of {names}", builtin.name)));
+        }
+        (builtin.check)(properties, &mut problems);
+        problems
+    }
+
+    /// How long a caller should wait for one Test or Set before it takes the engine for hung.
+    pub fn time_limit(&self) -> Duration {
+        const FLOOR: Duration = Duration::from_secs(600);
+        const DAY: Duration = Duration::from_secs(86_400);
+        let has_items = self.scopes.iter().any(|scope| matches!(scope, LateScope::For { .. }));
+        let own = match &self.kind {
+            _ if has_items => DAY,
+            Kind::Script(script) => script.timeout,
+            Kind::Builtin(_) if self.properties.is_late("timeout") => DAY,
+            Kind::Builtin(_) => self.properties.duration("timeout").unwrap_or_default(),
+            Kind::Imported(_) => Duration::ZERO,
+        };
+        // A Set tests before and after, and each of those may run two bodies.
+        (FLOOR + own.saturating_mul(5)).min(DAY)
+    }
+}

@@ -1,0 +1,152 @@
+//! The one comparison of claims, used by the compiler, the engine and `plan`.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fmt;
+
+use crate::claims::{Claim, KIND, Object, Want};
+use crate::{Kind, LateScope, Properties, Resource, Value, scalars};
+
+/// A resource that takes part, under a number of the caller's choosing.
+#[derive(Clone, Copy)]
+pub struct Claimant<'a> {
+    pub index: usize,
+    pub kind: &'a Kind,
+    pub properties: &'a Properties,
+    /// The late scopes that are still undecided.
+    pub scopes: &'a [LateScope],
+}
+
+impl<'a> Claimant<'a> {
+    /// Those of `resources` that are not waived, numbered by their position.
+    pub fn all(resources: impl IntoIterator<Item = &'a Resource>) -> impl Iterator<Item = Self> {
+        let active = resources.into_iter().enumerate().filter(|(_, resource)| resource.waiver.is_none());
+        active.map(|(index, Resource { kind, properties, scopes, .. })| Self { index, kind, properties, scopes })
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Party {
+    pub index: usize,
+    pub property: String,
+}
+
+/// Two resources that want different things. It holds no value, since one may be secret.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Conflict {
+    pub object: String,
+    pub aspect: String,
+    /// The one with the lower index.
+    pub first: Party,
+    pub second: Party,
+}
+
+/// Completes "they disagree about …".
+impl fmt::Display for Conflict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.aspect.as_str() {
+            KIND => write!(f, "what is at {}", self.object),
+            aspect => write!(f, "the {aspect} of {}", self.object),
+        }
+    }
+}
+
+/// Finds the conflicts that are certain: resources under unrelated late conditions may never meet.
+/// Each claim is reported against one rival at most, and each pair of resources once.
+pub fn conflicts<'a>(claimants: impl IntoIterator<Item = Claimant<'a>>) -> Vec<Conflict> {
+    let held: Vec<Held> = claimants
+        .into_iter()
+        .flat_map(|by| by.kind.claims(by.properties).into_iter().map(move |claim| Held { by, claim }))
+        .collect();
+    let mut by_object: HashMap<&Object, Vec<&Held>> = HashMap::with_capacity(held.len() / 3);
+    for held in &held {
+        by_object.entry(&held.claim.object).or_default().push(held);
+    }
+
+    let mut found = Vec::new();
+    for claims in by_object.values_mut().filter(|claims| claims[0].by.index != claims[claims.len() - 1].by.index) {
+        claims.sort_by(|a, b| a.claim.aspect.cmp(&b.claim.aspect));
+        for rivals in claims.chunk_by(|a, b| a.claim.aspect == b.claim.aspect) {
+            compare_values(rivals, &mut found);
+            compare_members(rivals, &mut found);
+        }
+    }
+    compare_with_folders(&held, &mut found);
+
+    found.sort_by(|a, b| {
+        let order = |c: &Conflict| (c.second.index, c.first.index, c.aspect != KIND);
+        order(a).cmp(&order(b)).then_with(|| (&a.object, &a.aspect).cmp(&(&b.object, &b.aspect)))
+    });
+    let mut pairs = BTreeSet::new();
+    found.retain(|conflict| pairs.insert((conflict.first.index, conflict.second.index)));
+    found
+}
+
+struct Held<'a> {
+    by: Claimant<'a>,
+    claim: Claim<'a>,
+}
+
+impl Held<'_> {
+    /// Whether this applies whenever `other` does.
+    fn covers(&self, other: &Self) -> bool {
+        self.by.scopes.iter().all(|scope| other.by.scopes.contains(scope))
+    }
+
+    fn meets(&self, other: &Self) -> bool {
+        !std::ptr::eq(self.by.properties, other.by.properties) && (self.covers(other) || other.covers(self))
+    }
+
+    fn against(&self, other: &Self) -> Conflict {
+        let party = |held: &Self| Party { index: held.by.index, property: held.claim.property.into() };
+        let (first, second) = if self.by.index <= other.by.index { (self, other) } else { (other, self) };
+        let (object, aspect) = (self.claim.object.to_string(), self.claim.aspect.to_string());
+        Conflict { object, aspect, first: party(first), second: party(second) }
+    }
+}
+
+fn compare_values(rivals: &[&Held], found: &mut Vec<Conflict>) {
+    let settles = |a: &Held, b: &Held| a.claim.want.written().is_some_and(|value| b.claim.want.accepts(value));
+    // A claim that lost, or that repeats an earlier one, is not kept, so this stays short.
+    let mut writers: Vec<&Held> = Vec::new();
+    let written = rivals.iter().filter(|held| held.claim.want.written().is_some());
+    for held in written.chain(rivals.iter().filter(|held| matches!(held.claim.want, Want::Meets(_)))) {
+        let is_repeat = |kept: &&Held| {
+            matches!(kept.claim.want, Want::Is(_)) && kept.covers(held) && settles(kept, held)
+        };
+        match writers.iter().find(|kept| kept.meets(held) && !settles(kept, held) && !settles(held, kept)) {
+            Some(kept) => found.push(kept.against(held)),
+            None if held.claim.want.written().is_none() || writers.iter().any(is_repeat) => {}
+            None => writers.push(held),
+        }
+    }
+}
+
+fn compare_members(rivals: &[&Held], found: &mut Vec<Conflict>) {
+    let mut members: BTreeMap<&str, Vec<&Held>> = BTreeMap::new();
+    for held in rivals {
+        if let Want::Includes(member) = &held.claim.want {
+            members.entry(member).or_default().push(held);
+        }
+    }
+    for held in rivals {
+        let Want::Excludes { prefix, test } = &held.claim.want else { continue };
+        let candidates = members.range(&**prefix..).take_while(|(member, _)| member.starts_with(&**prefix));
+        let mut wanted = candidates.filter(|(member, _)| test(member)).flat_map(|(_, holders)| holders);
+        found.extend(wanted.find(|rival| rival.meets(held)).map(|rival| rival.against(held)));
+    }
+}
+
+/// Whatever must exist needs each folder above it to be neither absent nor a file.
+fn compare_with_folders(held: &[Held], found: &mut Vec<Conflict>) {
+    let (absent, file) = (Value::from("absent"), Value::from("file"));
+    let kinds = || held.iter().filter(|held| held.claim.object.kind == Object::PATH && held.claim.aspect == KIND);
+    let blocked: HashMap<&str, &Held> = kinds()
+        .filter(|held| held.claim.want.written().is_some_and(|kind| *kind == absent || *kind == file))
+        .map(|held| (Cow::as_ref(&held.claim.object.name), held))
+        .collect();
+    for held in kinds().filter(|held| !held.claim.want.accepts(&absent)) {
+        let mut blockers = scalars::ancestors(&held.claim.object.name).filter_map(|folder| blocked.get(folder));
+        found.extend(blockers.find(|blocker| blocker.meets(held)).map(|blocker| blocker.against(held)));
+    }
+}

@@ -1,0 +1,100 @@
+//! What a run found. Its JSON is what `dscc test` and `dscc apply` print.
+
+use serde::{Deserialize, Serialize};
+
+/// From best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Waived,
+    Compliant,
+    Corrected,
+    Drifted,
+    /// Not set, because something that it refers to failed.
+    Skipped,
+    Unknown,
+    Failed,
+}
+
+impl Status {
+    pub const ALL: [Self; 7] =
+        [Self::Compliant, Self::Corrected, Self::Waived, Self::Drifted, Self::Skipped, Self::Unknown, Self::Failed];
+
+    pub fn passes(self) -> bool {
+        self <= Self::Corrected
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Waived => "waived",
+            Self::Compliant => "compliant",
+            Self::Corrected => "corrected",
+            Self::Drifted => "drifted",
+            Self::Skipped => "skipped",
+            Self::Unknown => "unknown",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reason {
+    /// `Type:Type:what`, without spaces, as the portal expects.
+    pub code: String,
+    /// One line, with no secret and no control character.
+    pub phrase: String,
+}
+
+impl Reason {
+    pub fn new(kind: &str, what: &str, phrase: impl Into<String>) -> Self {
+        const LONGEST: usize = 1000;
+        let mut phrase = phrase.into();
+        if phrase.contains(char::is_control) {
+            phrase = phrase.replace(char::is_control, " ");
+        }
+        if phrase.len() > LONGEST {
+            phrase = crate::text::shorten(&phrase, LONGEST).into_owned();
+        }
+        Self { code: [kind, ":", kind, ":", what].concat(), phrase }
+    }
+}
+
+/// A file's content before and after, for `--diff`. It never reaches a report that Azure sees.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ContentChange {
+    pub path: String,
+    pub before: Vec<u8>,
+    pub after: Vec<u8>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ResourceReport {
+    pub id: String,
+    #[serde(rename = "type")]
+    pub kind: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    pub status: Status,
+    /// Never empty.
+    pub reasons: Vec<Reason>,
+    #[serde(skip)]
+    pub changes: Vec<ContentChange>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Report {
+    pub compliant: bool,
+    pub configuration: String,
+    pub resources: Vec<ResourceReport>,
+}
+
+impl Report {
+    pub fn new(configuration: &str, resources: Vec<ResourceReport>) -> Self {
+        let compliant = resources.iter().all(|resource| resource.status.passes());
+        Self { compliant, configuration: configuration.into(), resources }
+    }
+
+    pub fn worst(&self) -> Status {
+        self.resources.iter().map(|resource| resource.status).max().unwrap_or(Status::Compliant)
+    }
+}

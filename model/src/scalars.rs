@@ -1,0 +1,148 @@
+//! The checked strings: modes, paths, durations, patterns and dates. Each error completes "…is wrong: ".
+
+use std::borrow::Cow;
+use std::fmt;
+use std::time::Duration;
+
+use regex_lite::Regex;
+use serde::{Deserialize, Serialize};
+
+/// Permission bits, always octal: `"644"`, `"0644"` or `"4755"`.
+pub fn mode(text: &str) -> Result<u32, String> {
+    let is_octal = (3..=5).contains(&text.len()) && text.bytes().all(|digit| matches!(digit, b'0'..=b'7'));
+    u32::from_str_radix(text, 8)
+        .ok()
+        .filter(|bits| is_octal && *bits <= 0o7777)
+        .ok_or_else(|| "a mode is three or four octal digits, such as \"0644\"".into())
+}
+
+pub fn mode_text(bits: u32) -> String {
+    format!("{:04o}", bits & 0o7777)
+}
+
+/// An absolute path with no repeated or trailing slash and no `.`.
+pub fn path(text: &str) -> Result<Cow<'_, str>, String> {
+    if !text.starts_with('/') {
+        return Err("a path starts with `/`; `~` and variables are not expanded".into());
+    }
+    if text.contains(['\0', '\n', '\r']) {
+        return Err("a path cannot hold a line end or a NUL".into());
+    }
+    let parts = || text[1..].split('/');
+    if parts().any(|part| part == "..") {
+        return Err("a path cannot hold `..`, since links decide where that leads".into());
+    }
+    let is_name = |part: &&str| !matches!(*part, "" | ".");
+    if parts().all(|part| is_name(&part)) {
+        return Ok(text.into());
+    }
+    Ok(format!("/{}", crate::text::join(parts().filter(is_name), "/")).into())
+}
+
+/// The folders above a canonical path, nearest first, without the root.
+pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    path.rmatch_indices('/').filter(|(end, _)| *end > 0).map(|(end, _)| &path[..end])
+}
+
+/// `"500ms"`, `"30s"`, `"5m"`, `"1h30m"` or `"7d"`.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    const UNITS: [(&str, u64); 5] =
+        [("ms", 1), ("s", 1_000), ("m", 60_000), ("h", 3_600_000), ("d", 86_400_000)];
+    let parse = || {
+        let (mut rest, mut millis) = (text, 0u64);
+        loop {
+            let (digits, tail) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
+            let (unit, scale) = UNITS.iter().find(|(unit, _)| tail.starts_with(unit))?;
+            millis = millis.checked_add(u64::from(digits.parse::<u32>().ok()?) * scale)?;
+            rest = &tail[unit.len()..];
+            if rest.is_empty() {
+                return Some(Duration::from_millis(millis));
+            }
+        }
+    };
+    parse().ok_or_else(|| "a duration is a number with a unit (ms, s, m, h or d), such as \"30s\"".into())
+}
+
+pub fn regex(text: &str) -> Result<Regex, String> {
+    if text.len() > crate::limits::PATTERN_BYTES {
+        return Err(format!("a pattern may have {} bytes at most", crate::limits::PATTERN_BYTES));
+    }
+    Regex::new(text).map_err(|error| format!("it is not a regular expression: {error}"))
+}
+
+/// Text that every match of `pattern` starts its line with; empty when that is not evident.
+pub fn literal_prefix(pattern: &str) -> &str {
+    let Some(rest) = pattern.strip_prefix('^').filter(|_| !pattern.contains('|')) else { return "" };
+    let end = rest.find(|c: char| "\\.+*?()[]{}^$".contains(c)).unwrap_or(rest.len());
+    let mut literal = rest[..end].chars();
+    if rest[end..].starts_with(['*', '?', '{', '+']) {
+        literal.next_back();
+    }
+    literal.as_str()
+}
+
+/// A calendar day in UTC.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Date {
+    year: u16,
+    month: u16,
+    day: u16,
+}
+
+impl Date {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let is_shaped = text.len() == 10
+            && text.bytes().enumerate().all(|(at, c)| if at == 4 || at == 7 { c == b'-' } else { c.is_ascii_digit() });
+        let parse = || {
+            let number = |range| text.get(range).and_then(|digits: &str| digits.parse().ok());
+            let date = Self { year: number(0..4)?, month: number(5..7)?, day: number(8..10)? };
+            let exists = (1..=12).contains(&date.month)
+                && (1..=days_in(date.year, date.month)).contains(&date.day)
+                && date.year >= 1970;
+            (is_shaped && exists).then_some(date)
+        };
+        parse().ok_or_else(|| "a date is a real day written as year-month-day, such as \"2027-06-30\"".into())
+    }
+
+    /// Days since 1970-01-01.
+    pub fn unix_days(self) -> u64 {
+        let months = (1970..=self.year).flat_map(|year| (1..=12).map(move |month| (year, month)));
+        let before = months.take_while(|month| *month < (self.year, self.month));
+        before.map(|(year, month)| u64::from(days_in(year, month))).sum::<u64>() + u64::from(self.day) - 1
+    }
+
+    /// Whether the whole of this day lies before the given moment.
+    pub fn has_passed(self, unix_seconds: u64) -> bool {
+        unix_seconds / 86_400 > self.unix_days()
+    }
+}
+
+fn days_in(year: u16, month: u16) -> u16 {
+    match month {
+        2 if year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400)) => 29,
+        2 => 28,
+        4 | 6 | 9 | 11 => 30,
+        _ => 31,
+    }
+}
+
+impl fmt::Display for Date {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:04}-{:02}-{:02}", self.year, self.month, self.day)
+    }
+}
+
+impl TryFrom<String> for Date {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        Self::parse(&text)
+    }
+}
+
+impl From<Date> for String {
+    fn from(date: Date) -> Self {
+        date.to_string()
+    }
+}
