@@ -95,12 +95,17 @@ impl<'a> Want<'a> {
     }
 
     pub fn accepts(&self, value: &Value) -> bool {
-        self.written() == Some(value) || matches!(self, Self::Prefers(_, test) | Self::Meets(test) if test(value))
+        self.written() == Some(value)
+            || matches!(self, Self::Prefers(_, test) | Self::Meets(test) if test(value))
     }
 }
 
 impl fmt::Display for Object<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.kind == Self::PATH { f.write_str(&self.name) } else { write!(f, "{} {}", self.kind, self.name) }
+        if self.kind == Self::PATH {
+            f.write_str(&self.name)
+        } else {
+            write!(f, "{} {}", self.kind, self.name)
+        }
     }
 }

@@ -156,7 +156,10 @@ pub struct Waiver {
 pub enum LateScope {
     If(Expr),
     /// `items` is a list.
-    For { variable: String, items: Expr },
+    For {
+        variable: String,
+        items: Expr,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -202,7 +205,8 @@ impl Resource {
 
     /// Every expression in it, late or not.
     pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
-        let scopes = self.scopes.iter().map(|(LateScope::If(expr) | LateScope::For { items: expr, .. })| expr);
+        let scopes =
+            self.scopes.iter().map(|(LateScope::If(expr) | LateScope::For { items: expr, .. })| expr);
         self.properties.iter().map(|(_, expr)| expr).chain(scopes).chain(&self.item_name)
     }
 

@@ -21,7 +21,12 @@ impl<'a> Claimant<'a> {
     /// Those of `resources` that are not waived, numbered by their position.
     pub fn all(resources: impl IntoIterator<Item = &'a Resource>) -> impl Iterator<Item = Self> {
         let active = resources.into_iter().enumerate().filter(|(_, resource)| resource.waiver.is_none());
-        active.map(|(index, Resource { kind, properties, scopes, .. })| Self { index, kind, properties, scopes })
+        active.map(|(index, Resource { kind, properties, scopes, .. })| Self {
+            index,
+            kind,
+            properties,
+            scopes,
+        })
     }
 }
 
@@ -64,7 +69,9 @@ pub fn conflicts<'a>(claimants: impl IntoIterator<Item = Claimant<'a>>) -> Vec<C
     }
 
     let mut found = Vec::new();
-    for claims in by_object.values_mut().filter(|claims| claims[0].by.index != claims[claims.len() - 1].by.index) {
+    for claims in
+        by_object.values_mut().filter(|claims| claims[0].by.index != claims[claims.len() - 1].by.index)
+    {
         claims.sort_by(|a, b| a.claim.aspect.cmp(&b.claim.aspect));
         for rivals in claims.chunk_by(|a, b| a.claim.aspect == b.claim.aspect) {
             compare_values(rivals, &mut found);
@@ -106,14 +113,14 @@ impl Held<'_> {
 }
 
 fn compare_values(rivals: &[&Held], found: &mut Vec<Conflict>) {
-    let settles = |a: &Held, b: &Held| a.claim.want.written().is_some_and(|value| b.claim.want.accepts(value));
+    let settles =
+        |a: &Held, b: &Held| a.claim.want.written().is_some_and(|value| b.claim.want.accepts(value));
     // A claim that lost, or that repeats an earlier one, is not kept, so this stays short.
     let mut writers: Vec<&Held> = Vec::new();
     let written = rivals.iter().filter(|held| held.claim.want.written().is_some());
     for held in written.chain(rivals.iter().filter(|held| matches!(held.claim.want, Want::Meets(_)))) {
-        let is_repeat = |kept: &&Held| {
-            matches!(kept.claim.want, Want::Is(_)) && kept.covers(held) && settles(kept, held)
-        };
+        let is_repeat =
+            |kept: &&Held| matches!(kept.claim.want, Want::Is(_)) && kept.covers(held) && settles(kept, held);
         match writers.iter().find(|kept| kept.meets(held) && !settles(kept, held) && !settles(held, kept)) {
             Some(kept) => found.push(kept.against(held)),
             None if held.claim.want.written().is_none() || writers.iter().any(is_repeat) => {}
@@ -140,13 +147,15 @@ fn compare_members(rivals: &[&Held], found: &mut Vec<Conflict>) {
 /// Whatever must exist needs each folder above it to be neither absent nor a file.
 fn compare_with_folders(held: &[Held], found: &mut Vec<Conflict>) {
     let (absent, file) = (Value::from("absent"), Value::from("file"));
-    let kinds = || held.iter().filter(|held| held.claim.object.kind == Object::PATH && held.claim.aspect == KIND);
+    let kinds =
+        || held.iter().filter(|held| held.claim.object.kind == Object::PATH && held.claim.aspect == KIND);
     let blocked: HashMap<&str, &Held> = kinds()
         .filter(|held| held.claim.want.written().is_some_and(|kind| *kind == absent || *kind == file))
         .map(|held| (Cow::as_ref(&held.claim.object.name), held))
         .collect();
     for held in kinds().filter(|held| !held.claim.want.accepts(&absent)) {
-        let mut blockers = scalars::ancestors(&held.claim.object.name).filter_map(|folder| blocked.get(folder));
+        let mut blockers =
+            scalars::ancestors(&held.claim.object.name).filter_map(|folder| blocked.get(folder));
         found.extend(blockers.find(|blocker| blocker.meets(held)).map(|blocker| blocker.against(held)));
     }
 }

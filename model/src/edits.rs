@@ -88,7 +88,8 @@ impl Lines {
     /// The lines that `pattern` matches, in order.
     pub fn matching(&self, pattern: &Regex) -> Vec<usize> {
         let prefix = scalars::literal_prefix(pattern.as_str());
-        let candidates = self.sorted_from(prefix).take_while(|at| self.raw(*at).starts_with(prefix.as_bytes()));
+        let candidates =
+            self.sorted_from(prefix).take_while(|at| self.raw(*at).starts_with(prefix.as_bytes()));
         let mut found: Vec<_> = candidates.filter(|index| pattern.is_match(&self.line(*index))).collect();
         found.sort_unstable();
         found
@@ -105,7 +106,11 @@ impl Lines {
             edited.extend_from_slice(&self.bytes[copied..offset(range.start)]);
             copied = offset(range.end);
             for line in lines {
-                if range.start > 0 && !edited.is_empty() && !edited.ends_with(b"\n") && edited != BYTE_ORDER_MARK {
+                if range.start > 0
+                    && !edited.is_empty()
+                    && !edited.ends_with(b"\n")
+                    && edited != BYTE_ORDER_MARK
+                {
                     edited.extend_from_slice(line_end);
                 }
                 edited.extend_from_slice(line.as_ref().as_bytes());
@@ -123,7 +128,8 @@ fn pattern(properties: &Properties, name: &str) -> Option<Regex> {
 
 /// Where new lines go: after the last `insert_after`, before the first `insert_before`, or at the end.
 fn insertion_point(properties: &Properties, lines: &Lines) -> Result<usize, EditError> {
-    let missing = |property, pattern: &Regex| EditError::NoAnchor { property, pattern: pattern.as_str().into() };
+    let missing =
+        |property, pattern: &Regex| EditError::NoAnchor { property, pattern: pattern.as_str().into() };
     if let Some(after) = pattern(properties, "insert_after") {
         lines.matching(&after).last().map(|index| index + 1).ok_or_else(|| missing("insert_after", &after))
     } else if let Some(before) = pattern(properties, "insert_before") {
@@ -146,7 +152,8 @@ pub struct LineEdit<'a> {
 impl<'a> LineEdit<'a> {
     pub fn new(properties: &'a Properties, lines: &'a Lines) -> Self {
         let equal = properties.text("line").map(|line| lines.equal_to(line)).unwrap_or_default();
-        let mut unwanted = pattern(properties, "match").map(|pattern| lines.matching(&pattern)).unwrap_or_default();
+        let mut unwanted =
+            pattern(properties, "match").map(|pattern| lines.matching(&pattern)).unwrap_or_default();
         let wanted = equal.first().copied().filter(|_| !properties.is_absent());
         if properties.is_absent() {
             unwanted.extend(equal);
@@ -163,7 +170,8 @@ impl<'a> LineEdit<'a> {
 
     pub fn apply(&self) -> Result<Vec<u8>, EditError> {
         let mut edits: Vec<_> = self.unwanted.iter().map(|index| (*index..index + 1, Vec::new())).collect();
-        let missing = self.properties.text("line").filter(|_| self.wanted.is_none() && !self.properties.is_absent());
+        let missing =
+            self.properties.text("line").filter(|_| self.wanted.is_none() && !self.properties.is_absent());
         match (missing, edits.first_mut()) {
             (Some(line), Some((_, replacement))) => replacement.push(line),
             (Some(line), None) => {
@@ -195,7 +203,8 @@ impl<'a> BlockEdit<'a> {
             _ => return Err(EditError::BrokenMarkers { begin, end }),
         };
         let content = properties.text("content").unwrap_or_default().lines().map(str::to_owned);
-        let block = [begin].into_iter().chain(content).chain([end]).filter(|_| !properties.is_absent()).collect();
+        let block =
+            [begin].into_iter().chain(content).chain([end]).filter(|_| !properties.is_absent()).collect();
         Ok(Self { properties, lines, block, found })
     }
 

@@ -162,7 +162,11 @@ impl<'a> Evaluator<'a> {
         Ok(text.into())
     }
 
-    fn comprehension(&mut self, variable: &str, [items, filter, body]: &[Expr; 3]) -> Result<Value, EvalError> {
+    fn comprehension(
+        &mut self,
+        variable: &str,
+        [items, filter, body]: &[Expr; 3],
+    ) -> Result<Value, EvalError> {
         let items = self.evaluate(items)?;
         let mut results = Vec::new();
         for item in items.as_list().ok_or_else(|| EvalError::unexpected(&items))? {

@@ -83,7 +83,9 @@ impl Function {
             }
             (Self::EndsWith, [String(text), String(end)]) => text.ends_with(&**end).into(),
             (Self::Entries, [Map(entries)]) => Value::list(
-                entries.iter().map(|(key, value)| Value::map([("key", key.as_str().into()), ("value", value.clone())])),
+                entries
+                    .iter()
+                    .map(|(key, value)| Value::map([("key", key.as_str().into()), ("value", value.clone())])),
             ),
             (Self::Flatten, [List(lists)]) => {
                 let lists = || lists.iter().filter_map(Value::as_list);
@@ -119,7 +121,9 @@ impl Function {
                 Value::list(*start..*end)
             }
             (Self::Replace | Self::Split, [_, String(part), ..]) if part.is_empty() => {
-                return Err(Mismatch::new(format!("`{}` cannot look for an empty string", self.name())).into());
+                return Err(
+                    Mismatch::new(format!("`{}` cannot look for an empty string", self.name())).into()
+                );
             }
             (Self::Replace, [String(text), String(old), String(new)]) => {
                 EvalError::check_string(text.len() + text.matches(&**old).count().saturating_mul(new.len()))?;

@@ -38,7 +38,9 @@ impl UnaryOp {
     pub fn apply(self, operand: &Value) -> Result<Value, EvalError> {
         match (self, operand) {
             (Self::Not, Value::Bool(flag)) => Ok((!flag).into()),
-            (Self::Negate, Value::Int(number)) => number.checked_neg().map(Value::Int).ok_or(EvalError::Overflow),
+            (Self::Negate, Value::Int(number)) => {
+                number.checked_neg().map(Value::Int).ok_or(EvalError::Overflow)
+            }
             (Self::Negate, Value::Float(number)) => Ok((-number).into()),
             _ => Err(EvalError::unexpected(operand)),
         }
@@ -78,7 +80,9 @@ impl BinaryOp {
                 EvalError::check_items(a.len() + b.len())?;
                 Value::list(a.iter().chain(b.iter()).cloned())
             }
-            (Self::Add, Map(a), Map(b)) => Value::map(a.iter().chain(b.iter()).map(|(key, item)| (key, item.clone()))),
+            (Self::Add, Map(a), Map(b)) => {
+                Value::map(a.iter().chain(b.iter()).map(|(key, item)| (key, item.clone())))
+            }
             (_, Int(a), Int(b)) => Int(self.on_ints(*a, *b)?),
             (_, Float(a), Float(b)) => Float(self.on_floats(*a, *b)?),
             _ => return Err(EvalError::unexpected(right)),

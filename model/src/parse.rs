@@ -8,9 +8,13 @@ impl Type {
         let rejected = || self.rejects(&text.into());
         match self {
             Self::Int(..) => self.conform(&Value::Int(text.trim().parse().map_err(|_| rejected())?)),
-            Self::Float => {
-                text.trim().parse().ok().filter(|n: &f64| n.is_finite()).map(Value::Float).ok_or_else(rejected)
-            }
+            Self::Float => text
+                .trim()
+                .parse()
+                .ok()
+                .filter(|n: &f64| n.is_finite())
+                .map(Value::Float)
+                .ok_or_else(rejected),
             Self::Bool => text.trim().to_lowercase().parse().map(Value::Bool).map_err(|_| rejected()),
             Self::Literal(only) if only.to_text() == text => Ok(only.clone()),
             Self::Optional(_) if text == "null" => Ok(Value::Null),
@@ -19,10 +23,18 @@ impl Type {
                 // Any text is a string, so the members that can refuse it go first.
                 let (loose, strict): (Vec<_>, Vec<_>) =
                     members.iter().partition(|member| matches!(member, Self::String | Self::Bytes));
-                strict.into_iter().chain(loose).find_map(|member| member.parse(text).ok()).ok_or_else(rejected)
+                strict
+                    .into_iter()
+                    .chain(loose)
+                    .find_map(|member| member.parse(text).ok())
+                    .ok_or_else(rejected)
             }
             Self::List(_) | Self::Set(_) | Self::Map(_) | Self::Record(_) => {
-                let example = if matches!(self, Self::List(_) | Self::Set(_)) { r#"["a", "b"]"# } else { r#"{"a": "b"}"# };
+                let example = if matches!(self, Self::List(_) | Self::Set(_)) {
+                    r#"["a", "b"]"#
+                } else {
+                    r#"{"a": "b"}"#
+                };
                 let json = serde_json::from_str(text).map_err(|error| {
                     Mismatch::new(format!("expected {self} as JSON, such as {example}: {error}"))
                 })?;

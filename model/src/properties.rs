@@ -34,7 +34,15 @@ pub struct Property {
 impl Property {
     pub fn optional(name: &str, ty: Type, doc: &str) -> Self {
         let (name, doc) = (name.into(), doc.into());
-        Self { name, ty, presence: Presence::Optional, is_key: false, takes_secret: false, is_condition: false, doc }
+        Self {
+            name,
+            ty,
+            presence: Presence::Optional,
+            is_key: false,
+            takes_secret: false,
+            is_condition: false,
+            doc,
+        }
     }
 
     pub fn required(name: &str, ty: Type, doc: &str) -> Self {

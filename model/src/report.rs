@@ -17,8 +17,15 @@ pub enum Status {
 }
 
 impl Status {
-    pub const ALL: [Self; 7] =
-        [Self::Compliant, Self::Corrected, Self::Waived, Self::Drifted, Self::Skipped, Self::Unknown, Self::Failed];
+    pub const ALL: [Self; 7] = [
+        Self::Compliant,
+        Self::Corrected,
+        Self::Waived,
+        Self::Drifted,
+        Self::Skipped,
+        Self::Unknown,
+        Self::Failed,
+    ];
 
     pub fn passes(self) -> bool {
         self <= Self::Corrected

@@ -93,7 +93,10 @@ pub struct Date {
 impl Date {
     pub fn parse(text: &str) -> Result<Self, String> {
         let is_shaped = text.len() == 10
-            && text.bytes().enumerate().all(|(at, c)| if at == 4 || at == 7 { c == b'-' } else { c.is_ascii_digit() });
+            && text
+                .bytes()
+                .enumerate()
+                .all(|(at, c)| if at == 4 || at == 7 { c == b'-' } else { c.is_ascii_digit() });
         let parse = || {
             let number = |range| text.get(range).and_then(|digits: &str| digits.parse().ok());
             let date = Self { year: number(0..4)?, month: number(5..7)?, day: number(8..10)? };

@@ -38,7 +38,10 @@ impl ScriptType {
     pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 
     pub fn is_pwsh(&self) -> bool {
-        [&self.get, &self.test, &self.set].into_iter().flatten().any(|body| body.interpreter == Interpreter::Pwsh)
+        [&self.get, &self.test, &self.set]
+            .into_iter()
+            .flatten()
+            .any(|body| body.interpreter == Interpreter::Pwsh)
     }
 
     /// The environment variable that carries a property to an sh, bash or python body.

@@ -52,20 +52,34 @@ impl Source {
 
     fn wording(self) -> (&'static str, &'static str) {
         match self {
-            Self::Os => ("fact.os", "The distribution, from os-release. `family` is `debian`, `redhat`, `suse`, `azurelinux`, or else the id."),
+            Self::Os => (
+                "fact.os",
+                "The distribution, from os-release. `family` is `debian`, `redhat`, `suse`, `azurelinux`, or else the id.",
+            ),
             Self::Arch => ("fact.arch", "The processor's architecture, such as `x86_64` or `aarch64`."),
             Self::Hostname => ("fact.hostname", "The kernel's name for the machine."),
-            Self::Cpu => ("fact.cpu", "How many processors there are, their maker and model, and their feature flags."),
+            Self::Cpu => {
+                ("fact.cpu", "How many processors there are, their maker and model, and their feature flags.")
+            }
             Self::Users => ("fact.users", "The local accounts, in the order of /etc/passwd."),
             Self::Groups => ("fact.groups", "The local groups, in the order of /etc/group."),
             Self::UidMin => ("fact.uid_min", "The lowest id of a person's account: UID_MIN in login.defs."),
             Self::Mounts => ("fact.mounts", "What is mounted now."),
             Self::Packages => ("fact.packages", "The version of each installed package, by name."),
-            Self::PrivilegedPrograms => ("fact.privileged_programs", "Every setuid or setgid file on the local filesystems that honour those bits. It walks them all, so it is slow."),
-            Self::File => ("fact.file", "What is at a path, following links. Only `exists` is set when nothing is; `content` is set for text of up to 1 MiB."),
+            Self::PrivilegedPrograms => (
+                "fact.privileged_programs",
+                "Every setuid or setgid file on the local filesystems that honour those bits. It walks them all, so it is slow.",
+            ),
+            Self::File => (
+                "fact.file",
+                "What is at a path, following links. Only `exists` is set when nothing is; `content` is set for text of up to 1 MiB.",
+            ),
             Self::Glob => ("fact.glob", "The paths that match a pattern, sorted."),
             Self::SecretFile => ("secret.file", "The exact text of a file on the machine."),
-            Self::SecretKeyVault => ("secret.key_vault", "A Key Vault secret, by its URL, read with the machine's managed identity."),
+            Self::SecretKeyVault => (
+                "secret.key_vault",
+                "A Key Vault secret, by its URL, read with the machine's managed identity.",
+            ),
         }
     }
 
@@ -86,11 +100,16 @@ impl Source {
         use Type::String;
         let strings = || Type::list(String);
         match self {
-            Self::Os => Type::record([("id", String), ("version", String), ("family", String), ("codename", String)]),
-            Self::Arch | Self::Hostname | Self::SecretFile | Self::SecretKeyVault => String,
-            Self::Cpu => {
-                Type::record([("count", Type::INT), ("vendor", String), ("model", String), ("flags", strings())])
+            Self::Os => {
+                Type::record([("id", String), ("version", String), ("family", String), ("codename", String)])
             }
+            Self::Arch | Self::Hostname | Self::SecretFile | Self::SecretKeyVault => String,
+            Self::Cpu => Type::record([
+                ("count", Type::INT),
+                ("vendor", String),
+                ("model", String),
+                ("flags", strings()),
+            ]),
             Self::Users => Type::list(Type::record([
                 ("name", String),
                 ("uid", Type::INT),
@@ -98,7 +117,9 @@ impl Source {
                 ("home", String),
                 ("shell", String),
             ])),
-            Self::Groups => Type::list(Type::record([("name", String), ("gid", Type::INT), ("members", strings())])),
+            Self::Groups => {
+                Type::list(Type::record([("name", String), ("gid", Type::INT), ("members", strings())]))
+            }
             Self::UidMin => Type::INT,
             Self::Mounts => Type::list(Type::record([
                 ("path", String),

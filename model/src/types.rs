@@ -139,9 +139,10 @@ impl Type {
                 scalars::duration(text).map(|_| value.clone()).map_err(wrong)
             }
             (Self::Optional(inner), _) => inner.conform(value),
-            (Self::Union(members), _) => {
-                members.iter().find_map(|member| member.conform(value).ok()).ok_or_else(|| self.rejects(value))
-            }
+            (Self::Union(members), _) => members
+                .iter()
+                .find_map(|member| member.conform(value).ok())
+                .ok_or_else(|| self.rejects(value)),
             (Self::List(item), Value::List(items)) => conform_items(item, items).map(Value::from),
             (Self::Set(item), Value::List(items)) => {
                 let mut items = conform_items(item, items)?;
@@ -163,14 +164,17 @@ impl Type {
     /// Whether two canonical values of this type mean the same.
     pub fn same(&self, a: &Value, b: &Value) -> bool {
         match (self.required(), a, b) {
-            (Self::Duration, Value::String(a), Value::String(b)) => scalars::duration(a) == scalars::duration(b),
+            (Self::Duration, Value::String(a), Value::String(b)) => {
+                scalars::duration(a) == scalars::duration(b)
+            }
             _ => a == b,
         }
     }
 
     pub(crate) fn rejects(&self, value: &Value) -> Mismatch {
         let allowed = self.allowed_values().unwrap_or_default();
-        let close = value.as_str().and_then(|typed| text::closest(typed, allowed.iter().filter_map(Value::as_str)));
+        let close =
+            value.as_str().and_then(|typed| text::closest(typed, allowed.iter().filter_map(Value::as_str)));
         Mismatch {
             suggestion: close.map(str::to_owned),
             ..Mismatch::new(format!("expected {self}, found {}", shown(value)))
@@ -190,7 +194,10 @@ fn conform_items(ty: &Type, items: &[Value]) -> Result<Vec<Value>, Mismatch> {
     items.iter().enumerate().map(conform).collect()
 }
 
-fn conform_record(fields: &BTreeMap<String, Type>, entries: &BTreeMap<String, Value>) -> Result<Value, Mismatch> {
+fn conform_record(
+    fields: &BTreeMap<String, Type>,
+    entries: &BTreeMap<String, Value>,
+) -> Result<Value, Mismatch> {
     if let Some(unknown) = entries.keys().find(|key| !fields.contains_key(*key)) {
         return Err(Mismatch {
             suggestion: text::closest(unknown, fields.keys().map(String::as_str)).map(str::to_owned),
@@ -201,7 +208,9 @@ fn conform_record(fields: &BTreeMap<String, Type>, entries: &BTreeMap<String, Va
     for (name, ty) in fields {
         let value = match entries.get(name) {
             Some(value) => ty.conform(value).map_err(|error| error.within(format_args!(".{name}")))?,
-            None => ty.conform(&Value::Null).map_err(|_| Mismatch::new(format!("the field `{name}` is missing")))?,
+            None => ty
+                .conform(&Value::Null)
+                .map_err(|_| Mismatch::new(format!("the field `{name}` is missing")))?,
         };
         if !value.is_null() {
             record.push((name, value));
@@ -235,7 +244,11 @@ impl fmt::Display for Type {
             Self::Set(item) => write!(f, "set<{item}>"),
             Self::Map(item) => write!(f, "map<{item}>"),
             Self::Record(fields) => {
-                write!(f, "{{ {} }}", text::join(fields.iter().map(|(name, ty)| format!("{name}: {ty}")), ", "))
+                write!(
+                    f,
+                    "{{ {} }}",
+                    text::join(fields.iter().map(|(name, ty)| format!("{name}: {ty}")), ", ")
+                )
             }
         }
     }

@@ -117,7 +117,9 @@ impl Value {
             }
             Json::String(text) => text.as_str().into(),
             Json::Array(items) => Self::list(items.iter().map(Self::from_json)),
-            Json::Object(entries) => Self::map(entries.iter().map(|(key, json)| (key, Self::from_json(json)))),
+            Json::Object(entries) => {
+                Self::map(entries.iter().map(|(key, json)| (key, Self::from_json(json))))
+            }
         }
     }
 

@@ -18,10 +18,18 @@ Command rebuild_aliases {
 }"#,
         properties: vec![
             Property::required("run", arguments(), "The program and its arguments."),
-            Property::optional("test", arguments(), "A program that exits 0 when all is well, and 1 when `run` is needed."),
+            Property::optional(
+                "test",
+                arguments(),
+                "A program that exits 0 when all is well, and 1 when `run` is needed.",
+            ),
             Property::optional("creates", Type::Path, "A path that exists once the job is done."),
-            Property::optional("env", Type::map(Type::String), "More environment variables, for both programs.")
-                .taking_secret(),
+            Property::optional(
+                "env",
+                Type::map(Type::String),
+                "More environment variables, for both programs.",
+            )
+            .taking_secret(),
             Property::optional("stdin", Type::Bytes, "What `run` reads as its input.").taking_secret(),
             Property::optional("cwd", Type::Path, "The folder that both programs start in; otherwise `/`."),
             common::timeout("5m"),

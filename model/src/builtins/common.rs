@@ -36,7 +36,8 @@ pub fn scalar() -> Type {
 }
 
 pub fn accept() -> Property {
-    let doc = "A condition on `actual`, the value in effect as a string, that passes values other than `value`.";
+    let doc =
+        "A condition on `actual`, the value in effect as a string, that passes values other than `value`.";
     Property { is_condition: true, ..Property::optional("accept", Type::Bool, doc) }
 }
 
@@ -92,10 +93,11 @@ pub fn check_single_line(properties: &Properties, names: &[&str], problems: &mut
 pub fn check_arguments(properties: &Properties, name: &str, problems: &mut Vec<Problem>) {
     let problem = match properties.texts(name).as_deref() {
         Some([] | ["", ..]) => Problem::at(name, format!("`{name}` needs a program")),
-        Some([only]) if only.contains(' ') && !only.starts_with('/') => {
-            Problem::at(name, format!("`{name}` is not given to a shell, so this would be one program's name"))
-                .with_help("give each argument as its own item, or use [\"sh\", \"-c\", \"…\"]")
-        }
+        Some([only]) if only.contains(' ') && !only.starts_with('/') => Problem::at(
+            name,
+            format!("`{name}` is not given to a shell, so this would be one program's name"),
+        )
+        .with_help("give each argument as its own item, or use [\"sh\", \"-c\", \"…\"]"),
         _ => return,
     };
     problems.push(problem);
@@ -103,7 +105,8 @@ pub fn check_arguments(properties: &Properties, name: &str, problems: &mut Vec<P
 
 pub fn check_validate(properties: &Properties, problems: &mut Vec<Problem>) {
     check_arguments(properties, "validate", problems);
-    if properties.texts("validate").is_some_and(|arguments| !arguments.iter().any(|word| word.contains("%s"))) {
+    if properties.texts("validate").is_some_and(|arguments| !arguments.iter().any(|word| word.contains("%s")))
+    {
         let problem = Problem::at("validate", "`validate` is never told which file to check");
         problems.push(problem.with_help("add an argument \"%s\", which stands for the candidate"));
     }
@@ -116,9 +119,13 @@ pub fn check_download(properties: &Properties, source: &str, problems: &mut Vec<
     check_single_line(properties, &[source], problems);
     let is_url = |url: &str| ["https://", "http://", "file://"].iter().any(|scheme| url.starts_with(scheme));
     if properties.text(source).is_some_and(|url| !is_url(url)) {
-        problems.push(Problem::at(source, format!("`{source}` must start with https://, http:// or file://")));
+        problems
+            .push(Problem::at(source, format!("`{source}` must start with https://, http:// or file://")));
     }
-    if properties.text("sha256").is_some_and(|hex| hex.len() != 64 || !hex.bytes().all(|c| c.is_ascii_hexdigit())) {
+    if properties
+        .text("sha256")
+        .is_some_and(|hex| hex.len() != 64 || !hex.bytes().all(|c| c.is_ascii_hexdigit()))
+    {
         problems.push(Problem::at("sha256", "a SHA-256 is 64 hexadecimal digits"));
     }
 }

@@ -21,7 +21,11 @@ pub(super) fn file() -> Builtin {
             Property::key("path", Type::Path, "The file. Missing folders above it are made with mode 0755."),
             common::state(),
             Property::optional("content", Type::Bytes, "Its exact bytes.").taking_secret(),
-            Property::optional("url", Type::String, "Where to download it from, when its SHA-256 is not `sha256`."),
+            Property::optional(
+                "url",
+                Type::String,
+                "Where to download it from, when its SHA-256 is not `sha256`.",
+            ),
             common::sha256(),
             common::owner(),
             common::group(),
@@ -42,7 +46,11 @@ pub(super) fn file() -> Builtin {
                 let has_digest = |bytes: &[u8]| text::sha256(bytes).eq_ignore_ascii_case(digest);
                 let want = Want::meets(move |content| content.as_bytes().is_some_and(has_digest));
                 claims.push(Object::path(path).claim("url", CONTENT, want));
-                claims.push(Object::path(path).claim("sha256", "sha256", Want::Is(digest.to_lowercase().into())));
+                claims.push(Object::path(path).claim(
+                    "sha256",
+                    "sha256",
+                    Want::Is(digest.to_lowercase().into()),
+                ));
             }
             claims
         },
@@ -63,14 +71,23 @@ pub(super) fn directory() -> Builtin {
   mode  = "2750"
 }"#,
         properties: vec![
-            Property::key("path", Type::Path, "The folder. Missing folders above it are made with mode 0755."),
+            Property::key(
+                "path",
+                Type::Path,
+                "The folder. Missing folders above it are made with mode 0755.",
+            ),
             common::state(),
             common::owner(),
             common::group(),
             common::mode(),
-            Property::optional("source", Type::map(Type::Bytes), "Files to put in it, by relative path: `tree(…)`."),
+            Property::optional(
+                "source",
+                Type::map(Type::Bytes),
+                "Files to put in it, by relative path: `tree(…)`.",
+            ),
             Property::optional("file_mode", Type::Mode, "The mode of each file from `source`."),
-            Property::optional("purge", Type::Bool, "Whether to delete what is not in `source`.").with_default(false),
+            Property::optional("purge", Type::Bool, "Whether to delete what is not in `source`.")
+                .with_default(false),
         ],
         check: |properties, problems| {
             if properties.is_absent() || properties.flag("purge") == Some(true) {

@@ -53,15 +53,19 @@ pub(super) fn block() -> Builtin {
         properties: with_shared([
             Property::key("name", Type::String, "Tells this block from others in the file."),
             Property::optional("content", Type::String, "The lines between the markers.").taking_secret(),
-            Property::optional("comment", Type::String, "What starts a comment in this file.").with_default("#"),
+            Property::optional("comment", Type::String, "What starts a comment in this file.")
+                .with_default("#"),
         ]),
         check: |properties, problems| {
             check_shared(properties, problems);
             common::check_single_line(properties, &["name", "comment"], problems);
             common::check_required_when_present(properties, "content", problems);
             common::check_unset_when_absent(properties, &["content"], problems);
-            let (markers, content) = (BlockEdit::markers(properties), properties.text("content").unwrap_or_default());
-            if content.contains('\0') || content.lines().any(|line| markers.iter().any(|marker| marker == line)) {
+            let (markers, content) =
+                (BlockEdit::markers(properties), properties.text("content").unwrap_or_default());
+            if content.contains('\0')
+                || content.lines().any(|line| markers.iter().any(|marker| marker == line))
+            {
                 problems.push(Problem::at("content", "a block cannot hold a NUL or one of its own markers"));
             }
         },
@@ -108,14 +112,18 @@ fn edited_file<'a>(
 
 fn line_claims(properties: &Properties) -> Vec<Claim<'_>> {
     let is_needed = |properties: &Properties, lines: &Lines| LineEdit::new(properties, lines).is_needed();
-    let Some((file, mut claims)) = edited_file(properties, &["line", "match"], is_needed) else { return Vec::new() };
+    let Some((file, mut claims)) = edited_file(properties, &["line", "match"], is_needed) else {
+        return Vec::new();
+    };
     let line = properties.text("line");
-    let want = line.map(|line| if properties.is_absent() { Want::lacks(line) } else { Want::Includes(line.into()) });
+    let want =
+        line.map(|line| if properties.is_absent() { Want::lacks(line) } else { Want::Includes(line.into()) });
     claims.extend(want.map(|want| file.claim("line", LINES, want)));
     if let Some(pattern) = properties.text("match") {
         let kept = line.filter(|_| !properties.is_absent());
         let regex = LazyCell::new(|| scalars::regex(pattern));
-        let test = move |other: &str| Some(other) != kept && regex.as_ref().is_ok_and(|regex| regex.is_match(other));
+        let test =
+            move |other: &str| Some(other) != kept && regex.as_ref().is_ok_and(|regex| regex.is_match(other));
         let prefix = scalars::literal_prefix(pattern).into();
         claims.push(file.claim("match", LINES, Want::Excludes { prefix, test: Box::new(test) }));
         // Two lines that do not match their shared pattern still mean to fill the same place.
@@ -126,14 +134,19 @@ fn line_claims(properties: &Properties) -> Vec<Claim<'_>> {
 }
 
 fn block_claims(properties: &Properties) -> Vec<Claim<'_>> {
-    let is_needed =
-        |properties: &Properties, lines: &Lines| BlockEdit::new(properties, lines).ok().is_none_or(|edit| edit.is_needed());
+    let is_needed = |properties: &Properties, lines: &Lines| {
+        BlockEdit::new(properties, lines).ok().is_none_or(|edit| edit.is_needed())
+    };
     let deciding = ["content", "name", "comment"];
     let Some((file, mut claims)) = edited_file(properties, &deciding, is_needed) else { return Vec::new() };
     let content = properties.text("content");
     let aspect = format!("block `{}`", properties.text("name").unwrap_or_default());
     let lines = content.map(|content| crate::Value::list(content.lines()));
-    claims.push(file.claim(if content.is_some() { "content" } else { "state" }, aspect, Want::Is(lines.into())));
+    claims.push(file.claim(
+        if content.is_some() { "content" } else { "state" },
+        aspect,
+        Want::Is(lines.into()),
+    ));
     let lines = content.unwrap_or_default().lines();
     claims.extend(lines.map(|line| file.claim("content", LINES, Want::Includes(line.into()))));
     claims
