@@ -26,3 +26,8 @@ pub(super) fn slug(text: &str) -> String {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join("-").to_ascii_lowercase()
 }
+
+/// A region as Azure compares it: `UK South` is `uksouth`.
+pub fn region(text: &str) -> String {
+    text.replace(' ', "").to_ascii_lowercase()
+}
