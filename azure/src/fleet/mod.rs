@@ -1,0 +1,1 @@
+//! The state of the fleet, and who may join it.

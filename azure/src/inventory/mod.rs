@@ -1,0 +1,117 @@
+//! The machines in a project's scopes, from Resource Graph or from saved `az` output.
+
+mod host;
+
+use std::collections::BTreeSet;
+
+use azure_core::time::OffsetDateTime;
+use dscc_emitters::{MachineKind, Selector, Verdict};
+use dscc_model::azure::Scope;
+use serde::Deserialize;
+use serde_json::Value as Json;
+
+pub use host::{Host, Need, Readiness};
+
+use crate::{Client, Hierarchy, Result};
+
+const MACHINES: &str = "resources | where type in~ ('microsoft.compute/virtualmachines', \
+    'microsoft.compute/virtualmachinescalesets', 'microsoft.hybridcompute/machines') \
+    | project id, name, type, location, tags, identity, sku, properties | order by id asc";
+const EXTENSIONS: &str = "resources | where type =~ 'microsoft.compute/virtualmachines/extensions' \
+    and tostring(properties.publisher) =~ 'Microsoft.GuestConfiguration' \
+    | project id, name, properties | order by id asc";
+
+/// Machines, sorted by id.
+#[derive(Debug, Default)]
+pub struct Inventory {
+    hosts: Vec<Host>,
+    /// The date in UTC by which exemptions are judged.
+    today: String,
+}
+
+/// Why saved output could not be read.
+#[derive(Debug, thiserror::Error)]
+pub enum SavedError {
+    #[error("it is not JSON ({0}); save it with `az vm list --output json`")]
+    NotJson(#[from] serde_json::Error),
+    #[error("it is not a list of machines; save it with `az vm list --output json`")]
+    NotAList,
+    #[error("item {number} has no `id` of a virtual machine, scale set or Arc machine; save it without `--query`")]
+    NotAMachine { number: usize },
+}
+
+#[derive(Deserialize)]
+struct Extension {
+    id: String,
+    #[serde(default)]
+    properties: Json,
+}
+
+impl Inventory {
+    /// Reads the machines of every subscription that holds, or lies within, one of `scopes`.
+    pub async fn read<'a>(
+        client: &Client,
+        hierarchy: &Hierarchy,
+        scopes: impl IntoIterator<Item = &'a Scope>,
+    ) -> Result<Self> {
+        let subscriptions = hierarchy.subscriptions(scopes);
+        let (mut hosts, mut equipped) = (Vec::new(), BTreeSet::new());
+        futures::try_join!(
+            client.graph(&subscriptions, MACHINES, |row: Json| hosts.extend(Host::from_json(&row))),
+            client.graph(&subscriptions, EXTENSIONS, |extension: Extension| {
+                if host::is_working_extension(&extension.properties) {
+                    let machine = extension.id.rsplitn(3, '/').nth(2);
+                    equipped.extend(machine.map(str::to_lowercase));
+                }
+            }),
+        )?;
+        for host in &mut hosts {
+            let machine = &mut host.machine;
+            let groups = hierarchy.ancestors(&machine.id).map(|group| group.name().to_owned());
+            machine.management_groups = Some(groups.collect());
+            if machine.kind == MachineKind::VirtualMachine {
+                host.extension = Some(equipped.contains(machine.id.folded()));
+            }
+        }
+        Ok(Self::of(hosts))
+    }
+
+    /// Reads what `az vm list`, `az vmss list`, `az connectedmachine list` or `az graph query` printed.
+    pub fn parse_saved(text: &str) -> Result<Vec<Host>, SavedError> {
+        let json: Json = serde_json::from_str(text)?;
+        let items = [&json, &json["data"], &json["value"]].into_iter().find_map(Json::as_array);
+        let host = |(index, item)| Host::from_json(item).ok_or(SavedError::NotAMachine { number: index + 1 });
+        items.ok_or(SavedError::NotAList)?.iter().enumerate().map(host).collect()
+    }
+
+    pub fn of(mut hosts: Vec<Host>) -> Self {
+        hosts.sort_by(|a, b| a.machine.id.cmp(&b.machine.id));
+        hosts.dedup_by(|a, b| a.machine.id == b.machine.id);
+        Self { hosts, today: OffsetDateTime::now_utc().date().to_string() }
+    }
+
+    pub fn hosts(&self) -> &[Host] {
+        &self.hosts
+    }
+
+    pub fn get(&self, id: &Scope) -> Option<&Host> {
+        let index = self.hosts.binary_search_by(|host| host.machine.id.cmp(id)).ok()?;
+        Some(&self.hosts[index])
+    }
+
+    pub fn verdict(&self, selector: &Selector, host: &Host) -> Verdict {
+        selector.judge(&host.machine, &self.today)
+    }
+
+    /// The machines in the selector's scope, each with its verdict.
+    pub fn judge<'a>(&'a self, selector: &'a Selector) -> impl Iterator<Item = (&'a Host, Verdict)> {
+        // Sorting keeps the machines of a subscription or resource group together.
+        let prefix = if selector.scope.subscription().is_some() { selector.scope.folded() } else { "" };
+        let start = self.hosts.partition_point(|host| host.machine.id.folded() < prefix);
+        self.hosts[start..]
+            .iter()
+            .take_while(move |host| host.machine.id.folded().starts_with(prefix))
+            .map(|host| (host, self.verdict(selector, host)))
+            .filter(|(_, verdict)| *verdict != Verdict::OutOfScope)
+    }
+}
