@@ -10,10 +10,12 @@
 mod diff;
 mod error;
 mod hierarchy;
+mod roles;
 mod storage;
 
 pub mod fleet;
 pub mod inventory;
+pub mod plan;
 pub mod transport;
 
 use dscc_model::azure::{Azure, Scope};
@@ -21,6 +23,7 @@ use dscc_model::azure::{Azure, Scope};
 pub use diff::Difference;
 pub use error::{Error, Result};
 pub use hierarchy::Hierarchy;
+pub use roles::PackageAccess;
 pub use transport::{Client, block_on};
 
 /// The name and scope that together own a project's objects in Azure.

@@ -1,6 +1,7 @@
 //! The machines in a project's scopes, from Resource Graph or from saved `az` output.
 
 mod host;
+mod survey;
 
 use std::collections::BTreeSet;
 
@@ -11,6 +12,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 pub use host::{Host, Need, Readiness};
+pub use survey::{Selection, Standing, Surveyed, survey, survey_azure};
 
 use crate::{Client, Hierarchy, Result};
 

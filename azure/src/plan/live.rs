@@ -1,0 +1,195 @@
+//! Reads the policy objects that Azure holds for a project. Lists are read directly, since Resource Graph lags.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use azure_core::time::{OffsetDateTime, parse_rfc3339};
+use dscc_emitters::{Mark, PolicyAssignment};
+use dscc_model::azure::{Scope, ScopeKind};
+use futures::future::try_join_all;
+use serde_json::Value as Json;
+
+use super::tasks::Task;
+use super::{Kind, Refusal};
+use crate::error::found;
+use crate::hierarchy::{root_of, scope_of};
+use crate::roles::Held;
+use crate::transport::api;
+use crate::{Client, Hierarchy, Result, Tenancy};
+
+/// A definition, assignment or exemption, whoever owns it.
+pub(super) struct Found {
+    pub id: String,
+    pub json: Json,
+    owner: Ownership,
+}
+
+enum Ownership {
+    Ours(Box<Mark>),
+    Foreign(String),
+    Unreadable(String),
+}
+
+impl Found {
+    fn new(json: Json, kind: Kind, tenancy: &Tenancy) -> Option<Self> {
+        let id = json["id"].as_str()?.to_owned();
+        let owner = match Mark::read(&json) {
+            Ok(Some(mark)) if !mark.belongs_to(&tenancy.project, &tenancy.scope) => {
+                Ownership::Foreign(format!("its mark names the project `{}`, deployed by {:?}", mark.project, mark.owner))
+            }
+            Ok(Some(mark)) if is_copy(kind, &id, &mark) => Ownership::Foreign("its mark was copied from another".to_owned()),
+            Ok(Some(mark)) => Ownership::Ours(Box::new(mark)),
+            Ok(None) => Ownership::Foreign("it has no mark".to_owned()),
+            Err(error) => Ownership::Unreadable(error.to_string()),
+        };
+        Some(Self { id, json, owner })
+    }
+
+    /// Its mark, if it is the project's.
+    pub fn mark(&self) -> Option<&Mark> {
+        match &self.owner {
+            Ownership::Ours(mark) => Some(mark),
+            Ownership::Foreign(_) | Ownership::Unreadable(_) => None,
+        }
+    }
+
+    /// Whether the id in one of its properties is `id`.
+    pub fn refers_to(&self, property: &str, id: &str) -> bool {
+        self.json["properties"][property].as_str().is_some_and(|found| key(found) == key(id))
+    }
+
+    pub fn principal(&self) -> Option<String> {
+        self.json["identity"]["principalId"].as_str().map(str::to_lowercase)
+    }
+
+    pub fn last_written(&self) -> Option<OffsetDateTime> {
+        let metadata = &self.json["properties"]["metadata"];
+        [&self.json["systemData"]["lastModifiedAt"], &metadata["updatedOn"], &metadata["createdOn"]]
+            .into_iter()
+            .filter_map(|time| parse_rfc3339(time.as_str()?).ok())
+            .max()
+    }
+}
+
+/// Duplicating an object in the portal copies its metadata, but does not make the copy ours.
+fn is_copy(kind: Kind, id: &str, mark: &Mark) -> bool {
+    match kind {
+        Kind::Assignment => key(&mark.assignment_id) != key(id),
+        Kind::Definition => mark.definition_id().is_none_or(|own| key(&own) != key(id)),
+        _ => false,
+    }
+}
+
+/// An id in the form in which ids are compared.
+pub(super) fn key(id: &str) -> String {
+    id.to_lowercase()
+}
+
+/// Objects of one kind, by id.
+pub(super) struct Objects {
+    kind: Kind,
+    by_id: BTreeMap<String, Found>,
+}
+
+impl Objects {
+    fn new(listed: Vec<Json>, kind: Kind, tenancy: &Tenancy) -> Self {
+        let found = listed.into_iter().filter_map(|json| Found::new(json, kind, tenancy));
+        Self { kind, by_id: found.map(|found| (key(&found.id), found)).collect() }
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Found> {
+        self.by_id.get(&key(id))
+    }
+
+    /// The project's object with this id, if any. Somebody else's is a clash.
+    pub fn claim(&self, id: &str) -> Result<Option<&Found>, Refusal> {
+        let Some(found) = self.get(id) else { return Ok(None) };
+        match &found.owner {
+            Ownership::Ours(_) => Ok(Some(found)),
+            Ownership::Foreign(why) | Ownership::Unreadable(why) => {
+                Err(Refusal::NameClash { kind: self.kind, id: found.id.clone(), why: why.clone() })
+            }
+        }
+    }
+
+    pub fn ours(&self) -> impl Iterator<Item = (&Found, &Mark)> {
+        self.by_id.values().filter_map(|found| Some((found, found.mark()?)))
+    }
+
+    pub fn foreign(&self) -> impl Iterator<Item = &Found> {
+        self.by_id.values().filter(|found| found.mark().is_none())
+    }
+
+    /// What is wrong with each mark that could not be read.
+    pub fn unreadable(&self) -> impl Iterator<Item = &str> {
+        self.by_id.values().filter_map(|found| match &found.owner {
+            Ownership::Unreadable(why) => Some(why.as_str()),
+            _ => None,
+        })
+    }
+}
+
+pub(super) struct Live {
+    pub definitions: Objects,
+    pub assignments: Objects,
+    pub exemptions: Objects,
+    pub roles: Vec<Held>,
+    pub tasks: Vec<Task>,
+}
+
+/// The definitions at the project's scope: the index from which everything else is found.
+pub(super) async fn definitions(client: &Client, tenancy: &Tenancy) -> Result<Objects> {
+    let path = format!("{}/providers/Microsoft.Authorization/policyDefinitions", tenancy.scope);
+    Ok(Objects::new(client.list(&path, api::POLICY, Some("atExactScope()")).await?, Kind::Definition, tenancy))
+}
+
+impl Live {
+    /// Reads the scopes of the `desired` assignments, and of those that the definitions remember.
+    pub async fn read(
+        client: &Client,
+        tenancy: &Tenancy,
+        hierarchy: &Hierarchy,
+        definitions: Objects,
+        desired: &[&PolicyAssignment],
+    ) -> Result<Self> {
+        // Each assignment's id, and whether it may have remediation tasks.
+        let mut known: Vec<(&str, bool)> = desired.iter().map(|it| (&*it.id, !it.remediations.is_empty())).collect();
+        for (_, mark) in definitions.ours() {
+            known.push((&mark.assignment_id, mark.mode.is_some_and(|mode| mode.enforces())));
+            known.extend(mark.prerequisites_id.as_deref().map(|id| (id, true)));
+        }
+        let scopes: BTreeSet<Scope> = known.iter().filter_map(|(id, _)| scope_of(id)).collect();
+        let roots: BTreeSet<Scope> = scopes.iter().chain([&tenancy.scope]).map(root_of).collect();
+        let with_descendants: BTreeSet<Scope> = &hierarchy.roots(&scopes) | &roots;
+        let (assignments, exemptions, roles) = futures::try_join!(
+            list(client, &roots, "policyAssignments", api::POLICY, "atExactScope()"),
+            list(client, &with_descendants, "policyExemptions", api::EXEMPTIONS, "atExactScope()"),
+            list(client, &roots, "roleAssignments", api::ROLES, "atScope()"),
+        )?;
+        let assignments = Objects::new(assignments, Kind::Assignment, tenancy);
+
+        known.extend(assignments.ours().map(|(found, _)| (&*found.id, found.principal().is_some())));
+        let is_ours = |id: &str| assignments.get(id).is_none_or(|found| found.mark().is_some());
+        let remediated = known.iter().filter(|(id, has_tasks)| *has_tasks && is_ours(id)).map(|(id, _)| key(id));
+        let tasks = Task::read(client, hierarchy, &remediated.collect()).await?;
+
+        // Each subscription's list repeats what it inherits.
+        let roles = roles.iter().filter_map(|json| Held::from_json(json, tenancy));
+        let roles: BTreeMap<String, Held> = roles.map(|held| (key(&held.id), held)).collect();
+        let exemptions = Objects::new(exemptions, Kind::Exemption, tenancy);
+        Ok(Self { definitions, assignments, exemptions, roles: roles.into_values().collect(), tasks })
+    }
+
+    /// The containers that the project's definitions point into.
+    pub fn containers(&self) -> BTreeSet<Scope> {
+        self.definitions.ours().filter_map(|(_, mark)| mark.container.clone()).collect()
+    }
+}
+
+/// Without a filter, a subscription lists everything in it at any depth. A management group needs one.
+async fn list(client: &Client, roots: &BTreeSet<Scope>, kind: &str, api: &str, group_filter: &str) -> Result<Vec<Json>> {
+    let lists = roots.iter().map(async |root| {
+        let filter = (root.kind() == ScopeKind::ManagementGroup).then_some(group_filter);
+        found(client.list(&format!("{root}/providers/Microsoft.Authorization/{kind}"), api, filter).await)
+    });
+    Ok(try_join_all(lists).await?.into_iter().flatten().flatten().collect())
+}
