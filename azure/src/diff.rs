@@ -92,11 +92,13 @@ fn canonical(object: &Json) -> Json {
     if let Some(location) = object["location"].as_str() {
         kept.insert("location".into(), location.to_lowercase().replace(' ', "").into());
     }
-    if let Some(kind) = object["identity"]["type"].as_str().filter(|kind| !kind.eq_ignore_ascii_case("none")) {
+    if let Some(kind) = object["identity"]["type"].as_str().filter(|kind| !kind.eq_ignore_ascii_case("none"))
+    {
         kept.insert("identity".into(), kind.to_lowercase().into());
     }
     kept.retain(|key, value| {
-        let follows_latest = key == "definitionVersion" && value.as_str().is_some_and(|v| v.ends_with(".*.*"));
+        let follows_latest =
+            key == "definitionVersion" && value.as_str().is_some_and(|v| v.ends_with(".*.*"));
         let is_default = DEFAULTS.iter().any(|(name, default)| name == key && value == default);
         !(is_empty(value) || *value == "" || is_default || follows_latest)
     });
@@ -104,7 +106,9 @@ fn canonical(object: &Json) -> Json {
 }
 
 fn is_empty(value: &Json) -> bool {
-    value.is_null() || value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(Map::is_empty)
+    value.is_null()
+        || value.as_array().is_some_and(Vec::is_empty)
+        || value.as_object().is_some_and(Map::is_empty)
 }
 
 /// The one spelling of `value`, which stands under `key`.
@@ -123,7 +127,9 @@ fn normalise(key: &str, value: &Json) -> Json {
         Json::Object(fields) => {
             // The keys of this map are users' names, and its values are compared as written.
             let named = key == "configurationParameter";
-            let fields = fields.iter().map(|(key, value)| (key.clone(), normalise(if named { "" } else { key }, value)));
+            let fields = fields
+                .iter()
+                .map(|(key, value)| (key.clone(), normalise(if named { "" } else { key }, value)));
             fields.filter(|(_, value)| !value.is_null()).collect::<Map<_, _>>().into()
         }
         other => other.clone(),
@@ -147,7 +153,9 @@ fn compare(path: &str, key: &str, before: Option<&Json>, after: Option<&Json>, o
         return;
     }
     match (before, after) {
-        (Some(Json::Array(old)), Some(Json::Array(new))) if SETS.contains(&key) => compare_sets(path, old, new, out),
+        (Some(Json::Array(old)), Some(Json::Array(new))) if SETS.contains(&key) => {
+            compare_sets(path, old, new, out)
+        }
         (Some(Json::Array(old)), Some(Json::Array(new))) if old.len() == new.len() => {
             for (index, (old, new)) in old.iter().zip(new).enumerate() {
                 compare(&format!("{path}[{index}]"), "", Some(old), Some(new), out);
@@ -225,7 +233,8 @@ mod tests {
 
     #[test]
     fn nested_metadata_is_compared_by_structure_and_named_by_path() {
-        let metadata = |level| json!({ "metadata": { "controls": [{ "id": 1 }, { "id": 2, "level": level }] } });
+        let metadata =
+            |level| json!({ "metadata": { "controls": [{ "id": 1 }, { "id": 2, "level": level }] } });
         assert!(paths(metadata("high"), metadata("high")).is_empty());
         assert_eq!(paths(metadata("high"), metadata("low")), ["metadata.controls[1].level"]);
     }
@@ -246,7 +255,10 @@ mod tests {
     #[test]
     fn edits_made_in_the_portal_show() {
         assert_eq!(paths(json!({ "enforcementMode": "DoNotEnforce" }), json!({})), ["enforcementMode"]);
-        assert_eq!(paths(json!({ "notScopes": ["/a", "/b"] }), json!({ "notScopes": ["/A"] })), ["notScopes[]"]);
+        assert_eq!(
+            paths(json!({ "notScopes": ["/a", "/b"] }), json!({ "notScopes": ["/A"] })),
+            ["notScopes[]"]
+        );
     }
 
     proptest! {

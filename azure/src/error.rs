@@ -16,7 +16,9 @@ pub enum Error {
     )]
     NoCredentials { cause: String },
 
-    #[error("could not sign in with {method}: {cause}\nCheck that credential, and its tenant and client ids.")]
+    #[error(
+        "could not sign in with {method}: {cause}\nCheck that credential, and its tenant and client ids."
+    )]
     SignIn { method: String, cause: String },
 
     #[error(
@@ -25,7 +27,9 @@ pub enum Error {
     )]
     Unreachable { host: String, cause: String },
 
-    #[error("not allowed to {request}\nGive the signed-in identity {role} on {scope}.\nAzure said: {message}")]
+    #[error(
+        "not allowed to {request}\nGive the signed-in identity {role} on {scope}.\nAzure said: {message}"
+    )]
     Forbidden { request: String, role: &'static str, scope: String, message: String },
 
     #[error(

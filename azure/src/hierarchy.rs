@@ -40,7 +40,8 @@ impl Hierarchy {
     /// The subscriptions and management groups that hold, or lie within, any of `scopes`.
     pub(crate) fn roots<'a>(&self, scopes: impl IntoIterator<Item = &'a Scope>) -> BTreeSet<Scope> {
         let mut roots: BTreeSet<Scope> = scopes.into_iter().map(root_of).collect();
-        let below = self.parents.keys().filter(|node| self.ancestors(node).any(|group| roots.contains(group)));
+        let below =
+            self.parents.keys().filter(|node| self.ancestors(node).any(|group| roots.contains(group)));
         let below: Vec<Scope> = below.cloned().collect();
         roots.extend(below);
         roots

@@ -94,7 +94,8 @@ impl PackageAccess {
             let identity = client.get(id.as_str(), api::IDENTITIES).await?;
             Ok(identity.and_then(|json| json["properties"]["principalId"].as_str().map(str::to_lowercase)))
         };
-        let (readers, shared_principal) = futures::try_join!(Readers::read(client, &container, &tenancy), shared)?;
+        let (readers, shared_principal) =
+            futures::try_join!(Readers::read(client, &container, &tenancy), shared)?;
         Ok(Self { readers, identity: azure.identity.clone(), shared_principal })
     }
 

@@ -67,13 +67,17 @@ impl Container {
     pub async fn properties(&self) -> Result<Option<Properties>> {
         let read = async {
             let response = self.client.get_properties(None).await?;
-            Ok(Properties { public: response.access()?.is_some(), ours: self.is_marked(&response.metadata()?) })
+            Ok(Properties {
+                public: response.access()?.is_some(),
+                ours: self.is_marked(&response.metadata()?),
+            })
         };
         found(self.attempt(Use::Read, format!("read the container {}", self.id.name()), read).await)
     }
 
     pub async fn create(&self) -> Result<()> {
-        let options = BlobContainerClientCreateOptions { metadata: Some(self.metadata()), ..Default::default() };
+        let options =
+            BlobContainerClientCreateOptions { metadata: Some(self.metadata()), ..Default::default() };
         let request = format!("create the container {}", self.id.name());
         match self.attempt(Use::Create, request, self.client.create(Some(options))).await {
             Err(error) if error.code() == Some("ContainerAlreadyExists") => Ok(()),
@@ -146,7 +150,12 @@ impl Container {
         metadata.get(MARK) == Some(&self.mark)
     }
 
-    async fn attempt<T>(&self, purpose: Use, request: String, call: impl Future<Output = azure_core::Result<T>>) -> Result<T> {
+    async fn attempt<T>(
+        &self,
+        purpose: Use,
+        request: String,
+        call: impl Future<Output = azure_core::Result<T>>,
+    ) -> Result<T> {
         call.await.map_err(|error| {
             if error.http_status() == Some(StatusCode::Forbidden) && is_firewall(&error) {
                 return Error::Firewall { request, account: self.account.clone() };
@@ -155,9 +164,10 @@ impl Container {
             let (role, scope) = match purpose {
                 Use::Read => ("the Storage Blob Data Reader role (Contributor, to deploy)", container),
                 Use::Write => ("the Storage Blob Data Contributor role", container),
-                Use::Create => {
-                    ("the Storage Blob Data Contributor role", container.rsplitn(5, '/').last().unwrap_or(container))
-                }
+                Use::Create => (
+                    "the Storage Blob Data Contributor role",
+                    container.rsplitn(5, '/').last().unwrap_or(container),
+                ),
             };
             explain(&error, request, self.client.url(), Permission { role, scope: scope.to_owned() })
         })

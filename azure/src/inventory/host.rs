@@ -95,7 +95,9 @@ impl Host {
             user_identities: identity.map(attached),
             extension,
             supported_architecture,
-            flexible: properties["orchestrationMode"].as_str().map(|mode| mode.eq_ignore_ascii_case("flexible")),
+            flexible: properties["orchestrationMode"]
+                .as_str()
+                .map(|mode| mode.eq_ignore_ascii_case("flexible")),
         })
     }
 
@@ -108,7 +110,8 @@ impl Host {
         } else {
             needs.extend([(Need::Extension, self.extension), (Need::Identity, self.system_identity)]);
             if let Identity::User(id) = identity {
-                let attached = self.user_identities.as_ref().map(|ids| ids.iter().any(|it| it == id.folded()));
+                let attached =
+                    self.user_identities.as_ref().map(|ids| ids.iter().any(|it| it == id.folded()));
                 needs.push((Need::UserIdentity, attached));
             }
             needs.extend([(Need::Access, access), (Need::Architecture, self.supported_architecture)]);
@@ -120,7 +123,8 @@ impl Host {
     /// Whether a tag stops the agent from changing this machine.
     pub fn refuses_changes(&self) -> bool {
         self.machine.tags.iter().any(|(name, value)| {
-            name.eq_ignore_ascii_case("CustomGuestConfigurationSetPolicy") && value.eq_ignore_ascii_case("disable")
+            name.eq_ignore_ascii_case("CustomGuestConfigurationSetPolicy")
+                && value.eq_ignore_ascii_case("disable")
         })
     }
 }
@@ -185,14 +189,15 @@ mod tests {
 
     #[test]
     fn what_is_reported_as_missing_is_lacking() {
-        let bare =
-            json!({ "id": VM, "identity": null, "resources": [], "hardwareProfile": { "vmSize": "Standard_D2ps_v5" } });
+        let bare = json!({ "id": VM, "identity": null, "resources": [], "hardwareProfile": { "vmSize": "Standard_D2ps_v5" } });
         assert_eq!(readiness(bare).lacks, [Need::Extension, Need::Identity, Need::Architecture]);
     }
 
     #[test]
     fn only_a_p_after_the_core_count_means_arm() {
-        for (size, x64) in [("Standard_NP10s", true), ("Standard_E4-2ads_v5", true), ("Standard_B2pts_v2", false)] {
+        for (size, x64) in
+            [("Standard_NP10s", true), ("Standard_E4-2ads_v5", true), ("Standard_B2pts_v2", false)]
+        {
             assert_eq!(size_is_x64(&json!(size)), Some(x64), "{size}");
         }
     }

@@ -38,7 +38,9 @@ pub enum SavedError {
     NotJson(#[from] serde_json::Error),
     #[error("it is not a list of machines; save it with `az vm list --output json`")]
     NotAList,
-    #[error("item {number} has no `id` of a virtual machine, scale set or Arc machine; save it without `--query`")]
+    #[error(
+        "item {number} has no `id` of a virtual machine, scale set or Arc machine; save it without `--query`"
+    )]
     NotAMachine { number: usize },
 }
 

@@ -56,7 +56,12 @@ pub async fn survey_azure(client: &Client, azure: &Azure, bindings: &[Binding]) 
 }
 
 /// Surveys `inventory`. Without `access`, who may read packages is unknown.
-pub fn survey(inventory: &Inventory, azure: &Azure, bindings: &[Binding], access: Option<&PackageAccess>) -> Vec<Surveyed> {
+pub fn survey(
+    inventory: &Inventory,
+    azure: &Azure,
+    bindings: &[Binding],
+    access: Option<&PackageAccess>,
+) -> Vec<Surveyed> {
     let mut machines = BTreeMap::new();
     for binding in bindings {
         for (host, verdict) in inventory.judge(&binding.selector) {
@@ -77,7 +82,9 @@ pub fn survey(inventory: &Inventory, azure: &Azure, bindings: &[Binding], access
             let (verdict, reason) = match verdict {
                 Verdict::Selected => (Selection::Selected, None),
                 Verdict::Exempt { reason, until: None } => (Selection::Exempt, Some(reason)),
-                Verdict::Exempt { reason, until: Some(day) } => (Selection::Exempt, Some(format!("{reason} (until {day})"))),
+                Verdict::Exempt { reason, until: Some(day) } => {
+                    (Selection::Exempt, Some(format!("{reason} (until {day})")))
+                }
                 Verdict::NotSelected { reason } => (Selection::NotSelected, Some(reason)),
                 Verdict::Unknown { reason } => (Selection::Unknown, Some(reason)),
                 Verdict::OutOfScope => (Selection::NotSelected, None),

@@ -63,12 +63,19 @@ impl Enrolment<'_> {
         }
         let readers = &self.access.readers;
         let missing = wanted.iter().filter(|(principal, _)| !readers.include(principal));
-        for (grant, (principal, holder)) in self.grant.iter().flat_map(|grant| missing.clone().map(move |it| (grant, it))) {
-            let operation =
-                Operation::Grant { grant: grant.clone(), principal: Some((*principal).to_owned()), purpose: holder.to_string() };
-            plan.add(Action::Create, Kind::Access, holder.name(), &grant.id(principal)).step(Stage::Authorize, operation);
+        for (grant, (principal, holder)) in
+            self.grant.iter().flat_map(|grant| missing.clone().map(move |it| (grant, it)))
+        {
+            let operation = Operation::Grant {
+                grant: grant.clone(),
+                principal: Some((*principal).to_owned()),
+                purpose: holder.to_string(),
+            };
+            plan.add(Action::Create, Kind::Access, holder.name(), &grant.id(principal))
+                .step(Stage::Authorize, operation);
         }
-        let undecided: HashSet<&str> = self.selection.undecided.values().filter_map(|it| it.principal_id.as_deref()).collect();
+        let undecided: HashSet<&str> =
+            self.selection.undecided.values().filter_map(|it| it.principal_id.as_deref()).collect();
         for held in readers.own.iter().filter(|held| !wanted.contains_key(&*held.principal)) {
             let holder = held.purpose.as_deref().and_then(|id| Scope::parse(id).ok());
             let reason = match holder.and_then(|id| untrusted.get(&id)) {
@@ -80,12 +87,21 @@ impl Enrolment<'_> {
         }
     }
 
-    fn want_machines<'s>(&'s self, untrusted: &BTreeMap<Scope, String>, wanted: &mut BTreeMap<&'s str, &'s Scope>, plan: &mut Plan) {
+    fn want_machines<'s>(
+        &'s self,
+        untrusted: &BTreeMap<Scope, String>,
+        wanted: &mut BTreeMap<&'s str, &'s Scope>,
+        plan: &mut Plan,
+    ) {
         let mut without_identity = 0;
         for (&id, host) in &self.selection.selected {
             match (untrusted.get(id), &host.principal_id) {
                 (Some(reason), _) => {
-                    plan.refused.push(Refused { id: id.clone(), name: host.machine.name.clone(), reason: reason.clone() });
+                    plan.refused.push(Refused {
+                        id: id.clone(),
+                        name: host.machine.name.clone(),
+                        reason: reason.clone(),
+                    });
                 }
                 (None, Some(principal)) => wanted.extend([(&**principal, id)]),
                 (None, None) => without_identity += 1,
@@ -100,14 +116,21 @@ impl Enrolment<'_> {
 
     /// The machines that the project's `trust` refuses, with the reason for each.
     async fn untrusted(&self) -> Result<BTreeMap<Scope, String>, String> {
-        let Some(trust) = self.azure.trust.as_ref().filter(|_| self.grant.is_some()) else { return Ok(BTreeMap::new()) };
+        let Some(trust) = self.azure.trust.as_ref().filter(|_| self.grant.is_some()) else {
+            return Ok(BTreeMap::new());
+        };
         let machines: Vec<_> = self.inventory.hosts().iter().map(|host| &host.machine).collect();
         crate::fleet::admit(trust, &machines).await.map_err(|error| error.to_string())
     }
 }
 
 /// Plans to take away every grant that the project made on containers which it no longer uses.
-pub(super) async fn abandon(client: &Client, containers: &BTreeSet<Scope>, why: &str, plan: &mut Plan) -> Result<()> {
+pub(super) async fn abandon(
+    client: &Client,
+    containers: &BTreeSet<Scope>,
+    why: &str,
+    plan: &mut Plan,
+) -> Result<()> {
     let readers = try_join_all(containers.iter().map(|id| Readers::read(client, id, &plan.tenancy))).await?;
     for held in readers.iter().flat_map(|readers| &readers.own) {
         // Before the definitions change, since only they remember the container.

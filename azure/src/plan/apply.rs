@@ -21,12 +21,17 @@ use crate::{Client, Error, Result, Tenancy};
 const CONCURRENCY: usize = 12;
 const CANCEL_PATIENCE: Duration = Duration::from_secs(600);
 /// Refusals that mean only that Azure has not yet seen what an earlier stage did.
-const NOT_YET_CREATED: [&str; 3] = ["PolicyDefinitionNotFound", "PolicyAssignmentNotFound", "PrincipalNotFound"];
+const NOT_YET_CREATED: [&str; 3] =
+    ["PolicyDefinitionNotFound", "PolicyAssignmentNotFound", "PrincipalNotFound"];
 
 impl Plan {
     /// Makes the changes, and calls `done` as each is finished. After a failure nothing more is started, and
     /// the next plan holds what is left.
-    pub async fn apply<'a>(&'a self, client: &Client, mut done: impl FnMut(&'a Change)) -> Result<(), Failure> {
+    pub async fn apply<'a>(
+        &'a self,
+        client: &Client,
+        mut done: impl FnMut(&'a Change),
+    ) -> Result<(), Failure> {
         let mut stages = BTreeMap::<_, Vec<_>>::new();
         for (index, change) in self.changes.iter().enumerate() {
             for (stage, operation) in &change.steps {
@@ -34,12 +39,18 @@ impl Plan {
             }
         }
         let mut left: Vec<usize> = self.changes.iter().map(|change| change.steps.len()).collect();
-        let run = Run { client, tenancy: &self.tenancy, principals: RefCell::default(), containers: RefCell::default() };
+        let run = Run {
+            client,
+            tenancy: &self.tenancy,
+            principals: RefCell::default(),
+            containers: RefCell::default(),
+        };
         let stopped = Cell::new(false);
         let mut failure = None;
         for steps in stages.into_values() {
             let started = futures::stream::iter(steps.into_iter().take_while(|_| !stopped.get()));
-            let mut results = started.map(async |(index, it)| (index, run.perform(it).await)).buffer_unordered(CONCURRENCY);
+            let mut results =
+                started.map(async |(index, it)| (index, run.perform(it).await)).buffer_unordered(CONCURRENCY);
             while let Some((index, result)) = results.next().await {
                 match result {
                     Ok(()) => {
@@ -79,20 +90,25 @@ impl Run<'_> {
                 }
             }
             Operation::Put { id, api, body } => {
-                let written = client.patiently(&NOT_YET_CREATED, async || client.put(id, api, body).await).await?;
+                let written =
+                    client.patiently(&NOT_YET_CREATED, async || client.put(id, api, body).await).await?;
                 if let Some(principal) = written["identity"]["principalId"].as_str() {
                     self.principals.borrow_mut().insert(key(id), principal.to_owned());
                 }
             }
             Operation::Delete { id, api } => client.delete(id, api).await?,
-            Operation::Grant { grant, principal, purpose } => self.grant(grant, principal.as_deref(), purpose).await?,
+            Operation::Grant { grant, principal, purpose } => {
+                self.grant(grant, principal.as_deref(), purpose).await?
+            }
             Operation::RemoveTask { id, active } => {
                 if *active {
                     self.cancel(id).await?;
                 }
                 client.delete(id, api::REMEDIATIONS).await?;
             }
-            Operation::DeletePackage { container, name } => self.container(container)?.delete_blob(name).await?,
+            Operation::DeletePackage { container, name } => {
+                self.container(container)?.delete_blob(name).await?
+            }
             Operation::DeleteContainer { container } => self.container(container)?.delete().await?,
         }
         Ok(())
@@ -107,13 +123,21 @@ impl Run<'_> {
     }
 
     async fn grant(&self, grant: &Grant, principal: Option<&str>, purpose: &str) -> Result<()> {
-        let principal = principal.map(str::to_owned).or_else(|| self.principals.borrow().get(&key(purpose)).cloned());
+        let principal =
+            principal.map(str::to_owned).or_else(|| self.principals.borrow().get(&key(purpose)).cloned());
         let principal = principal.ok_or_else(|| Error::BadReply {
             request: format!("give {purpose} its role"),
             problem: "has no identity for it yet; deploy again".to_owned(),
         })?;
-        let (id, body) = (grant.id(&principal), grant.body(&principal, &self.tenancy.project, &self.tenancy.scope, purpose));
-        match self.client.patiently(&NOT_YET_CREATED, async || self.client.put(&id, api::ROLES, &body).await).await {
+        let (id, body) = (
+            grant.id(&principal),
+            grant.body(&principal, &self.tenancy.project, &self.tenancy.scope, purpose),
+        );
+        match self
+            .client
+            .patiently(&NOT_YET_CREATED, async || self.client.put(&id, api::ROLES, &body).await)
+            .await
+        {
             // Somebody has just made the same grant under another name.
             Err(error) if error.code() == Some("RoleAssignmentExists") => Ok(()),
             other => other.map(drop),
@@ -128,11 +152,21 @@ impl Run<'_> {
             Err(error) => return Err(error),
         }
         let started = Instant::now();
-        while self.client.get(id, api::REMEDIATIONS).await?.and_then(Task::from_json).is_some_and(|it| it.is_active()) {
+        while self
+            .client
+            .get(id, api::REMEDIATIONS)
+            .await?
+            .and_then(Task::from_json)
+            .is_some_and(|it| it.is_active())
+        {
             if started.elapsed() > CANCEL_PATIENCE {
-                return Err(Error::TimedOut { request: format!("stop {id}"), seconds: CANCEL_PATIENCE.as_secs() });
+                return Err(Error::TimedOut {
+                    request: format!("stop {id}"),
+                    seconds: CANCEL_PATIENCE.as_secs(),
+                });
             }
-            tokio::time::sleep(started.elapsed().clamp(Duration::from_millis(200), Duration::from_secs(10))).await;
+            tokio::time::sleep(started.elapsed().clamp(Duration::from_millis(200), Duration::from_secs(10)))
+                .await;
         }
         Ok(())
     }

@@ -141,15 +141,39 @@ pub(super) enum Stage {
 
 #[derive(Debug)]
 pub(super) enum Operation {
-    CreateContainer { container: Scope },
-    Upload { container: Scope, blob: Blob },
-    Put { id: String, api: &'static str, body: Json },
-    Delete { id: String, api: &'static str },
+    CreateContainer {
+        container: Scope,
+    },
+    Upload {
+        container: Scope,
+        blob: Blob,
+    },
+    Put {
+        id: String,
+        api: &'static str,
+        body: Json,
+    },
+    Delete {
+        id: String,
+        api: &'static str,
+    },
     /// Without a principal, it goes to the identity of the assignment `purpose`, which an earlier stage makes.
-    Grant { grant: Grant, principal: Option<String>, purpose: String },
-    RemoveTask { id: String, active: bool },
-    DeletePackage { container: Scope, name: String },
-    DeleteContainer { container: Scope },
+    Grant {
+        grant: Grant,
+        principal: Option<String>,
+        purpose: String,
+    },
+    RemoveTask {
+        id: String,
+        active: bool,
+    },
+    DeletePackage {
+        container: Scope,
+        name: String,
+    },
+    DeleteContainer {
+        container: Scope,
+    },
 }
 
 impl Plan {
@@ -165,7 +189,13 @@ impl Plan {
         }
     }
 
-    pub(super) fn add(&mut self, action: Action, kind: Kind, name: impl Into<String>, id: &str) -> &mut Change {
+    pub(super) fn add(
+        &mut self,
+        action: Action,
+        kind: Kind,
+        name: impl Into<String>,
+        id: &str,
+    ) -> &mut Change {
         self.changes.push(Change {
             action,
             kind,

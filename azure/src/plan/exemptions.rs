@@ -32,9 +32,9 @@ impl<'a> Planner<'a, '_> {
             if self.accounted.contains(&key(&found.id)) {
                 continue;
             }
-            let owner = planned
-                .iter_mut()
-                .find(|one| one.staying.is_some() && found.refers_to("policyAssignmentId", &one.assignment.id));
+            let owner = planned.iter_mut().find(|one| {
+                one.staying.is_some() && found.refers_to("policyAssignmentId", &one.assignment.id)
+            });
             // Its machines are let in only once the assignment is up to date.
             let (stage, why) = match owner {
                 Some(one) => {
@@ -43,7 +43,8 @@ impl<'a> Planner<'a, '_> {
                 }
                 None => (Stage::Clear, "its assignment goes, or has gone"),
             };
-            let change = self.plan.add(Action::Delete, Kind::Exemption, name(&label(mark), &found.id), &found.id);
+            let change =
+                self.plan.add(Action::Delete, Kind::Exemption, name(&label(mark), &found.id), &found.id);
             change.because(why).delete(stage, api::EXEMPTIONS, &found.id);
         }
     }
@@ -65,7 +66,11 @@ impl<'a> Planner<'a, '_> {
         };
         let change = self.plan.add(action, Kind::Exemption, name, &exemption.id);
         if action == Action::Replace {
-            change.because("its assignment is made anew").delete(Stage::Clear, api::EXEMPTIONS, &exemption.id);
+            change.because("its assignment is made anew").delete(
+                Stage::Clear,
+                api::EXEMPTIONS,
+                &exemption.id,
+            );
         }
         let stage = if one.staying.is_some() { Stage::Shield } else { Stage::Exempt };
         change.put(stage, api::EXEMPTIONS, exemption.body.clone()).differences = differences;

@@ -35,12 +35,19 @@ pub(super) struct Stale<'a> {
 impl Guests {
     pub async fn read(client: &Client, subscriptions: &[String]) -> Result<Self> {
         let mut by_name = BTreeMap::<_, Vec<_>>::new();
-        client.graph(subscriptions, QUERY, |row: Row| by_name.entry(row.name).or_default().push(row.id)).await?;
+        client
+            .graph(subscriptions, QUERY, |row: Row| by_name.entry(row.name).or_default().push(row.id))
+            .await?;
         Ok(Self(by_name))
     }
 
     /// Those of `bindings` on machines that are known not to be selected.
-    pub async fn stale(&self, client: &Client, bindings: &[Binding], inventory: &Inventory) -> Result<Vec<Stale<'_>>> {
+    pub async fn stale(
+        &self,
+        client: &Client,
+        bindings: &[Binding],
+        inventory: &Inventory,
+    ) -> Result<Vec<Stale<'_>>> {
         let mut candidates = Vec::new();
         for binding in bindings {
             let own = self.0.iter().filter(|(name, _)| binding.owns_guest_assignment(name));
@@ -52,7 +59,11 @@ impl Guests {
                     Verdict::OutOfScope => "the machine has left the assignment's scope".to_owned(),
                     Verdict::Selected | Verdict::Unknown { .. } => continue,
                 };
-                candidates.push(Stale { id, name: format!("{}: {}", binding.name, host.machine.name), reason });
+                candidates.push(Stale {
+                    id,
+                    name: format!("{}: {}", binding.name, host.machine.name),
+                    reason,
+                });
             }
         }
         // Resource Graph goes on listing one for a while after it is deleted.

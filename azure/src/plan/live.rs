@@ -33,10 +33,12 @@ impl Found {
     fn new(json: Json, kind: Kind, tenancy: &Tenancy) -> Option<Self> {
         let id = json["id"].as_str()?.to_owned();
         let owner = match Mark::read(&json) {
-            Ok(Some(mark)) if !mark.belongs_to(&tenancy.project, &tenancy.scope) => {
-                Ownership::Foreign(format!("its mark names the project `{}`, deployed by {:?}", mark.project, mark.owner))
+            Ok(Some(mark)) if !mark.belongs_to(&tenancy.project, &tenancy.scope) => Ownership::Foreign(
+                format!("its mark names the project `{}`, deployed by {:?}", mark.project, mark.owner),
+            ),
+            Ok(Some(mark)) if is_copy(kind, &id, &mark) => {
+                Ownership::Foreign("its mark was copied from another".to_owned())
             }
-            Ok(Some(mark)) if is_copy(kind, &id, &mark) => Ownership::Foreign("its mark was copied from another".to_owned()),
             Ok(Some(mark)) => Ownership::Ours(Box::new(mark)),
             Ok(None) => Ownership::Foreign("it has no mark".to_owned()),
             Err(error) => Ownership::Unreadable(error.to_string()),
@@ -139,7 +141,11 @@ pub(super) struct Live {
 /// The definitions at the project's scope: the index from which everything else is found.
 pub(super) async fn definitions(client: &Client, tenancy: &Tenancy) -> Result<Objects> {
     let path = format!("{}/providers/Microsoft.Authorization/policyDefinitions", tenancy.scope);
-    Ok(Objects::new(client.list(&path, api::POLICY, Some("atExactScope()")).await?, Kind::Definition, tenancy))
+    Ok(Objects::new(
+        client.list(&path, api::POLICY, Some("atExactScope()")).await?,
+        Kind::Definition,
+        tenancy,
+    ))
 }
 
 impl Live {
@@ -152,7 +158,8 @@ impl Live {
         desired: &[&PolicyAssignment],
     ) -> Result<Self> {
         // Each assignment's id, and whether it may have remediation tasks.
-        let mut known: Vec<(&str, bool)> = desired.iter().map(|it| (&*it.id, !it.remediations.is_empty())).collect();
+        let mut known: Vec<(&str, bool)> =
+            desired.iter().map(|it| (&*it.id, !it.remediations.is_empty())).collect();
         for (_, mark) in definitions.ours() {
             known.push((&mark.assignment_id, mark.mode.is_some_and(|mode| mode.enforces())));
             known.extend(mark.prerequisites_id.as_deref().map(|id| (id, true)));
@@ -169,7 +176,8 @@ impl Live {
 
         known.extend(assignments.ours().map(|(found, _)| (&*found.id, found.principal().is_some())));
         let is_ours = |id: &str| assignments.get(id).is_none_or(|found| found.mark().is_some());
-        let remediated = known.iter().filter(|(id, has_tasks)| *has_tasks && is_ours(id)).map(|(id, _)| key(id));
+        let remediated =
+            known.iter().filter(|(id, has_tasks)| *has_tasks && is_ours(id)).map(|(id, _)| key(id));
         let tasks = Task::read(client, hierarchy, &remediated.collect()).await?;
 
         // Each subscription's list repeats what it inherits.
@@ -186,7 +194,13 @@ impl Live {
 }
 
 /// Without a filter, a subscription lists everything in it at any depth. A management group needs one.
-async fn list(client: &Client, roots: &BTreeSet<Scope>, kind: &str, api: &str, group_filter: &str) -> Result<Vec<Json>> {
+async fn list(
+    client: &Client,
+    roots: &BTreeSet<Scope>,
+    kind: &str,
+    api: &str,
+    group_filter: &str,
+) -> Result<Vec<Json>> {
     let lists = roots.iter().map(async |root| {
         let filter = (root.kind() == ScopeKind::ManagementGroup).then_some(group_filter);
         found(client.list(&format!("{root}/providers/Microsoft.Authorization/{kind}"), api, filter).await)

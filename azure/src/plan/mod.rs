@@ -48,11 +48,15 @@ pub async fn deploy(client: &Client, azure: &Azure, desired: &Desired) -> Result
     refuse_if_any(preflight::placement(azure, desired, &hierarchy))?;
 
     let bindings = &desired.bindings;
-    let assignments: Vec<_> = bindings.iter().map(|it| &it.assignment).chain(&desired.prerequisites).collect();
+    let assignments: Vec<_> =
+        bindings.iter().map(|it| &it.assignment).chain(&desired.prerequisites).collect();
     let scopes = || bindings.iter().map(|binding| &binding.selector.scope);
     let subscriptions = hierarchy.subscriptions(scopes());
     let (live, published, access, inventory, guests) = try_join!(
-        async { Live::read(client, &tenancy, &hierarchy, live::definitions(client, &tenancy).await?, &assignments).await },
+        async {
+            Live::read(client, &tenancy, &hierarchy, live::definitions(client, &tenancy).await?, &assignments)
+                .await
+        },
         Published::read(client, &tenancy, azure.container_id(), &desired.blobs),
         PackageAccess::read(client, azure),
         Inventory::read(client, &hierarchy, scopes()),
@@ -76,16 +80,29 @@ pub async fn deploy(client: &Client, azure: &Azure, desired: &Desired) -> Result
     abandoned.remove(&azure.container_id());
     access::abandon(client, &abandoned, "the project has left that container", &mut plan).await?;
     let grant = desired.reader().filter(|_| !bindings.is_empty());
-    Enrolment { azure, grant, access: &access, inventory: &inventory, selection: &selection, revoke: Revoke::Unneeded }
-        .plan(&mut plan, &mut refusals)
-        .await;
+    Enrolment {
+        azure,
+        grant,
+        access: &access,
+        inventory: &inventory,
+        selection: &selection,
+        revoke: Revoke::Unneeded,
+    }
+    .plan(&mut plan, &mut refusals)
+    .await;
     refuse_if_any(refusals)?;
     Ok(plan.sorted())
 }
 
 /// Plans to remove all that a project owns. It needs no source, though a known `container` is searched too.
-pub async fn destroy(client: &Client, tenancy: Tenancy, container: Option<Scope>, packages: Packages) -> Result<Plan, Failure> {
-    let (hierarchy, definitions) = try_join!(Hierarchy::read(client, &tenancy.scope), live::definitions(client, &tenancy))?;
+pub async fn destroy(
+    client: &Client,
+    tenancy: Tenancy,
+    container: Option<Scope>,
+    packages: Packages,
+) -> Result<Plan, Failure> {
+    let (hierarchy, definitions) =
+        try_join!(Hierarchy::read(client, &tenancy.scope), live::definitions(client, &tenancy))?;
     let live = Live::read(client, &tenancy, &hierarchy, definitions, &[]).await?;
     let (mut plan, mut refusals) = (Plan::new(tenancy), Vec::new());
     plan_policy(&live, None, &Selection::default(), &mut plan, &mut refusals);
@@ -119,12 +136,21 @@ pub async fn enroll(client: &Client, azure: &Azure, desired: &Desired) -> Result
     let inventory = Inventory::read(client, &hierarchy, deployed.iter().map(|it| &it.selector.scope)).await?;
 
     let (mut plan, mut refusals) = (Plan::new(tenancy), Vec::new());
-    plan.notes.extend(waiting.iter().map(|it| format!("The assignment `{}` is left out until it is deployed.", it.name)));
+    plan.notes.extend(
+        waiting.iter().map(|it| format!("The assignment `{}` is left out until it is deployed.", it.name)),
+    );
     let selection = Selection::of(&inventory, azure, deployed, &mut plan);
     let grant = desired.reader();
-    Enrolment { azure, grant, access: &access, inventory: &inventory, selection: &selection, revoke: Revoke::Untrusted }
-        .plan(&mut plan, &mut refusals)
-        .await;
+    Enrolment {
+        azure,
+        grant,
+        access: &access,
+        inventory: &inventory,
+        selection: &selection,
+        revoke: Revoke::Untrusted,
+    }
+    .plan(&mut plan, &mut refusals)
+    .await;
     refuse_if_any(refusals)?;
     Ok(plan.sorted())
 }
@@ -132,7 +158,13 @@ pub async fn enroll(client: &Client, azure: &Azure, desired: &Desired) -> Result
 const DESTROYED: &str = "the project is destroyed";
 
 /// Plans every policy object. With nothing `desired`, all of the project's go.
-fn plan_policy(live: &Live, desired: Option<&Desired>, selection: &Selection, plan: &mut Plan, refusals: &mut Vec<Refusal>) {
+fn plan_policy(
+    live: &Live,
+    desired: Option<&Desired>,
+    selection: &Selection,
+    plan: &mut Plan,
+    refusals: &mut Vec<Refusal>,
+) {
     let why_removed = if desired.is_some() { "it is no longer in the source" } else { DESTROYED };
     let mut planner = Planner { live, plan, refusals, why_removed, accounted: HashSet::new() };
     let mut planned = desired.map(|it| planner.bindings(&it.bindings, &it.prerequisites)).unwrap_or_default();

@@ -35,14 +35,18 @@ impl<'a> Published<'a> {
                 plan.add(Action::Create, Kind::Container, self.id.name(), self.id.as_str())
                     .step(Stage::CreateContainer, Operation::CreateContainer { container: container() });
             }
-            Some(Properties { public: true, .. }) => refusals.push(Refusal::PublicContainer { container: container() }),
+            Some(Properties { public: true, .. }) => {
+                refusals.push(Refusal::PublicContainer { container: container() })
+            }
             _ => {}
         }
         for (blob, stored) in self.blobs {
             match stored {
                 Stored::Missing => {
-                    plan.add(Action::Create, Kind::Package, &blob.name, &blob.url)
-                        .step(Stage::Upload, Operation::Upload { container: container(), blob: blob.clone() });
+                    plan.add(Action::Create, Kind::Package, &blob.name, &blob.url).step(
+                        Stage::Upload,
+                        Operation::Upload { container: container(), blob: blob.clone() },
+                    );
                 }
                 Stored::Altered => refusals.push(Refusal::AlteredBlob { name: blob.name.clone() }),
                 Stored::Intact => {}
@@ -64,7 +68,8 @@ pub(super) async fn purge(client: &Client, id: &Scope, plan: &mut Plan) -> Resul
         plan.add(Action::Delete, Kind::Container, id.name(), id.as_str())
             .step(Stage::DeleteContainer, Operation::DeleteContainer { container: id.clone() });
     } else {
-        let why = if properties.ours { "it holds other people's blobs" } else { "this project did not make it" };
+        let why =
+            if properties.ours { "it holds other people's blobs" } else { "this project did not make it" };
         plan.notes.push(format!("The container {} is kept: {why}.", id.name()));
     }
     Ok(())

@@ -46,14 +46,23 @@ pub(super) struct Planner<'a, 'p> {
 }
 
 impl<'a> Planner<'a, '_> {
-    pub fn bindings(&mut self, bindings: &'a [Binding], prerequisites: &'a [PolicyAssignment]) -> Vec<Planned<'a>> {
-        self.accounted.extend(bindings.iter().map(|it| &it.assignment).chain(prerequisites).map(|it| key(&it.id)));
+    pub fn bindings(
+        &mut self,
+        bindings: &'a [Binding],
+        prerequisites: &'a [PolicyAssignment],
+    ) -> Vec<Planned<'a>> {
+        self.accounted
+            .extend(bindings.iter().map(|it| &it.assignment).chain(prerequisites).map(|it| key(&it.id)));
         let mut planned = Vec::new();
         for binding in bindings {
             let (fate, definition) = self.definition(binding);
             let redefined = fate == Fate::Made && definition.is_some();
             let one = self.assignment(binding.name.clone(), &binding.assignment, redefined);
-            planned.push(Planned { definition, needs_rollout: one.needs_rollout || fate != Fate::Kept, ..one });
+            planned.push(Planned {
+                definition,
+                needs_rollout: one.needs_rollout || fate != Fate::Kept,
+                ..one
+            });
         }
         for assignment in prerequisites {
             planned.push(self.assignment(prerequisites_label(&assignment.id), assignment, false));
@@ -71,7 +80,11 @@ impl<'a> Planner<'a, '_> {
     fn definition(&mut self, binding: &Binding) -> (Fate, Option<&'a Found>) {
         let (name, definition) = (&binding.name, &binding.definition);
         let Some(found) = self.claim(self.live.definitions.claim(&definition.id)) else {
-            self.plan.add(Action::Create, Kind::Definition, name, &definition.id).put(Stage::Define, api::POLICY, definition.body.clone());
+            self.plan.add(Action::Create, Kind::Definition, name, &definition.id).put(
+                Stage::Define,
+                api::POLICY,
+                definition.body.clone(),
+            );
             return (Fate::Made, None);
         };
         let (action, body, reasons) = match definition.over(&found.json) {
@@ -109,7 +122,12 @@ impl<'a> Planner<'a, '_> {
         (fate, Some(found))
     }
 
-    fn assignment(&mut self, label: String, assignment: &'a PolicyAssignment, redefined: bool) -> Planned<'a> {
+    fn assignment(
+        &mut self,
+        label: String,
+        assignment: &'a PolicyAssignment,
+        redefined: bool,
+    ) -> Planned<'a> {
         let mut body = assignment.body.clone();
         let same_name = self.claim(self.live.assignments.claim(&assignment.id));
         let (old, mut reasons) = match same_name {
@@ -175,9 +193,13 @@ impl<'a> Planner<'a, '_> {
                 }
                 one.needs_rollout = true;
                 // The id of a new identity's role assignment is known only once that identity exists.
-                let id = principal.as_deref().map_or(grant.scope.to_string(), |principal| grant.id(principal));
-                let operation =
-                    Operation::Grant { grant: grant.clone(), principal: principal.clone(), purpose: one.assignment.id.clone() };
+                let id =
+                    principal.as_deref().map_or(grant.scope.to_string(), |principal| grant.id(principal));
+                let operation = Operation::Grant {
+                    grant: grant.clone(),
+                    principal: principal.clone(),
+                    purpose: one.assignment.id.clone(),
+                };
                 let name = format!("{}: {}", one.label, grant.role.name);
                 self.plan.add(Action::Create, Kind::Role, name, &id).step(Stage::Authorize, operation);
             }
@@ -187,9 +209,10 @@ impl<'a> Planner<'a, '_> {
     /// Removes the project's definitions, assignments and roles that nothing has claimed.
     pub fn remove_the_rest(&mut self) {
         let live = self.live;
-        for (objects, kind, stage) in
-            [(&live.definitions, Kind::Definition, Stage::Undefine), (&live.assignments, Kind::Assignment, Stage::Unassign)]
-        {
+        for (objects, kind, stage) in [
+            (&live.definitions, Kind::Definition, Stage::Undefine),
+            (&live.assignments, Kind::Assignment, Stage::Unassign),
+        ] {
             for (found, mark) in objects.ours() {
                 if self.accounted.contains(&key(&found.id)) {
                     continue;
@@ -203,11 +226,17 @@ impl<'a> Planner<'a, '_> {
         }
         for held in live.roles.iter().filter(|held| !self.accounted.contains(&key(&held.id))) {
             // The others are grants of package access.
-            let Some(assignment) = held.purpose.as_deref().filter(|id| key(id).contains("/policyassignments/")) else {
+            let Some(assignment) =
+                held.purpose.as_deref().filter(|id| key(id).contains("/policyassignments/"))
+            else {
                 continue;
             };
             let change = self.plan.add(Action::Delete, Kind::Role, live_label(live, assignment), &held.id);
-            change.because("the identity that has it goes, or has gone").delete(Stage::Disarm, api::ROLES, &held.id);
+            change.because("the identity that has it goes, or has gone").delete(
+                Stage::Disarm,
+                api::ROLES,
+                &held.id,
+            );
         }
     }
 
@@ -216,16 +245,26 @@ impl<'a> Planner<'a, '_> {
         let live = self.live;
         let mut scopes: BTreeSet<_> = planned.iter().map(|one| one.assignment.scope.clone()).collect();
         scopes.extend(live.assignments.ours().filter_map(|(found, _)| scope_of(&found.id)));
-        let beside = live.assignments.foreign().filter(|found| scope_of(&found.id).is_some_and(|it| scopes.contains(&it)));
+        let beside = live
+            .assignments
+            .foreign()
+            .filter(|found| scope_of(&found.id).is_some_and(|it| scopes.contains(&it)));
         self.plan.unowned = beside.map(|found| found.id.clone()).collect();
-        for why in [&live.definitions, &live.assignments, &live.exemptions].into_iter().flat_map(|it| it.unreadable()) {
+        for why in [&live.definitions, &live.assignments, &live.exemptions]
+            .into_iter()
+            .flat_map(|it| it.unreadable())
+        {
             self.plan.notes.push(format!("Left alone: {why}."));
         }
     }
 
     fn refuse_if_used(&mut self, definition: &Found) {
-        let users = self.live.assignments.foreign().filter(|it| it.refers_to("policyDefinitionId", &definition.id));
-        self.refusals.extend(users.map(|user| Refusal::DefinitionInUse { definition: definition.id.clone(), assignment: user.id.clone() }));
+        let users =
+            self.live.assignments.foreign().filter(|it| it.refers_to("policyDefinitionId", &definition.id));
+        self.refusals.extend(users.map(|user| Refusal::DefinitionInUse {
+            definition: definition.id.clone(),
+            assignment: user.id.clone(),
+        }));
     }
 }
 

@@ -29,15 +29,26 @@ pub(super) fn placement(azure: &Azure, desired: &Desired, hierarchy: &Hierarchy)
         }
         let named = selector.exclude.iter().chain(selector.exemptions.iter().map(|it| &it.scope));
         refusals.extend(named.filter(|inner| !hierarchy.contains(scope, inner)).map(|inner| {
-            Refusal::OutsideAssignment { assignment: assignment.clone(), inner: inner.clone(), scope: scope.clone() }
+            Refusal::OutsideAssignment {
+                assignment: assignment.clone(),
+                inner: inner.clone(),
+                scope: scope.clone(),
+            }
         }));
     }
-    refusals.extend(desired.clashes(&|outer, inner| hierarchy.contains(outer, inner)).into_iter().map(Refusal::Source));
+    refusals.extend(
+        desired.clashes(&|outer, inner| hierarchy.contains(outer, inner)).into_iter().map(Refusal::Source),
+    );
     refusals
 }
 
 /// Resource groups and machines that are to get an assignment or an exemption, and do not exist.
-pub(super) async fn missing_scopes(client: &Client, bindings: &[Binding], live: &Live, inventory: &Inventory) -> Result<Vec<Refusal>> {
+pub(super) async fn missing_scopes(
+    client: &Client,
+    bindings: &[Binding],
+    live: &Live,
+    inventory: &Inventory,
+) -> Result<Vec<Refusal>> {
     let mut new_scopes = BTreeMap::new();
     for binding in bindings {
         let assignment = &binding.assignment;
@@ -59,12 +70,19 @@ pub(super) async fn missing_scopes(client: &Client, bindings: &[Binding], live: 
     Ok(try_join_all(checks).await?.into_iter().flatten().collect())
 }
 
-pub(super) async fn unregistered_providers(client: &Client, bindings: &[Binding], selection: &Selection<'_>) -> Result<Vec<Refusal>> {
-    let subscriptions: BTreeSet<Scope> = bindings.iter().flat_map(|it| selection.subscriptions(&it.selector.scope)).collect();
-    let pairs = subscriptions.iter().flat_map(|subscription| PROVIDERS.map(|namespace| (subscription, namespace)));
+pub(super) async fn unregistered_providers(
+    client: &Client,
+    bindings: &[Binding],
+    selection: &Selection<'_>,
+) -> Result<Vec<Refusal>> {
+    let subscriptions: BTreeSet<Scope> =
+        bindings.iter().flat_map(|it| selection.subscriptions(&it.selector.scope)).collect();
+    let pairs =
+        subscriptions.iter().flat_map(|subscription| PROVIDERS.map(|namespace| (subscription, namespace)));
     let checks = pairs.map(async |(subscription, namespace)| {
         let provider = client.get(&format!("{subscription}/providers/{namespace}"), api::RESOURCES).await?;
-        let state = provider.as_ref().and_then(|json| json["registrationState"].as_str()).unwrap_or("unknown");
+        let state =
+            provider.as_ref().and_then(|json| json["registrationState"].as_str()).unwrap_or("unknown");
         Result::Ok((!state.eq_ignore_ascii_case("Registered")).then(|| Refusal::UnregisteredProvider {
             subscription: subscription.name().to_owned(),
             namespace,
@@ -79,12 +97,24 @@ pub(super) fn capacity(desired: &Desired, assignments: &[&PolicyAssignment], liv
     let mut definitions: Vec<&str> = desired.bindings.iter().map(|it| &*it.definition.id).collect();
     // Old definitions are deleted last, so for a while they count too.
     let wanted: BTreeSet<String> = definitions.iter().map(|id| super::live::key(id)).collect();
-    definitions.extend(live.definitions.ours().map(|(it, _)| &*it.id).filter(|id| !wanted.contains(&super::live::key(id))));
+    definitions.extend(
+        live.definitions.ours().map(|(it, _)| &*it.id).filter(|id| !wanted.contains(&super::live::key(id))),
+    );
     let exemptions = assignments.iter().flat_map(|it| &it.exemptions).map(|it| &*it.id).collect();
     let assignments = assignments.iter().map(|it| &*it.id).collect();
     let mut refusals = Vec::new();
-    refusals.extend(overfull(definitions, &live.definitions, "policy definitions", limits::DEFINITIONS_PER_SCOPE));
-    refusals.extend(overfull(assignments, &live.assignments, "policy assignments", limits::ASSIGNMENTS_PER_SCOPE));
+    refusals.extend(overfull(
+        definitions,
+        &live.definitions,
+        "policy definitions",
+        limits::DEFINITIONS_PER_SCOPE,
+    ));
+    refusals.extend(overfull(
+        assignments,
+        &live.assignments,
+        "policy assignments",
+        limits::ASSIGNMENTS_PER_SCOPE,
+    ));
     refusals.extend(overfull(exemptions, &live.exemptions, "exemptions", limits::EXEMPTIONS_PER_SCOPE));
     refusals
 }

@@ -12,7 +12,9 @@ pub enum Refusal {
     )]
     DefinitionNotAbove { assignment: String, scope: Scope, home: Scope },
 
-    #[error("the assignment `{assignment}` excludes or exempts {inner}, which is not within its scope {scope}")]
+    #[error(
+        "the assignment `{assignment}` excludes or exempts {inner}, which is not within its scope {scope}"
+    )]
     OutsideAssignment { assignment: String, inner: Scope, scope: Scope },
 
     #[error("the assignment `{assignment}` names the {} {scope}, which does not exist", .scope.kind())]
@@ -30,7 +32,9 @@ pub enum Refusal {
     )]
     NameClash { kind: Kind, id: String, why: String },
 
-    #[error("the definition {definition} must be deleted, but somebody else's assignment uses it: {assignment}")]
+    #[error(
+        "the definition {definition} must be deleted, but somebody else's assignment uses it: {assignment}"
+    )]
     DefinitionInUse { definition: String, assignment: String },
 
     #[error("the user-assigned identity {id} does not exist")]
@@ -51,7 +55,9 @@ pub enum Refusal {
     #[error("{scope} would hold {count} {what}, and Azure allows {limit}\n{advice}")]
     TooMany { scope: Scope, what: &'static str, count: usize, limit: usize, advice: &'static str },
 
-    #[error("no assignment of the project `{project}` is deployed as the source has it; run `dscc deploy` first")]
+    #[error(
+        "no assignment of the project `{project}` is deployed as the source has it; run `dscc deploy` first"
+    )]
     NotDeployed { project: String },
 
     /// A fault of the source that shows only beside what Azure holds.

@@ -29,7 +29,8 @@ impl<'a> Selection<'a> {
         let mut selection = Self::default();
         for binding in bindings {
             let (name, mode) = (binding.name.clone(), binding.mode);
-            let mut reach = Reach { name, mode, selected: 0, may_change: 0, exempt: 0, unknown: 0, not_ready: 0 };
+            let mut reach =
+                Reach { name, mode, selected: 0, may_change: 0, exempt: 0, unknown: 0, not_ready: 0 };
             let mut one_in_each = BTreeMap::new();
             for (host, verdict) in inventory.judge(&binding.selector) {
                 let id = &host.machine.id;
@@ -37,7 +38,8 @@ impl<'a> Selection<'a> {
                     Verdict::Selected => {
                         reach.selected += 1;
                         reach.may_change += usize::from(mode.enforces() && !host.refuses_changes());
-                        reach.not_ready += usize::from(!host.readiness(&azure.identity, None).lacks.is_empty());
+                        reach.not_ready +=
+                            usize::from(!host.readiness(&azure.identity, None).lacks.is_empty());
                         selection.selected.insert(id, host);
                         one_in_each.insert(id.subscription(), id);
                     }

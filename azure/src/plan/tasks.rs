@@ -30,9 +30,15 @@ pub(super) struct Task {
 
 impl Task {
     /// Reads the tasks that dscc started for `assignments`, whose ids are keys.
-    pub async fn read(client: &Client, hierarchy: &Hierarchy, assignments: &BTreeSet<String>) -> Result<Vec<Self>> {
-        let (groups, mut scopes): (BTreeSet<Scope>, BTreeSet<Scope>) =
-            assignments.iter().filter_map(|id| scope_of(id)).partition(|it| it.kind() == ScopeKind::ManagementGroup);
+    pub async fn read(
+        client: &Client,
+        hierarchy: &Hierarchy,
+        assignments: &BTreeSet<String>,
+    ) -> Result<Vec<Self>> {
+        let (groups, mut scopes): (BTreeSet<Scope>, BTreeSet<Scope>) = assignments
+            .iter()
+            .filter_map(|id| scope_of(id))
+            .partition(|it| it.kind() == ScopeKind::ManagementGroup);
         scopes.extend(hierarchy.roots(&groups).into_iter().filter(|it| it.kind() == ScopeKind::Subscription));
         let lists = scopes.iter().map(async |scope| {
             let path = format!("{scope}/providers/Microsoft.PolicyInsights/remediations");
@@ -40,7 +46,8 @@ impl Task {
         });
         let tasks = try_join_all(lists).await?.into_iter().flatten().flatten().filter_map(Self::from_json);
         let ours = tasks.filter(|task| {
-            task.id.rsplit('/').next().is_some_and(|name| name.starts_with(PREFIX)) && assignments.contains(&key(task.assignment()))
+            task.id.rsplit('/').next().is_some_and(|name| name.starts_with(PREFIX))
+                && assignments.contains(&key(task.assignment()))
         });
         Ok(ours.map(|task| (key(&task.id), task)).collect::<BTreeMap<_, _>>().into_values().collect())
     }
@@ -67,18 +74,23 @@ impl Task {
     }
 
     fn is_for(&self, reference_id: Option<&str>) -> bool {
-        key(self.properties.policy_definition_reference_id.as_deref().unwrap_or_default()) == key(reference_id.unwrap_or_default())
+        key(self.properties.policy_definition_reference_id.as_deref().unwrap_or_default())
+            == key(reference_id.unwrap_or_default())
     }
 
     /// Why it has not done the job that the source asks for.
     fn shortfall(&self, limit: u32) -> Option<String> {
-        let failed = self.properties.deployment_status.as_ref().and_then(|it| it.failed_deployments).unwrap_or(0);
+        let failed =
+            self.properties.deployment_status.as_ref().and_then(|it| it.failed_deployments).unwrap_or(0);
         if self.state_is(&["Canceled"]) {
             Some("the last task was cancelled".to_owned())
         } else if !self.is_active() && failed > 0 {
             Some(format!("the last task failed on {failed} of its machines"))
         } else if self.state_is(&["Failed"]) {
-            Some(format!("the last task failed: {}", self.properties.status_message.as_deref().unwrap_or("no reason given")))
+            Some(format!(
+                "the last task failed: {}",
+                self.properties.status_message.as_deref().unwrap_or("no reason given")
+            ))
         } else {
             let old = self.properties.resource_count.filter(|old| i64::from(*old) != i64::from(limit))?;
             Some(format!("its limit changes from {old} to {limit} machines"))
@@ -105,7 +117,12 @@ impl<'a> Planner<'a, '_> {
             }
         }
         for task in unclaimed.into_values().flatten() {
-            let change = self.plan.add(Action::Delete, Kind::Remediation, live_label(self.live, task.assignment()), &task.id);
+            let change = self.plan.add(
+                Action::Delete,
+                Kind::Remediation,
+                live_label(self.live, task.assignment()),
+                &task.id,
+            );
             change.because("what it rolled out changes or goes").step(Stage::StopTasks, task.removal());
         }
     }
@@ -114,14 +131,20 @@ impl<'a> Planner<'a, '_> {
         let assignment = one.assignment;
         // At a management group Azure does not look for machines first, so a new assignment's task finds none.
         let in_group = assignment.scope.kind() == ScopeKind::ManagementGroup;
-        let scopes = if in_group { selection.subscriptions(&assignment.scope) } else { [assignment.scope.clone()].into() };
-        let written = [one.staying, one.definition].into_iter().flatten().filter_map(Found::last_written).max();
+        let scopes = if in_group {
+            selection.subscriptions(&assignment.scope)
+        } else {
+            [assignment.scope.clone()].into()
+        };
+        let written =
+            [one.staying, one.definition].into_iter().flatten().filter_map(Found::last_written).max();
         let forgotten = written.is_some_and(|written| OffsetDateTime::now_utc() - written > REMEMBERED);
         let unique = digest(&[&assignment.body.to_string()]);
         for remediation in &assignment.remediations {
             let reference = remediation.reference_id.as_deref();
             for scope in &scopes {
-                let here = |task: &&Task| task.is_for(reference) && scope_of(&task.id).as_ref() == Some(scope);
+                let here =
+                    |task: &&Task| task.is_for(reference) && scope_of(&task.id).as_ref() == Some(scope);
                 let old = tasks.iter().position(here).map(|index| tasks.remove(index));
                 let reason = match old {
                     Some(_) if one.needs_rollout => "machines must be brought up to date".to_owned(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use azure_core::credentials::TokenCredential;
-use azure_core::http::headers::{CONTENT_LENGTH, HeaderName, LOCATION};
+use azure_core::http::headers::{CONTENT_LENGTH, HeaderName};
 use azure_core::http::policies::auth::BearerTokenAuthorizationPolicy;
 use azure_core::http::{ClientOptions, Context, Method, Pipeline, RawResponse, Request, StatusCode, Url};
 use dscc_model::azure::Cloud;
@@ -22,6 +22,7 @@ use crate::{Error, Result};
 const OPERATION_PATIENCE: Duration = Duration::from_secs(3600);
 /// The longest wait for one part of Azure to learn of what another has just made.
 const REPLICATION_PATIENCE: Duration = Duration::from_secs(300);
+const LOCATION: HeaderName = HeaderName::from_static("location");
 const ASYNC_OPERATION: HeaderName = HeaderName::from_static("azure-asyncoperation");
 
 /// A signed-in connection to one cloud. It limits its own concurrency, so callers may start any number of
@@ -51,7 +52,8 @@ impl Client {
         let credential = credentials::sign_in(&http, &authority, &scope).await?;
         let bearer = Arc::new(BearerTokenAuthorizationPolicy::new(credential.clone(), [scope]));
         let version = Some(env!("CARGO_PKG_VERSION"));
-        let pipeline = Pipeline::new(Some("dscc"), version, retry::client_options(&http), vec![], vec![bearer], None);
+        let pipeline =
+            Pipeline::new(Some("dscc"), version, retry::client_options(&http), vec![], vec![bearer], None);
         Ok(Self { cloud, endpoint, pipeline, http, credential })
     }
 
@@ -105,7 +107,11 @@ impl Client {
     }
 
     /// Repeats a request while it fails with one of `codes`, which mean that Azure has not caught up yet.
-    pub(crate) async fn patiently<T>(&self, codes: &[&str], request: impl AsyncFn() -> Result<T>) -> Result<T> {
+    pub(crate) async fn patiently<T>(
+        &self,
+        codes: &[&str],
+        request: impl AsyncFn() -> Result<T>,
+    ) -> Result<T> {
         let started = Instant::now();
         let mut tries = 0;
         loop {
@@ -132,7 +138,8 @@ impl Client {
     }
 
     pub(super) async fn send(&self, method: Method, url: &Url, body: Option<&Json>) -> Result<RawResponse> {
-        let failed = |error| explain(&error, describe(method, url), url, Permission::for_request(method, url.path()));
+        let failed =
+            |error| explain(&error, describe(method, url), url, Permission::for_request(method, url.path()));
         let mut request = Request::new(url.clone(), method);
         match body {
             Some(body) => {
@@ -154,7 +161,12 @@ impl Client {
         }
     }
 
-    async fn pages<T: DeserializeOwned>(&self, method: Method, mut url: Url, mut each: impl FnMut(T)) -> Result<()> {
+    async fn pages<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        mut url: Url,
+        mut each: impl FnMut(T),
+    ) -> Result<()> {
         let mut seen = HashSet::new();
         loop {
             let page: Page<T> = parse(method, &url, &self.send(method, &url, None).await?)?;
@@ -211,7 +223,9 @@ impl Client {
 /// Percent-encodes a filter. Form encoding would write a space as `+`, which OData need not read as one.
 fn encode(text: &str) -> String {
     let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.()/".contains(&byte);
-    text.bytes().map(|byte| if plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") }).collect()
+    text.bytes()
+        .map(|byte| if plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") })
+        .collect()
 }
 
 fn describe(method: Method, url: &Url) -> String {
@@ -230,5 +244,6 @@ pub(super) fn bad_reply(method: Method, url: &Url, problem: impl Into<String>) -
 
 pub(super) fn parse<T: DeserializeOwned>(method: Method, url: &Url, response: &RawResponse) -> Result<T> {
     let body: &[u8] = if response.body().is_empty() { b"null" } else { response.body() };
-    serde_json::from_slice(body).map_err(|error| bad_reply(method, url, format!("is not the expected JSON: {error}")))
+    serde_json::from_slice(body)
+        .map_err(|error| bad_reply(method, url, format!("is not the expected JSON: {error}")))
 }

@@ -22,9 +22,19 @@ const SIGN_IN_TIMEOUT: Duration = Duration::from_secs(20);
 #[derive(Debug, PartialEq)]
 enum Method {
     /// `variable` holds, or leads to, the application's proof.
-    Application { tenant: String, client: String, variable: &'static str, proof: Proof, source: Source },
-    ManagedIdentity { client: Option<String> },
-    Cli { tenant: Option<String> },
+    Application {
+        tenant: String,
+        client: String,
+        variable: &'static str,
+        proof: Proof,
+        source: Source,
+    },
+    ManagedIdentity {
+        client: Option<String>,
+    },
+    Cli {
+        tenant: Option<String>,
+    },
 }
 
 #[derive(Debug, PartialEq, Clone, Copy)]
@@ -39,7 +49,10 @@ enum Source {
     Value(Secret),
     File(String),
     /// The token service of GitHub Actions.
-    Service { url: Url, token: Secret },
+    Service {
+        url: Url,
+        token: Secret,
+    },
 }
 
 /// In order of preference. Names that hold `FILE` give a path.
@@ -56,19 +69,28 @@ const CERTIFICATES: [&str; 3] =
     ["AZURE_CLIENT_CERTIFICATE_PATH", "ARM_CLIENT_CERTIFICATE_PATH", "ARM_CLIENT_CERTIFICATE"];
 
 fn choose(get: &dyn Fn(&str) -> Option<String>) -> Result<Method> {
-    let is_on = |name: &str| get(name).is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"));
+    let is_on =
+        |name: &str| get(name).is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"));
     // An id comes from the family of variables that gave the proof, so that two set-ups do not mix.
     let id = |beside: &str, name: &str| {
         let families = if beside.starts_with("ARM_") { ["ARM", "AZURE"] } else { ["AZURE", "ARM"] };
         families.iter().find_map(|family| get(&format!("{family}_{name}")))
     };
-    let fault = |variable: &str, problem: String| Error::Environment { variable: variable.to_owned(), problem };
+    let fault =
+        |variable: &str, problem: String| Error::Environment { variable: variable.to_owned(), problem };
     let application = |variable: &'static str, proof, source| {
         let family = variable.split('_').next().unwrap_or_default();
         let need = |name| {
-            id(variable, name).ok_or_else(|| fault(variable, format!("is set, so {family}_{name} must be too")))
+            id(variable, name)
+                .ok_or_else(|| fault(variable, format!("is set, so {family}_{name} must be too")))
         };
-        Ok(Method::Application { tenant: need("TENANT_ID")?, client: need("CLIENT_ID")?, variable, proof, source })
+        Ok(Method::Application {
+            tenant: need("TENANT_ID")?,
+            client: need("CLIENT_ID")?,
+            variable,
+            proof,
+            source,
+        })
     };
 
     if let Some(switch) = ["AZURE_USE_MSI", "ARM_USE_MSI"].into_iter().find(|name| is_on(name)) {
@@ -76,7 +98,8 @@ fn choose(get: &dyn Fn(&str) -> Option<String>) -> Result<Method> {
     }
     for (variable, proof) in PROOFS {
         if let Some(value) = get(variable) {
-            let source = if variable.contains("FILE") { Source::File(value) } else { Source::Value(value.into()) };
+            let source =
+                if variable.contains("FILE") { Source::File(value) } else { Source::Value(value.into()) };
             return application(variable, proof, source);
         }
     }
@@ -99,7 +122,11 @@ fn choose(get: &dyn Fn(&str) -> Option<String>) -> Result<Method> {
 }
 
 /// Chooses a credential and proves it by getting a token for `scope`.
-pub(super) async fn sign_in(http: &reqwest::Client, authority: &Url, scope: &str) -> Result<Arc<dyn TokenCredential>> {
+pub(super) async fn sign_in(
+    http: &reqwest::Client,
+    authority: &Url,
+    scope: &str,
+) -> Result<Arc<dyn TokenCredential>> {
     let method = choose(&variable)?;
     let name = match &method {
         Method::Application { variable, .. } => Some(*variable),
@@ -128,7 +155,11 @@ fn is_network(error: &azure_core::Error) -> bool {
         .any(|error| error.is::<reqwest::Error>())
 }
 
-async fn build(method: Method, http: &reqwest::Client, authority: &Url) -> azure_core::Result<Arc<dyn TokenCredential>> {
+async fn build(
+    method: Method,
+    http: &reqwest::Client,
+    authority: &Url,
+) -> azure_core::Result<Arc<dyn TokenCredential>> {
     let mut client_options = retry::client_options(http);
     let mut cloud = CustomConfiguration::default();
     cloud.authority_host = authority.to_string();
@@ -148,13 +179,16 @@ async fn build(method: Method, http: &reqwest::Client, authority: &Url) -> azure
                 }
             }
         }
-        Method::ManagedIdentity { client } => ManagedIdentityCredential::new(Some(ManagedIdentityCredentialOptions {
-            user_assigned_id: client.map(UserAssignedId::ClientId),
+        Method::ManagedIdentity { client } => {
+            ManagedIdentityCredential::new(Some(ManagedIdentityCredentialOptions {
+                user_assigned_id: client.map(UserAssignedId::ClientId),
+                ..Default::default()
+            }))?
+        }
+        Method::Cli { tenant } => AzureCliCredential::new(Some(AzureCliCredentialOptions {
+            tenant_id: tenant,
             ..Default::default()
         }))?,
-        Method::Cli { tenant } => {
-            AzureCliCredential::new(Some(AzureCliCredentialOptions { tenant_id: tenant, ..Default::default() }))?
-        }
     })
 }
 
@@ -173,7 +207,8 @@ impl Reader {
             Source::Service { url, token } => {
                 let mut url = url.clone();
                 url.query_pairs_mut().append_pair("audience", "api://AzureADTokenExchange");
-                let reply = self.http.get(url).bearer_auth(token.secret()).send().await?.error_for_status()?;
+                let reply =
+                    self.http.get(url).bearer_auth(token.secret()).send().await?.error_for_status()?;
                 let reply: serde_json::Value = serde_json::from_slice(&reply.bytes().await?)?;
                 Ok(reply["value"].as_str().ok_or("the token service sent no token")?.to_owned())
             }
@@ -213,7 +248,9 @@ mod tests {
             ("ARM_CLIENT_SECRET", "hunter2"),
         ];
         let method = chosen(&variables).unwrap();
-        assert!(matches!(&method, Method::Application { client, tenant, .. } if client == "mine" && tenant == "t"));
+        assert!(
+            matches!(&method, Method::Application { client, tenant, .. } if client == "mine" && tenant == "t")
+        );
         assert!(!format!("{method:?}").contains("hunter2"));
     }
 

@@ -50,7 +50,9 @@ pub(crate) fn explain(error: &azure_core::Error, request: String, url: &Url, nee
             message: message(error),
         },
         ErrorKind::Connection | ErrorKind::Io => unreachable(error, url),
-        ErrorKind::Credential => Error::SignIn { method: "the credential".to_owned(), cause: root_cause(error) },
+        ErrorKind::Credential => {
+            Error::SignIn { method: "the credential".to_owned(), cause: root_cause(error) }
+        }
         ErrorKind::DataConversion | ErrorKind::Other => {
             Error::BadReply { request, problem: format!("could not be read: {}", root_cause(error)) }
         }
@@ -85,7 +87,12 @@ mod tests {
         for (method, scope, rest, role) in [
             (Method::Get, group, "/descendants", "Reader"),
             (Method::Put, group, "/providers/Microsoft.Authorization/policyDefinitions/d", "Resource Policy"),
-            (Method::Put, "/subscriptions/s", "/providers/Microsoft.Authorization/roleAssignments/r", "Role Based"),
+            (
+                Method::Put,
+                "/subscriptions/s",
+                "/providers/Microsoft.Authorization/roleAssignments/r",
+                "Role Based",
+            ),
             (
                 Method::Delete,
                 machine,
