@@ -43,3 +43,27 @@ pub enum ErrorKind {
     /// Past the limit of size or nesting.
     Limit,
 }
+
+impl SyntaxError {
+    pub(crate) fn new(kind: ErrorKind, span: Span, message: impl Into<String>) -> Self {
+        Self { kind, span, message: message.into(), help: None, fix: None, related: None }
+    }
+
+    pub(crate) fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    pub(crate) fn fix(self, span: Span, replacement: impl Into<String>) -> Self {
+        Self { fix: Some(Fix { span, replacement: replacement.into() }), ..self }
+    }
+
+    /// A fix that replaces just what the error points at.
+    pub(crate) fn replace_with(self, replacement: impl Into<String>) -> Self {
+        let span = self.span;
+        self.fix(span, replacement)
+    }
+
+    pub(crate) fn related(self, span: Span, note: impl Into<String>) -> Self {
+        Self { related: Some((span, note.into())), ..self }
+    }
+}

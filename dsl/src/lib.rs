@@ -6,15 +6,23 @@
 //! - No tree is deeper than [`MAX_DEPTH`], so it can be walked by recursion.
 
 mod error;
+mod format;
+mod lines;
+mod parse;
+mod quote;
 pub mod tree;
 
 pub use error::{ErrorKind, Fix, SyntaxError};
-use tree::{Argument, Block, Part, Span};
+pub use format::format;
+pub use parse::{parse, parse_parameter_file, parse_template};
+pub use quote::{is_name, quote};
+use tree::Span;
 
 /// The longest source, template or parameter file, in bytes.
-pub const MAX_SOURCE_BYTES: usize = 16 << 20;
+pub const MAX_SOURCE_BYTES: usize = 8 << 20;
 
 /// How deep blocks, types and expressions may nest, together. Each operator in a chain counts as a level.
+/// Brackets alone may nest half as deep.
 pub const MAX_DEPTH: usize = 128;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -24,19 +32,4 @@ pub struct Parsed<T> {
     pub comments: Vec<Span>,
     /// In source order.
     pub errors: Vec<SyntaxError>,
-}
-
-/// Parses a `.dsc` file.
-pub fn parse(_source: &str) -> Parsed<Block> {
-    Parsed::default()
-}
-
-/// Parses a template: text with `${…}`, in which `$${` stands for `${` and a backslash is only a backslash.
-pub fn parse_template(_source: &str) -> Parsed<Vec<Part>> {
-    Parsed::default()
-}
-
-/// Parses `name = value` lines.
-pub fn parse_parameter_file(_source: &str) -> Parsed<Vec<Argument>> {
-    Parsed::default()
 }

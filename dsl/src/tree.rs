@@ -249,6 +249,52 @@ pub struct Expr {
     pub span: Span,
 }
 
+impl Expr {
+    /// Visits the expressions directly inside this one, in source order.
+    pub fn for_each_child<'a>(&'a self, mut visit: impl FnMut(&'a Expr)) {
+        match &self.kind {
+            ExprKind::Null
+            | ExprKind::Bool(_)
+            | ExprKind::Int(_)
+            | ExprKind::Float(_)
+            | ExprKind::String(_)
+            | ExprKind::Name(_)
+            | ExprKind::Error => {}
+            ExprKind::Interpolated(parts) => {
+                for part in parts {
+                    if let Part::Expr(expr) = part {
+                        visit(expr);
+                    }
+                }
+            }
+            ExprKind::List(elements) => elements.iter().for_each(visit),
+            ExprKind::Object(entries) => {
+                entries.iter().flat_map(|entry| [&entry.key, &entry.value]).for_each(visit);
+            }
+            ExprKind::Comprehension(inner) => {
+                visit(&inner.each.source);
+                inner.condition.iter().chain([&inner.value]).for_each(visit);
+            }
+            ExprKind::Member { base: inner, .. }
+            | ExprKind::Unary { operand: inner, .. }
+            | ExprKind::Group(inner) => visit(inner),
+            ExprKind::Index { base: left, index: right } | ExprKind::Binary { left, right, .. } => {
+                visit(left);
+                visit(right);
+            }
+            ExprKind::Call { callee, arguments } => {
+                visit(callee);
+                arguments.iter().for_each(visit);
+            }
+            ExprKind::Conditional { condition, then, otherwise } => {
+                visit(condition);
+                visit(then);
+                visit(otherwise);
+            }
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum ExprKind {
     Null,
@@ -346,6 +392,24 @@ pub enum BinaryOp {
 }
 
 impl BinaryOp {
+    pub const ALL: [Self; 15] = [
+        Self::Or,
+        Self::And,
+        Self::Equal,
+        Self::NotEqual,
+        Self::Less,
+        Self::LessOrEqual,
+        Self::Greater,
+        Self::GreaterOrEqual,
+        Self::In,
+        Self::Coalesce,
+        Self::Add,
+        Self::Subtract,
+        Self::Multiply,
+        Self::Divide,
+        Self::Remainder,
+    ];
+
     pub fn symbol(self) -> &'static str {
         match self {
             Self::Or => "||",
