@@ -1,0 +1,5 @@
+return {
+  cmd = { "dscc", "lsp" },
+  filetypes = { "dscc" },
+  root_markers = { "main.dsc", ".git" },
+}
