@@ -1,1 +1,0 @@
-//! Throwaway roots for tests that change a system.
