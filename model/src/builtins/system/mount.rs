@@ -1,0 +1,112 @@
+//! `Mount`.
+
+use super::check_words;
+use super::mount_options::{MountOption, OptionSet};
+use crate::builtins::{Builtin, common};
+use crate::claims::{Claim, Object, Want};
+use crate::{Problem, Properties, Property, Type};
+
+pub(super) fn mount() -> Builtin {
+    let options = |name, doc| Property::optional(name, Type::set(Type::String), doc);
+    Builtin {
+        details: "Both the live mount and `/etc/fstab` must pass. Options are compared in the kernel's spelling, so \
+            `nfsvers=3` is `vers=3` and `size=1G` is `size=1048576k`. Those that the kernel never shows, such as \
+            `_netdev`, or that it negotiates, such as `rsize`, are judged in fstab alone.\n\n\
+            With `source`, the filesystem is mounted first and written to fstab only once that has worked, so a \
+            mistake cannot stop the next boot. A network filesystem is tried again until `timeout`. Without \
+            `source`, only the options of what is already there are managed.\n\n\
+            Nothing is unmounted unless `state` is `\"absent\"`, and never by force. When the live options are \
+            wrong and `remount` is off, or another source is mounted, fstab is corrected and the report says that \
+            a reboot is needed.\n\n\
+            Tested against the kernel with tmpfs and bind mounts, and with util-linux reading fstab. NFS, CIFS and \
+            disk spellings were tested only against their documented forms.",
+        example: r#"Mount shared {
+  path    = "/mnt/shared"
+  source  = "files.example.com:/export/shared"
+  fstype  = "nfs"
+  options = ["nfsvers=4.1", "nosuid", "_netdev"]
+}
+
+Mount shm { path = "/dev/shm", options = ["nodev", "noexec", "nosuid"], remount = true }"#,
+        properties: vec![
+            Property::key("path", Type::Path, "The mount point. It is made if it is missing."),
+            common::state(),
+            Property::optional(
+                "source",
+                Type::String,
+                "What is mounted: a device, `UUID=…`, a share or a folder.",
+            ),
+            Property::optional("fstype", Type::String, "The type of filesystem; `none` for a bind mount."),
+            options("options", "Options that it must have, one an item. Others are left alone."),
+            options("forbidden_options", "Options that it must not have. A bare name forbids every value."),
+            common::if_missing("there is no `source`, and the path is neither mounted nor in fstab"),
+            Property::optional("remount", Type::Bool, "Whether a live mount's options may be changed.")
+                .with_default(false),
+            Property::optional("persist", Type::Bool, "Whether fstab is judged and written too.")
+                .with_default(true),
+            common::timeout("2m"),
+        ],
+        check,
+        claims,
+        ..Builtin::new("Mount", "A mounted filesystem and its options, now and after a boot.")
+    }
+}
+
+fn check(properties: &Properties, problems: &mut Vec<Problem>) {
+    check_words(properties, "fstype", "a type of filesystem", "-_.", problems);
+    common::check_needs(properties, "source", "fstype", problems);
+    common::check_needs(properties, "fstype", "source", problems);
+    common::check_single_line(properties, &["source"], problems);
+    common::check_unset_when_absent(properties, &["source", "options", "forbidden_options"], problems);
+    if properties.text("source").is_some_and(|source| source.is_empty() || source.starts_with(['-', '#'])) {
+        problems.push(Problem::at("source", "`source` cannot be empty, or start with `-` or `#`"));
+    }
+    if properties.is_absent() && properties.text("path") == Some("/") {
+        problems.push(Problem::at("path", "the root filesystem cannot be absent"));
+    }
+    let texts = |name| properties.texts(name).unwrap_or_default();
+    for name in ["options", "forbidden_options"] {
+        let is_one = |text: &&str| {
+            OptionSet::split(text).eq([*text])
+                && text.matches('"').count().is_multiple_of(2)
+                && !text.contains(|c: char| c.is_whitespace() || c.is_control())
+        };
+        for text in texts(name).into_iter().filter(|text| !is_one(text)) {
+            let problem = Problem::at(name, format!("{text:?} is not one mount option"));
+            problems.push(problem.with_help("give each option as its own item, with no comma or space"));
+        }
+    }
+    let wanted: Vec<_> = texts("options").into_iter().map(MountOption::parse).collect();
+    for (at, option) in wanted.iter().enumerate() {
+        if let Some(rival) = wanted[..at].iter().find(|other| other.contradicts(option)) {
+            let message = format!("`{}` and `{}` contradict each other", rival.text, option.text);
+            problems.push(Problem::at("options", message));
+        }
+        if texts("forbidden_options").into_iter().any(|text| MountOption::parse(text).covers(option)) {
+            let message = format!("`{}` is both required and forbidden", option.text);
+            problems.push(Problem::at("forbidden_options", message));
+        }
+    }
+}
+
+fn claims(properties: &Properties) -> Vec<Claim<'_>> {
+    let Some(path) = properties.text("path") else { return Vec::new() };
+    let mount = Object::new("mount", path);
+    let is_optional =
+        !properties.is_absent() && !properties.has("source") && properties.text("if_missing") != Some("fail");
+    let exact = ["source", "fstype"].into_iter().chain((!is_optional).then_some("state"));
+    let mut claims: Vec<_> = exact.filter_map(|name| mount.exact(properties, name)).collect();
+    let options = |name| properties.texts(name).unwrap_or_default().into_iter().map(MountOption::parse);
+    for option in options("options").filter(|option| !option.is_repeatable()) {
+        let aspect = format!("option `{}`", option.name);
+        let text = option.text;
+        let agrees = move |other: &crate::Value| !option.contradicts(&MountOption::parse(&other.to_text()));
+        claims.push(mount.claim("options", aspect, Want::Prefers(text.into(), Box::new(agrees))));
+    }
+    for option in options("forbidden_options") {
+        let aspect = format!("option `{}`", option.name);
+        let differs = move |other: &crate::Value| !option.covers(&MountOption::parse(&other.to_text()));
+        claims.push(mount.claim("forbidden_options", aspect, Want::meets(differs)));
+    }
+    claims
+}
