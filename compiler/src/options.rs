@@ -1,0 +1,40 @@
+//! What the caller tells the compiler.
+
+use std::path::PathBuf;
+
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// Later ones win.
+    pub parameters: Vec<Given>,
+    pub purpose: Purpose,
+}
+
+/// Parameter values from outside the sources.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Given {
+    /// `--param name=text`, read by the parameter's type.
+    Text {
+        name: String,
+        text: String,
+    },
+    Json {
+        name: String,
+        value: serde_json::Value,
+    },
+    /// `--params FILE`: a JSON object, or `name = value` lines.
+    File(PathBuf),
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Purpose {
+    /// The whole project. Every parameter needs a value, and every value a parameter.
+    #[default]
+    Build,
+    /// The configurations alone, to run here. The Azure blocks are only type-checked, so parameters that
+    /// nothing else uses need no value. Values that match no `param` are left for
+    /// [`crate::Compilation::policy_values`].
+    Run,
+    /// For an editor: no parameter needs a value, what depends on one is only type-checked, and the
+    /// [`crate::Index`] is recorded. There is no project.
+    Edit,
+}
