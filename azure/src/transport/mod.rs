@@ -12,6 +12,7 @@ use std::time::Duration;
 use azure_core::http::Url;
 
 pub use client::Client;
+pub(crate) use retry::backoff;
 
 use crate::{Error, Result};
 
@@ -42,7 +43,7 @@ pub fn http_client() -> Result<reqwest::Client> {
 }
 
 /// An environment variable, unless it is empty: pipelines set those that they have no value for.
-fn variable(name: &str) -> Option<String> {
+pub(crate) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
