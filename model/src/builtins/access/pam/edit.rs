@@ -1,0 +1,176 @@
+//! What a `Pam` finds in a service's file, and how it changes it.
+
+use super::super::{Splices, items};
+use super::rules::{Control, Rule, TYPES};
+use crate::Properties;
+use crate::edits::Lines;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum PamError {
+    #[error("there is no such rule to change, and adding one needs `control`")]
+    NoRule,
+    #[error("no {ty} rule names {anchor}, so there is no place {side} it")]
+    NoAnchor { ty: &'static str, side: &'static str, anchor: String },
+    #[error("no place is both after {after} and before {before}")]
+    NoPlace { after: String, before: String },
+}
+
+/// What an instance asks of one rule.
+pub struct Wish<'a> {
+    properties: &'a Properties,
+    pub ty: &'static str,
+    pub module: &'a str,
+    pub control: Option<Control>,
+}
+
+impl<'a> Wish<'a> {
+    /// `None` for a profile, and while the rule that it means is late.
+    pub fn of(properties: &'a Properties) -> Option<Self> {
+        let ty = TYPES.into_iter().find(|ty| properties.text("type") == Some(ty))?;
+        let control = properties.text("control").map(Control::parse).transpose().ok()?;
+        Some(Self { properties, ty, module: properties.text("module")?, control })
+    }
+
+    /// The rule's name in reports and conflicts, such as `auth pam_faillock.so preauth`.
+    pub fn subject(&self) -> String {
+        let having = self.properties.text("having").map(|having| format!(" {having}")).unwrap_or_default();
+        format!("{} {}{having}", self.ty, self.module_name())
+    }
+
+    fn module_name(&self) -> &str {
+        self.module.rsplit('/').next().unwrap_or_default()
+    }
+
+    pub fn concerns(&self, rule: &Rule) -> bool {
+        rule.is_of(self.ty)
+            && !rule.names_a_file()
+            && rule.module_name() == self.module_name()
+            && self.properties.text("having").is_none_or(|having| rule.has_argument(having))
+    }
+
+    /// The rule with the wanted control and arguments. It is equal when nothing needs to change.
+    pub fn corrected(&self, rule: &Rule) -> Rule {
+        let mut corrected = rule.clone();
+        if let Some(control) = self.control.as_ref().filter(|own| own.meaning() != rule.control.meaning()) {
+            corrected.control = control.clone();
+        }
+        let having = self.properties.text("having");
+        if let Some(exact) = self.properties.texts("arguments") {
+            let all =
+                having.filter(|having| !exact.contains(having)).into_iter().chain(exact.iter().copied());
+            corrected.arguments = all.map(str::to_owned).collect();
+        }
+        let excludes = items(self.properties, "excludes");
+        let arguments = &mut corrected.arguments;
+        arguments
+            .retain(|argument| !excludes.contains(&argument.as_str()) && !excludes.contains(&name(argument)));
+        for wanted in having.into_iter().chain(items(self.properties, "includes")) {
+            let first = arguments.iter().position(|argument| name(argument) == name(wanted));
+            if first.is_none() || arguments.iter().any(|other| name(other) == name(wanted) && other != wanted)
+            {
+                arguments.retain(|argument| name(argument) != name(wanted));
+                arguments.insert(first.unwrap_or(arguments.len()), wanted.into());
+            }
+        }
+        corrected
+    }
+
+    /// The places in `stack` where the rule may stand, and the one where a new rule goes.
+    fn places(&self, stack: &[Rule]) -> Result<(std::ops::RangeInclusive<usize>, usize), PamError> {
+        let anchor = |side: &'static str| {
+            let Some(anchor) = self.properties.text(side) else { return Ok(None) };
+            let is_anchor = |rule: &Rule| rule.module_name() == anchor;
+            let found = match side {
+                "after" => stack.iter().rposition(is_anchor).map(|index| index + 1),
+                _ => stack.iter().position(is_anchor),
+            };
+            found.map(Some).ok_or_else(|| PamError::NoAnchor { ty: self.ty, side, anchor: anchor.into() })
+        };
+        let (after, before) = (anchor("after")?, anchor("before")?);
+        let (mut allowed, best) = (after.unwrap_or(0)..=before.unwrap_or(stack.len()), after.or(before));
+        if allowed.is_empty() {
+            let text = |side| self.properties.text(side).unwrap_or_default().into();
+            return Err(PamError::NoPlace { after: text("after"), before: text("before") });
+        }
+        if let Some(best) = best.filter(|_| self.properties.flag("directly") == Some(true)) {
+            allowed = best..=best;
+        }
+        Ok((allowed, best.unwrap_or(stack.len())))
+    }
+
+    /// The file as it should be, given its `rules`; `None` when it is so already.
+    pub fn apply(&self, lines: &Lines, rules: &[Rule]) -> Result<Option<Vec<u8>>, PamError> {
+        let before: Vec<Rule> = rules.iter().filter(|rule| rule.is_of(self.ty)).cloned().collect();
+        let mut stack = before.clone();
+        if self.properties.is_absent() {
+            while let Some(index) = stack.iter().position(|rule| self.concerns(rule)) {
+                remove(&mut stack, index);
+            }
+        } else {
+            self.place(&mut stack)?;
+            stack.iter_mut().filter(|rule| self.concerns(rule)).for_each(|rule| *rule = self.corrected(rule));
+        }
+        Ok((stack != before).then(|| lines.splice(&self.splices(&before, &stack, lines.len()))))
+    }
+
+    fn place(&self, stack: &mut Vec<Rule>) -> Result<(), PamError> {
+        let mut rule = match stack.iter().position(|rule| self.concerns(rule)) {
+            Some(index) => {
+                let others = [&stack[..index], &stack[index + 1..]].concat();
+                if self.places(&others)?.0.contains(&index) {
+                    return Ok(());
+                }
+                remove(stack, index)
+            }
+            None => {
+                let control = self.control.clone().ok_or(PamError::NoRule)?;
+                self.corrected(&Rule::new(self.ty, control, self.module, Vec::new()))
+            }
+        };
+        rule.lines = 0..0;
+        let (_, index) = self.places(stack)?;
+        adjust_jumps(stack, index, |length| length + 1);
+        stack.insert(index, rule);
+        Ok(())
+    }
+
+    fn splices(&self, before: &[Rule], after: &[Rule], end: usize) -> Splices {
+        let mut splices = Splices::new();
+        for old in before {
+            match after.iter().find(|new| new.lines == old.lines) {
+                Some(new) if new == old => {}
+                new => splices.push((old.lines.clone(), new.iter().map(|new| new.text()).collect())),
+            }
+        }
+        if let Some(index) = after.iter().position(|rule| rule.lines.is_empty()) {
+            let at = match (self.properties.has("after"), after.get(index + 1)) {
+                (true, _) => after[index - 1].lines.end,
+                (false, Some(next)) => next.lines.start,
+                (false, None) => end,
+            };
+            splices.push((at..at, vec![after[index].text()]));
+        }
+        splices.sort_by_key(|(range, _)| (range.start, range.end));
+        splices
+    }
+}
+
+/// The `deny` of `deny=5`.
+pub(super) fn name(argument: &str) -> &str {
+    argument.trim_start_matches('[').split('=').next().unwrap_or_default()
+}
+
+fn remove(stack: &mut Vec<Rule>, index: usize) -> Rule {
+    adjust_jumps(stack, index, |length| length - 1);
+    stack.remove(index)
+}
+
+/// Keeps each jump over the rule at `index` landing where it does. A jump into an included file is left
+/// alone, since this file cannot tell where it lands.
+fn adjust_jumps(stack: &mut [Rule], index: usize, adjust: fn(usize) -> usize) {
+    let earlier = stack[..index].iter_mut().rev().take_while(|rule| rule.control != Control::Include);
+    for (between, rule) in earlier.enumerate() {
+        rule.control =
+            rule.control.with_jumps(|length| if length > between { adjust(length) } else { length });
+    }
+}

@@ -1,0 +1,230 @@
+//! A file of keys and values, read once and indexed.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::shell::Word;
+use crate::edits::Lines;
+
+/// The most lines that one value may take.
+const LONGEST_VALUE: usize = 1000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Format {
+    Ini,
+    Shell,
+    Space,
+    Colon,
+}
+
+impl Format {
+    pub fn named(name: &str) -> Option<Self> {
+        match name {
+            "ini" => Some(Self::Ini),
+            "shell" => Some(Self::Shell),
+            "space" => Some(Self::Space),
+            "colon" => Some(Self::Colon),
+            _ => None,
+        }
+    }
+
+    fn delimiter(self) -> &'static str {
+        match self {
+            Self::Ini | Self::Shell => "=",
+            Self::Space => " ",
+            Self::Colon => ": ",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum SettingError {
+    #[error("the value that starts on line {line} does not end within {LONGEST_VALUE} lines")]
+    Unfinished { line: usize },
+    #[error("line {line} is not UTF-8, so it cannot be rewritten faithfully")]
+    NotText { line: usize },
+    #[error("line {line} holds more than this setting, so it cannot be removed")]
+    SharedLine { line: usize },
+    #[error("line {line} sets an array, whose items cannot be edited")]
+    Array { line: usize },
+}
+
+/// One key with its value. Its text is `head`, `raw` and `tail`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Entry {
+    pub lines: Range<usize>,
+    pub value: String,
+    /// Whether only a shell could tell its value.
+    pub expands: bool,
+    pub(super) head: String,
+    pub(super) raw: String,
+    pub(super) tail: String,
+}
+
+#[derive(Default)]
+struct Section {
+    entries: HashMap<String, Vec<Entry>>,
+    /// The line after its last entry, or else after its header.
+    end: usize,
+}
+
+pub struct Document {
+    pub format: Format,
+    /// What stands before any header is the section `""`.
+    sections: HashMap<String, Section>,
+    /// How the file's first entry separates key and value.
+    delimiter: Option<String>,
+    first_header: Option<usize>,
+    length: usize,
+}
+
+impl Document {
+    pub fn parse(lines: &Lines, format: Format) -> Result<Self, SettingError> {
+        let (sections, length) = (HashMap::new(), lines.len());
+        let mut document = Self { format, sections, delimiter: None, first_header: None, length };
+        let (mut section, mut index) = (String::new(), 0);
+        while index < lines.len() {
+            let line = lines.line(index);
+            let text = line.trim();
+            index += 1;
+            if text.is_empty() || text.starts_with('#') || (format == Format::Ini && text.starts_with(';')) {
+                continue;
+            }
+            if let Some(name) = header(text).filter(|_| format == Format::Ini) {
+                section = name.into();
+                document.first_header.get_or_insert(index - 1);
+                document.sections.entry(section.clone()).or_default().end = index;
+            } else if let Some((key, entry)) = entry(lines, index - 1, format)? {
+                index = entry.lines.end;
+                if format == Format::Ini && document.delimiter.is_none() && !entry.value.is_empty() {
+                    document.delimiter = Some(if entry.head.ends_with("= ") { " = " } else { "=" }.into());
+                }
+                let section = document.sections.entry(section.clone()).or_default();
+                section.end = index;
+                section.entries.entry(key).or_default().push(entry);
+            }
+        }
+        Ok(document)
+    }
+
+    /// The entries of a key, in order. In the `space` format a key may have several words.
+    pub fn entries(&self, section: &str, key: &str) -> Vec<Entry> {
+        let mut words = key.split_whitespace();
+        let first = if self.format == Format::Space { words.next().unwrap_or_default() } else { key };
+        let found = self.sections.get(section).and_then(|section| section.entries.get(first));
+        let found = found.into_iter().flatten().cloned();
+        if self.format != Format::Space {
+            return found.collect();
+        }
+        found.filter_map(|entry| words.clone().try_fold(entry, Entry::with_longer_key)).collect()
+    }
+
+    /// What stands before the value on a new line.
+    pub(super) fn head(&self, key: &str) -> String {
+        format!("{key}{}", self.delimiter.as_deref().unwrap_or(self.format.delimiter()))
+    }
+
+    /// Where a new key goes; `None` when its section has yet to be made.
+    pub(super) fn end_of(&self, section: &str) -> Option<usize> {
+        match self.sections.get(section) {
+            Some(found) if self.first_header.is_some() => Some(found.end),
+            _ => section.is_empty().then_some(self.first_header.unwrap_or(self.length)),
+        }
+    }
+}
+
+impl Entry {
+    fn with_longer_key(mut self, word: &str) -> Option<Self> {
+        let rest =
+            self.raw.strip_prefix(word).filter(|rest| rest.is_empty() || rest.starts_with([' ', '\t']))?;
+        let rest = rest.trim_start().to_owned();
+        self.head.push_str(&self.raw[..self.raw.len() - rest.len()]);
+        Some(Self { value: rest.clone(), raw: rest, ..self })
+    }
+}
+
+fn header(text: &str) -> Option<&str> {
+    let (name, rest) = text.strip_prefix('[')?.split_once(']')?;
+    let rest = rest.trim_start();
+    (rest.is_empty() || rest.starts_with(['#', ';'])).then_some(name.trim())
+}
+
+fn entry(lines: &Lines, index: usize, format: Format) -> Result<Option<(String, Entry)>, SettingError> {
+    let line = lines.line(index);
+    let text = line.trim_start();
+    let (key, rest) = match format {
+        Format::Shell => return assignment(lines, index),
+        Format::Ini => text.split_once('=').unwrap_or((text, "")),
+        Format::Space => text.split_once([' ', '\t']).unwrap_or((text, "")),
+        Format::Colon => match text.split_once(':') {
+            Some(parts) => parts,
+            None => return Ok(None),
+        },
+    };
+    let is_comment = |at: &usize| format == Format::Colon && rest[..*at].ends_with([' ', '\t']);
+    let comment = rest.match_indices('#').map(|(at, _)| at).find(is_comment).unwrap_or(rest.len());
+    let raw = rest[..comment].trim();
+    let indent =
+        if raw.is_empty() && comment < rest.len() { 0 } else { rest.len() - rest.trim_start().len() };
+    let (head, tail) = line.split_at(line.len() - rest.len() + indent);
+    let mut entry = Entry {
+        lines: index..index + 1,
+        value: raw.into(),
+        expands: false,
+        head: head.into(),
+        raw: raw.into(),
+        tail: tail[raw.len()..].into(),
+    };
+    if format == Format::Ini && text.contains('=') {
+        add_continuations(lines, &mut entry);
+    }
+    Ok(Some((key.trim_end().into(), entry)))
+}
+
+/// A value goes on after a backslash, as in systemd, and on deeper lines that are no entries, as in pip.
+fn add_continuations(lines: &Lines, entry: &mut Entry) {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    while entry.lines.end < lines.len() {
+        let next = lines.line(entry.lines.end);
+        let text = next.trim();
+        let is_deeper = indent(&next) > indent(&entry.head) && text.starts_with(|c| !"#;[".contains(c));
+        if entry.value.ends_with('\\') {
+            entry.value.pop();
+        } else if !is_deeper || text.split_once('=').is_some_and(|(key, _)| !key.contains("://")) {
+            return;
+        }
+        entry.value.truncate(entry.value.trim_end().len());
+        entry.value.extend([if entry.value.is_empty() || text.is_empty() { "" } else { " " }, text]);
+        entry.lines.end += 1;
+    }
+}
+
+fn assignment(lines: &Lines, index: usize) -> Result<Option<(String, Entry)>, SettingError> {
+    let line = lines.line(index);
+    let Some((before, rest)) = line.split_once('=').filter(|(before, _)| !before.ends_with([' ', '\t']))
+    else {
+        return Ok(None);
+    };
+    let mut words = before.split_whitespace();
+    let key = words.next_back().unwrap_or_default();
+    let is_prefix =
+        |word| matches!(word, "export" | "readonly" | "declare" | "typeset" | "-r" | "-x" | "-rx");
+    if !super::super::is_variable_name(key) || !words.all(is_prefix) {
+        return Ok(None);
+    }
+    let mut source = rest.to_owned();
+    for end in index + 1..=lines.len().min(index + LONGEST_VALUE) {
+        if let Some(word) = Word::parse(&source) {
+            let tail = source.split_off(word.length);
+            let (value, expands, head) = (word.text, word.expands, format!("{before}="));
+            return Ok(Some((
+                key.into(),
+                Entry { lines: index..end, value, expands, head, raw: source, tail },
+            )));
+        }
+        if end < lines.len() {
+            source.extend(["\n", &lines.line(end)]);
+        }
+    }
+    Err(SettingError::Unfinished { line: index + 1 })
+}

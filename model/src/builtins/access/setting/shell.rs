@@ -1,0 +1,91 @@
+//! The value of a shell assignment.
+
+/// A word of the shell, read without running anything.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct Word {
+    /// Without quotes and escapes. Expansions stay as they are written.
+    pub text: String,
+    /// What would mean the same between double quotes.
+    pub for_double_quotes: String,
+    /// Whether it holds a variable or a command, so that only a shell knows its value.
+    pub expands: bool,
+    /// How many bytes of the source it takes.
+    pub length: usize,
+}
+
+const SPECIAL_IN_QUOTES: [char; 4] = ['"', '\\', '$', '`'];
+
+impl Word {
+    /// The word at the start of `source`. `None` when it goes on past the end.
+    pub fn parse(source: &str) -> Option<Self> {
+        let (mut word, mut quote, mut rest) = (Self::default(), None, source);
+        while let Some(c) = rest.chars().next() {
+            let mut taken = c.len_utf8();
+            let after = &rest[taken..];
+            match (c, quote) {
+                (_, Some(open)) if c == open => quote = None,
+                (_, Some('\'')) => word.push_literal(c),
+                ('"' | '\'', None) => quote = Some(c),
+                (' ' | '\t' | '\n' | ';' | '&' | '|' | ')', None) => break,
+                ('\\', _) => match after.chars().next()? {
+                    '\n' => taken += 1,
+                    next if quote.is_none() || SPECIAL_IN_QUOTES.contains(&next) => {
+                        word.push_literal(next);
+                        taken += next.len_utf8();
+                    }
+                    _ => word.push_literal('\\'),
+                },
+                ('$' | '`', _) | ('(', None) => {
+                    taken = expansion_length(rest)?;
+                    word.expands = true;
+                    word.text.push_str(&rest[..taken]);
+                    word.for_double_quotes.push_str(&rest[..taken]);
+                }
+                _ => word.push_literal(c),
+            }
+            rest = &rest[taken..];
+        }
+        word.length = source.len() - rest.len();
+        quote.is_none().then_some(word)
+    }
+
+    fn push_literal(&mut self, c: char) {
+        self.text.push(c);
+        self.for_double_quotes.extend(SPECIAL_IN_QUOTES.contains(&c).then_some('\\').into_iter().chain([c]));
+    }
+}
+
+/// The length of the `$…`, `` `…` `` or array that starts `source`. A plain variable's name is left to follow.
+fn expansion_length(source: &str) -> Option<usize> {
+    if let Some(command) = source.strip_prefix('`') {
+        return command.find('`').map(|end| end + 2);
+    }
+    let start = usize::from(source.starts_with('$'));
+    let (open, close) = match source.as_bytes().get(start) {
+        Some(b'(') => (b'(', b')'),
+        Some(b'{') => (b'{', b'}'),
+        _ => return Some(1),
+    };
+    let mut depth = 0;
+    let end = source.bytes().skip(start).position(|byte| {
+        depth += i32::from(byte == open) - i32::from(byte == close);
+        depth == 0
+    });
+    end.map(|end| start + end + 1)
+}
+
+pub(super) fn escape(text: &str) -> String {
+    let mut word = Word::default();
+    text.chars().for_each(|c| word.push_literal(c));
+    word.for_double_quotes
+}
+
+/// A word that means exactly `text`, quoted like the word `old` where that can be done.
+pub(super) fn quote(text: &str, old: &str) -> String {
+    let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "_-+=.,:/@%".contains(c));
+    match old.chars().next() {
+        Some('\'') if !text.contains('\'') => format!("'{text}'"),
+        first if is_plain && !text.is_empty() && first != Some('"') => text.into(),
+        _ => format!("\"{}\"", escape(text)),
+    }
+}
