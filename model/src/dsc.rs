@@ -1,9 +1,14 @@
-//! Existing PowerShell DSC modules and their resources.
+//! Existing PowerShell DSC modules and their resources, and what of them the agent cannot run.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::Property;
+use serde::{Deserialize, Serialize};
+
+use crate::{Platform, Problem, Properties, Property, Type, Value};
+
+/// The entry of [`ResourceType::mof_types`] for an integer that can exceed `int`, and is then a string.
+pub const UINT64: &str = "uint64";
 
 /// A module that a package bundles as it is.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -14,8 +19,21 @@ pub struct Module {
     pub files: BTreeMap<String, Arc<[u8]>>,
 }
 
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Implementation {
+    Class,
+    /// A `.schema.mof`, with `Test-TargetResource` and its fellows in this file of the module, if in any.
+    Schema {
+        script: Option<String>,
+    },
+    /// The module is not at hand: the type was inferred from a MOF's values.
+    #[default]
+    Unknown,
+}
+
 /// One resource type of a module.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ResourceType {
     /// What users write, such as `Registry`.
     pub friendly_name: String,
@@ -23,6 +41,153 @@ pub struct ResourceType {
     pub class_name: String,
     pub module_name: String,
     pub module_version: String,
-    /// Those that can be set. An embedded instance is a record.
+    pub implementation: Implementation,
+    /// Those that can be set. An embedded instance is a record, and a hashtable is a map.
     pub properties: Vec<Property>,
+    /// The class of each embedded instance, or [`UINT64`], by a path such as `Bindings.Certificate`.
+    pub mof_types: BTreeMap<String, String>,
+    /// Properties that only Get reports. They are not among `properties`.
+    pub read_only: Vec<String>,
+    /// The paths of properties that take a credential. They are not among `properties`.
+    pub credentials: Vec<Credential>,
+    /// Whether its code can ask for a restart, which the agent never performs. Worth a warning.
+    pub may_ask_for_restart: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Credential {
+    pub path: String,
+    pub is_required: bool,
+}
+
+/// Why the agent cannot load the module of this name.
+pub fn module_refusal(name: &str) -> Option<Problem> {
+    name.eq_ignore_ascii_case("PSDesiredStateConfiguration").then(|| {
+        Problem::whole("the agent refuses the resources of the in-box module `PSDesiredStateConfiguration`")
+            .with_help(
+                "import `PSDscResources`, which has the same resources; for `File`, use a `pwsh` resource",
+            )
+    })
+}
+
+impl ResourceType {
+    /// Why the agent cannot run any instance of this type.
+    pub fn refusal(&self, platform: Platform) -> Option<Problem> {
+        let name = &self.friendly_name;
+        let lower = name.to_ascii_lowercase();
+        let bare = lower.trim_start_matches(['x', 'c']);
+        let refuse = |why: &str, help: &str| Some(Problem::whole(format!("`{name}` {why}")).with_help(help));
+        if bare.starts_with("waitfor") {
+            refuse(
+                "waits for something else, which the agent does not support",
+                "remove it: the agent tries again every 15 minutes",
+            )
+        } else if matches!(bare, "pendingreboot" | "reboot" | "systemreboot") {
+            refuse(
+                "restarts the machine, which the agent does not support",
+                "restart through a maintenance window or Azure Update Manager; a `pwsh` resource with only a \
+                 `test` can report that a restart is pending",
+            )
+        } else if let Some(problem) = module_refusal(&self.module_name) {
+            Some(problem)
+        } else if platform == Platform::Linux && matches!(self.implementation, Implementation::Schema { .. })
+        {
+            refuse(
+                "is declared by a .schema.mof, and on Linux the agent runs only class-based resources",
+                "set `platform = \"windows\"`, or use a built-in, class-based or `pwsh` resource",
+            )
+        } else {
+            let required = self.credentials.iter().find(|it| it.is_required && !it.path.contains('.'))?;
+            Some(Problem { property: None, ..self.credential_problem(&required.path) })
+        }
+    }
+
+    /// Why a name that is not among `properties` cannot be set, when the type does have it.
+    pub fn property_refusal(&self, path: &str) -> Option<Problem> {
+        let is_it = |name: &str| name.eq_ignore_ascii_case(path);
+        if is_it("PsDscRunAsCredential") || self.credentials.iter().any(|it| is_it(&it.path)) {
+            Some(self.credential_problem(path))
+        } else if is_it("DependsOn") {
+            Some(
+                Problem::at(path, "`DependsOn` is spelled `depends_on`")
+                    .with_help("write `depends_on = [name]`"),
+            )
+        } else {
+            let message =
+                || format!("`{path}` of `{}` is read-only: only Get reports it", self.friendly_name);
+            self.read_only.iter().any(|name| is_it(name)).then(|| Problem::at(path, message()))
+        }
+    }
+
+    /// The values that a MOF cannot carry to this type. No message shows a value.
+    pub fn problems(&self, properties: &Properties) -> Vec<Problem> {
+        let problem = |(name, expr): (&str, &crate::Expr)| {
+            let problem = self.value_problem(name, expr.as_value()?)?;
+            Some(Problem { property: Some(name.into()), ..problem })
+        };
+        properties.iter().filter_map(problem).collect()
+    }
+
+    fn value_problem(&self, path: &str, value: &Value) -> Option<Problem> {
+        if let Some(refusal) = self.property_refusal(path) {
+            return Some(refusal);
+        }
+        let mof_type = self.mof_types.get(path);
+        match value {
+            Value::List(items) if !items.is_empty() => items.iter().find_map(|item| self.value_problem(path, item)),
+            Value::Map(fields) if mof_type.is_some() => {
+                fields.iter().find_map(|(name, field)| self.value_problem(&format!("{path}.{name}"), field))
+            }
+            Value::Map(pairs) if !pairs.is_empty() => pairs.iter().find_map(|(key, value)| {
+                self.value_problem(path, &key.as_str().into()).or_else(|| self.value_problem(path, value))
+            }),
+            Value::List(_) | Value::Map(_) => Some(
+                Problem::whole(format!(
+                    "`{path}` is empty, and the agent reads an empty list in a MOF as no value, which would \
+                     leave it unmanaged"
+                ))
+                .with_help("leave it out if that is meant; else use the resource's own way to say \"none\", or a `pwsh` resource"),
+            ),
+            Value::String(text) if text.contains('\0') => {
+                Some(Problem::whole(format!("`{path}` holds a NUL character, at which a MOF string ends")))
+            }
+            Value::String(text) if mof_type.is_some_and(|it| it == UINT64) && text.parse::<u64>().is_err() => {
+                Some(Problem::whole(format!("`{path}` must be a whole number from 0 to {}", u64::MAX)))
+            }
+            _ => None,
+        }
+    }
+
+    fn credential_problem(&self, path: &str) -> Problem {
+        let name = &self.friendly_name;
+        Problem::at(
+            path,
+            format!("`{path}` of `{name}` is a credential, and a package cannot hold one safely"),
+        )
+        .with_help(
+            "leave it out, or use a `pwsh` resource that fetches the secret with the machine's identity",
+        )
+    }
+}
+
+/// DSC ignores letter case in value maps and property names. This gives them the type's spelling, and
+/// leaves all else for [`Type::conform`] to judge.
+pub fn respell(ty: &Type, value: &Value) -> Value {
+    match (ty.required(), value) {
+        (Type::Union(_) | Type::Literal(_), Value::String(text)) if ty.conform(value).is_err() => {
+            let lower = text.to_lowercase();
+            let is_it = |allowed: &Value| allowed.as_str().is_some_and(|word| word.to_lowercase() == lower);
+            ty.allowed_values().into_iter().flatten().find(is_it).unwrap_or_else(|| value.clone())
+        }
+        (Type::List(item), Value::List(items)) => Value::list(items.iter().map(|value| respell(item, value))),
+        (Type::Record(fields), Value::Map(entries)) => Value::map(entries.iter().map(|(name, value)| {
+            let declared = fields.iter().find(|(field, _)| field.eq_ignore_ascii_case(name));
+            // A field that is given in two spellings stays an error.
+            match declared.filter(|(field, _)| *field == name || !entries.contains_key(*field)) {
+                Some((field, ty)) => (field, respell(ty, value)),
+                None => (name, value.clone()),
+            }
+        })),
+        _ => value.clone(),
+    }
 }

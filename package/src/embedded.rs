@@ -1,0 +1,117 @@
+//! Turns MOF values, embedded instances included, into the language's.
+
+use std::collections::BTreeMap;
+
+use dscc_model::{Type, Value, dsc};
+
+use crate::mof;
+
+/// The class of a hashtable's entries.
+pub(crate) const PAIR_CLASS: &str = "MSFT_KeyValuePair";
+
+/// What stands for a credential, whose content is never read.
+const CREDENTIAL: &str = "<credential>";
+
+/// An alias can be used many times, so a short document could expand without end.
+const MAX_EXPANSION: usize = 128 << 20;
+/// Roughly the memory that a value takes besides its text.
+const VALUE_SIZE: usize = 32;
+
+pub(crate) fn is_credential_class(class: &str) -> bool {
+    ["MSFT_Credential", "MSFT_WindowsCredential"].iter().any(|known| known.eq_ignore_ascii_case(class))
+}
+
+pub(crate) struct Values<'d, 'a> {
+    pub instances: &'d [mof::Instance<'a>],
+    budget: usize,
+}
+
+impl<'d, 'a> Values<'d, 'a> {
+    pub fn new(document: &'d mof::Document<'a>) -> Self {
+        Values { instances: &document.instances, budget: MAX_EXPANSION }
+    }
+
+    pub fn read(&mut self, value: &mof::Value) -> Result<Value, String> {
+        self.read_within(value, 0)
+    }
+
+    /// Reads a property of an imported resource, as leniently as DSC does. The result may still not conform.
+    pub fn read_as(&mut self, ty: &Type, value: &mof::Value) -> Result<Value, String> {
+        Ok(dsc::respell(ty, &coerce(ty, self.read(value)?)))
+    }
+
+    fn read_within(&mut self, value: &mof::Value, depth: usize) -> Result<Value, String> {
+        self.spend(value.as_text().map_or(0, str::len))?;
+        Ok(match value {
+            mof::Value::Null => Value::Null,
+            mof::Value::Bool(flag) => Value::Bool(*flag),
+            mof::Value::Int(number) => {
+                i64::try_from(*number).map_or_else(|_| number.to_string().into(), Value::Int)
+            }
+            mof::Value::Real(number) => Value::Float(*number),
+            mof::Value::Text(text) => (**text).into(),
+            mof::Value::Instance(_) if depth == mof::MAX_DEPTH => return Err(mof::Fault::TooDeep.to_string()),
+            mof::Value::Instance(index) => self.record(&self.instances[*index], depth + 1)?,
+            mof::Value::Array(items) => {
+                let values =
+                    items.iter().map(|item| self.read_within(item, depth)).collect::<Result<Vec<_>, _>>()?;
+                let is_pair =
+                    |item| self.class_of(item).is_some_and(|class| class.eq_ignore_ascii_case(PAIR_CLASS));
+                if items.iter().all(is_pair) {
+                    Value::map(values.iter().filter_map(pair))
+                } else {
+                    values.into()
+                }
+            }
+        })
+    }
+
+    pub fn class_of(&self, value: &mof::Value) -> Option<&'a str> {
+        if let mof::Value::Instance(index) = value { Some(self.instances[*index].class) } else { None }
+    }
+
+    fn record(&mut self, instance: &mof::Instance, depth: usize) -> Result<Value, String> {
+        if is_credential_class(instance.class) {
+            return Ok(CREDENTIAL.into());
+        }
+        let mut fields = BTreeMap::new();
+        for (name, value) in &instance.properties {
+            self.spend(name.len())?;
+            if *value != mof::Value::Null {
+                fields.insert((*name).to_owned(), self.read_within(value, depth)?);
+            }
+        }
+        Ok(Value::Map(fields.into()))
+    }
+
+    fn spend(&mut self, bytes: usize) -> Result<(), String> {
+        let exhausted = || format!("the document's values expand to more than {} MiB", MAX_EXPANSION >> 20);
+        self.budget = self.budget.checked_sub(bytes + VALUE_SIZE).ok_or_else(exhausted)?;
+        Ok(())
+    }
+}
+
+fn pair(record: &Value) -> Option<(String, Value)> {
+    let field = |wanted| record.as_map()?.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
+    Some((field("Key")?.1.to_text(), field("Value").map_or("".into(), |(_, value)| value.clone())))
+}
+
+/// Hand-written documents quote numbers and flags, or leave the braces off a list of one.
+fn coerce(ty: &Type, value: Value) -> Value {
+    match (ty.required(), &value) {
+        (Type::List(item), Value::List(items)) => {
+            Value::list(items.iter().map(|it| coerce(item, it.clone())))
+        }
+        (Type::List(item), Value::String(_) | Value::Int(_) | Value::Map(_)) => {
+            Value::list([coerce(item, value)])
+        }
+        (Type::Record(fields), Value::Map(entries)) => Value::map(entries.iter().map(|(name, value)| {
+            let declared = fields.iter().find(|(field, _)| field.eq_ignore_ascii_case(name));
+            (name, declared.map_or_else(|| value.clone(), |(_, ty)| coerce(ty, value.clone())))
+        })),
+        (ty, Value::String(_) | Value::Int(_) | Value::Bool(_)) if ty.conform(&value).is_err() => {
+            ty.parse(&value.to_text()).unwrap_or(value)
+        }
+        _ => value,
+    }
+}

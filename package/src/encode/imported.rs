@@ -1,0 +1,45 @@
+//! The values of an imported resource as its own schema wants them.
+
+use dscc_model::{Value, dsc};
+
+use crate::embedded::PAIR_CLASS;
+use crate::mof;
+
+/// Embedded instances go into the document first. The value has passed [`dsc::ResourceType::problems`].
+pub(super) fn to_mof<'a>(
+    writer: &mut mof::Writer,
+    of_type: &dsc::ResourceType,
+    path: &str,
+    value: &'a Value,
+) -> mof::Value<'a> {
+    match (value, of_type.mof_types.get(path)) {
+        (Value::List(items), _) => {
+            mof::Value::Array(items.iter().map(|item| to_mof(writer, of_type, path, item)).collect())
+        }
+        (Value::Map(fields), Some(class)) => {
+            let mut field = |name, value| to_mof(writer, of_type, &format!("{path}.{name}"), value);
+            let fields: Vec<_> = fields.iter().map(|(name, value)| (name, field(name, value))).collect();
+            writer.instance(class, &fields)
+        }
+        (Value::Map(pairs), None) => {
+            let pair = |(key, value): (&String, &Value)| {
+                writer
+                    .instance(PAIR_CLASS, &[("Key", key.as_str().into()), ("Value", value.to_text().into())])
+            };
+            mof::Value::Array(pairs.iter().map(pair).collect())
+        }
+        (Value::String(digits), Some(_)) => digits.parse().map_or(mof::Value::Null, mof::Value::Int),
+        (other, _) => scalar(other),
+    }
+}
+
+/// Null for anything that is not a scalar.
+pub(super) fn scalar(value: &Value) -> mof::Value<'_> {
+    match value {
+        Value::Bool(flag) => mof::Value::Bool(*flag),
+        Value::Int(number) => mof::Value::Int((*number).into()),
+        Value::Float(number) => mof::Value::Real(*number),
+        Value::String(text) => (**text).into(),
+        _ => mof::Value::Null,
+    }
+}

@@ -1,0 +1,334 @@
+//! A package in memory, written here or opened from a zip.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use dscc_model::{Configuration, Platform, dsc, text};
+
+use crate::archive::{Archive, Packer};
+use crate::index::Index;
+use crate::layout::{INDEX_FILE, VERIFY_CLASS, split_resource_id};
+use crate::powershell::{ENGINE_FILE, in_module};
+use crate::{Contents, Engine, Entry, ReadError, Role, ZipError, decode, modules, read_foreign};
+
+/// The endings of the root files that signing adds.
+const SIGNATURE_FILES: [&str; 3] = [".asc", ".cat", ".sha256sums"];
+
+/// Cloning is cheap, and each hash is computed once, when it is first asked for.
+#[derive(Clone)]
+pub struct Package {
+    zip: Arc<Zip>,
+    meaning: Arc<Meaning>,
+}
+
+struct Zip {
+    archive: Archive,
+    hash: OnceLock<String>,
+    content_hash: OnceLock<String>,
+    engine_hash: OnceLock<Option<String>>,
+}
+
+struct Meaning {
+    configuration: Configuration,
+    targets: Vec<ParameterTarget>,
+    /// By key, in lower case.
+    roles: HashMap<String, Role>,
+    can_set: bool,
+    is_foreign: bool,
+    platform_is_guess: bool,
+}
+
+/// Where Azure must put a parameter's value.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ParameterTarget {
+    pub name: String,
+    /// `ResourceID;Property`.
+    pub target: String,
+}
+
+impl Package {
+    pub(crate) fn written(
+        archive: Archive,
+        configuration: Configuration,
+        index: &Index,
+        roles: Vec<(String, Role)>,
+    ) -> Package {
+        let (targets, can_set) = (targets(index), configuration.can_set());
+        let meaning = Meaning {
+            configuration,
+            targets,
+            roles: in_lower_case(roles),
+            can_set,
+            is_foreign: false,
+            platform_is_guess: false,
+        };
+        Package::new(archive, meaning.into())
+    }
+
+    fn new(archive: Archive, meaning: Arc<Meaning>) -> Package {
+        let zip = Zip {
+            archive,
+            hash: OnceLock::new(),
+            content_hash: OnceLock::new(),
+            engine_hash: OnceLock::new(),
+        };
+        Package { zip: zip.into(), meaning }
+    }
+
+    /// Opens a package that dscc or Microsoft's tools made. The engine is not inflated.
+    pub fn open(bytes: impl Into<Vec<u8>>) -> Result<Package, ReadError> {
+        let archive = Archive::open(bytes.into())?;
+        let document = document_entry(&archive)?;
+        let name = &document.path()[..document.path().len() - ".mof".len()];
+        let text = archive.read(document)?;
+        let metaconfig = Metaconfig::read(&archive, name)?;
+        let can_set = metaconfig.package_type.eq_ignore_ascii_case("AuditAndSet");
+
+        let meaning = if let Some(index) = archive.find(&in_module(INDEX_FILE)) {
+            let index = Index::read(&archive.read(index)?)?;
+            if index.name != name {
+                return Err(ReadError::invalid(
+                    document.path(),
+                    format!("it was built as `{}.mof`", index.name),
+                ));
+            }
+            let (targets, listed) = (targets(&index), index.modules.clone());
+            let read_file = |file: &str| read(&archive, &in_module(file));
+            let Contents { mut configuration, roles, .. } =
+                decode::decode(index, document.path(), &text, &read_file)?;
+            for (name, version) in listed {
+                let files = module_files(&archive, &name)?;
+                configuration.modules.push(dsc::Module { name, version, files }.into());
+            }
+            Meaning {
+                configuration,
+                targets,
+                roles: in_lower_case(roles),
+                can_set,
+                is_foreign: false,
+                platform_is_guess: false,
+            }
+        } else {
+            let mut foreign = read_foreign(name, &text, &bundled_definitions(&archive)?)?;
+            if let Some(version) = metaconfig.version {
+                foreign.configuration.version = version;
+            }
+            let signed_for = [(".cat", Platform::Windows), (".sha256sums", Platform::Linux)]
+                .into_iter()
+                .find(|(ending, _)| archive.find(&format!("{name}{ending}")).is_some());
+            if let Some((_, platform)) = signed_for {
+                (foreign.configuration.platform, foreign.platform_is_guess) = (platform, false);
+            }
+            let (configuration, platform_is_guess) = (foreign.configuration, foreign.platform_is_guess);
+            Meaning {
+                configuration,
+                targets: Vec::new(),
+                roles: HashMap::new(),
+                can_set,
+                is_foreign: true,
+                platform_is_guess,
+            }
+        };
+        Ok(Package::new(archive, meaning.into()))
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        self.zip.archive.bytes()
+    }
+
+    /// Azure's `contentHash`: the zip's SHA-256 in uppercase hex.
+    pub fn hash(&self) -> &str {
+        self.zip.hash.get_or_init(|| text::sha256(self.bytes()).to_ascii_uppercase())
+    }
+
+    /// A digest of all but the engine and a signature.
+    pub fn content_hash(&self) -> &str {
+        self.zip.content_hash.get_or_init(|| {
+            let engine = in_module(ENGINE_FILE);
+            let counted =
+                self.entries().iter().filter(|entry| entry.path() != engine && !is_signature(entry.path()));
+            let lines = counted.map(|entry| format!("{} {}", self.stored_hash(entry), entry.path()));
+            text::sha256(text::join(lines, "\n").as_bytes())
+        })
+    }
+
+    /// A digest of the engine, if there is one.
+    pub fn engine_hash(&self) -> Option<&str> {
+        let engine = || self.zip.archive.find(&in_module(ENGINE_FILE));
+        self.zip.engine_hash.get_or_init(|| engine().map(|entry| self.stored_hash(entry))).as_deref()
+    }
+
+    /// Of the bytes as the zip stores them, which spares inflating them and which signing leaves alone.
+    fn stored_hash(&self, entry: &Entry) -> String {
+        text::sha256(&self.zip.archive.packed(entry).data)
+    }
+
+    pub fn configuration(&self) -> &Configuration {
+        &self.meaning.configuration
+    }
+
+    pub fn name(&self) -> &str {
+        &self.configuration().name
+    }
+
+    pub fn version(&self) -> &str {
+        &self.configuration().version
+    }
+
+    pub fn platform(&self) -> Platform {
+        self.configuration().platform
+    }
+
+    /// Whether its `Type` is `AuditAndSet`, not `Audit`.
+    pub fn can_set(&self) -> bool {
+        self.meaning.can_set
+    }
+
+    /// In the order of the parameters' declarations.
+    pub fn parameter_targets(&self) -> &[ParameterTarget] {
+        &self.meaning.targets
+    }
+
+    /// What the `ResourceID` in a report stands for. `None` in a foreign package.
+    pub fn role(&self, resource_id: &str) -> Option<Role> {
+        self.meaning.roles.get(&split_resource_id(resource_id).1.to_ascii_lowercase()).copied()
+    }
+
+    /// The `ResourceID` of the last instance, which differs whenever the configuration does.
+    pub fn verify_id(&self) -> Option<String> {
+        let (key, _) = self.meaning.roles.iter().find(|(_, role)| **role == Role::Verify)?;
+        Some(format!("[{VERIFY_CLASS}]{key}"))
+    }
+
+    /// Whether another tool made it.
+    pub fn is_foreign(&self) -> bool {
+        self.meaning.is_foreign
+    }
+
+    /// Other tools do not record a platform. This is true when nothing in the package settles it.
+    pub fn platform_is_guess(&self) -> bool {
+        self.meaning.platform_is_guess
+    }
+
+    pub fn is_signed(&self) -> bool {
+        self.entries().iter().any(|entry| is_signature(entry.path()))
+    }
+
+    /// Its files, sorted by path.
+    pub fn entries(&self) -> &[Entry] {
+        self.zip.archive.entries()
+    }
+
+    /// Inflates one file.
+    pub fn read(&self, path: &str) -> Result<Vec<u8>, ReadError> {
+        read(&self.zip.archive, path)
+    }
+
+    /// The MOF's bytes.
+    pub fn document(&self) -> Result<Vec<u8>, ReadError> {
+        Ok(self.zip.archive.read(document_entry(&self.zip.archive)?)?)
+    }
+
+    /// The engine that it carries, still deflated.
+    pub fn engine(&self) -> Option<Engine> {
+        let archive = &self.zip.archive;
+        Some(Engine(archive.packed(archive.find(&in_module(ENGINE_FILE))?).into_owned()))
+    }
+
+    /// The same package with these files added at its root, or put in place of their namesakes.
+    pub fn with_root_files(&self, added: &[(&str, &[u8])]) -> Result<Package, ZipError> {
+        let archive = &self.zip.archive;
+        let kept = self.entries().iter().filter(|entry| added.iter().all(|(name, _)| *name != entry.path()));
+        let mut packer = Packer::default();
+        let added = added.iter().map(|&(name, content)| (name.to_owned(), packer.pack(content)));
+        let files = kept.map(|entry| (entry.path().to_owned(), archive.packed(entry))).chain(added).collect();
+        Ok(Package::new(Archive::write(files)?, self.meaning.clone()))
+    }
+}
+
+impl AsRef<[u8]> for Package {
+    fn as_ref(&self) -> &[u8] {
+        self.bytes()
+    }
+}
+
+impl PartialEq for Package {
+    fn eq(&self, other: &Self) -> bool {
+        self.bytes() == other.bytes()
+    }
+}
+
+impl fmt::Debug for Package {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Package({} {}, {} bytes)", self.name(), self.version(), self.bytes().len())
+    }
+}
+
+#[derive(Default, serde::Deserialize)]
+struct Metaconfig {
+    #[serde(default, rename = "Type", alias = "type")]
+    package_type: String,
+    #[serde(rename = "Version", alias = "version")]
+    version: Option<String>,
+}
+
+impl Metaconfig {
+    /// Early packages have none, and only audit.
+    fn read(archive: &Archive, name: &str) -> Result<Metaconfig, ReadError> {
+        let file = format!("{name}.metaconfig.json");
+        let Some(entry) = archive.find(&file) else { return Ok(Metaconfig::default()) };
+        let bytes = archive.read(entry)?;
+        let json = text::decode(&bytes).map_err(|error| ReadError::invalid(&file, error))?;
+        serde_json::from_str(&json).map_err(|error| ReadError::invalid(&file, error))
+    }
+}
+
+fn targets(index: &Index) -> Vec<ParameterTarget> {
+    let targets = index.parameters.iter();
+    targets
+        .map(|it| ParameterTarget { name: it.declaration.name.clone(), target: it.target.clone() })
+        .collect()
+}
+
+fn in_lower_case(roles: impl IntoIterator<Item = (String, Role)>) -> HashMap<String, Role> {
+    roles.into_iter().map(|(key, role)| (key.to_ascii_lowercase(), role)).collect()
+}
+
+fn is_signature(path: &str) -> bool {
+    !path.contains('/') && SIGNATURE_FILES.iter().any(|ending| path.ends_with(ending))
+}
+
+fn document_entry(archive: &Archive) -> Result<&Entry, ReadError> {
+    let is_document = |path: &str| !path.contains('/') && path.to_ascii_lowercase().ends_with(".mof");
+    match archive.entries().iter().filter(|entry| is_document(entry.path())).collect::<Vec<_>>()[..] {
+        [only] => Ok(only),
+        ref others => Err(ReadError::DocumentCount { count: others.len() }),
+    }
+}
+
+fn read(archive: &Archive, path: &str) -> Result<Vec<u8>, ReadError> {
+    Ok(archive
+        .read(archive.find(path).ok_or_else(|| ReadError::unreadable(path, "it is not in the zip"))?)?)
+}
+
+fn module_files(archive: &Archive, name: &str) -> Result<BTreeMap<String, Arc<[u8]>>, ZipError> {
+    archive.read_folder(&format!("Modules/{name}/"))
+}
+
+/// A folder with no manifest, such as that of native resources, declares nothing.
+fn bundled_definitions(archive: &Archive) -> Result<Vec<modules::Definition>, ReadError> {
+    let paths = archive.entries().iter().map(Entry::path);
+    let mut names: Vec<_> =
+        paths.filter_map(|path| Some(path.strip_prefix("Modules/")?.split_once('/')?.0)).collect();
+    names.dedup();
+    let mut definitions = Vec::new();
+    for name in names {
+        match modules::read_folder(module_files(archive, name)?) {
+            Ok(definition) => definitions.push(definition),
+            Err(modules::ModuleError::NoManifest) => {}
+            Err(error) => return Err(ReadError::invalid(&format!("Modules/{name}"), error)),
+        }
+    }
+    Ok(definitions)
+}

@@ -1,0 +1,128 @@
+# Runs `pwsh` and imported resources in a runspace of their own, which holds their output and can be stopped.
+
+$script:DsccWorker = $null
+
+# Reads a value as dscc writes it. ConvertFrom-Json would turn strings that look like dates into dates.
+function ConvertFrom-DsccElement([Text.Json.JsonElement] $Element) {
+    switch ($Element.ValueKind) {
+        String { return $Element.GetString() }
+        True { return $true }
+        False { return $false }
+        Null { return $null }
+        Number { return $Element.GetRawText() -match '[.eE]' ? $Element.GetDouble() : $Element.GetInt64() }
+        Array {
+            $items = [Collections.Generic.List[object]]::new()
+            foreach ($item in $Element.EnumerateArray()) { $items.Add((ConvertFrom-DsccElement $item)) }
+            return , $items.ToArray()
+        }
+    }
+    $tagged = @($Element.EnumerateObject())[0]
+    switch ($tagged.Name) {
+        map { return ConvertFrom-DsccObject $tagged.Value }
+        bytes { return , $tagged.Value.GetBytesFromBase64() }
+        binary_file { return , (Read-DsccContent $tagged.Value) }
+        text_file { return [Text.Encoding]::UTF8.GetString((Read-DsccContent $tagged.Value)) }
+    }
+}
+
+# Keys ignore letter case, as PowerShell's users expect, unless that would lose one.
+function ConvertFrom-DsccObject([Text.Json.JsonElement] $Element) {
+    $exact = [hashtable]::new()
+    $table = @{}
+    foreach ($field in $Element.EnumerateObject()) {
+        $table[$field.Name] = $exact[$field.Name] = ConvertFrom-DsccElement $field.Value
+    }
+    $table.PSBase.Count -eq $exact.PSBase.Count ? $table : $exact
+}
+
+function Read-DsccContent([Text.Json.JsonElement] $Hash) {
+    , [IO.File]::ReadAllBytes("$PSScriptRoot/files/$($Hash.GetString())")
+}
+
+function Read-DsccJson([string] $Json) {
+    $options = [Text.Json.JsonDocumentOptions] @{ MaxDepth = 256 }
+    , (ConvertFrom-DsccElement ([Text.Json.JsonDocument]::Parse($Json, $options).RootElement))
+}
+
+# The values in an instance's JSON property: those that MOF cannot carry, such as empty lists and maps.
+function Read-DsccExtraValue([string] $Json) {
+    if (-not $Json) { return @{} }
+    $options = [Text.Json.JsonDocumentOptions] @{ MaxDepth = 256 }
+    foreach ($field in [Text.Json.JsonDocument]::Parse($Json, $options).RootElement.EnumerateObject()) {
+        if ($field.Name -eq 'values') { return ConvertFrom-DsccObject $field.Value }
+        if ($field.Name -eq 'moved_to') {
+            return Read-DsccExtraValue ([Text.Encoding]::UTF8.GetString((Read-DsccContent $field.Value)))
+        }
+    }
+    @{}
+}
+
+function Open-DsccWorker {
+    $state = [initialsessionstate]::CreateDefault2()
+    if ($IsWindows) { $state.ExecutionPolicy = 'Bypass' }
+    # Opening a runspace adds the machine's module folders to the whole process.
+    $modulePath = $env:PSModulePath
+    try {
+        $runspace = [runspacefactory]::CreateRunspace($state)
+        $runspace.Open()
+        $runspace
+    } finally {
+        $env:PSModulePath = $modulePath
+    }
+}
+
+# Calls one of a resource's get, test and set. Returns what Call.ps1 does, or throws the cause.
+function Invoke-DsccCall([hashtable] $Resource, [string] $Verb) {
+    $script:DsccWorker ??= Open-DsccWorker
+    $shell = [powershell]::Create($script:DsccWorker)
+    $null = $shell.AddCommand("$PSScriptRoot/Call.ps1", $true).AddArgument($Resource).AddArgument($Verb)
+    $out, $err = [Console]::Out, [Console]::Error
+    try {
+        [Console]::SetOut([IO.TextWriter]::Null)
+        [Console]::SetError([IO.TextWriter]::Null)
+        $running = $shell.BeginInvoke()
+        if (-not $running.AsyncWaitHandle.WaitOne([int] $Resource.milliseconds)) {
+            $script:DsccWorker = $null
+            $null = $shell.BeginStop($null, $null).AsyncWaitHandle.WaitOne(5000)
+            throw "it was stopped after $($Resource.milliseconds / 1000) seconds"
+        }
+        $call = $shell.EndInvoke($running) | Select-Object -Last 1
+        $complaint = $shell.Streams.Error.Where({ $_.FullyQualifiedErrorId -notlike 'NativeCommandError*' }, 'First')
+        $shell.Dispose()
+    } finally {
+        [Console]::SetOut($out)
+        [Console]::SetError($err)
+    }
+    if (-not $call) { throw 'it ended without a result' }
+    if ($call.Failure -or $complaint) { throw ($call.Failure ?? "$complaint") }
+    $call
+}
+
+# Tests a resource; `get` adds its own account, and `set` sets it first. Returns a Status and some Phrases.
+function Invoke-DsccResource([hashtable] $Resource, [string] $Verb) {
+    $isScript = $Resource.style -eq 'script'
+    $step = 'set'
+    $notes = @()
+    try {
+        if ($Verb -eq 'set' -and $isScript -and -not $Resource.set) {
+            $Verb, $notes = 'test', @('The type has no set, so it only audits.')
+        } elseif ($Verb -eq 'set' -and (Invoke-DsccCall $Resource 'set').Restart) {
+            $notes = @('A restart is needed, and none is made.')
+        }
+        $step = 'test'
+        $test = Invoke-DsccCall $Resource 'test'
+        if ($test.Result -isnot [bool]) { throw 'it must return $true or $false' }
+        $status = $Verb -eq 'set' ? ($test.Result ? 'corrected' : 'failed') : ($test.Result ? 'compliant' : 'drifted')
+        $phrases = @("$($Verb -eq 'set' ? 'After Set, ' : '')Test returned $("$($test.Result)".ToLower()).") + $test.Lines
+        $step = 'get'
+        if ($Verb -eq 'get' -and ($Resource.get -or -not $isScript)) { $phrases += (Invoke-DsccCall $Resource 'get').Lines }
+    } catch {
+        $status = $Verb -eq 'set' ? 'failed' : 'unknown'
+        $phrases = @("The $step failed: $($_.Exception.Message)")
+    }
+    $phrases = foreach ($phrase in $phrases + $notes) {
+        $line = ($phrase -replace '\p{Cc}+', ' ').Trim() -replace '(?<=^.{1000}).+', '...'
+        if ($line) { $line }
+    }
+    @{ Status = $status; Phrases = @($phrases) }
+}
