@@ -5,6 +5,8 @@ pub const NAME: usize = 64;
 pub const MANAGEMENT_GROUP_ASSIGNMENT_NAME: usize = 24;
 pub const DISPLAY_NAME: usize = 128;
 pub const DESCRIPTION: usize = 512;
+/// Each property of a `metadata` object.
+pub const METADATA: usize = 1_024;
 pub const CONTAINER_NAME: usize = 63;
 /// Chosen so that a project's default container, `dscc-<project>-<hash>`, always fits.
 pub const PROJECT_NAME: usize = 48;
