@@ -25,7 +25,7 @@ pub struct Binding {
     pub mark: Mark,
     pub package_name: String,
     pub package_hash: String,
-    /// Each parameter's `<ResourceID>;<Property>` and value, in the order of the package.
+    /// Each parameter's `<ResourceID>;<Property>` and value, in the order of their names.
     pub parameters: Vec<(String, String)>,
     pub selector: Selector,
     pub definition: Definition,

@@ -38,7 +38,7 @@ pub enum ErrorKind {
 
     #[error("{what} has {found} {unit}, and Azure allows {limit} at most")]
     TooLarge { what: String, found: usize, unit: &'static str, limit: usize },
-    #[error("{configuration} has {found} policy parameters, but this assignment has room for {room}: Azure allows {limit}, and {} of those are standard", .limit - .room)]
+    #[error("{configuration} has {found} policy parameters, but this assignment has room for {room}: Azure allows {limit}, and the standard ones take {}", .limit - .room)]
     TooManyParameters { configuration: String, found: usize, room: usize, limit: usize },
     #[error("this makes more {what} in {scope} than Azure's limit of {limit}")]
     TooManyInScope { what: &'static str, scope: Scope, limit: usize },

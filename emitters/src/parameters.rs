@@ -103,6 +103,10 @@ pub fn bind(
         }
     }
 
+    // `parameterHash` depends on the order of the pairs, which the service takes from an object in the
+    // metadata. Sorted, they are still in the rule's order after a tool has rewritten that JSON.
+    bound.sort_by(|a, b| a.name.cmp(&b.name));
+
     // The rule takes the base64 of all the pairs, and a rule that fails denies every change to the machine.
     let found = bound.iter().map(|it| it.target.len() + it.value.len() + "=,".len()).sum::<usize>();
     let limit = limits::FUNCTION_RESULT / 4 * 3;
