@@ -10,7 +10,7 @@ use crate::diff::role_guid;
 use crate::error::found;
 use crate::inventory::Host;
 use crate::transport::api;
-use crate::{Client, Result, Tenancy};
+use crate::{Client, Error, Result, Tenancy};
 
 /// Storage Blob Data Reader, Contributor and Owner.
 const READING_ROLES: [&str; 3] =
@@ -97,6 +97,14 @@ impl PackageAccess {
         let (readers, shared_principal) =
             futures::try_join!(Readers::read(client, &container, &tenancy), shared)?;
         Ok(Self { readers, identity: azure.identity.clone(), shared_principal })
+    }
+
+    /// For reports, which are still worth having without it.
+    pub async fn read_if_allowed(client: &Client, azure: &Azure) -> Result<Option<Self>> {
+        match Self::read(client, azure).await {
+            Err(Error::Forbidden { .. }) => Ok(None),
+            other => other.map(Some),
+        }
     }
 
     /// Whether the identity that `host` uses may read packages. `None` when a group that may read could hold it.

@@ -13,6 +13,8 @@ pub struct Host {
     pub machine: Machine,
     /// The principal of its system-assigned identity, in lower case.
     pub principal_id: Option<String>,
+    /// Whether it is powered on; for an Arc machine, whether it is connected.
+    pub running: Option<bool>,
     system_identity: Option<bool>,
     /// Ids, in lower case.
     user_identities: Option<Vec<String>>,
@@ -91,6 +93,7 @@ impl Host {
         Some(Self {
             machine,
             principal_id: resource["identity"]["principalId"].as_str().map(str::to_lowercase),
+            running: is_running(properties),
             system_identity: kind.map(|kind| kind.contains("systemassigned")),
             user_identities: identity.map(attached),
             extension,
@@ -132,6 +135,12 @@ impl Host {
 /// `az` prints a resource with its `properties` merged into it.
 fn flattened(resource: &Json) -> &Json {
     resource.get("properties").filter(|json| json.is_object()).unwrap_or(resource)
+}
+
+fn is_running(properties: &Json) -> Option<bool> {
+    let power = &properties["extended"]["instanceView"]["powerState"]["code"];
+    let state = [power, &properties["powerState"], &properties["status"]].into_iter().find_map(Json::as_str)?;
+    Some(state.to_lowercase().ends_with("running") || state.eq_ignore_ascii_case("connected"))
 }
 
 pub(super) fn is_working_extension(properties: &Json) -> bool {

@@ -7,7 +7,7 @@ use dscc_model::azure::{Azure, Scope};
 use serde::Serialize;
 
 use super::{Inventory, Readiness};
-use crate::{Client, Error, Hierarchy, PackageAccess, Result};
+use crate::{Client, Hierarchy, PackageAccess, Result};
 
 /// One machine within the scope of at least one assignment.
 #[derive(Debug, Serialize)]
@@ -45,12 +45,7 @@ pub async fn survey_azure(client: &Client, azure: &Azure, bindings: &[Binding]) 
         let hierarchy = Hierarchy::read(client, &azure.scope).await?;
         Inventory::read(client, &hierarchy, bindings.iter().map(|binding| &binding.selector.scope)).await
     };
-    let access = async {
-        match PackageAccess::read(client, azure).await {
-            Err(Error::Forbidden { .. }) => Ok(None),
-            other => other.map(Some),
-        }
-    };
+    let access = PackageAccess::read_if_allowed(client, azure);
     let (inventory, access) = futures::try_join!(inventory, access)?;
     Ok(survey(&inventory, azure, bindings, access.as_ref()))
 }

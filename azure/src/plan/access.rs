@@ -119,8 +119,8 @@ impl Enrolment<'_> {
         let Some(trust) = self.azure.trust.as_ref().filter(|_| self.grant.is_some()) else {
             return Ok(BTreeMap::new());
         };
-        let machines: Vec<_> = self.inventory.hosts().iter().map(|host| &host.machine).collect();
-        crate::fleet::admit(trust, &machines).await.map_err(|error| error.to_string())
+        let machines = self.inventory.hosts().iter().map(|host| &host.machine.id);
+        crate::fleet::admit(trust, machines).await.map_err(|error| error.to_string())
     }
 }
 

@@ -1,12 +1,14 @@
-//! Plans the removal of guest assignments that Azure leaves on machines which are no longer selected.
+//! Plans the removal of guest assignments that Azure would leave running as they are.
 
 use std::collections::BTreeMap;
 
+use azure_core::time::{Duration, OffsetDateTime};
 use dscc_emitters::{Binding, Verdict};
 use futures::future::try_join_all;
 use serde::Deserialize;
 
 use super::change::Stage;
+use super::live::{Live, last_written};
 use super::{Action, Kind, Plan};
 use crate::hierarchy::scope_of;
 use crate::inventory::Inventory;
@@ -15,63 +17,82 @@ use crate::{Client, Result};
 
 const QUERY: &str = "guestconfigurationresources \
     | where type =~ 'microsoft.guestconfiguration/guestconfigurationassignments' \
-    | project id, name | order by id asc";
+    | project id, name, contentHash = tostring(properties.guestConfiguration.contentHash) | order by id asc";
+/// Longer than between two of Azure's daily evaluations.
+const TIME_TO_REFRESH: Duration = Duration::hours(25);
 
 #[derive(Deserialize)]
-struct Row {
+#[serde(rename_all = "camelCase")]
+struct Guest {
     id: String,
     name: String,
+    content_hash: Option<String>,
 }
 
-/// The ids of the guest assignments in some subscriptions, by their name.
-pub(super) struct Guests(BTreeMap<String, Vec<String>>);
+/// The guest assignments in some subscriptions, by their name.
+pub(super) struct Guests(BTreeMap<String, Vec<Guest>>);
 
 pub(super) struct Stale<'a> {
     id: &'a str,
     name: String,
     reason: String,
+    /// The hash with which it would not be stale after all.
+    unless_hash: Option<&'a str>,
 }
 
 impl Guests {
     pub async fn read(client: &Client, subscriptions: &[String]) -> Result<Self> {
         let mut by_name = BTreeMap::<_, Vec<_>>::new();
-        client
-            .graph(subscriptions, QUERY, |row: Row| by_name.entry(row.name).or_default().push(row.id))
-            .await?;
+        client.graph(subscriptions, QUERY, |it: Guest| by_name.entry(it.name.clone()).or_default().push(it)).await?;
         Ok(Self(by_name))
     }
 
-    /// Those of `bindings` on machines that are known not to be selected.
-    pub async fn stale(
-        &self,
-        client: &Client,
-        bindings: &[Binding],
-        inventory: &Inventory,
-    ) -> Result<Vec<Stale<'_>>> {
+    /// Those of `bindings` on machines that are known not to be selected, and audits stuck on an old package.
+    pub async fn stale<'a>(&'a self, client: &Client, bindings: &'a [Binding], live: &Live, inventory: &Inventory) -> Result<Vec<Stale<'a>>> {
         let mut candidates = Vec::new();
         for binding in bindings {
+            let overdue = is_overdue(binding, live).then_some(&*binding.package_hash);
             let own = self.0.iter().filter(|(name, _)| binding.owns_guest_assignment(name));
-            for id in own.flat_map(|(_, ids)| ids) {
-                let Some(host) = scope_of(id).and_then(|machine| inventory.get(&machine)) else { continue };
-                let reason = match inventory.verdict(&binding.selector, host) {
-                    Verdict::Exempt { reason, .. } => format!("the machine is exempt: {reason}"),
-                    Verdict::NotSelected { reason } => format!("the machine is no longer selected: {reason}"),
-                    Verdict::OutOfScope => "the machine has left the assignment's scope".to_owned(),
+            for guest in own.flat_map(|(_, guests)| guests) {
+                let Some(host) = scope_of(&guest.id).and_then(|machine| inventory.get(&machine)) else { continue };
+                let (reason, unless_hash) = match inventory.verdict(&binding.selector, host) {
+                    Verdict::Exempt { reason, .. } => (format!("the machine is exempt: {reason}"), None),
+                    Verdict::NotSelected { reason } => (format!("the machine is no longer selected: {reason}"), None),
+                    Verdict::OutOfScope => ("the machine has left the assignment's scope".to_owned(), None),
+                    Verdict::Selected if overdue.is_some_and(|hash| differs(guest.content_hash.as_deref(), hash)) => {
+                        ("it still audits an old package; Azure makes it afresh at its next evaluation".to_owned(), overdue)
+                    }
                     Verdict::Selected | Verdict::Unknown { .. } => continue,
                 };
-                candidates.push(Stale {
-                    id,
-                    name: format!("{}: {}", binding.name, host.machine.name),
-                    reason,
-                });
+                let name = format!("{}: {}", binding.name, host.machine.name);
+                candidates.push(Stale { id: &guest.id, name, reason, unless_hash });
             }
         }
-        // Resource Graph goes on listing one for a while after it is deleted.
+        // Resource Graph goes on showing one for a while after it is deleted or changed.
         let confirmed = candidates.into_iter().map(async |stale| {
-            Result::Ok(client.get(stale.id, api::GUEST_ASSIGNMENTS).await?.map(|_| stale))
+            let now = client.get(stale.id, api::GUEST_ASSIGNMENTS).await?;
+            let is_stale = now.is_some_and(|json| {
+                let found = json["properties"]["guestConfiguration"]["contentHash"].as_str();
+                stale.unless_hash.is_none_or(|hash| differs(found, hash))
+            });
+            Result::Ok(is_stale.then_some(stale))
         });
         Ok(try_join_all(confirmed).await?.into_iter().flatten().collect())
     }
+}
+
+fn differs(found: Option<&str>, hash: &str) -> bool {
+    found.is_some_and(|found| !found.is_empty() && !found.eq_ignore_ascii_case(hash))
+}
+
+/// Whether an audit's machines should have its package by now. No remediation brings them up to date, and
+/// Azure does not promise to.
+fn is_overdue(binding: &Binding, live: &Live) -> bool {
+    let Some(definition) = live.definitions.get(&binding.definition.id) else { return false };
+    let deployed = definition.json["properties"]["metadata"]["guestConfiguration"]["contentHash"].as_str();
+    !binding.mode.enforces()
+        && !differs(deployed, &binding.package_hash)
+        && last_written(&definition.json).is_some_and(|it| OffsetDateTime::now_utc() - it > TIME_TO_REFRESH)
 }
 
 impl Stale<'_> {

@@ -62,14 +62,15 @@ impl Found {
     pub fn principal(&self) -> Option<String> {
         self.json["identity"]["principalId"].as_str().map(str::to_lowercase)
     }
+}
 
-    pub fn last_written(&self) -> Option<OffsetDateTime> {
-        let metadata = &self.json["properties"]["metadata"];
-        [&self.json["systemData"]["lastModifiedAt"], &metadata["updatedOn"], &metadata["createdOn"]]
-            .into_iter()
-            .filter_map(|time| parse_rfc3339(time.as_str()?).ok())
-            .max()
-    }
+/// When a policy object was last created or changed.
+pub(crate) fn last_written(object: &Json) -> Option<OffsetDateTime> {
+    let metadata = &object["properties"]["metadata"];
+    [&object["systemData"]["lastModifiedAt"], &metadata["updatedOn"], &metadata["createdOn"]]
+        .into_iter()
+        .filter_map(|time| parse_rfc3339(time.as_str()?).ok())
+        .max()
 }
 
 /// Duplicating an object in the portal copies its metadata, but does not make the copy ours.

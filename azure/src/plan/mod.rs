@@ -22,6 +22,7 @@ use dscc_model::azure::{Azure, Scope};
 use futures::try_join;
 
 pub use change::{Action, Change, Kind, PackageChange, Plan, Reach, Refused};
+pub(crate) use live::last_written;
 pub use refusal::{Failure, Refusal};
 
 use self::access::{Enrolment, Revoke};
@@ -68,7 +69,7 @@ pub async fn deploy(client: &Client, azure: &Azure, desired: &Desired) -> Result
     let (mut refusals, unregistered, stale) = try_join!(
         preflight::missing_scopes(client, bindings, &live, &inventory),
         preflight::unregistered_providers(client, bindings, &selection),
-        guests.stale(client, bindings, &inventory),
+        guests.stale(client, bindings, &live, &inventory),
     )?;
     refusals.extend(unregistered);
     refusals.extend(preflight::capacity(desired, &assignments, &live));

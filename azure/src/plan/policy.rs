@@ -97,14 +97,9 @@ impl<'a> Planner<'a, '_> {
                 }
                 (Action::Update, update.body, Vec::new())
             }
-            Err(error) if error.is_too_many_parameters() => {
-                self.refuse_if_used(found);
-                let reason = "with the retired parameters, which Azure never lets go, it would have too many";
-                (Action::Replace, definition.body.clone(), vec![reason.to_owned()])
-            }
             Err(error) => {
-                self.refusals.push(Refusal::Source(error));
-                return (Fate::Kept, Some(found));
+                self.refuse_if_used(found);
+                (Action::Replace, definition.body.clone(), vec![error.to_string()])
             }
         };
         let differences = diff(&found.json, &body);

@@ -57,7 +57,7 @@ pub(super) async fn missing_scopes(
         }
         let new = assignment.exemptions.iter().filter(|it| live.exemptions.get(&it.id).is_none());
         let current = new.filter(|it| !super::exemptions::has_expired(it));
-        new_scopes.extend(current.filter_map(|it| Some((scope_of(&it.id)?, &binding.name))));
+        new_scopes.extend(current.map(|it| (it.scope.clone(), &binding.name)));
     }
     let checks = new_scopes.into_iter().map(async |(scope, assignment)| {
         let is_machine = MachineKind::ALL.iter().any(|kind| scope.is_a(kind.resource_type()));

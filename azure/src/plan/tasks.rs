@@ -9,7 +9,7 @@ use futures::future::try_join_all;
 use serde_json::Value as Json;
 
 use super::change::{Operation, Stage};
-use super::live::{Found, key};
+use super::live::{key, last_written};
 use super::policy::{Planned, Planner, live_label};
 use super::selection::Selection;
 use super::{Action, Kind};
@@ -137,7 +137,7 @@ impl<'a> Planner<'a, '_> {
             [assignment.scope.clone()].into()
         };
         let written =
-            [one.staying, one.definition].into_iter().flatten().filter_map(Found::last_written).max();
+            [one.staying, one.definition].into_iter().flatten().filter_map(|it| last_written(&it.json)).max();
         let forgotten = written.is_some_and(|written| OffsetDateTime::now_utc() - written > REMEMBERED);
         let unique = digest(&[&assignment.body.to_string()]);
         for remediation in &assignment.remediations {
