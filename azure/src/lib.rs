@@ -7,16 +7,23 @@
 //! - Azure is the only state. A run may stop after any request, and the next one finishes the job.
 //! - What Azure does not report is unknown, never a default.
 
+mod diff;
 mod error;
 mod hierarchy;
+mod roles;
+mod storage;
 
 pub mod fleet;
+pub mod inventory;
+pub mod plan;
 pub mod transport;
 
 use dscc_model::azure::{Azure, Scope};
 
+pub use diff::Difference;
 pub use error::{Error, Result};
 pub use hierarchy::Hierarchy;
+pub use roles::PackageAccess;
 pub use transport::{Client, block_on};
 
 /// The name and scope that together own a project's objects in Azure.

@@ -139,7 +139,8 @@ fn flattened(resource: &Json) -> &Json {
 
 fn is_running(properties: &Json) -> Option<bool> {
     let power = &properties["extended"]["instanceView"]["powerState"]["code"];
-    let state = [power, &properties["powerState"], &properties["status"]].into_iter().find_map(Json::as_str)?;
+    let state =
+        [power, &properties["powerState"], &properties["status"]].into_iter().find_map(Json::as_str)?;
     Some(state.to_lowercase().ends_with("running") || state.eq_ignore_ascii_case("connected"))
 }
 

@@ -43,24 +43,42 @@ pub(super) struct Stale<'a> {
 impl Guests {
     pub async fn read(client: &Client, subscriptions: &[String]) -> Result<Self> {
         let mut by_name = BTreeMap::<_, Vec<_>>::new();
-        client.graph(subscriptions, QUERY, |it: Guest| by_name.entry(it.name.clone()).or_default().push(it)).await?;
+        client
+            .graph(subscriptions, QUERY, |it: Guest| by_name.entry(it.name.clone()).or_default().push(it))
+            .await?;
         Ok(Self(by_name))
     }
 
     /// Those of `bindings` on machines that are known not to be selected, and audits stuck on an old package.
-    pub async fn stale<'a>(&'a self, client: &Client, bindings: &'a [Binding], live: &Live, inventory: &Inventory) -> Result<Vec<Stale<'a>>> {
+    pub async fn stale<'a>(
+        &'a self,
+        client: &Client,
+        bindings: &'a [Binding],
+        live: &Live,
+        inventory: &Inventory,
+    ) -> Result<Vec<Stale<'a>>> {
         let mut candidates = Vec::new();
         for binding in bindings {
             let overdue = is_overdue(binding, live).then_some(&*binding.package_hash);
             let own = self.0.iter().filter(|(name, _)| binding.owns_guest_assignment(name));
             for guest in own.flat_map(|(_, guests)| guests) {
-                let Some(host) = scope_of(&guest.id).and_then(|machine| inventory.get(&machine)) else { continue };
+                let Some(host) = scope_of(&guest.id).and_then(|machine| inventory.get(&machine)) else {
+                    continue;
+                };
                 let (reason, unless_hash) = match inventory.verdict(&binding.selector, host) {
                     Verdict::Exempt { reason, .. } => (format!("the machine is exempt: {reason}"), None),
-                    Verdict::NotSelected { reason } => (format!("the machine is no longer selected: {reason}"), None),
+                    Verdict::NotSelected { reason } => {
+                        (format!("the machine is no longer selected: {reason}"), None)
+                    }
                     Verdict::OutOfScope => ("the machine has left the assignment's scope".to_owned(), None),
-                    Verdict::Selected if overdue.is_some_and(|hash| differs(guest.content_hash.as_deref(), hash)) => {
-                        ("it still audits an old package; Azure makes it afresh at its next evaluation".to_owned(), overdue)
+                    Verdict::Selected
+                        if overdue.is_some_and(|hash| differs(guest.content_hash.as_deref(), hash)) =>
+                    {
+                        (
+                            "it still audits an old package; Azure makes it afresh at its next evaluation"
+                                .to_owned(),
+                            overdue,
+                        )
                     }
                     Verdict::Selected | Verdict::Unknown { .. } => continue,
                 };
