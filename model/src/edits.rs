@@ -21,6 +21,7 @@ pub enum EditError {
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// A file as lines. Its encoding, byte-order mark and line ends are left as they are.
+#[derive(Default)]
 pub struct Lines {
     bytes: Vec<u8>,
     /// Each line, with its end.

@@ -1,0 +1,59 @@
+//! Work that a change has made necessary. It is on disk before the change, so a crash cannot lose it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use dscc_model::TriggerKind;
+use serde::{Deserialize, Serialize};
+
+use crate::{Machine, Result, Store};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Pending {
+    /// By the id of the resource that must act.
+    pub triggers: BTreeMap<String, Triggered>,
+    /// By the name of the type whose provider finishes it.
+    pub deferred: BTreeMap<String, Deferred>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Triggered {
+    pub kind: TriggerKind,
+    pub because_of: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Deferred {
+    pub what: String,
+    pub note: serde_json::Value,
+    pub asked_by: BTreeSet<String>,
+}
+
+/// The pending work of one configuration, whichever version or caller left it.
+pub(crate) struct Journal {
+    pub store: Store,
+    name: String,
+}
+
+impl Journal {
+    pub fn new(store: Store, configuration: &str) -> Self {
+        let name = configuration.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
+        Self { store, name: format!("pending/{name}.json") }
+    }
+
+    pub fn read(&self, machine: &Machine) -> Result<Rc<Pending>> {
+        machine.cached("", || self.store.load(&self.name))
+    }
+
+    /// Writes only if `change` changes something.
+    pub fn update(&self, machine: &Machine, change: impl FnOnce(&mut Pending)) -> Result<()> {
+        let before = self.read(machine)?;
+        let mut after = Pending::clone(&before);
+        change(&mut after);
+        if after != *before {
+            machine.forget_reads();
+            self.store.save(&self.name, &after)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,154 @@
+//! `Directory`.
+
+use std::collections::BTreeSet;
+
+use dscc_model::{Value, scalars, text};
+
+use super::file::{judge_content, look, put, test_absent};
+use crate::findings::Outcome;
+use crate::machine::place::Place;
+use crate::machine::{FileKind, Metadata};
+use crate::writer::{Attributes, Replacement};
+use crate::{Desired, Error, Findings, Machine, Provider, Result, Writer};
+
+pub(super) struct Directory;
+
+impl Provider for Directory {
+    fn test(&self, machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
+        let path = desired.required("path")?;
+        if desired.is_absent() {
+            return test_absent(machine, path, findings);
+        }
+        let Some(folder) = judge_folder(machine, desired, path, "mode", findings)? else { return Ok(()) };
+        let own_findings = findings.all.len();
+        for subfolder in subfolders(desired, path) {
+            judge_folder(machine, desired, &subfolder, "", findings)?;
+        }
+        for (file, content) in files(desired, path) {
+            match look(machine, &file, true)? {
+                Some((place, found)) if found.kind == FileKind::File => {
+                    judge_content(&file, (&place, &found), content, false, findings)?;
+                    Attributes::judge(machine, desired, "file_mode", (&file, &found), findings)?;
+                }
+                _ => {
+                    findings.plain("source", false, format!("{file} is missing or is not a file"));
+                    findings.content_change(&file, || (Vec::new(), content.to_vec()));
+                }
+            }
+        }
+        for extra in extras(desired, path, &folder)? {
+            findings.plain("purge", false, format!("{} is not in `source`, expected nothing", extra.path()));
+        }
+        // One line says that a whole tree is right.
+        let mut in_tree = findings.all.split_off(own_findings);
+        in_tree.retain(|finding| finding.outcome != Outcome::Pass);
+        if in_tree.is_empty() && desired.has("source") {
+            let files = text::count(files(desired, path).count(), "file");
+            findings.plain("source", true, format!("{path} has the {files} of `source`, as expected"));
+        }
+        findings.all.extend(in_tree);
+        Ok(())
+    }
+
+    fn set(&self, writer: &Writer, desired: &Desired) -> Result<()> {
+        let path = desired.required("path")?;
+        if desired.is_absent() {
+            return remove(writer, desired, path);
+        }
+        writer.make_folder(path, Attributes::wanted(writer, desired, "mode")?)?;
+        let folder = writer.existing(path)?.ok_or_else(|| Error::new(format!("{path} has vanished")))?;
+        extras(desired, path, &folder)?.iter().try_for_each(|extra| writer.remove_tree(extra, folder.1.device))?;
+        let attributes = Attributes::wanted(writer, desired, "file_mode")?;
+        for subfolder in subfolders(desired, path) {
+            writer.make_folder(&subfolder, Attributes { mode: None, ..attributes })?;
+        }
+        let how = Replacement { attributes, replaces_link: true, ..Replacement::default() };
+        files(desired, path).try_for_each(|(file, content)| put(writer, &file, content, &how))
+    }
+}
+
+fn judge_folder(
+    machine: &Machine,
+    desired: &Desired,
+    path: &str,
+    mode: &str,
+    findings: &mut Findings,
+) -> Result<Option<(Place, Metadata)>> {
+    let is = match machine.existing(path)? {
+        Some((place, found)) if found.kind == FileKind::Directory => {
+            findings.plain("state", true, format!("{path} is a directory, as expected"));
+            Attributes::judge(machine, desired, mode, (path, &found), findings)?;
+            return Ok(Some((place, found)));
+        }
+        Some((_, found)) => format!("is a {}", found.kind.word()),
+        None => "does not exist".into(),
+    };
+    findings.plain("state", false, format!("{path} {is}, expected a directory"));
+    Ok(None)
+}
+
+fn files<'a>(desired: &'a Desired, path: &'a str) -> impl Iterator<Item = (String, &'a [u8])> {
+    let source = desired.value("source").and_then(Value::as_map).into_iter().flatten();
+    source.map(move |(name, content)| {
+        (format!("{}/{name}", path.trim_end_matches('/')), content.as_bytes().unwrap_or_default())
+    })
+}
+
+/// The folders that `source` needs, each after its parent.
+fn subfolders(desired: &Desired, path: &str) -> BTreeSet<String> {
+    let mut folders = BTreeSet::new();
+    for (file, _) in files(desired, path) {
+        folders.extend(scalars::ancestors(&file).take_while(|folder| folder.len() > path.len()).map(str::to_owned));
+    }
+    folders
+}
+
+/// What `purge` removes: all that no resource manages.
+fn extras(desired: &Desired, path: &str, folder: &(Place, Metadata)) -> Result<Vec<Place>> {
+    let mut extras = Vec::new();
+    if desired.flag("purge") == Some(true) {
+        collect_extras(path, folder, &*desired.surroundings.managed_paths()?, &mut extras)?;
+    }
+    Ok(extras)
+}
+
+fn collect_extras(
+    path: &str,
+    (place, found): &(Place, Metadata),
+    managed: &BTreeSet<String>,
+    extras: &mut Vec<Place>,
+) -> Result<()> {
+    let Some(folder) = place.enter()? else { return Ok(()) };
+    for name in place.names(found)? {
+        let (child, path) = (folder.child(&name), format!("{path}/{name}"));
+        // Another resource may reach the same file by its real path, when ours goes through a link.
+        let names = [path.clone(), child.path()];
+        if names.iter().any(|name| managed.contains(name)) {
+            continue;
+        }
+        let has_managed_below = |name: &String| {
+            let below = format!("{name}/");
+            managed.range(below.clone()..).next().is_some_and(|first| first.starts_with(&below))
+        };
+        match child.metadata()? {
+            Some(found) if found.kind == FileKind::Directory && names.iter().any(has_managed_below) => {
+                collect_extras(&path, &(child, found), managed, extras)?;
+            }
+            _ => extras.push(child),
+        }
+    }
+    Ok(())
+}
+
+fn remove(writer: &Writer, desired: &Desired, path: &str) -> Result<()> {
+    let Some((place, found)) = look(writer, path, true)? else { return Ok(()) };
+    if found.kind != FileKind::Directory {
+        Err(Error::new(format!("{path} is a {}, which a Directory does not remove", found.kind.word())))
+    } else if desired.flag("purge") == Some(true) {
+        writer.remove_tree(&place, Metadata::of(&place.folder.fd, path)?.device)
+    } else if place.names(&found)?.is_empty() {
+        writer.remove_empty_folder(&place)
+    } else {
+        Err(Error::new(format!("{path} is not empty; set `purge = true` to remove it with all that it holds")))
+    }
+}

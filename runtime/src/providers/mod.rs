@@ -1,0 +1,52 @@
+//! The providers: each reads and writes one resource type. Its schema and rules are in the model.
+
+pub(crate) mod access;
+pub(crate) mod system;
+
+mod command;
+mod directory;
+mod file;
+mod link;
+mod parts;
+mod script;
+
+use dscc_model::Kind;
+
+use crate::{Desired, Error, Findings, Machine, Result, Writer};
+
+pub trait Provider: Sync {
+    /// Reports at least one finding. What cannot be read is an error, which makes the resource unknown.
+    fn test(&self, machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()>;
+
+    /// Called only after Test found drift or a trigger is pending; Test runs again afterwards.
+    fn set(&self, writer: &Writer, desired: &Desired) -> Result<()>;
+
+    /// Does what [`Writer::defer`] asked for, once, at the end of a run. After an error it is tried again by
+    /// the next run, unless it was cancelled.
+    fn finish(&self, _writer: &Writer, _note: &serde_json::Value) -> Result<()> {
+        Err(Error::new("this type defers nothing"))
+    }
+}
+
+pub(crate) fn of(kind: &Kind) -> Result<&'static dyn Provider> {
+    match kind {
+        Kind::Builtin(builtin) => named(builtin.name),
+        Kind::Script(_) if kind.runs_in_engine() => Ok(&script::Script),
+        _ => Err(Error::new("this resource is run by PowerShell, not by the engine")),
+    }
+}
+
+pub(crate) fn named(name: &str) -> Result<&'static dyn Provider> {
+    Ok(match name {
+        "File" => &file::File,
+        "Directory" => &directory::Directory,
+        "Link" => &link::Link,
+        "Line" => &parts::Line,
+        "Block" => &parts::Block,
+        "Command" => &command::Command,
+        "Check" => &command::Check,
+        _ => access::provider(name)
+            .or_else(|| system::provider(name))
+            .ok_or_else(|| Error::new(format!("this engine has no type {name}")))?,
+    })
+}

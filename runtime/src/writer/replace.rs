@@ -1,0 +1,135 @@
+//! Replacing a file in one step: written aside, validated, backed up, synced, then renamed.
+
+use std::fs::File;
+use std::io::Write;
+
+use rustix::fs::{self, AtFlags, Mode, OFlags};
+
+use super::backup::short_name;
+use super::{Attributes, Writer};
+use crate::machine::place::Place;
+use crate::machine::{FileKind, Metadata};
+use crate::{Error, Program, Result, providers};
+
+#[derive(Clone, Copy)]
+pub enum Content<'a> {
+    Bytes(&'a [u8]),
+    /// The rest of an open file, such as a download.
+    File(&'a File),
+}
+
+/// How to replace a file. The default keeps all its attributes, and edits the file that a link leads to.
+#[derive(Clone, Default)]
+pub struct Replacement<'a> {
+    pub attributes: Attributes,
+    /// For a file that does not exist yet; otherwise 0644, or 0600 for a secret.
+    pub new_mode: Option<u32>,
+    /// A program and its arguments, with `%s` for the candidate.
+    pub validate: Option<Vec<&'a str>>,
+    /// A link at the path is itself replaced.
+    pub replaces_link: bool,
+    /// Puts back what was there before, so the guards against lock-outs do not apply.
+    pub is_restore: bool,
+}
+
+/// A name beside the target, which is removed unless it has been renamed into place.
+pub(super) struct Candidate(pub Place);
+
+impl Candidate {
+    /// The name is fixed, so what a killed run left behind goes now; `.d` folders ignore a name like this.
+    pub fn beside(target: &Place) -> Self {
+        let candidate = target.folder.child(&format!(".{}.dscc-new~", short_name(&target.name)));
+        let _ = fs::unlinkat(&candidate.folder.fd, &*candidate.name, AtFlags::empty());
+        Self(candidate)
+    }
+
+    pub fn rename_to(mut self, target: &Place) -> Result<()> {
+        let folder = &target.folder.fd;
+        fs::renameat(folder, &*self.0.name, folder, &*target.name).map_err(|cause| target.error("replace", cause))?;
+        self.0.name.clear();
+        Ok(())
+    }
+}
+
+impl Drop for Candidate {
+    fn drop(&mut self) {
+        if !self.0.name.is_empty() {
+            let _ = fs::unlinkat(&self.0.folder.fd, &*self.0.name, AtFlags::empty());
+        }
+    }
+}
+
+impl Writer<'_> {
+    /// Replaces or makes a file, keeping its attributes.
+    pub fn write(&self, path: &str, content: &[u8]) -> Result<()> {
+        self.replace(path, Content::Bytes(content), &Replacement::default())
+    }
+
+    pub fn replace(&self, path: &str, content: Content, how: &Replacement) -> Result<()> {
+        let target = self.make_parents(&if how.replaces_link { path.into() } else { self.real_path(path)? })?;
+        let found = target.metadata()?;
+        let old = match found {
+            Some(found) if found.kind != FileKind::Link => Some((target.open_file(&found)?, found)),
+            _ => None,
+        };
+
+        let candidate = Candidate::beside(&target);
+        let default_mode = how.new_mode.unwrap_or_else(|| if self.holds_secret(path) { 0o600 } else { 0o644 });
+        let write = || -> std::io::Result<File> {
+            let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+            let mut file = File::from(fs::openat(&target.folder.fd, &*candidate.0.name, flags, Mode::RUSR | Mode::WUSR)?);
+            match content {
+                Content::Bytes(bytes) => file.write_all(bytes)?,
+                Content::File(mut source) => drop(std::io::copy(&mut source, &mut file)?),
+            }
+            how.attributes.dress(&file, old.as_ref().map(|(file, found)| (file, found)), default_mode)?;
+            file.sync_all()?;
+            Ok(file)
+        };
+        // It is closed before a validator runs, which could not otherwise execute it.
+        let written = Metadata::of(write().map_err(|cause| target.error("write", cause))?, path)?;
+
+        if let Some(words) = &how.validate {
+            self.validate(words, &candidate.0.path(), path)?;
+        }
+        if let (Content::Bytes(bytes), false) = (content, how.is_restore) {
+            providers::access::guard(self, &target.path(), Some((&candidate.0.path(), bytes)))?;
+        }
+        if let Some((file, found)) = &old {
+            self.back_up(&target, file, found.size)?;
+        }
+        if !candidate.0.metadata()?.is_some_and(|found| found.is_same_file(&written)) {
+            return Err(Error::new(format!("the new {path} was tampered with before it was in place")));
+        }
+        self.change(|| candidate.rename_to(&target))?;
+        if old.is_none() {
+            self.label(&target);
+        }
+        Ok(())
+    }
+
+    /// A validator that refuses fails the resource; one that cannot run makes it unknown. Either blocks the write.
+    fn validate(&self, words: &[&str], candidate: &str, path: &str) -> Result<()> {
+        const SHELL_COULD_NOT_RUN: [i32; 2] = [126, 127];
+        let words: Vec<_> = words.iter().map(|word| word.replace("%s", candidate)).collect();
+        let cannot = |error: Error| error.context(format!("cannot validate the new {path}")).unknown();
+        match self.ask(Program::from_words(&words)).map_err(cannot)? {
+            output if output.is_success() => Ok(()),
+            output if SHELL_COULD_NOT_RUN.contains(&output.code) => Err(cannot(output.failure())),
+            output => Err(output.failure().context(format!("the new {path} is not valid, so the old one stays"))),
+        }
+    }
+
+    /// Writes to a file of the kernel's, under /proc or /sys, which cannot be replaced.
+    pub fn write_in_place(&self, path: &str, content: &[u8]) -> Result<()> {
+        let write = || File::options().write(true).open(path)?.write_all(content);
+        self.change(|| write().map_err(|cause| Error::io("write", path, cause)))
+    }
+
+    /// Something new inherits its folder's SELinux label, which is not always the one that the policy wants.
+    pub(super) fn label(&self, new: &Place) {
+        if std::path::Path::new("/sys/fs/selinux/enforce").exists() {
+            let _ = self.ask(Program::new("restorecon").arg(new.path()));
+        }
+    }
+}
