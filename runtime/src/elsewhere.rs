@@ -15,7 +15,11 @@ impl<'a> Native<'a> {
     }
 
     pub fn test(&mut self, index: usize) -> Verdict {
-        Verdict::because(&self.configuration.resources[index], Status::Unknown, "this resource runs only on Linux")
+        Verdict::because(
+            &self.configuration.resources[index],
+            Status::Unknown,
+            "this resource runs only on Linux",
+        )
     }
 
     pub fn set(&mut self, index: usize) -> Result<(), Verdict> {

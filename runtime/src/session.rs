@@ -100,15 +100,22 @@ impl<'a> Session<'a> {
     pub fn test(&mut self, index: usize) -> ResourceReport {
         let resource = self.resource(index);
         let mut verdict = self.probe(index);
-        if let Some(work) = self.native.deferred_work_of(resource).filter(|_| verdict.status == Status::Compliant) {
-            verdict = Verdict::because(resource, Status::Drifted, format!("changed, but still waiting for {work}"));
+        if let Some(work) =
+            self.native.deferred_work_of(resource).filter(|_| verdict.status == Status::Compliant)
+        {
+            verdict =
+                Verdict::because(resource, Status::Drifted, format!("changed, but still waiting for {work}"));
         }
         let mut report = verdict.report(resource);
         if report.status.passes() {
             self.setbacks.remove(&resource.id);
-        } else if let Some(setback) = self.setbacks.get(&resource.id).filter(|last| last.status != Status::Unknown) {
+        } else if let Some(setback) =
+            self.setbacks.get(&resource.id).filter(|last| last.status != Status::Unknown)
+        {
             let mut causes = setback.reasons.clone();
-            causes.retain(|cause| cause.code.ends_with(setback.status.word()) && !report.reasons.contains(cause));
+            causes.retain(|cause| {
+                cause.code.ends_with(setback.status.word()) && !report.reasons.contains(cause)
+            });
             report.reasons.splice(0..0, causes);
             report.status = report.status.max(setback.status);
         }
@@ -170,7 +177,11 @@ impl<'a> Session<'a> {
             },
         };
         if let Some(day) = resource.waiver.as_ref().and_then(|waiver| waiver.until) {
-            verdict.reasons.push(Reason::new(resource.kind.name(), "waiver", format!("its waiver ended on {day}")));
+            verdict.reasons.push(Reason::new(
+                resource.kind.name(),
+                "waiver",
+                format!("its waiver ended on {day}"),
+            ));
         }
         verdict.is_fixable &= resource.kind.can_set();
         verdict
@@ -187,7 +198,8 @@ impl<'a> Session<'a> {
         if report.status.passes() || (report.status == Status::Drifted && resource.kind.can_set()) {
             self.setbacks.remove(&resource.id);
         } else {
-            self.setbacks.insert(resource.id.clone(), ResourceReport { changes: Vec::new(), ..report.clone() });
+            self.setbacks
+                .insert(resource.id.clone(), ResourceReport { changes: Vec::new(), ..report.clone() });
         }
         report
     }
@@ -233,7 +245,8 @@ impl<'a> Session<'a> {
             }
             // A failure from an earlier run may have been mended since.
             let is_mended = self.probe(*self.positions.get(id)?).status.passes();
-            let state = if status == Status::Failed { "failed".into() } else { format!("is {}", status.word()) };
+            let state =
+                if status == Status::Failed { "failed".into() } else { format!("is {}", status.word()) };
             (!is_mended).then(|| format!("not set, because {id} {state}"))
         })
     }
@@ -258,7 +271,8 @@ impl<'a> Session<'a> {
         for ((index, before), after) in self.own().into_iter().zip(&reports).zip(&mut last) {
             if before.status.passes() && after.status == Status::Drifted && self.probe(index).is_fixable {
                 let (resource, verdict) = (self.resource(index), self.probe(index));
-                *after = still_drifted(resource, verdict, "another resource keeps undoing it").report(resource);
+                *after =
+                    still_drifted(resource, verdict, "another resource keeps undoing it").report(resource);
                 self.setbacks.insert(resource.id.clone(), after.clone());
             }
         }

@@ -54,7 +54,10 @@ impl Store {
         let mut builder = DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(&folder).map_err(|cause| Error::io("make", folder.display(), cause))?;
+        builder
+            .recursive(true)
+            .create(&folder)
+            .map_err(|cause| Error::io("make", folder.display(), cause))?;
         self.check_is_ours()?;
         Ok(folder)
     }
@@ -66,7 +69,9 @@ impl Store {
             use std::os::unix::fs::MetadataExt;
             if ![0, rustix::process::geteuid().as_raw()].contains(&found.uid()) || found.mode() & 0o002 != 0 {
                 let folder = self.folder.display();
-                return Err(Error::new(format!("another user can write to the state folder {folder}; set DSCC_STATE_DIR to a private one")));
+                return Err(Error::new(format!(
+                    "another user can write to the state folder {folder}; set DSCC_STATE_DIR to a private one"
+                )));
             }
         }
         Ok(())
@@ -98,10 +103,13 @@ impl Store {
             read => read.map_err(|cause| Error::io("read", path.display(), cause))?,
         };
         self.check_is_ours()?;
-        let damaged = |cause| Error::new(format!("{} is damaged ({cause}); delete it to start afresh", path.display()));
+        let damaged =
+            |cause| Error::new(format!("{} is damaged ({cause}); delete it to start afresh", path.display()));
         match serde_json::from_slice::<Versioned<Nothing>>(&bytes).map_err(damaged)?.format {
             FORMAT => Ok(serde_json::from_slice::<Versioned<T>>(&bytes).map_err(damaged)?.content),
-            newer => Err(Error::new(format!("{} has format {newer}, which needs a newer dscc", path.display()))),
+            newer => {
+                Err(Error::new(format!("{} has format {newer}, which needs a newer dscc", path.display())))
+            }
         }
     }
 
