@@ -2,6 +2,11 @@
 
 #![cfg(feature = "archive")]
 
+mod archive;
+mod classes;
+mod foreign;
+mod modules;
 mod mof;
+mod refusals;
 mod round_trip;
 mod samples;

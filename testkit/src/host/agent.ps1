@@ -47,7 +47,7 @@ function New-Resource([hashtable] $Instance) {
     $resource = $type::new()
     foreach ($name in $Instance.Properties.Keys) {
         if ($name -in $standard) { continue }
-        $declared = $type.GetProperty($name, 'Public, Instance, IgnoreCase')
+        $declared = $type.GetProperty($name, [Reflection.BindingFlags] 'Public, Instance, IgnoreCase')
         if (-not $declared -or -not $declared.IsDefined([Management.Automation.DscPropertyAttribute], $true)) {
             throw "$($Instance.Class) has no DSC property $name"
         }

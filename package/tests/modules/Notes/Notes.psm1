@@ -3,7 +3,7 @@ using module ./Base/Base.psm1
 
 <# [DscResource()] class Commented { [DscProperty(Key)] [string] $Name } #>
 function Format-Note([string] $Path) {
-    ${odd`}name} = "a `" brace } in $( if ($Path) { "text ) $Path" } else { '"' } )"
+    ${odd`}name} = "a `" brace } in $( if ($Path) { "text ($Path)" } else { '}' } )"
     $quoted = @"
 [DscResource()] class Quoted { it's "not" real
 "@
