@@ -14,7 +14,8 @@ $replies = [IO.StreamWriter]::new([Console]::OpenStandardOutput(), $utf8)
 while ($request = $requests.ReadLine()) {
     $verb, $json = $request.Split([char] 9, 2)
     $outcome = Invoke-DsccResource (Read-DsccJson $json) $verb
-    $replies.Write("`n$Marker`t$($outcome.Status)`t$($outcome.Phrases -join "`t")`n")
+    $status = $outcome.Status -eq 'corrected' -and $outcome.Restart ? 'restart' : $outcome.Status
+    $replies.Write("`n$Marker`t$status`t$($outcome.Phrases -join "`t")`n")
     $replies.Flush()
 }
 # A resource that ignored its deadline may still hold a thread.

@@ -103,11 +103,12 @@ function Invoke-DsccResource([hashtable] $Resource, [string] $Verb) {
     $isScript = $Resource.style -eq 'script'
     $step = 'set'
     $notes = @()
+    $restart = $false
     try {
         if ($Verb -eq 'set' -and $isScript -and -not $Resource.set) {
             $Verb, $notes = 'test', @('The type has no set, so it only audits.')
         } elseif ($Verb -eq 'set' -and (Invoke-DsccCall $Resource 'set').Restart) {
-            $notes = @('A restart is needed, and none is made.')
+            $restart, $notes = $true, @('Restart needed: the resource asked for one, and none is made.')
         }
         $step = 'test'
         $test = Invoke-DsccCall $Resource 'test'
@@ -124,5 +125,5 @@ function Invoke-DsccResource([hashtable] $Resource, [string] $Verb) {
         $line = ($phrase -replace '\p{Cc}+', ' ').Trim() -replace '(?<=^.{1000}).+', '...'
         if ($line) { $line }
     }
-    @{ Status = $status; Phrases = @($phrases) }
+    @{ Status = $status; Phrases = @($phrases); Restart = $restart }
 }

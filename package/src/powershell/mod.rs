@@ -29,11 +29,8 @@ pub(crate) fn runs_in_powershell(resource: &Resource) -> bool {
 
 /// The parameter that is the whole of this expression.
 pub(crate) fn bound_parameter<'a>(configuration: &'a Configuration, expr: &Expr) -> Option<&'a Parameter> {
-    match expr {
-        Expr::Parameter(name) => configuration.parameters.iter().find(|parameter| parameter.name == *name),
-        Expr::Conform(_, inner) => bound_parameter(configuration, inner),
-        _ => None,
-    }
+    let Expr::Parameter(name) = expr else { return None };
+    configuration.parameters.iter().find(|parameter| parameter.name == *name)
 }
 
 /// A property reaches a `pwsh` body as a variable, so it cannot have the name of one of PowerShell's own.
