@@ -29,7 +29,9 @@ impl<'a> Pwsh<'a> {
         }
         let mut process = match self.process.take() {
             Some(process) => process,
-            None => Process::start(self.configuration).inspect_err(|cause| self.obstacle = Some(cause.clone()))?,
+            None => {
+                Process::start(self.configuration).inspect_err(|cause| self.obstacle = Some(cause.clone()))?
+            }
         };
         // PowerShell keeps the resource's own deadline; this one is for when it cannot.
         let reply = process.call(verb, &request, resource.time_limit() * 3)?;
@@ -52,7 +54,9 @@ impl PowerShell for Pwsh<'_> {
         let Reply { status, phrases } = self.call("set", resource, parameters)?;
         match status.as_str() {
             "corrected" => {}
-            "restart" => anstream::eprintln!("warning: {}: restart needed; dscc restarts no machine", resource.id),
+            "restart" => {
+                anstream::eprintln!("warning: {}: restart needed; dscc restarts no machine", resource.id)
+            }
             _ => return Err(phrases.join(" ")),
         }
         Ok(())

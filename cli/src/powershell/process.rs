@@ -56,7 +56,9 @@ impl Process {
         let _ = input.write_all([verb, "\t", request, "\n"].concat().as_bytes());
         let line = self.replies.recv_timeout(limit).map_err(|error| match error {
             RecvTimeoutError::Timeout => format!("PowerShell gave no answer in {} seconds", limit.as_secs()),
-            RecvTimeoutError::Disconnected => "PowerShell ended without an answer; it must be 7.2 or later".into(),
+            RecvTimeoutError::Disconnected => {
+                "PowerShell ended without an answer; it must be 7.2 or later".into()
+            }
         })?;
         let mut fields = line.split('\t').map(str::to_owned);
         Ok(Reply { status: fields.next().unwrap_or_default(), phrases: fields.collect() })

@@ -41,14 +41,16 @@ fn python_unzips_the_same_files() {
     let package = write(&everything());
     let folder = tempfile::tempdir().unwrap();
     put(&folder.path().join("p.zip"), package.bytes());
-    let unzip = Command::new(python).args(["-m", "zipfile", "-e", "p.zip", "out"]).current_dir(&folder).status();
+    let unzip =
+        Command::new(python).args(["-m", "zipfile", "-e", "p.zip", "out"]).current_dir(&folder).status();
     assert!(unzip.unwrap().success());
     assert_eq!(files_under(&folder.path().join("out")), files_under(unpack(&package).path()));
 }
 
 #[test]
 fn paths_that_leave_the_folder_are_refused() {
-    for path in ["../x", "Modules/../../x", "/etc/x", "Modules\\..\\..\\x", "C:/x", "a/.. /x", "a//b", "a\nb"] {
+    for path in ["../x", "Modules/../../x", "/etc/x", "Modules\\..\\..\\x", "C:/x", "a/.. /x", "a//b", "a\nb"]
+    {
         let error = refusal(zip_of([("A.mof", &b""[..]), (path, b"x")]));
         assert!(error.contains("must stay inside the package"), "{path}: {error}");
     }
@@ -77,9 +79,14 @@ fn a_huge_expansion_is_refused_whether_it_is_declared_or_not() {
 #[test]
 fn what_is_not_a_package_says_so() {
     let whole = write(&everything()).bytes().to_vec();
-    assert!(refusal(whole[..whole.len() / 2].to_vec()).starts_with("this is not a zip file, or it is corrupt"));
+    assert!(
+        refusal(whole[..whole.len() / 2].to_vec()).starts_with("this is not a zip file, or it is corrupt")
+    );
     assert!(refusal(Vec::new()).starts_with("this is not a zip file"));
-    assert!(refusal(zip_of([("inner/A.mof", &b""[..])])).contains("exactly one .mof file at its root, and this zip has 0"));
+    assert!(
+        refusal(zip_of([("inner/A.mof", &b""[..])]))
+            .contains("exactly one .mof file at its root, and this zip has 0")
+    );
 }
 
 #[test]
@@ -95,17 +102,29 @@ fn too_much_content_is_refused_before_it_is_deflated() {
 #[test]
 fn the_hashes_tell_configuration_engine_and_signature_apart() {
     let plain = write(&everything());
-    let hashes = |it: &Package| [it.hash() == plain.hash(), it.content_hash() == plain.content_hash(), it.engine_hash() == plain.engine_hash()];
+    let hashes = |it: &Package| {
+        [
+            it.hash() == plain.hash(),
+            it.content_hash() == plain.content_hash(),
+            it.engine_hash() == plain.engine_hash(),
+        ]
+    };
     assert!(plain.hash().len() == 64 && !plain.hash().contains(char::is_lowercase));
 
     let newer = Engine::from_bytes(&elf(&format!("newer {ENGINE_MARKER}{FORMAT};"))).unwrap();
     assert_eq!(hashes(&dscc_package::write(&everything(), Some(&newer)).unwrap()), [false, true, false]);
-    assert_eq!(hashes(&write(&Configuration { version: "2.0.0".into(), ..everything() })), [false, false, true]);
+    assert_eq!(
+        hashes(&write(&Configuration { version: "2.0.0".into(), ..everything() })),
+        [false, false, true]
+    );
 
     let signed = plain.with_root_files(&[("Sample.asc", b"one"), ("Sample.sha256sums", b"sums")]).unwrap();
     let signed = Package::open(signed.with_root_files(&[("Sample.asc", b"two")]).unwrap().bytes()).unwrap();
     assert_eq!(hashes(&signed), [false, true, true]);
-    assert_eq!((signed.is_signed(), plain.is_signed(), text_of(&signed, "Sample.asc")), (true, false, "two".into()));
+    assert_eq!(
+        (signed.is_signed(), plain.is_signed(), text_of(&signed, "Sample.asc")),
+        (true, false, "two".into())
+    );
 }
 
 #[test]

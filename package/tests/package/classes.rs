@@ -12,7 +12,13 @@ use crate::samples::*;
 fn with_engine(script: &str, mode: Mode) -> Option<(Run, tempfile::TempDir)> {
     let folder = unpack(&write(&configuration(["a", "b", "c"].map(|id| file(id, id)))));
     let document = folder.path().join("Sample.mof");
-    put(&document, std::fs::read_to_string(&document).unwrap().replace("DsccSeconds = 600", "DsccSeconds = 3").as_bytes());
+    put(
+        &document,
+        std::fs::read_to_string(&document)
+            .unwrap()
+            .replace("DsccSeconds = 600", "DsccSeconds = 3")
+            .as_bytes(),
+    );
     put(&folder.path().join("Modules/DsccResources/dscc-runtime"), script.as_bytes());
     let run = Host::new(&folder)?.env("LOG", folder.path().join("log")).run(mode, Order::ByInstance);
     run.assert_clean();
@@ -56,7 +62,13 @@ fn pwsh(name: &str, test: &str, set: Option<&str>) -> ScriptType {
         ("on", Type::Bool),
         ("tree", Type::map(Type::Bytes)),
     ];
-    script_type(name, Interpreter::Pwsh, properties.map(|(name, ty)| Property::optional(name, ty, "")).into(), test, set)
+    script_type(
+        name,
+        Interpreter::Pwsh,
+        properties.map(|(name, ty)| Property::optional(name, ty, "")).into(),
+        test,
+        set,
+    )
 }
 
 fn run(configuration: &Configuration, mode: Mode, binding: Option<(&str, &str)>) -> Option<Run> {
@@ -64,7 +76,8 @@ fn run(configuration: &Configuration, mode: Mode, binding: Option<(&str, &str)>)
     let folder = unpack(&package);
     let mut host = Host::new(&folder)?;
     if let Some((name, value)) = binding {
-        host = host.bind(&package.parameter_targets().iter().find(|it| it.name == name).unwrap().target, value);
+        host =
+            host.bind(&package.parameter_targets().iter().find(|it| it.name == name).unwrap().target, value);
     }
     let run = host.run(mode, Order::Passes);
     run.assert_clean();
@@ -76,18 +89,49 @@ fn values_reach_a_pwsh_body_as_they_are() {
     let declared = "param([string] $path, [string[]] $words, $count = 'unset', $on = 'unset')\n\
                     \"path=$path words=$($null -eq $words ? 'unset' : $words.Count) count=$count on=$on\"; $true";
     let bare = "$words -join '|'; $words[0].GetType().Name; $tree['a b'].Length; $tree.large.Length; $tree.binary -join ','; $true";
-    let [declared, bare] = [("Declared", declared), ("Bare", bare)].map(|(name, test)| Kind::Script(pwsh(name, test, None).into()));
-    let tree = Value::map([("a b", "x\0".into()), ("large", "é".repeat(3000).into()), ("binary", Value::from_bytes(b"\xff\x01"))]);
+    let [declared, bare] = [("Declared", declared), ("Bare", bare)]
+        .map(|(name, test)| Kind::Script(pwsh(name, test, None).into()));
+    let tree = Value::map([
+        ("a b", "x\0".into()),
+        ("large", "é".repeat(3000).into()),
+        ("binary", Value::from_bytes(b"\xff\x01")),
+    ]);
     let resources = [
         resource("unset", &declared, [("path", "$(throw) 'é' \"q\"".into())]),
-        resource("empty", &declared, [("path", Expr::Parameter("p".into())), ("words", Value::from(vec![]).into()), ("count", 0_i64.into()), ("on", false.into())]),
-        resource("odd", &bare, [("words", Value::list(["2027-01-02T03:04:05Z", "\0"]).into()), ("tree", tree.into())]),
+        resource(
+            "empty",
+            &declared,
+            [
+                ("path", Expr::Parameter("p".into())),
+                ("words", Value::from(vec![]).into()),
+                ("count", 0_i64.into()),
+                ("on", false.into()),
+            ],
+        ),
+        resource(
+            "odd",
+            &bare,
+            [("words", Value::list(["2027-01-02T03:04:05Z", "\0"]).into()), ("tree", tree.into())],
+        ),
     ];
-    let windows = Configuration { platform: Platform::Windows, parameters: vec![parameter("p", "default")], ..configuration(resources) };
+    let windows = Configuration {
+        platform: Platform::Windows,
+        parameters: vec![parameter("p", "default")],
+        ..configuration(resources)
+    };
     let Some(run) = run(&windows, Mode::Audit, Some(("p", "C:\\bound"))) else { return };
-    assert_eq!(run.instance("unset").phrases(), "Test returned true.\npath=$(throw) 'é' \"q\" words=unset count=unset on=unset");
-    assert_eq!(run.instance("empty").phrases(), "Test returned true.\npath=C:\\bound words=0 count=0 on=False");
-    assert_eq!(run.instance("odd").phrases(), "Test returned true.\n2027-01-02T03:04:05Z|\nString\n2\n3000\n255,1");
+    assert_eq!(
+        run.instance("unset").phrases(),
+        "Test returned true.\npath=$(throw) 'é' \"q\" words=unset count=unset on=unset"
+    );
+    assert_eq!(
+        run.instance("empty").phrases(),
+        "Test returned true.\npath=C:\\bound words=0 count=0 on=False"
+    );
+    assert_eq!(
+        run.instance("odd").phrases(),
+        "Test returned true.\n2027-01-02T03:04:05Z|\nString\n2\n3000\n255,1"
+    );
     assert!(run.compliant());
 }
 
@@ -131,35 +175,60 @@ fn the_last_instance_names_what_a_set_left_wrong() {
         marker("made", "New-Item $path"),
         marker("lazy", "'nothing'"),
         Resource { depends_on: vec!["lazy".into()], ..marker("after", "New-Item $path") },
-        Resource { waiver: Some(Waiver { reason: "Not\nyet".into(), until: None }), ..marker("waived", "New-Item $path") },
+        Resource {
+            waiver: Some(Waiver { reason: "Not\nyet".into(), until: None }),
+            ..marker("waived", "New-Item $path")
+        },
         note(folder.path(), "written", "text"),
         note(folder.path(), "ignored", "ignore"),
         everything().resources.pop().unwrap(),
     ];
-    let Some(run) = run(&Configuration { modules: vec![notes().module], ..configuration(resources) }, Mode::Apply, None) else { return };
+    let Some(run) =
+        run(&Configuration { modules: vec![notes().module], ..configuration(resources) }, Mode::Apply, None)
+    else {
+        return;
+    };
     assert_eq!(files_under(folder.path()).keys().collect::<Vec<_>>(), ["made", "written"]);
     assert_eq!(run.instance("lazy").set_error.as_deref(), Some("After Set, Test returned false."));
     assert!(run.instance("after").skipped && run.instance("layout").tested);
     assert_eq!(run.instance("waived").phrases(), "Waived: Not yet");
     // Left to itself, the agent would call this one compliant.
     assert!(run.instance("ignored").compliant());
-    let named: Vec<_> = run.last().reasons.iter().map(|reason| reason.phrase.split(':').next().unwrap()).collect();
+    let named: Vec<_> =
+        run.last().reasons.iter().map(|reason| reason.phrase.split(':').next().unwrap()).collect();
     assert_eq!(named, ["lazy is drifted", "after is drifted", "ignored is drifted"]);
-    assert!(run.last().set_error.as_ref().is_some_and(|error| error.contains("ignored is drifted")) && !run.compliant());
+    assert!(
+        run.last().set_error.as_ref().is_some_and(|error| error.contains("ignored is drifted"))
+            && !run.compliant()
+    );
 }
 
 #[test]
 fn a_schema_resource_is_tested_again_through_its_functions() {
     let module = files([
         ("Old.psd1", "@{ ModuleVersion = '1.0' }"),
-        ("DSCResources/X_Flag/X_Flag.schema.mof", "[FriendlyName(\"Flag\")] class X_Flag : OMI_BaseResource { [Key] string Name; [Write] uint32 Level; };"),
-        ("DSCResources/X_Flag/X_Flag.psm1", "function Test-TargetResource([string] $Name, [uint32] $Level) { $Name -eq 'up' -and $Level -eq 2 }"),
+        (
+            "DSCResources/X_Flag/X_Flag.schema.mof",
+            "[FriendlyName(\"Flag\")] class X_Flag : OMI_BaseResource { [Key] string Name; [Write] uint32 Level; };",
+        ),
+        (
+            "DSCResources/X_Flag/X_Flag.psm1",
+            "function Test-TargetResource([string] $Name, [uint32] $Level) { $Name -eq 'up' -and $Level -eq 2 }",
+        ),
     ]);
     let module = dscc_package::modules::read_folder(module).unwrap();
-    let resources = ["up", "down"].map(|id| resource(id, &imported(&module, "Flag"), [("Name", id.into()), ("Level", 2_i64.into())]));
-    let windows = Configuration { platform: Platform::Windows, modules: vec![module.module.clone()], ..configuration(resources) };
+    let resources = ["up", "down"]
+        .map(|id| resource(id, &imported(&module, "Flag"), [("Name", id.into()), ("Level", 2_i64.into())]));
+    let windows = Configuration {
+        platform: Platform::Windows,
+        modules: vec![module.module.clone()],
+        ..configuration(resources)
+    };
     let folder = unpack(&write(&windows));
     // The host can call only classes, so it has faults for the two flags themselves.
     let Some(host) = Host::new(&folder) else { return };
-    assert_eq!(host.run(Mode::Audit, Order::ByInstance).last().phrases(), "down is drifted: Test returned false.");
+    assert_eq!(
+        host.run(Mode::Audit, Order::ByInstance).last().phrases(),
+        "down is drifted: Test returned false."
+    );
 }

@@ -33,7 +33,10 @@ fn the_windows_reference_is_written_again_with_the_same_values_but_not_with_its_
     assert!(!format!("{foreign:?}").contains("dummy-not-a-secret"));
     assert_eq!((foreign.configuration.platform, foreign.platform_is_guess), (Platform::Windows, false));
     let error = dscc_package::write(&foreign.configuration, None).unwrap_err();
-    assert_eq!(error.to_string(), "`Password` of `User` is a credential, and a package cannot hold one safely");
+    assert_eq!(
+        error.to_string(),
+        "`Password` of `User` is a credential, and a package cannot hold one safely"
+    );
 
     let without = original.replace("Password = $MSFT_Credential1ref;", "");
     let foreign = read_foreign("RefWindows", without.as_bytes(), &modules).unwrap();
@@ -52,8 +55,12 @@ fn without_its_modules_a_document_still_gives_its_values() {
     assert_eq!(foreign.missing, [("nxtools".into(), "1.5.0".into()), ("Probe".into(), "1.0.0".into())]);
     assert_eq!(foreign.configuration.platform, Platform::Linux);
     let all = foreign.configuration.resources.iter().find(|resource| resource.id == "All types").unwrap();
-    let shown = |name| format!("{}: {}", all.properties.value(name).unwrap(), all.kind.property(name).unwrap().ty);
-    assert_eq!(shown("Items"), r#"[{ Id = "a", N = 2 }, { Id = "b", N = 3 }]: list<{ Id: string?, N: int? }>"#);
+    let shown =
+        |name| format!("{}: {}", all.properties.value(name).unwrap(), all.kind.property(name).unwrap().ty);
+    assert_eq!(
+        shown("Items"),
+        r#"[{ Id = "a", N = 2 }, { Id = "b", N = 3 }]: list<{ Id: string?, N: int? }>"#
+    );
     assert_eq!(shown("U64"), r#""18446744073709551615": int(0..) | string"#);
     assert_eq!(shown("Real"), "2.0: float");
 }
@@ -86,13 +93,18 @@ instance of Note { ResourceID = "[Note]same"; Path = "/tmp/n"; Text = "t"; Modul
 #[test]
 fn a_foreign_package_is_read_with_its_own_modules() {
     let module = files_under(&notes_folder());
-    let module: Vec<_> = module.iter().map(|(path, it)| (format!("Modules\\Notes\\{}", path.replace('/', "\\")), it)).collect();
+    let module: Vec<_> = module
+        .iter()
+        .map(|(path, it)| (format!("Modules\\Notes\\{}", path.replace('/', "\\")), it))
+        .collect();
     let others = [
         ("Old.mof", DOCUMENT.as_bytes()),
         ("Old.metaconfig.json", b"\xef\xbb\xbf{\"Type\": \"Audit\", \"Version\": \"2.3.4\", \"configurationModeFrequencyMins\": 60}"),
         ("Modules/DscNativeResources/X/libX.so", b""),
     ];
-    let package = Package::open(zip_of(module.iter().map(|(path, it)| (path.as_str(), &it[..])).chain(others))).unwrap();
+    let package =
+        Package::open(zip_of(module.iter().map(|(path, it)| (path.as_str(), &it[..])).chain(others)))
+            .unwrap();
     assert_eq!((package.name(), package.version(), package.platform()), ("Old", "2.3.4", Platform::Linux));
     assert!(package.is_foreign() && !package.can_set() && !package.platform_is_guess());
     assert_eq!(package.configuration().modules, [notes().module]);
@@ -100,7 +112,8 @@ fn a_foreign_package_is_read_with_its_own_modules() {
     let [note, layout] = &package.configuration().resources[..] else { panic!("two resources") };
     assert_eq!((note.id.as_str(), &layout.depends_on[..]), ("same_2", &["same_2".to_owned()][..]));
     assert!(matches!(&note.kind, Kind::Imported(it) if it == notes().resource("Note").unwrap()));
-    let values = Value::map(layout.properties.iter().map(|(name, expr)| (name, expr.as_value().unwrap().clone())));
+    let values =
+        Value::map(layout.properties.iter().map(|(name, expr)| (name, expr.as_value().unwrap().clone())));
     let expected = r#"{ Ensure = "Absent", Labels = { a = "b" }, Margins = [{ Side = "Left", Width = 3 }], Name = "n", Ruled = true }"#;
     assert_eq!(values.to_string(), expected);
     let foreign = read_foreign("Old", DOCUMENT.as_bytes(), &[notes()]).unwrap();
@@ -110,15 +123,29 @@ fn a_foreign_package_is_read_with_its_own_modules() {
 #[test]
 fn a_document_that_makes_no_sense_is_refused_at_its_place() {
     let chain = |copies| {
-        let link = |n: usize| format!("instance of E as $e{} {{ X = {{{}}}; }};", n + 1, text::join(vec![format!("$e{n}"); copies], ","));
+        let link = |n: usize| {
+            format!(
+                "instance of E as $e{} {{ X = {{{}}}; }};",
+                n + 1,
+                text::join(vec![format!("$e{n}"); copies], ",")
+            )
+        };
         let links = text::join((0..if copies == 1 { 40 } else { 30 }).map(link), "");
         let last = if copies == 1 { 40 } else { 30 };
         let large = "x".repeat(100_000);
-        format!("instance of E as $e0 {{ X = \"{large}\"; }};{links}\ninstance of A {{ ResourceID = \"a\"; E = $e{last}; }};")
+        format!(
+            "instance of E as $e0 {{ X = \"{large}\"; }};{links}\ninstance of A {{ ResourceID = \"a\"; E = $e{last}; }};"
+        )
     };
     for (source, expected) in [
-        (DOCUMENT.replace("[note]SAME", "[Layout]same"), "`Old.mof`, line 4, column 1: `same` depends on itself"),
-        (DOCUMENT.replace("[note]SAME", "[Note]other"), "line 4, column 1: `DependsOn` names `[Note]other`, which is not"),
+        (
+            DOCUMENT.replace("[note]SAME", "[Layout]same"),
+            "`Old.mof`, line 4, column 1: `same` depends on itself",
+        ),
+        (
+            DOCUMENT.replace("[note]SAME", "[Note]other"),
+            "line 4, column 1: `DependsOn` names `[Note]other`, which is not",
+        ),
         ("class A { string B; };".into(), "a compiled configuration is needed, not a schema"),
         (chain(1), "line 2, column 1: instances may be nested at most 32 deep"),
         (chain(2), "expand to more than 128 MiB"),

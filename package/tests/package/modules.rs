@@ -30,7 +30,8 @@ fn described(resource: &ResourceType) -> Vec<String> {
         format!("{name}.{} {access} {}", property.name, property.ty)
     });
     let read_only = resource.read_only.iter().map(|property| format!("{name}.{property} read"));
-    let credentials = resource.credentials.iter().map(|credential| format!("{name}.{} credential", credential.path));
+    let credentials =
+        resource.credentials.iter().map(|credential| format!("{name}.{} credential", credential.path));
     settable.chain(read_only).chain(credentials).collect()
 }
 
@@ -59,7 +60,8 @@ fn real_powershell_reads_the_same_schema() {
             .output()
             .unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        let mut theirs: Vec<_> = String::from_utf8(output.stdout).unwrap().lines().map(str::to_owned).collect();
+        let mut theirs: Vec<_> =
+            String::from_utf8(output.stdout).unwrap().lines().map(str::to_owned).collect();
         let mut ours: Vec<_> = definition.resources.iter().flat_map(|it| described(it)).collect();
         ours.push(format!("version {}", definition.module.version));
         theirs.sort();
@@ -73,11 +75,23 @@ fn the_reference_modules_read() {
     let Some(root) = reference("public-mof") else { return };
     let read = |name: &str| read_folder(files_under(&root.join(name))).unwrap();
     let [common, security, audit] = ["PSDscResources", "SecurityPolicyDsc", "AuditPolicyDsc"].map(read);
-    assert_eq!([&common, &security, &audit].map(|it| (it.resources.len(), it.unusable.len())), [(12, 0), (4, 0), (4, 0)]);
+    assert_eq!(
+        [&common, &security, &audit].map(|it| (it.resources.len(), it.unusable.len())),
+        [(12, 0), (4, 0), (4, 0)]
+    );
 
     let registry = common.resource("registry").unwrap();
-    assert_eq!((registry.class_name.as_str(), registry.module_version.as_str()), ("MSFT_RegistryResource", "2.12.0.0"));
-    let lines = [described(registry), described(common.resource("Service").unwrap()), described(common.resource("Script").unwrap()), described(security.resource("SecurityOption").unwrap())].concat();
+    assert_eq!(
+        (registry.class_name.as_str(), registry.module_version.as_str()),
+        ("MSFT_RegistryResource", "2.12.0.0")
+    );
+    let lines = [
+        described(registry),
+        described(common.resource("Service").unwrap()),
+        described(common.resource("Script").unwrap()),
+        described(security.resource("SecurityOption").unwrap()),
+    ]
+    .concat();
     for expected in [
         "Registry.Key key string",
         "Registry.ValueData write list<string>",
@@ -97,12 +111,19 @@ fn the_reference_modules_read() {
 fn a_module_is_the_same_however_it_is_delivered() {
     let plain = notes();
     let original = files_under(&notes_folder());
-    let packed: Vec<_> = original.iter().map(|(path, content)| (path.replace('/', "%2F"), &content[..])).collect();
+    let packed: Vec<_> =
+        original.iter().map(|(path, content)| (path.replace('/', "%2F"), &content[..])).collect();
     let extra = ["Notes.nuspec", "[Content_Types].xml", "_rels/.rels", "package/services/metadata/x.psmdcp"];
-    let nupkg = zip_of(packed.iter().map(|(path, content)| (path.as_str(), *content)).chain(extra.map(|path| (path, &b"x"[..]))));
+    let nupkg = zip_of(
+        packed
+            .iter()
+            .map(|(path, content)| (path.as_str(), *content))
+            .chain(extra.map(|path| (path, &b"x"[..]))),
+    );
     assert_eq!(read_nupkg(&nupkg).unwrap().module, plain.module);
 
-    let mut saved: std::collections::BTreeMap<_, _> = original.iter().map(|(path, it)| (format!("1.4.0/{path}"), it.clone())).collect();
+    let mut saved: std::collections::BTreeMap<_, _> =
+        original.iter().map(|(path, it)| (format!("1.4.0/{path}"), it.clone())).collect();
     saved.extend(files([("1.4.0/PSGetModuleInfo.xml", "today"), (".git/HEAD", "main")]));
     assert_eq!(read_folder(saved).unwrap().module, plain.module);
 
@@ -138,12 +159,18 @@ fn a_module_that_cannot_be_read_names_the_file_and_the_cause() {
     let deep = format!("[DscResource()] {}", "{ (".repeat(200_000));
     for (given, expected) in [
         (files([("README.md", "")]), "there is no module manifest"),
-        (files([("1.0/M.psd1", MANIFEST), ("2.0/M.psd1", MANIFEST)]), "several module manifests (1.0/M.psd1, 2.0/M.psd1)"),
+        (
+            files([("1.0/M.psd1", MANIFEST), ("2.0/M.psd1", MANIFEST)]),
+            "several module manifests (1.0/M.psd1, 2.0/M.psd1)",
+        ),
         (files([("M.psd1", "@{ ModuleVersion = 'one' }")]), "`M.psd1`: `ModuleVersion` is not a version"),
         (files([("M.psd1", "@{\n  Author = 'open\n}")]), "`M.psd1`, line 2, column 12"),
         (files([("M.psd1", MANIFEST), ("M.psm1", "[DscResource()]\nclass A {")]), "`M.psm1`, line 2"),
         (files([("M.psd1", MANIFEST), ("M.psm1", &deep)]), "`M.psm1`, line 1"),
-        (files([("M.psd1", MANIFEST), (schema, "class R {\n string; };")]), "R.schema.mof`, line 2, column 8: expected a property name"),
+        (
+            files([("M.psd1", MANIFEST), (schema, "class R {\n string; };")]),
+            "R.schema.mof`, line 2, column 8: expected a property name",
+        ),
     ] {
         let error = read_folder(given).unwrap_err().to_string();
         assert!(error.contains(expected), "{error}");
@@ -152,7 +179,15 @@ fn a_module_that_cannot_be_read_names_the_file_and_the_cause() {
 
 #[test]
 fn a_resource_that_cannot_be_used_says_why() {
-    let doubling = text::join((0..15).map(|n| format!("class C{n} {{ {} }}", text::join((0..9).map(|f| format!("[DscProperty()] [C{}] $F{f}", n + 1)), ";"))), "\n");
+    let doubling = text::join(
+        (0..15).map(|n| {
+            format!(
+                "class C{n} {{ {} }}",
+                text::join((0..9).map(|f| format!("[DscProperty()] [C{}] $F{f}", n + 1)), ";")
+            )
+        }),
+        "\n",
+    );
     let module = with_classes(&format!(
         "[DscResource()] class Loose {{ [DscProperty(Key)] $Anything }}
          [DscResource()] class Circle : Circle {{ }}
@@ -169,7 +204,11 @@ fn a_resource_that_cannot_be_used_says_why() {
     assert_eq!(described(module.resource("Tree").unwrap()), ["Tree.Root write { Name: string? }"]);
 
     let manifest = "@{ ModuleVersion = '1.0'; RootModule = 'M.psm1' }";
-    let module = files([("M.psd1", manifest), ("M.psm1", "[DscResource()] class A { }"), ("DSCResources/Set/Set.schema.psm1", "")]);
+    let module = files([
+        ("M.psd1", manifest),
+        ("M.psm1", "[DscResource()] class A { }"),
+        ("DSCResources/Set/Set.schema.psm1", ""),
+    ]);
     let module = read_folder(module).unwrap();
     assert!(why(&module, "A").contains("`DscResourcesToExport` does not list it"));
     assert!(why(&module, "Set").contains("composite"));
@@ -184,13 +223,21 @@ fn what_the_agent_cannot_run_is_refused_with_a_way_out() {
          [DscResource()] class WindowsPendingReboot { }",
     );
     let refusal = |name| module.resource(name).unwrap().refusal(Platform::Windows);
-    for (name, expected) in [("xWaitForDisk", "waits"), ("PendingReboot", "restarts"), ("Join", "`Account` of `Join` is a credential")] {
+    for (name, expected) in [
+        ("xWaitForDisk", "waits"),
+        ("PendingReboot", "restarts"),
+        ("Join", "`Account` of `Join` is a credential"),
+    ] {
         let problem = refusal(name).unwrap();
         assert!(problem.message.contains(expected) && problem.help.is_some(), "{problem:?}");
     }
     assert_eq!(refusal("WindowsPendingReboot"), None);
-    assert!(dsc::module_refusal("psdesiredstateconfiguration").unwrap().help.unwrap().contains("PSDscResources"));
-    assert!(notes().resource("Note").unwrap().property_refusal("reasons").unwrap().message.contains("read-only"));
+    assert!(
+        dsc::module_refusal("psdesiredstateconfiguration").unwrap().help.unwrap().contains("PSDscResources")
+    );
+    assert!(
+        notes().resource("Note").unwrap().property_refusal("reasons").unwrap().message.contains("read-only")
+    );
 }
 
 #[test]

@@ -9,7 +9,9 @@ fn refusal(change: impl FnOnce(&mut Configuration)) -> String {
     change(&mut configuration);
     let error = dscc_package::write(&configuration, Some(&engine())).unwrap_err();
     let site = match error.site() {
-        Site::Resource { id, property, .. } => format!("{id}{}", property.map_or(String::new(), |it| format!(".{it}"))),
+        Site::Resource { id, property, .. } => {
+            format!("{id}{}", property.map_or(String::new(), |it| format!(".{it}")))
+        }
         Site::Parameter { name, .. } | Site::Configuration { name } => name,
         other => panic!("{other:?}"),
     };
@@ -23,7 +25,8 @@ fn setting(id: &str, property: &str, value: impl Into<Expr>) -> String {
 #[test]
 fn each_refusal_has_a_site_and_a_cause() {
     let nested = (0..80).fold(Expr::Parameter("banner".into()), |inner, _| Expr::Text(vec![inner]));
-    let reserved = script_type("Ping", Interpreter::Pwsh, vec![Property::key("host", Type::String, "")], "$true", None);
+    let reserved =
+        script_type("Ping", Interpreter::Pwsh, vec![Property::key("host", Type::String, "")], "$true", None);
     let refusals = [
         setting("layout", "Words", Value::from(vec![])),
         setting("layout", "Labels", Value::map::<&str>([])),
@@ -38,11 +41,17 @@ fn each_refusal_has_a_site_and_a_cause() {
         refusal(|it| it.platform = Platform::Windows),
         refusal(|it| it.name = "Café".into()),
         refusal(|it| it.modules.clear()),
-        refusal(|it| it.modules.push(dsc::Module { version: "2.0".into(), ..(*notes().module).clone() }.into())),
+        refusal(|it| {
+            it.modules.push(dsc::Module { version: "2.0".into(), ..(*notes().module).clone() }.into())
+        }),
         refusal(|it| it.resources.swap(0, 1)),
         refusal(|it| it.resources[3].scopes.push(LateScope::If(true.into()))),
-        refusal(|it| it.resources.push(resource("twin", &imported(&notes(), "Layout"), [("Name", "WIDE".into())]))),
-        refusal(|it| it.resources.push(resource("ping", &Kind::Script(reserved.into()), [("host", "a".into())]))),
+        refusal(|it| {
+            it.resources.push(resource("twin", &imported(&notes(), "Layout"), [("Name", "WIDE".into())]))
+        }),
+        refusal(|it| {
+            it.resources.push(resource("ping", &Kind::Script(reserved.into()), [("host", "a".into())]))
+        }),
     ];
     dscc_testkit::snapshots("package").bind(|| insta::assert_snapshot!("refusals", refusals.join("\n")));
 }
