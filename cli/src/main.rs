@@ -1,1 +1,80 @@
-fn main() {}
+//! The `dscc` command: arguments and rendering. Data goes to stdout, everything else to stderr, and the exit
+//! status is decided here alone.
+
+mod authoring;
+mod build;
+mod deploy;
+mod engine;
+mod fleet;
+mod import;
+mod integrations;
+mod local;
+mod output;
+mod project;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+/// A desired-state compiler for Azure Machine Configuration
+#[derive(Debug, Parser)]
+#[command(name = "dscc", version, after_help = EXIT_STATUSES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_STATUSES: &str = "Exit status: 0 done, 1 error or unknown, 2 wrong usage, 3 drift or changes pending.";
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Build(build::Command),
+    #[command(flatten)]
+    Local(local::Command),
+    #[command(flatten)]
+    Deploy(deploy::Command),
+    #[command(flatten)]
+    Fleet(fleet::Command),
+    #[command(flatten)]
+    Authoring(authoring::Command),
+    #[command(flatten)]
+    Import(import::Command),
+    #[command(flatten)]
+    Integrations(integrations::Command),
+    /// Manage the program that Linux packages carry
+    #[command(subcommand)]
+    Engine(engine::Command),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    /// An error, or a resource that failed or is unknown.
+    Failed = 1,
+    /// Drift, or changes pending.
+    Drift = 3,
+}
+
+/// The whole command line, for completions and reference pages.
+pub fn command() -> clap::Command {
+    Cli::command()
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Build(command) => build::run(command),
+        Command::Local(command) => local::run(command),
+        Command::Deploy(command) => deploy::run(command),
+        Command::Fleet(command) => fleet::run(command),
+        Command::Authoring(authoring) => authoring::run(authoring, command()),
+        Command::Import(command) => import::run(command),
+        Command::Integrations(command) => integrations::run(command),
+        Command::Engine(command) => engine::run(command),
+    };
+    let exit = outcome.unwrap_or_else(|error| {
+        output::error(&error);
+        Exit::Failed
+    });
+    ExitCode::from(exit as u8)
+}

@@ -1,0 +1,70 @@
+//! Builds the static Linux engine and leaves it, gzipped, for `dscc` to embed.
+//!
+//! `DSCC_EMBED_ENGINE` names a prebuilt engine to use instead. A host that cannot build one still gets a
+//! working `dscc`, which says how to supply an engine when a package needs it.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+/// Azure's agent runs on nothing else, whatever this host is.
+const TARGET: &str = "x86_64-unknown-linux-gnu";
+
+fn main() {
+    println!("cargo::rerun-if-env-changed=DSCC_EMBED_ENGINE");
+    println!("cargo::rerun-if-env-changed=CLIPPY_ARGS");
+    let out = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
+    let engine = match env::var_os("DSCC_EMBED_ENGINE").filter(|path| !path.is_empty()) {
+        Some(prebuilt) => {
+            println!("cargo::rerun-if-changed={}", prebuilt.display());
+            Some(prebuilt.into())
+        }
+        // Nothing that clippy builds is ever run.
+        None if env::var_os("CLIPPY_ARGS").is_some() => None,
+        None => build(&out).inspect_err(|log| warn(log)).ok(),
+    };
+    fs::write(out.join("engine.gz"), engine.as_deref().map(gzip).unwrap_or_default()).expect("OUT_DIR is writable");
+}
+
+fn build(out: &Path) -> Result<PathBuf, String> {
+    let manifest = PathBuf::from(env::var_os("DEP_DSCC_ENGINE_MANIFEST").expect("dscc-engine says where it is"));
+    let workspace = manifest.ancestors().nth(2).expect("the engine is inside the workspace");
+    for source in ["Cargo.toml", "Cargo.lock", "engine", "model/src", "package/src", "runtime/src"] {
+        println!("cargo::rerun-if-changed={}", workspace.join(source).display());
+    }
+    let profile = if env::var("PROFILE").is_ok_and(|profile| profile == "debug") { "engine-dev" } else { "engine" };
+
+    // The builder's folders must not reach the engine, or each checkout would give packages another hash.
+    let cargo_home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
+    let remapped = [(cargo_home.as_deref(), "/cargo"), (Some(workspace), "/dscc")].into_iter();
+    let remapped = remapped.filter_map(|(from, to)| Some(format!("--remap-path-prefix={}={to}", from?.display())));
+    let flags: Vec<_> = remapped.chain(["-Ctarget-feature=+crt-static".into()]).collect();
+
+    let mut cargo = Command::new(env::var_os("CARGO").expect("Cargo sets CARGO"));
+    cargo.args(["build", "--locked", "--bin", "dscc-runtime", "--target", TARGET, "--profile", profile]);
+    cargo.arg("--manifest-path").arg(&manifest).arg("--target-dir").arg(out.join("target"));
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")).env_remove("RUSTC_WORKSPACE_WRAPPER");
+    for (name, _) in env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("CARGO_PROFILE_")) {
+        cargo.env_remove(name);
+    }
+    let output = cargo.output().map_err(|cause| cause.to_string())?;
+    if !output.status.success() {
+        return Err(String::from_utf8_lossy(&output.stderr).into_owned());
+    }
+    Ok(out.join("target").join(TARGET).join(profile).join("dscc-runtime"))
+}
+
+fn warn(log: &str) {
+    println!("cargo::warning=this dscc has no Linux engine of its own; Linux packages will need --engine or a pinned one");
+    for line in log.lines().skip_while(|line| !line.starts_with("error")).take(8) {
+        println!("cargo::warning={line}");
+    }
+}
+
+fn gzip(path: &Path) -> Vec<u8> {
+    let program = fs::read(path).unwrap_or_else(|cause| panic!("cannot read {}: {cause}", path.display()));
+    assert!(program.starts_with(b"\x7fELF"), "{} is not a Linux program", path.display());
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(6));
+    encoder.write_all(&program).and_then(|()| encoder.finish()).expect("a vector takes any write")
+}

@@ -1,0 +1,120 @@
+//! `dscc check` and `dscc build`.
+
+mod dist;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use dscc_compiler::Compilation;
+use dscc_emitters::Owner;
+use dscc_model::text::count;
+use serde_json::json;
+
+pub use dist::replace_files;
+
+use crate::output::{self, BOLD, DIM, Format};
+use crate::project::{Built, ProjectArgs};
+use crate::Exit;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Find every error that a build would, and write nothing
+    Check(CheckArgs),
+    /// Write a project's packages, policy and manifest
+    Build(BuildArgs),
+}
+
+#[derive(Debug, clap::Args)]
+pub struct CheckArgs {
+    #[command(flatten)]
+    project: ProjectArgs,
+
+    /// How to print the diagnostics
+    #[arg(long, value_enum, default_value = "text")]
+    format: CheckFormat,
+}
+
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+enum CheckFormat {
+    Text,
+    Json,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct BuildArgs {
+    #[command(flatten)]
+    project: ProjectArgs,
+
+    /// Where to write; by default `dist` in the project's folder
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+pub fn run(command: Command) -> Result<Exit> {
+    match command {
+        Command::Check(args) => check(&args),
+        Command::Build(args) => build(&args),
+    }
+}
+
+fn check(args: &CheckArgs) -> Result<Exit> {
+    let (compilation, built) = args.project.try_build(Owner::Dscc)?;
+    match args.format {
+        CheckFormat::Json => output::json(&verdict(&compilation))?,
+        CheckFormat::Text => {
+            output::diagnostics(&compilation);
+            built.iter().for_each(|built| output::note(format_args!("No errors in {}.", contents(built))));
+        }
+    }
+    Ok(conclude(compilation, built))
+}
+
+fn build(args: &BuildArgs) -> Result<Exit> {
+    let (compilation, built) = args.project.try_build(Owner::Dscc)?;
+    let mut result = verdict(&compilation);
+    if args.format == Format::Text {
+        output::diagnostics(&compilation);
+    }
+    if let Some(built) = &built {
+        let folder = args.output.clone().map_or_else(|| args.project.folder().map(|it| it.join("dist")), Ok)?;
+        let files = dist::write(&folder, built)?;
+        let packages = built.packages.iter().map(|package| (folder.join(dist::zip_name(package)), package));
+        if args.format == Format::Text {
+            let lines = packages.map(|(path, package)| {
+                let (size, hash) = (package.bytes().len().div_ceil(1000), package.hash());
+                format!("{BOLD}{}{BOLD:#}  {size} kB  {DIM}{hash}{DIM:#}\n", path.display())
+            });
+            output::styled(&lines.collect::<String>())?;
+            output::note(format_args!("Built {} into {}.", contents(built), folder.display()));
+        } else {
+            let packages = packages.map(|(path, it)| json!({ "name": it.name(), "path": path.to_string_lossy(), "contentHash": it.hash() }));
+            result["packages"] = packages.collect();
+            result["files"] = files.iter().map(|name| folder.join(name).to_string_lossy().into_owned()).collect();
+        }
+    }
+    if args.format == Format::Json {
+        output::json(&result)?;
+    }
+    Ok(conclude(compilation, built))
+}
+
+fn verdict(compilation: &Compilation) -> serde_json::Value {
+    json!({ "ok": !compilation.has_errors(), "diagnostics": compilation.to_json() })
+}
+
+fn contents(Built { project, .. }: &Built) -> String {
+    let resources = project.configurations.iter().map(|it| it.resources.len()).sum();
+    let all = format!("{} with {}", count(project.configurations.len(), "configuration"), count(resources, "resource"));
+    if project.assignments.is_empty() { all } else { format!("{all}, and {}", count(project.assignments.len(), "assignment")) }
+}
+
+fn conclude(compilation: Compilation, built: Option<Built>) -> Exit {
+    let exit = if built.is_some() { Exit::Done } else { Exit::Failed };
+    // The process is about to end, and freeing a large project takes as long as writing it.
+    std::mem::forget((compilation, built));
+    exit
+}

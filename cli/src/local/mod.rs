@@ -1,0 +1,127 @@
+//! `dscc test` and `dscc apply`: the fleet's run loop, on this machine.
+
+mod render;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+use dscc_compiler::{Compilation, Disk, Loader, Options, Purpose};
+use dscc_model::{Configuration, Report, Status, text};
+use dscc_package::Package;
+use dscc_runtime::{Session, Store};
+
+use crate::project::{self, ParameterArgs};
+use crate::{Exit, output};
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Audit this machine, and change nothing
+    Test(Args),
+    /// Fix whatever has drifted on this machine
+    Apply(Args),
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A .dsc file, a folder that holds main.dsc, or a built package
+    #[arg(default_value = ".", value_name = "PATH|ZIP")]
+    path: PathBuf,
+
+    /// Which of the project's configurations to run
+    #[arg(long, value_name = "NAME")]
+    configuration: Option<String>,
+
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct RunArgs {
+    #[command(flatten)]
+    pub parameters: ParameterArgs,
+
+    /// Show how the content of files changes
+    #[arg(long)]
+    diff: bool,
+
+    /// Give the evidence for what is compliant too
+    #[arg(short, long)]
+    verbose: bool,
+
+    /// How to print the report
+    #[arg(long, value_enum, default_value = "text")]
+    format: render::Format,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    Audit,
+    Apply,
+}
+
+pub fn run(command: Command) -> Result<Exit> {
+    let (action, args) = match command {
+        Command::Test(args) => (Action::Audit, args),
+        Command::Apply(args) => (Action::Apply, args),
+    };
+    let wanted = args.configuration.as_deref();
+    let report = if project::is_package(&args.path) {
+        // Like all that a run holds, it is left for the end of the process to free.
+        let package = Box::leak(Box::new(open(&args.path)?));
+        choose(std::slice::from_ref(package.configuration()), wanted)?;
+        args.run.run_package(package, action)?
+    } else {
+        let options = Options { parameters: args.run.parameters.given(), purpose: Purpose::Run };
+        let compilation = Box::leak(Box::new(dscc_compiler::compile(&project::entry(&args.path)?, &Disk, &options)));
+        let Some(project) = compilation.project.take() else {
+            output::diagnostics(compilation);
+            return Ok(Exit::Failed);
+        };
+        args.run.run(choose(project.configurations.leak(), wanted)?, compilation, action)?
+    };
+    args.run.show(&report)
+}
+
+pub fn open(path: &Path) -> Result<Package> {
+    let open = || Ok::<_, anyhow::Error>(Package::open(Disk.read(path)?)?);
+    open().with_context(|| format!("cannot open the package {}", path.display()))
+}
+
+fn choose<'a>(configurations: &'a [Configuration], wanted: Option<&str>) -> Result<&'a Configuration> {
+    let names = || text::join(configurations.iter().map(|it| &it.name), ", ");
+    match (configurations, wanted) {
+        ([], _) => bail!("there is no `configuration` to run"),
+        ([only], None) => Ok(only),
+        (_, None) => bail!("choose a configuration with --configuration: {}", names()),
+        (_, Some(name)) => {
+            let found = configurations.iter().find(|it| it.name == name);
+            found.ok_or_else(|| anyhow!("there is no configuration `{name}`, only {}", names()))
+        }
+    }
+}
+
+impl RunArgs {
+    pub fn run_package(&self, package: &Package, action: Action) -> Result<Report> {
+        let action = if package.can_set() { action } else { Action::Audit };
+        self.run(package.configuration(), &mut Compilation::default(), action)
+    }
+
+    fn run(&self, configuration: &Configuration, compilation: &mut Compilation, action: Action) -> Result<Report> {
+        let values = compilation.policy_values(&configuration.parameters, &self.parameters.given(), &Disk);
+        output::diagnostics(compilation);
+        let parameters = values.ok_or(output::Reported)?.into_iter().map(|(name, value)| (name, Ok(value))).collect();
+        let store = Store::from_environment()?;
+        let options = dscc_runtime::Options { store, parameters, wants_diffs: self.diff, powershell: None };
+        let mut session = Session::new(configuration, options);
+        Ok(if action == Action::Apply { session.apply()? } else { session.audit() })
+    }
+
+    pub fn show(&self, report: &Report) -> Result<Exit> {
+        render::print(report, self.format, self.verbose)?;
+        Ok(match report.worst() {
+            status if status.passes() => Exit::Done,
+            Status::Drifted => Exit::Drift,
+            _ => Exit::Failed,
+        })
+    }
+}

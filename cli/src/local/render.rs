@@ -1,0 +1,87 @@
+//! A run's report, for people and for programs.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use anstyle::Style;
+use anyhow::Result;
+use dscc_model::{ContentChange, Report, ResourceReport, Status, text};
+
+use crate::output::{self, BAD, BOLD, DIM, GOOD, WARNING, printable};
+
+/// In a longer list, what is wrong would scroll away.
+const MOST_LISTED_IN_FULL: usize = 40;
+
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+pub fn print(report: &Report, format: Format, is_verbose: bool) -> Result<()> {
+    match format {
+        Format::Text => output::styled(&as_text(report, is_verbose)),
+        Format::Json if report.resources.iter().all(|resource| resource.changes.is_empty()) => output::json(report),
+        Format::Json => {
+            let mut json = serde_json::to_value(report)?;
+            for (index, resource) in report.resources.iter().enumerate().filter(|(_, it)| !it.changes.is_empty()) {
+                json["resources"][index]["diff"] = resource.changes.iter().map(diff).collect::<String>().into();
+            }
+            output::json(&json)
+        }
+    }
+}
+
+fn style(status: Status) -> Style {
+    match status {
+        Status::Compliant => GOOD,
+        Status::Corrected => GOOD.bold(),
+        Status::Waived => DIM,
+        Status::Drifted | Status::Skipped => WARNING,
+        Status::Unknown | Status::Failed => BAD.bold(),
+    }
+}
+
+fn as_text(report: &Report, is_verbose: bool) -> String {
+    let mut out = String::new();
+    let lists_all = is_verbose || report.resources.len() <= MOST_LISTED_IN_FULL;
+    for resource in report.resources.iter().filter(|it| lists_all || it.status != Status::Compliant) {
+        let _ = write_resource(&mut out, resource, is_verbose);
+    }
+    let counts = Status::ALL.map(|status| (status, report.resources.iter().filter(|it| it.status == status).count()));
+    let counts = counts.into_iter().filter(|(_, count)| *count > 0);
+    let counts = text::join(counts.map(|(status, count)| format!("{0}{count} {1}{0:#}", style(status), status.word())), ", ");
+    let (gap, name) = (if out.is_empty() { "" } else { "\n" }, printable(&report.configuration));
+    let verdict = if report.compliant { "is compliant" } else { "is not compliant" };
+    out + &format!("{gap}{BOLD}{name} {verdict}{BOLD:#}: {}.\n", if counts.is_empty() { "it has no resources" } else { &counts })
+}
+
+fn write_resource(out: &mut String, resource: &ResourceReport, is_verbose: bool) -> std::fmt::Result {
+    const INDENT: &str = "           ";
+    let (style, word) = (style(resource.status), resource.status.word());
+    write!(out, "{style}{word:<10}{style:#} {} {BOLD}{}{BOLD:#}", printable(&resource.kind), printable(&resource.id))?;
+    if let Some(title) = resource.title.as_ref().and_then(|title| title.lines().next()) {
+        write!(out, "  {DIM}{}{DIM:#}", printable(title))?;
+    }
+    writeln!(out)?;
+    for reason in resource.reasons.iter().filter(|_| is_verbose || resource.status != Status::Compliant) {
+        writeln!(out, "{INDENT}{}", printable(&reason.phrase))?;
+    }
+    for line in resource.changes.iter().map(diff).collect::<String>().split_terminator('\n') {
+        let style = match line.as_bytes().first() {
+            Some(b'+') => GOOD,
+            Some(b'-') => BAD,
+            _ => DIM,
+        };
+        writeln!(out, "{INDENT}{style}{}{style:#}", printable(line))?;
+    }
+    Ok(())
+}
+
+fn diff(ContentChange { path, before, after }: &ContentChange) -> String {
+    let (Ok(old), Ok(new)) = (str::from_utf8(before), str::from_utf8(after)) else {
+        return format!("{path} is not text: {} bytes become {}\n", before.len(), after.len());
+    };
+    let diff = similar::TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(old, new);
+    diff.unified_diff().header(&format!("{path} (found)"), &format!("{path} (wanted)")).to_string()
+}

@@ -1,0 +1,137 @@
+//! From a command's arguments to a project's packages and Azure objects, in memory.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use dscc_compiler::{Code, Compilation, Disk, Given, Options, Purpose};
+use dscc_emitters::{Desired, ErrorClass, Owner};
+use dscc_model::Project;
+use dscc_package::Package;
+
+use crate::{engine, output};
+
+pub const ENTRY: &str = "main.dsc";
+
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct ProjectArgs {
+    /// A .dsc file, or a folder that holds main.dsc
+    #[arg(default_value = ".")]
+    pub path: PathBuf,
+
+    #[command(flatten)]
+    pub parameters: ParameterArgs,
+
+    /// The engine for Linux packages, instead of the pinned or the built-in one
+    #[arg(long, value_name = "FILE")]
+    pub engine: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct ParameterArgs {
+    /// A parameter's value; a list or map as JSON. It wins over --params
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = name_and_value)]
+    pub texts: Vec<(String, String)>,
+
+    /// A file of values: a JSON object, or `name = value` lines. Later files win
+    #[arg(long = "params", value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+
+    /// Typed values from a calling program, which win over both.
+    #[arg(skip)]
+    pub values: serde_json::Map<String, serde_json::Value>,
+}
+
+fn name_and_value(argument: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = argument.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((name.trim().into(), value.into()))
+}
+
+impl ParameterArgs {
+    pub fn given(&self) -> Vec<Given> {
+        let files = self.files.iter().cloned().map(Given::File);
+        let texts = self.texts.iter().cloned().map(|(name, text)| Given::Text { name, text });
+        let values = self.values.clone().into_iter().map(|(name, value)| Given::Json { name, value });
+        files.chain(texts).chain(values).collect()
+    }
+}
+
+pub struct Built {
+    pub project: Project,
+    /// One for each configuration, in their order.
+    pub packages: Vec<Package>,
+    pub desired: Desired,
+}
+
+impl ProjectArgs {
+    /// Builds, and shows the diagnostics.
+    pub fn build(&self) -> Result<Built> {
+        self.build_for(Owner::Dscc)
+    }
+
+    pub fn build_for(&self, owner: Owner) -> Result<Built> {
+        let (compilation, built) = self.try_build(owner)?;
+        output::diagnostics(&compilation);
+        Ok(built.ok_or(output::Reported)?)
+    }
+
+    /// Builds, and leaves the diagnostics to the caller. There is a result unless one of them is an error.
+    pub fn try_build(&self, owner: Owner) -> Result<(Compilation, Option<Built>)> {
+        let options = Options { parameters: self.parameters.given(), purpose: Purpose::Build };
+        let mut compilation = dscc_compiler::compile(&entry(&self.path)?, &Disk, &options);
+        let Some(project) = compilation.project.take() else { return Ok((compilation, None)) };
+
+        let needs_engine = project.configurations.iter().any(dscc_package::needs_engine);
+        let engine = if needs_engine { engine::choose(self.engine.as_deref(), &self.folder()?)? } else { None };
+        let mut packages = Vec::new();
+        for configuration in &project.configurations {
+            match dscc_package::write(configuration, engine.as_ref()) {
+                Ok(package) => packages.push(package),
+                Err(error) => {
+                    let help = error.help().map(str::to_owned);
+                    compilation.report(Code::AgentCannotRun, &error.site(), error.to_string(), help);
+                }
+            }
+        }
+        if compilation.has_errors() {
+            return Ok((compilation, None));
+        }
+        match dscc_emitters::emit(&project, &packages, owner) {
+            Ok(desired) => Ok((compilation, Some(Built { project, packages, desired }))),
+            Err(errors) => {
+                for error in errors {
+                    let code = match error.class() {
+                        ErrorClass::Parameter => Code::BadParameter,
+                        ErrorClass::Conflict => Code::Conflict,
+                        _ => Code::Azure,
+                    };
+                    compilation.report(code, error.site(), error.to_string(), error.help());
+                }
+                Ok((compilation, None))
+            }
+        }
+    }
+
+    /// The folder of the entry file; empty for the current one.
+    pub fn folder(&self) -> Result<PathBuf> {
+        folder(&self.path)
+    }
+}
+
+pub fn folder(path: &Path) -> Result<PathBuf> {
+    Ok(entry(path)?.parent().unwrap_or(Path::new("")).into())
+}
+
+/// The source file that `path` means.
+pub fn entry(path: &Path) -> Result<PathBuf> {
+    let entry = if path.is_dir() { path.strip_prefix(".").unwrap_or(path).join(ENTRY) } else { path.into() };
+    match entry.try_exists() {
+        Ok(false) if path == Path::new(".") => bail!("there is no {ENTRY} here; name a project, or start one with `dscc init`"),
+        Ok(false) => bail!("{} does not exist", entry.display()),
+        _ if is_package(&entry) => bail!("{} is a package, and this command needs a project's source", entry.display()),
+        _ => Ok(entry),
+    }
+}
+
+pub fn is_package(path: &Path) -> bool {
+    !path.is_dir() && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("zip"))
+}
