@@ -24,21 +24,26 @@ fn main() {
         None if env::var_os("CLIPPY_ARGS").is_some() => None,
         None => build(&out).inspect_err(|log| warn(log)).ok(),
     };
-    fs::write(out.join("engine.gz"), engine.as_deref().map(gzip).unwrap_or_default()).expect("OUT_DIR is writable");
+    fs::write(out.join("engine.gz"), engine.as_deref().map(gzip).unwrap_or_default())
+        .expect("OUT_DIR is writable");
 }
 
 fn build(out: &Path) -> Result<PathBuf, String> {
-    let manifest = PathBuf::from(env::var_os("DEP_DSCC_ENGINE_MANIFEST").expect("dscc-engine says where it is"));
+    let manifest =
+        PathBuf::from(env::var_os("DEP_DSCC_ENGINE_MANIFEST").expect("dscc-engine says where it is"));
     let workspace = manifest.ancestors().nth(2).expect("the engine is inside the workspace");
     for source in ["Cargo.toml", "Cargo.lock", "engine", "model/src", "package/src", "runtime/src"] {
         println!("cargo::rerun-if-changed={}", workspace.join(source).display());
     }
-    let profile = if env::var("PROFILE").is_ok_and(|profile| profile == "debug") { "engine-dev" } else { "engine" };
+    let profile =
+        if env::var("PROFILE").is_ok_and(|profile| profile == "debug") { "engine-dev" } else { "engine" };
 
     // The builder's folders must not reach the engine, or each checkout would give packages another hash.
-    let cargo_home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
+    let cargo_home =
+        env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
     let remapped = [(cargo_home.as_deref(), "/cargo"), (Some(workspace), "/dscc")].into_iter();
-    let remapped = remapped.filter_map(|(from, to)| Some(format!("--remap-path-prefix={}={to}", from?.display())));
+    let remapped =
+        remapped.filter_map(|(from, to)| Some(format!("--remap-path-prefix={}={to}", from?.display())));
     let flags: Vec<_> = remapped.chain(["-Ctarget-feature=+crt-static".into()]).collect();
 
     let mut cargo = Command::new(env::var_os("CARGO").expect("Cargo sets CARGO"));
@@ -56,7 +61,9 @@ fn build(out: &Path) -> Result<PathBuf, String> {
 }
 
 fn warn(log: &str) {
-    println!("cargo::warning=this dscc has no Linux engine of its own; Linux packages will need --engine or a pinned one");
+    println!(
+        "cargo::warning=this dscc has no Linux engine of its own; Linux packages will need --engine or a pinned one"
+    );
     for line in log.lines().skip_while(|line| !line.starts_with("error")).take(8) {
         println!("cargo::warning={line}");
     }

@@ -33,11 +33,16 @@ pub fn run(Command::Pin { path, engine }: Command) -> Result<Exit> {
     let folder = project::folder(&path)?;
     let gzipped = match engine {
         Some(file) => read_gzipped(&file)?,
-        None if EMBEDDED.is_empty() => bail!("this dscc was built without a Linux engine; name one with --engine FILE"),
+        None if EMBEDDED.is_empty() => {
+            bail!("this dscc was built without a Linux engine; name one with --engine FILE")
+        }
         None => EMBEDDED.to_vec(),
     };
     build::replace_files(&folder, &[(PINNED, &gzipped)])?;
-    output::note(format_args!("Pinned the engine as {}; commit it with the project.", folder.join(PINNED).display()));
+    output::note(format_args!(
+        "Pinned the engine as {}; commit it with the project.",
+        folder.join(PINNED).display()
+    ));
     Ok(Exit::Done)
 }
 
@@ -45,7 +50,9 @@ pub fn run(Command::Pin { path, engine }: Command) -> Result<Exit> {
 pub fn choose(asked_for: Option<&Path>, project_folder: &Path) -> Result<Option<Engine>> {
     let pinned = project_folder.join(PINNED);
     let Some(file) = asked_for.or(pinned.symlink_metadata().ok().map(|_| &*pinned)) else {
-        return Ok(stream_of(EMBEDDED).map(|(stream, crc32, size)| Engine::from_deflated(stream, crc32, size)));
+        return Ok(
+            stream_of(EMBEDDED).map(|(stream, crc32, size)| Engine::from_deflated(stream, crc32, size))
+        );
     };
     Ok(unwrap_gzip(&read_gzipped(file)?))
 }

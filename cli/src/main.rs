@@ -24,7 +24,8 @@ struct Cli {
     command: Command,
 }
 
-const EXIT_STATUSES: &str = "Exit status: 0 done, 1 error or unknown, 2 wrong usage, 3 drift or changes pending.";
+const EXIT_STATUSES: &str =
+    "Exit status: 0 done, 1 error or unknown, 2 wrong usage, 3 drift or changes pending.";
 
 #[derive(Debug, clap::Subcommand)]
 enum Command {

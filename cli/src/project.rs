@@ -81,7 +81,8 @@ impl ProjectArgs {
         let Some(project) = compilation.project.take() else { return Ok((compilation, None)) };
 
         let needs_engine = project.configurations.iter().any(dscc_package::needs_engine);
-        let engine = if needs_engine { engine::choose(self.engine.as_deref(), &self.folder()?)? } else { None };
+        let engine =
+            if needs_engine { engine::choose(self.engine.as_deref(), &self.folder()?)? } else { None };
         let mut packages = Vec::new();
         for configuration in &project.configurations {
             match dscc_package::write(configuration, engine.as_ref()) {
@@ -125,9 +126,13 @@ pub fn folder(path: &Path) -> Result<PathBuf> {
 pub fn entry(path: &Path) -> Result<PathBuf> {
     let entry = if path.is_dir() { path.strip_prefix(".").unwrap_or(path).join(ENTRY) } else { path.into() };
     match entry.try_exists() {
-        Ok(false) if path == Path::new(".") => bail!("there is no {ENTRY} here; name a project, or start one with `dscc init`"),
+        Ok(false) if path == Path::new(".") => {
+            bail!("there is no {ENTRY} here; name a project, or start one with `dscc init`")
+        }
         Ok(false) => bail!("{} does not exist", entry.display()),
-        _ if is_package(&entry) => bail!("{} is a package, and this command needs a project's source", entry.display()),
+        _ if is_package(&entry) => {
+            bail!("{} is a package, and this command needs a project's source", entry.display())
+        }
         _ => Ok(entry),
     }
 }

@@ -97,8 +97,14 @@ impl<'a> Calls<'a> {
             self.verdicts.clear();
         }
         let reason = match &value {
-            Ok(value) => Reason::new("Parameter", "value", format!("the policy parameter `{name}` is {value}")),
-            Err(why) => Reason::new("Parameter", "unknown", format!("the policy parameter `{name}` has no value: {why}")),
+            Ok(value) => {
+                Reason::new("Parameter", "value", format!("the policy parameter `{name}` is {value}"))
+            }
+            Err(why) => Reason::new(
+                "Parameter",
+                "unknown",
+                format!("the policy parameter `{name}` has no value: {why}"),
+            ),
         };
         let passes = value.is_ok();
         self.session.bind(name, value);
@@ -131,7 +137,8 @@ fn unknown(cause: dscc_runtime::Error) -> Reply {
 fn summary(report: Report) -> Reply {
     let wanting = || report.resources.iter().filter(|resource| !resource.status.passes());
     let named = wanting().take(MOST_NAMED).map(|resource| {
-        let (status, why) = (resource.status.word(), text::join(resource.reasons.iter().take(3).map(|it| &it.phrase), "; "));
+        let (status, why) =
+            (resource.status.word(), text::join(resource.reasons.iter().take(3).map(|it| &it.phrase), "; "));
         Reason::new("Verify", status, format!("{} ({status}): {why}.", resource.id))
     });
     let mut reasons: Vec<_> = named.collect();
@@ -140,7 +147,9 @@ fn summary(report: Report) -> Reply {
             let all = text::count(report.resources.len(), "resource");
             reasons.push(Reason::new("Verify", "all", format!("{all} passed a second test")));
         }
-        count if count > MOST_NAMED => reasons.push(Reason::new("Verify", "more", format!("And {} more.", count - MOST_NAMED))),
+        count if count > MOST_NAMED => {
+            reasons.push(Reason::new("Verify", "more", format!("And {} more.", count - MOST_NAMED)))
+        }
         _ => {}
     }
     Reply { passes: report.compliant, reasons }

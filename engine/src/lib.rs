@@ -15,11 +15,16 @@ use protocol::{Reply, Request};
 
 /// Answers requests for the package whose generated module is in `module`.
 pub fn serve(module: &Path, input: impl BufRead, mut output: impl Write) -> io::Result<()> {
-    let contents = dscc_package::read_unpacked(module).map_err(|cause| format!("cannot read the package: {cause}"));
-    let mut calls = contents.as_ref().map_err(String::clone).and_then(|contents| Calls::new(contents, module));
+    let contents =
+        dscc_package::read_unpacked(module).map_err(|cause| format!("cannot read the package: {cause}"));
+    let mut calls =
+        contents.as_ref().map_err(String::clone).and_then(|contents| Calls::new(contents, module));
     for line in input.lines() {
         let line = line?;
-        let reply = calls.as_mut().map_err(|cause| cause.clone()).and_then(|calls| calls.answer(&Request::parse(&line)?));
+        let reply = calls
+            .as_mut()
+            .map_err(|cause| cause.clone())
+            .and_then(|calls| calls.answer(&Request::parse(&line)?));
         output.write_all(reply.unwrap_or_else(|cause| Reply::unknown(&cause)).line().as_bytes())?;
         output.flush()?;
     }

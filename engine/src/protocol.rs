@@ -29,7 +29,11 @@ impl<'a> Request<'a> {
         };
         let key = fields.next().ok_or_else(malformed)?;
         let decode = |value| String::from_utf8(BASE64_STANDARD.decode(value).ok()?).ok();
-        Ok(Self { verb, key, value: fields.next().map(|value| decode(value).ok_or_else(malformed)).transpose()? })
+        Ok(Self {
+            verb,
+            key,
+            value: fields.next().map(|value| decode(value).ok_or_else(malformed)).transpose()?,
+        })
     }
 }
 

@@ -25,6 +25,8 @@ pub struct Desired<'a> {
 
 /// What a resource may know about the rest of its run.
 pub(crate) trait Surroundings: Late {
+    fn resources(&self) -> &[Resource];
+
     /// Every path that a resource of the configuration names.
     fn managed_paths(&self) -> Result<std::rc::Rc<BTreeSet<String>>>;
 }
@@ -41,6 +43,12 @@ impl<'a> Desired<'a> {
     /// A string property that is required or has a default.
     pub fn required(&self, name: &str) -> Result<&str> {
         self.text(name).ok_or_else(|| Error::new(format!("`{name}` has no value")))
+    }
+
+    /// The configuration's resources of the same type, unfinished, so that one program can answer for all.
+    pub fn peers(&self) -> impl Iterator<Item = &'a Resource> {
+        let kind = &self.resource.kind;
+        self.surroundings.resources().iter().filter(move |other| other.kind == *kind)
     }
 
     /// Whether `accept` passes the value in effect; false when there is no `accept`.

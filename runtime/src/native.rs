@@ -281,6 +281,10 @@ impl Late for Native<'_> {
 }
 
 impl Surroundings for Native<'_> {
+    fn resources(&self) -> &[Resource] {
+        &self.configuration.resources
+    }
+
     fn managed_paths(&self) -> Result<Rc<BTreeSet<String>>> {
         if let Some(paths) = &*self.managed_paths.borrow() {
             return Ok(paths.clone());

@@ -27,16 +27,25 @@ pub fn write(folder: &Path, built: &Built) -> Result<BTreeSet<String>> {
 
     let real = |path: &Path| path.canonicalize().ok();
     for held in &built.project.released {
-        let is_output = names.union(&previous).any(|name| real(&folder.join(name)).is_some_and(|it| Some(it) == real(held.path.as_ref())));
-        ensure!(!is_output, "an assignment is held on {}, which a build replaces; copy it out of {} first", held.path, folder.display());
+        let is_output = names
+            .union(&previous)
+            .any(|name| real(&folder.join(name)).is_some_and(|it| Some(it) == real(held.path.as_ref())));
+        ensure!(
+            !is_output,
+            "an assignment is held on {}, which a build replaces; copy it out of {} first",
+            held.path,
+            folder.display()
+        );
     }
     replace_files(folder, &files)?;
     // Where letter case does not count, a stale name may be the very file that was just written.
     let listed: BTreeSet<_> = fs::read_dir(folder)?.flatten().map(|entry| entry.file_name()).collect();
     for stale in previous.difference(&names).filter(|name| listed.contains(std::ffi::OsStr::new(name))) {
-        let is_renamed = |name: &String| name.eq_ignore_ascii_case(stale) && !listed.contains(std::ffi::OsStr::new(name));
+        let is_renamed =
+            |name: &String| name.eq_ignore_ascii_case(stale) && !listed.contains(std::ffi::OsStr::new(name));
         if !names.iter().any(is_renamed) {
-            fs::remove_file(folder.join(stale)).with_context(|| format!("cannot remove the stale {stale}"))?;
+            fs::remove_file(folder.join(stale))
+                .with_context(|| format!("cannot remove the stale {stale}"))?;
         }
     }
     Ok(names)
@@ -55,7 +64,10 @@ fn previous_outputs(folder: &Path) -> Result<BTreeSet<String>> {
         read => read.with_context(|| format!("cannot read {}", path.display()))?,
     };
     let Ok(Manifest { files, .. }) = serde_json::from_slice(&bytes) else {
-        bail!("{} was not written by dscc, so it is not replaced; remove it, or build elsewhere with -o", path.display());
+        bail!(
+            "{} was not written by dscc, so it is not replaced; remove it, or build elsewhere with -o",
+            path.display()
+        );
     };
     Ok(files)
 }
@@ -74,13 +86,17 @@ pub fn replace_files(folder: &Path, files: &[(&str, &[u8])]) -> Result<()> {
             continue;
         }
         let stage = || {
-            let mut file = tempfile::Builder::new().prefix(".dscc-").make_in(folder, |path| fs::File::create_new(path))?;
+            let mut file = tempfile::Builder::new()
+                .prefix(".dscc-")
+                .make_in(folder, |path| fs::File::create_new(path))?;
             file.as_file_mut().write_all(bytes).map(|()| file.into_temp_path())
         };
         staged.push((stage().with_context(|| format!("cannot write {}", path.display()))?, path));
     }
     for (file, path) in staged {
-        file.persist(&path).map_err(|error| error.error).with_context(|| format!("cannot replace {}", path.display()))?;
+        file.persist(&path)
+            .map_err(|error| error.error)
+            .with_context(|| format!("cannot replace {}", path.display()))?;
     }
     Ok(())
 }

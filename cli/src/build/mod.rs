@@ -12,9 +12,9 @@ use serde_json::json;
 
 pub use dist::replace_files;
 
+use crate::Exit;
 use crate::output::{self, BOLD, DIM, Format};
 use crate::project::{Built, ProjectArgs};
-use crate::Exit;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -80,7 +80,8 @@ fn build(args: &BuildArgs) -> Result<Exit> {
         output::diagnostics(&compilation);
     }
     if let Some(built) = &built {
-        let folder = args.output.clone().map_or_else(|| args.project.folder().map(|it| it.join("dist")), Ok)?;
+        let folder =
+            args.output.clone().map_or_else(|| args.project.folder().map(|it| it.join("dist")), Ok)?;
         let files = dist::write(&folder, built)?;
         let packages = built.packages.iter().map(|package| (folder.join(dist::zip_name(package)), package));
         if args.format == Format::Text {
@@ -93,7 +94,8 @@ fn build(args: &BuildArgs) -> Result<Exit> {
         } else {
             let packages = packages.map(|(path, it)| json!({ "name": it.name(), "path": path.to_string_lossy(), "contentHash": it.hash() }));
             result["packages"] = packages.collect();
-            result["files"] = files.iter().map(|name| folder.join(name).to_string_lossy().into_owned()).collect();
+            result["files"] =
+                files.iter().map(|name| folder.join(name).to_string_lossy().into_owned()).collect();
         }
     }
     if args.format == Format::Json {
@@ -108,8 +110,16 @@ fn verdict(compilation: &Compilation) -> serde_json::Value {
 
 fn contents(Built { project, .. }: &Built) -> String {
     let resources = project.configurations.iter().map(|it| it.resources.len()).sum();
-    let all = format!("{} with {}", count(project.configurations.len(), "configuration"), count(resources, "resource"));
-    if project.assignments.is_empty() { all } else { format!("{all}, and {}", count(project.assignments.len(), "assignment")) }
+    let all = format!(
+        "{} with {}",
+        count(project.configurations.len(), "configuration"),
+        count(resources, "resource")
+    );
+    if project.assignments.is_empty() {
+        all
+    } else {
+        format!("{all}, and {}", count(project.assignments.len(), "assignment"))
+    }
 }
 
 fn conclude(compilation: Compilation, built: Option<Built>) -> Exit {

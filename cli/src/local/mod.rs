@@ -72,7 +72,8 @@ pub fn run(command: Command) -> Result<Exit> {
         args.run.run_package(package, action)?
     } else {
         let options = Options { parameters: args.run.parameters.given(), purpose: Purpose::Run };
-        let compilation = Box::leak(Box::new(dscc_compiler::compile(&project::entry(&args.path)?, &Disk, &options)));
+        let compilation =
+            Box::leak(Box::new(dscc_compiler::compile(&project::entry(&args.path)?, &Disk, &options)));
         let Some(project) = compilation.project.take() else {
             output::diagnostics(compilation);
             return Ok(Exit::Failed);
@@ -106,10 +107,16 @@ impl RunArgs {
         self.run(package.configuration(), &mut Compilation::default(), action)
     }
 
-    fn run(&self, configuration: &Configuration, compilation: &mut Compilation, action: Action) -> Result<Report> {
+    fn run(
+        &self,
+        configuration: &Configuration,
+        compilation: &mut Compilation,
+        action: Action,
+    ) -> Result<Report> {
         let values = compilation.policy_values(&configuration.parameters, &self.parameters.given(), &Disk);
         output::diagnostics(compilation);
-        let parameters = values.ok_or(output::Reported)?.into_iter().map(|(name, value)| (name, Ok(value))).collect();
+        let parameters =
+            values.ok_or(output::Reported)?.into_iter().map(|(name, value)| (name, Ok(value))).collect();
         let store = Store::from_environment()?;
         let options = dscc_runtime::Options { store, parameters, wants_diffs: self.diff, powershell: None };
         let mut session = Session::new(configuration, options);

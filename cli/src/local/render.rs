@@ -21,11 +21,16 @@ pub enum Format {
 pub fn print(report: &Report, format: Format, is_verbose: bool) -> Result<()> {
     match format {
         Format::Text => output::styled(&as_text(report, is_verbose)),
-        Format::Json if report.resources.iter().all(|resource| resource.changes.is_empty()) => output::json(report),
+        Format::Json if report.resources.iter().all(|resource| resource.changes.is_empty()) => {
+            output::json(report)
+        }
         Format::Json => {
             let mut json = serde_json::to_value(report)?;
-            for (index, resource) in report.resources.iter().enumerate().filter(|(_, it)| !it.changes.is_empty()) {
-                json["resources"][index]["diff"] = resource.changes.iter().map(diff).collect::<String>().into();
+            for (index, resource) in
+                report.resources.iter().enumerate().filter(|(_, it)| !it.changes.is_empty())
+            {
+                json["resources"][index]["diff"] =
+                    resource.changes.iter().map(diff).collect::<String>().into();
             }
             output::json(&json)
         }
@@ -48,18 +53,30 @@ fn as_text(report: &Report, is_verbose: bool) -> String {
     for resource in report.resources.iter().filter(|it| lists_all || it.status != Status::Compliant) {
         let _ = write_resource(&mut out, resource, is_verbose);
     }
-    let counts = Status::ALL.map(|status| (status, report.resources.iter().filter(|it| it.status == status).count()));
+    let counts =
+        Status::ALL.map(|status| (status, report.resources.iter().filter(|it| it.status == status).count()));
     let counts = counts.into_iter().filter(|(_, count)| *count > 0);
-    let counts = text::join(counts.map(|(status, count)| format!("{0}{count} {1}{0:#}", style(status), status.word())), ", ");
+    let counts = text::join(
+        counts.map(|(status, count)| format!("{0}{count} {1}{0:#}", style(status), status.word())),
+        ", ",
+    );
     let (gap, name) = (if out.is_empty() { "" } else { "\n" }, printable(&report.configuration));
     let verdict = if report.compliant { "is compliant" } else { "is not compliant" };
-    out + &format!("{gap}{BOLD}{name} {verdict}{BOLD:#}: {}.\n", if counts.is_empty() { "it has no resources" } else { &counts })
+    out + &format!(
+        "{gap}{BOLD}{name} {verdict}{BOLD:#}: {}.\n",
+        if counts.is_empty() { "it has no resources" } else { &counts }
+    )
 }
 
 fn write_resource(out: &mut String, resource: &ResourceReport, is_verbose: bool) -> std::fmt::Result {
     const INDENT: &str = "           ";
     let (style, word) = (style(resource.status), resource.status.word());
-    write!(out, "{style}{word:<10}{style:#} {} {BOLD}{}{BOLD:#}", printable(&resource.kind), printable(&resource.id))?;
+    write!(
+        out,
+        "{style}{word:<10}{style:#} {} {BOLD}{}{BOLD:#}",
+        printable(&resource.kind),
+        printable(&resource.id)
+    )?;
     if let Some(title) = resource.title.as_ref().and_then(|title| title.lines().next()) {
         write!(out, "  {DIM}{}{DIM:#}", printable(title))?;
     }
