@@ -1,0 +1,148 @@
+//! The one suite that every provider must pass, locally and under the PowerShell host: Test writes nothing,
+//! one Set converges, a second run changes nothing, and what is unreadable is unknown.
+
+use std::collections::BTreeSet;
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::host::{Host, Mode, Order};
+use crate::root::sh;
+
+const FOLDER: &str = "/run/conformance";
+/// What changes by itself, or because PowerShell ran.
+const NOISE: [&str; 6] = ["/proc", "/sys", "/dev", "/run", "/var/log", "/tmp"];
+/// Root without the right to read what its mode forbids.
+const BLIND: [&str; 2] = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"];
+
+/// One case. Run it within [`crate::root::inside`], and manage nothing under /tmp or /run, which are not watched.
+#[derive(Default)]
+pub struct Conformance<'a> {
+    /// The `dscc` under test.
+    pub dscc: &'a str,
+    /// Declarations for the top of the file, such as a `resource`.
+    pub types: &'a str,
+    /// The body of a configuration.
+    pub resources: &'a str,
+    /// A script that leaves the machine drifted, from a fresh root and again from the converged state.
+    pub drift: &'a str,
+    /// A script that checks the converged state with the system's own tools.
+    pub verify: &'a str,
+    /// A script that makes the converged state unreadable, to root without its override: `chmod 0 FILE`.
+    /// Empty only for resources that read nothing which can be hidden.
+    pub hide: &'a str,
+    /// More paths that may change by themselves, such as a package manager's cache.
+    pub noise: &'a [&'a str],
+}
+
+impl Conformance<'_> {
+    #[track_caller]
+    pub fn check(&self) {
+        assert!(!self.verify.is_empty(), "a case must check the result with something other than dscc");
+        sh(&format!("mkdir -p {FOLDER}/home"));
+        let source = format!(
+            "{}\nconfiguration Case {{\nplatform = \"linux\"\nversion = \"1.0.0\"\n{}\n}}\n",
+            self.types, self.resources
+        );
+        std::fs::write(format!("{FOLDER}/main.dsc"), source).expect("a source file");
+        sh(&format!("'{}' build {FOLDER}", self.dscc));
+
+        self.check_locally();
+        self.check_under_the_host();
+        if !self.hide.is_empty() {
+            self.check_unreadable();
+        }
+    }
+
+    #[track_caller]
+    fn check_locally(&self) {
+        sh(self.drift);
+        let (exit, report) = self.changing_nothing("test", || self.run(&[], "test"));
+        assert_eq!(exit, 3, "test must find the drift: {report:#}");
+
+        let (exit, report) = self.run(&[], "apply");
+        assert!(exit == 0 && statuses(&report).contains("corrected"), "one apply must converge: {report:#}");
+        sh(self.verify);
+
+        for verb in ["apply", "test"] {
+            let (exit, report) = self.changing_nothing(verb, || self.run(&[], verb));
+            let is_settled = statuses(&report).iter().all(|status| ["compliant", "waived"].contains(status));
+            assert!(exit == 0 && is_settled, "{verb} after converging must find nothing to do: {report:#}");
+        }
+    }
+
+    #[track_caller]
+    fn check_under_the_host(&self) {
+        let Some(host) = host() else { return };
+        sh(self.drift);
+        let audit = self.changing_nothing("the host's audit", || host.run(Mode::Audit, Order::ByInstance));
+        audit.assert_clean();
+        assert!(!audit.compliant(), "the host must find the drift: {audit:#?}");
+
+        let fix = host.run(Mode::Apply, Order::Passes);
+        fix.assert_clean();
+        assert!(fix.compliant(), "one run of the host must converge: {fix:#?}");
+        sh(self.verify);
+
+        let again = self.changing_nothing("the host's second run", || host.run(Mode::Apply, Order::ByInstance));
+        again.assert_clean();
+        assert!(again.instances.iter().all(|instance| instance.tested), "nothing may be left to set: {again:#?}");
+    }
+
+    #[track_caller]
+    fn check_unreadable(&self) {
+        sh(self.hide);
+        let (exit, report) = self.changing_nothing("test", || self.run(&BLIND, "test"));
+        assert!(exit == 1 && statuses(&report).contains("unknown"), "unreadable must be unknown: {report:#}");
+        let Some(host) = host() else { return };
+        let audit = host.prefix(BLIND).run(Mode::Audit, Order::Passes);
+        audit.assert_clean();
+        assert!(!audit.compliant(), "unreadable must not pass under the host: {audit:#?}");
+    }
+
+    #[track_caller]
+    fn run(&self, prefix: &[&str], verb: &str) -> (i32, Value) {
+        let zip = format!("{FOLDER}/dist/Case.zip");
+        let words = [prefix, &[self.dscc, verb, &zip, "--format", "json"]].concat();
+        let output = Command::new(words[0]).args(&words[1..]).env("DSCC_STATE_DIR", state()).output();
+        let output = output.expect("dscc starts");
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert!(stderr.is_empty(), "dscc {verb} wrote on stderr: {stderr}");
+        let report: Value = serde_json::from_slice(&output.stdout).expect("a JSON report");
+        for resource in report["resources"].as_array().expect("resources") {
+            assert!(resource["reasons"][0]["phrase"].as_str().is_some_and(|it| !it.is_empty()), "no reason: {resource}");
+        }
+        (output.status.code().expect("an exit status"), report)
+    }
+
+    #[track_caller]
+    fn changing_nothing<T>(&self, what: &str, run: impl FnOnce() -> T) -> T {
+        let before = self.snapshot();
+        let result = run();
+        let after = self.snapshot();
+        let changed: Vec<_> = before.symmetric_difference(&after).take(20).collect();
+        assert!(changed.is_empty(), "{what} changed the machine: {changed:#?}");
+        result
+    }
+
+    /// Any write, rename or change of owner or mode moves a file's ctime.
+    fn snapshot(&self) -> BTreeSet<String> {
+        let (shared, own) = ([crate::workspace().to_owned(), crate::tools_dir()], NOISE.iter().chain(self.noise));
+        let pruned = own.map(|path| (*path).to_owned()).chain(shared.iter().map(|path| path.display().to_string()));
+        let pruned: String = pruned.map(|path| format!("-path '{path}' -prune -o ")).collect();
+        sh(&format!(r"find / -xdev {pruned} -printf '%p %i %s %C@\n'")).lines().map(str::to_owned).collect()
+    }
+}
+
+fn state() -> String {
+    format!("{FOLDER}/state")
+}
+
+fn host() -> Option<Host> {
+    let host = Host::new(format!("{FOLDER}/dist/Case.zip"))?.env("DSCC_STATE_DIR", state());
+    Some(host.env("HOME", format!("{FOLDER}/home")))
+}
+
+fn statuses(report: &Value) -> BTreeSet<&str> {
+    report["resources"].as_array().into_iter().flatten().filter_map(|resource| resource["status"].as_str()).collect()
+}
