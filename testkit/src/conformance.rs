@@ -84,9 +84,13 @@ impl Conformance<'_> {
         assert!(fix.compliant(), "one run of the host must converge: {fix:#?}");
         sh(self.verify);
 
-        let again = self.changing_nothing("the host's second run", || host.run(Mode::Apply, Order::ByInstance));
+        let again =
+            self.changing_nothing("the host's second run", || host.run(Mode::Apply, Order::ByInstance));
         again.assert_clean();
-        assert!(again.instances.iter().all(|instance| instance.tested), "nothing may be left to set: {again:#?}");
+        assert!(
+            again.instances.iter().all(|instance| instance.tested),
+            "nothing may be left to set: {again:#?}"
+        );
     }
 
     #[track_caller]
@@ -110,7 +114,10 @@ impl Conformance<'_> {
         assert!(stderr.is_empty(), "dscc {verb} wrote on stderr: {stderr}");
         let report: Value = serde_json::from_slice(&output.stdout).expect("a JSON report");
         for resource in report["resources"].as_array().expect("resources") {
-            assert!(resource["reasons"][0]["phrase"].as_str().is_some_and(|it| !it.is_empty()), "no reason: {resource}");
+            assert!(
+                resource["reasons"][0]["phrase"].as_str().is_some_and(|it| !it.is_empty()),
+                "no reason: {resource}"
+            );
         }
         (output.status.code().expect("an exit status"), report)
     }
@@ -127,8 +134,10 @@ impl Conformance<'_> {
 
     /// Any write, rename or change of owner or mode moves a file's ctime.
     fn snapshot(&self) -> BTreeSet<String> {
-        let (shared, own) = ([crate::workspace().to_owned(), crate::tools_dir()], NOISE.iter().chain(self.noise));
-        let pruned = own.map(|path| (*path).to_owned()).chain(shared.iter().map(|path| path.display().to_string()));
+        let (shared, own) =
+            ([crate::workspace().to_owned(), crate::tools_dir()], NOISE.iter().chain(self.noise));
+        let pruned =
+            own.map(|path| (*path).to_owned()).chain(shared.iter().map(|path| path.display().to_string()));
         let pruned: String = pruned.map(|path| format!("-path '{path}' -prune -o ")).collect();
         sh(&format!(r"find / -xdev {pruned} -printf '%p %i %s %C@\n'")).lines().map(str::to_owned).collect()
     }
@@ -144,5 +153,10 @@ fn host() -> Option<Host> {
 }
 
 fn statuses(report: &Value) -> BTreeSet<&str> {
-    report["resources"].as_array().into_iter().flatten().filter_map(|resource| resource["status"].as_str()).collect()
+    report["resources"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|resource| resource["status"].as_str())
+        .collect()
 }

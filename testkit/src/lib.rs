@@ -2,7 +2,9 @@
 
 mod tools;
 
+pub mod conformance;
 pub mod host;
+pub mod project;
 pub mod root;
 
 use std::path::{Path, PathBuf};

@@ -69,7 +69,11 @@ impl Project {
     pub fn outcome(&self, command: &mut Command) -> Outcome {
         let output = command.output().expect("the program starts");
         let text = |bytes| String::from_utf8_lossy(bytes).replace(&*self.folder().to_string_lossy(), "$DIR");
-        Outcome { exit: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Outcome {
+            exit: output.status.code().unwrap_or(-1),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     /// Runs a bash script in the folder, which must succeed, and gives what it printed.
@@ -105,7 +109,9 @@ impl Outcome {
     pub fn has(self, statuses: &str) -> Self {
         let report = self.json();
         let resources = report["resources"].as_array().into_iter().flatten();
-        let found = resources.map(|it| format!("{}={}", it["id"].as_str().unwrap_or("?"), it["status"].as_str().unwrap_or("?")));
+        let found = resources.map(|it| {
+            format!("{}={}", it["id"].as_str().unwrap_or("?"), it["status"].as_str().unwrap_or("?"))
+        });
         assert_eq!(found.collect::<Vec<_>>().join(" "), statuses, "{self}");
         self
     }

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 
 /// Where `scripts/install-tools` puts things. Programs are linked into its `bin`.
 pub fn tools_dir() -> PathBuf {
-    env::var_os("DSCC_TOOLS").map(PathBuf::from).unwrap_or_else(|| {
-        PathBuf::from(env::var_os("HOME").expect("HOME is set")).join(".cache/dscc/tools")
-    })
+    env::var_os("DSCC_TOOLS")
+        .map(PathBuf::from)
+        .unwrap_or_else(|| PathBuf::from(env::var_os("HOME").expect("HOME is set")).join(".cache/dscc/tools"))
 }
 
 /// Finds a program among the installed tools or on `PATH`. `None` has already been reported.
