@@ -74,12 +74,12 @@ pub(super) fn module() -> Builtin {
     Builtin {
         details: "A loaded module is in the kernel now, is listed for loading at boot, and is not blocked. A blocked \
             one is not in the kernel, is on the deny list, and has an `install` command that only fails. Settings \
-            go to `/etc/modprobe.d/00-dscc.conf` and `/etc/modules-load.d/dscc.conf`; other files are never edited, \
-            and one that overrides these is named in the reason.\n\n\
+            go to `00-dscc.conf` and `zz-dscc.conf` in `/etc/modprobe.d`, and to `/etc/modules-load.d/dscc.conf`; \
+            other files are never edited, and one that overrides these is named in the reason.\n\n\
             A module that is in use is never forced out, and a loaded one is not reloaded for its parameters: the \
             report says that a reboot is needed. A module that is built into the kernel cannot be blocked.\n\n\
             The files were checked with the real modprobe. Loading and unloading were tested only against a \
-            stand-in that follows the documented form of `/proc/modules`.",
+            stand-in that follows the documented form of `/sys/module`.",
         example: r#"KernelModule no_usb_storage { name = "usb-storage", state = "blocked" }
 KernelModule bonding { name = "bonding", parameters = { max_bonds = 2 } }"#,
         properties: vec![

@@ -17,7 +17,8 @@ pub(super) fn mount() -> Builtin {
             `source`, only the options of what is already there are managed.\n\n\
             Nothing is unmounted unless `state` is `\"absent\"`, and never by force. When the live options are \
             wrong and `remount` is off, or another source is mounted, fstab is corrected and the report says that \
-            a reboot is needed.\n\n\
+            a reboot is needed. A local filesystem's own option that could not be tried is saved only beside \
+            `nofail`.\n\n\
             Tested against the kernel with tmpfs and bind mounts, and with util-linux reading fstab. NFS, CIFS and \
             disk spellings were tested only against their documented forms.",
         example: r#"Mount shared {
@@ -39,7 +40,7 @@ Mount shm { path = "/dev/shm", options = ["nodev", "noexec", "nosuid"], remount 
             Property::optional("fstype", Type::String, "The type of filesystem; `none` for a bind mount."),
             options("options", "Options that it must have, one an item. Others are left alone."),
             options("forbidden_options", "Options that it must not have. A bare name forbids every value."),
-            common::if_missing("there is no `source`, and the path is neither mounted nor in fstab"),
+            common::if_missing("there is no `source`, and nothing is mounted at the path"),
             Property::optional("remount", Type::Bool, "Whether a live mount's options may be changed.")
                 .with_default(false),
             Property::optional("persist", Type::Bool, "Whether fstab is judged and written too.")

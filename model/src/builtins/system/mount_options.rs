@@ -105,6 +105,11 @@ impl<'a> MountOption<'a> {
             || NOT_SHOWN.split_whitespace().any(|name| name == self.name))
     }
 
+    /// Whether it belongs to one mount point, rather than to the filesystem that is mounted there.
+    pub fn is_per_mount(&self) -> bool {
+        matches!(self.name, "rw" | "exec" | "suid" | "dev" | "atime" | "diratime" | "symfollow")
+    }
+
     /// For a flag of every filesystem, the flag that undoes it.
     pub fn opposite(&self) -> Option<&'static str> {
         PAIRS.iter().find_map(|&(usual, other)| match self.text {

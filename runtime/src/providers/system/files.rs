@@ -1,0 +1,118 @@
+//! What these providers share about files: drop-in folders, lines of our own, and putting things back.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use dscc_model::edits::Lines;
+
+use crate::providers::file;
+use crate::writer::{Attributes, Replacement};
+use crate::{Error, Findings, Machine, Result, Writer};
+
+/// Where something is set.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Origin {
+    pub path: String,
+    /// From 0.
+    pub index: usize,
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.path, self.index + 1)
+    }
+}
+
+/// The `.conf` files of the folders called `name` that outlast a boot, in the order of their names. One under
+/// `/etc` hides a vendor's file of the same name.
+pub(super) fn drop_ins(machine: &Machine, name: &str) -> Result<Vec<String>> {
+    let mut paths = BTreeMap::new();
+    for parent in ["/lib", "/usr/lib", "/usr/local/lib", "/etc"] {
+        for file in machine.list(&format!("{parent}/{name}"))?.unwrap_or_default() {
+            if file.ends_with(".conf") && !file.starts_with('.') {
+                paths.insert(file.clone(), format!("{parent}/{name}/{file}"));
+            }
+        }
+    }
+    Ok(paths.into_values().collect())
+}
+
+/// The lines of these files, trimmed, that are neither empty nor comments.
+pub(super) fn directives(machine: &Machine, paths: &[String]) -> Result<Vec<(Origin, String)>> {
+    let mut found = Vec::new();
+    for path in paths {
+        for (index, line) in machine.read_text(path)?.unwrap_or_default().lines().map(str::trim).enumerate() {
+            if !line.is_empty() && !line.starts_with(['#', ';']) {
+                found.push((Origin { path: path.clone(), index }, line.into()));
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// Puts `new` in place of the lines that `is_replaced` picks, or at the end. It writes only if that changes
+/// the file, and keeps every other byte.
+pub(super) fn replace_lines(
+    writer: &Writer,
+    path: &str,
+    is_replaced: impl Fn(&str) -> bool,
+    new: &[String],
+) -> Result<()> {
+    let lines =
+        writer.lines(path)?.unwrap_or_else(|| Lines::new(Vec::new()).expect("it holds no NUL").into());
+    let old = lines.iter().filter(|(_, line)| is_replaced(line));
+    let mut edits: Vec<_> = old.map(|(index, _)| (index..index + 1, Vec::new())).collect();
+    match edits.first_mut() {
+        Some((_, replacement)) => replacement.extend(new),
+        None => edits.push((lines.len()..lines.len(), new.iter().collect())),
+    }
+    let edited = lines.splice(&edits);
+    if edited == lines.bytes() { Ok(()) } else { writer.write(path, &edited) }
+}
+
+/// Judges a file that is wholly ours. `None` is for one that must not exist.
+pub(super) fn judge_whole(
+    machine: &Machine,
+    path: &str,
+    wanted: Option<(&[u8], u32)>,
+    findings: &mut Findings,
+) -> Result<()> {
+    let Some((content, mode)) = wanted else { return file::test_absent(machine, path, findings) };
+    let Some((place, found)) = machine.existing(path)? else {
+        findings.drift("state", format!("{path} does not exist, expected a file"));
+        findings.content_change(path, || (Vec::new(), content.to_vec()));
+        return Ok(());
+    };
+    file::judge_content(path, (&place, &found), content, false, findings)?;
+    if found.mode != mode {
+        findings.compare(path, "mode", format!("{:04o}", found.mode), format!("{mode:04o}"));
+    }
+    Ok(())
+}
+
+/// Writes or removes a file that is wholly ours, unless it is right already.
+pub(super) fn put_whole(writer: &Writer, path: &str, wanted: Option<(&[u8], u32)>) -> Result<()> {
+    let Some((content, mode)) = wanted else { return writer.remove(path) };
+    let how =
+        Replacement { attributes: Attributes::mode(mode), replaces_link: true, ..Replacement::default() };
+    file::put(writer, path, content, &how)
+}
+
+/// Runs `change`. If it fails, the files at `paths` become what they were before.
+pub(super) fn or_restore(
+    writer: &Writer,
+    paths: &[String],
+    change: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let mut before = Vec::new();
+    for path in paths {
+        before.push(writer.read(path)?.zip(writer.stat(path)?.map(|found| found.mode)));
+    }
+    let Err(error) = change() else { return Ok(()) };
+    for (path, old) in paths.iter().zip(&before) {
+        put_whole(writer, path, old.as_ref().map(|(content, mode)| (&content[..], *mode))).map_err(
+            |cause| Error { message: format!("{}, and then {cause}", error.message), ..error.clone() },
+        )?;
+    }
+    Err(error.context("the change was undone"))
+}

@@ -1,0 +1,266 @@
+//! `KernelModule`.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use dscc_model::builtins::system::entries;
+use dscc_model::builtins::system::kernel::module_name;
+
+use super::files::{self, Origin};
+use crate::findings::comparison;
+use crate::{Desired, Error, Findings, Machine, Program, Provider, Result, Writer};
+
+/// modprobe obeys the first `install` command, and the last value of a parameter.
+const BLOCKS_FILE: &str = "/etc/modprobe.d/00-dscc.conf";
+const PARAMETERS_FILE: &str = "/etc/modprobe.d/zz-dscc.conf";
+const BOOT_FILE: &str = "/etc/modules-load.d/dscc.conf";
+
+pub(super) struct KernelModule;
+
+impl Provider for KernelModule {
+    fn test(&self, machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
+        let name = module_name(desired.required("name")?);
+        let (presence, setup) = (presence(machine, &name)?, Setup::of(machine, &name)?);
+        if is_to_be_blocked(desired) {
+            test_blocked(&name, presence, &setup, findings);
+            return Ok(());
+        }
+        test_loaded(&name, presence, &setup, findings);
+        for (parameter, value) in entries(desired, "parameters") {
+            test_parameter(
+                machine,
+                (&name, presence, &setup),
+                (&module_name(parameter), &value.to_text()),
+                findings,
+            )?;
+        }
+        Ok(())
+    }
+
+    fn set(&self, writer: &Writer, desired: &Desired) -> Result<()> {
+        let name = module_name(desired.required("name")?);
+        let (presence, setup) = (presence(writer, &name)?, Setup::of(writer, &name)?);
+        let is_about =
+            |line: &str, at| line.split_whitespace().nth(at).is_some_and(|word| module_name(word) == name);
+        let is_block = |line: &str| !line.starts_with('#') && is_about(line, 1);
+        let modprobe =
+            |options: &[&str]| writer.run(Program::new("modprobe").args(options).arg(&name))?.checked();
+
+        if is_to_be_blocked(desired) {
+            if !setup.is_blocked() {
+                let block = [format!("install {name} /bin/false"), format!("blacklist {name}")];
+                files::replace_lines(writer, BLOCKS_FILE, is_block, &block)?;
+            }
+            files::replace_lines(writer, BOOT_FILE, |line| is_about(line, 0), &[])?;
+            if presence == (Presence::Loaded { is_in_use: false }) {
+                modprobe(&["--remove"])?;
+            }
+            return Ok(());
+        }
+        let touched = [BLOCKS_FILE, PARAMETERS_FILE].map(String::from);
+        files::or_restore(writer, &touched, || {
+            files::replace_lines(writer, BLOCKS_FILE, is_block, &[])?;
+            for (parameter, value) in entries(desired, "parameters") {
+                let start = format!("options {name} {}=", module_name(parameter));
+                let line = format!("{start}{}", value.to_text());
+                files::replace_lines(writer, PARAMETERS_FILE, |line| line.starts_with(&start), &[line])?;
+            }
+            if presence == Presence::Absent { modprobe(&[]).map(drop) } else { Ok(()) }
+        })?;
+        if setup.loaded_by.is_none() && presence != Presence::BuiltIn {
+            files::replace_lines(writer, BOOT_FILE, |line| is_about(line, 0), std::slice::from_ref(&name))?;
+        }
+        Ok(())
+    }
+}
+
+fn is_to_be_blocked(desired: &Desired) -> bool {
+    desired.text("state") == Some("blocked")
+}
+
+fn test_blocked(name: &str, presence: Presence, setup: &Setup, findings: &mut Findings) {
+    match presence {
+        Presence::Absent => findings.pass("live", format!("{name} is not loaded, as expected")),
+        Presence::Loaded { is_in_use: false } => {
+            findings.drift("live", format!("{name} is loaded, expected blocked"))
+        }
+        Presence::Loaded { is_in_use: true } => {
+            findings.unfixable(
+                "reboot",
+                format!("{name} is loaded and in use, so a reboot is needed to unload it"),
+            );
+        }
+        Presence::BuiltIn => {
+            findings.unfixable("live", format!("{name} is built into this kernel, and cannot be blocked"))
+        }
+    }
+    match (&setup.install, setup.refused_by()) {
+        (_, Some(origin)) if setup.is_blocked() => {
+            findings.pass("boot", format!("{name} is blocked by {origin}, as expected"))
+        }
+        (_, Some(_)) => {
+            findings.drift("boot", format!("{name} is not on the deny list, expected a `blacklist` line"))
+        }
+        (Some((origin, _)), None) if is_before(origin, BLOCKS_FILE) => {
+            findings.unfixable(
+                "boot",
+                format!("{name} can be loaded, because {origin} comes before {BLOCKS_FILE}"),
+            );
+        }
+        _ => findings
+            .drift("boot", format!("{name} can be loaded, expected an `install` command that refuses")),
+    }
+}
+
+fn test_loaded(name: &str, presence: Presence, setup: &Setup, findings: &mut Findings) {
+    if presence == Presence::BuiltIn {
+        return findings.pass("live", format!("{name} is built into this kernel, which passes as loaded"));
+    }
+    let mut blockers = setup.refused_by().into_iter().chain(&setup.denied_by).peekable();
+    let is_blocked = blockers.peek().is_some();
+    if let Some(origin) = blockers.find(|origin| origin.path != BLOCKS_FILE) {
+        return findings
+            .unfixable("boot", format!("{name} is blocked by {origin}, expected it to load at boot"));
+    }
+    match presence {
+        Presence::Absent => findings.drift("live", format!("{name} is not loaded, expected it to be")),
+        _ => findings.pass("live", format!("{name} is loaded, as expected")),
+    }
+    match setup.loaded_by.as_ref().filter(|_| !is_blocked) {
+        Some(origin) => findings.pass("boot", format!("{name} is loaded at boot by {origin}, as expected")),
+        None => findings.drift("boot", format!("{name} is not loaded at boot, expected it to be")),
+    }
+}
+
+fn test_parameter(
+    machine: &Machine,
+    (name, presence, setup): (&str, Presence, &Setup),
+    (parameter, wanted): (&str, &str),
+    findings: &mut Findings,
+) -> Result<()> {
+    let object = format!("{name}.{parameter}");
+    let plain = |value: &str| match value.trim() {
+        "Y" | "y" => "1".to_owned(),
+        "N" | "n" => "0".to_owned(),
+        other => other.to_owned(),
+    };
+    if let Some(live) = machine.read_text(&format!("/sys/module/{name}/parameters/{parameter}"))? {
+        let passes = plain(&live) == plain(wanted);
+        let phrase = comparison(&object, "the live value", passes, live.trim(), wanted);
+        match presence {
+            _ if passes => findings.pass("parameters", phrase),
+            Presence::BuiltIn => {
+                findings.unfixable("parameters", format!("{phrase}; it takes a kernel argument"))
+            }
+            _ => {
+                findings.unfixable("reboot", format!("{phrase}; a reboot is needed to load the module anew"))
+            }
+        }
+    } else if presence == Presence::BuiltIn {
+        return Err(Error::new(format!("the kernel does not show {object}")));
+    }
+    match setup.parameters.get(parameter) {
+        _ if presence == Presence::BuiltIn => {}
+        Some((origin, value)) => {
+            let passes = plain(value) == plain(wanted);
+            let phrase =
+                comparison(&object, "the value at boot", passes, format!("{value} (from {origin})"), wanted);
+            if passes || origin.path == PARAMETERS_FILE || is_before(origin, PARAMETERS_FILE) {
+                findings.plain("parameters", passes, phrase);
+            } else {
+                findings.unfixable("parameters", phrase);
+            }
+        }
+        None => findings.drift("parameters", format!("{object}: no file sets it, expected {wanted}")),
+    }
+    Ok(())
+}
+
+fn is_before(origin: &Origin, own_file: &str) -> bool {
+    origin.path.rsplit('/').next() < own_file.rsplit('/').next()
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Presence {
+    Absent,
+    Loaded { is_in_use: bool },
+    BuiltIn,
+}
+
+fn presence(machine: &Machine, name: &str) -> Result<Presence> {
+    let folder = format!("/sys/module/{name}");
+    if machine.exists(&format!("{folder}/initstate"))? {
+        // A kernel that cannot unload modules shows no count.
+        let users = machine.read_text(&format!("{folder}/refcnt"))?;
+        return Ok(Presence::Loaded { is_in_use: users.is_none_or(|count| count.trim() != "0") });
+    }
+    if !machine.exists("/sys/module")? {
+        return Err(Error::new("/sys is not mounted"));
+    }
+    let built_in = machine.cached("modules.builtin", || {
+        let release = rustix::system::uname().release().to_string_lossy().into_owned();
+        let list = machine.read_text(&format!("/lib/modules/{release}/modules.builtin"))?.unwrap_or_default();
+        let names = list.lines().filter_map(|path| path.rsplit('/').next()?.strip_suffix(".ko"));
+        Ok(names.map(module_name).collect::<HashSet<_>>())
+    })?;
+    Ok(if built_in.contains(name) || machine.exists(&folder)? { Presence::BuiltIn } else { Presence::Absent })
+}
+
+/// What the files say about one module.
+#[derive(Clone, Default)]
+struct Setup {
+    install: Option<(Origin, String)>,
+    denied_by: Vec<Origin>,
+    parameters: HashMap<String, (Origin, String)>,
+    loaded_by: Option<Origin>,
+}
+
+impl Setup {
+    fn of(machine: &Machine, name: &str) -> Result<Self> {
+        Ok(Self::all(machine)?.get(name).cloned().unwrap_or_default())
+    }
+
+    fn all(machine: &Machine) -> Result<Rc<HashMap<String, Self>>> {
+        machine.cached("", || {
+            let mut all: HashMap<String, Self> = HashMap::new();
+            let mut lines = files::directives(machine, &files::drop_ins(machine, "modprobe.d")?)?.into_iter();
+            while let Some((origin, mut line)) = lines.next() {
+                while line.ends_with('\\') {
+                    line.pop();
+                    line.extend(lines.next().map(|(_, next)| format!(" {next}")));
+                }
+                if let [command, name, rest @ ..] = &line.split_whitespace().collect::<Vec<_>>()[..] {
+                    all.entry(module_name(name)).or_default().add(command, rest, origin);
+                }
+            }
+            for (origin, name) in files::directives(machine, &files::drop_ins(machine, "modules-load.d")?)? {
+                all.entry(module_name(&name)).or_default().loaded_by = Some(origin);
+            }
+            Ok(all)
+        })
+    }
+
+    fn add(&mut self, command: &str, words: &[&str], origin: Origin) {
+        match command {
+            "install" if !words.is_empty() => drop(self.install.get_or_insert((origin, words.join(" ")))),
+            "blacklist" => self.denied_by.push(origin),
+            "options" => {
+                for (name, value) in words.iter().map(|word| word.split_once('=').unwrap_or((word, "1"))) {
+                    self.parameters.insert(module_name(name), (origin.clone(), value.into()));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The `install` command that does nothing in place of loading it.
+    fn refused_by(&self) -> Option<&Origin> {
+        let (origin, command) = self.install.as_ref()?;
+        let program = command.split(" #").next()?.trim_start_matches("/usr").trim_start_matches("/bin/");
+        matches!(program, "false" | "true").then_some(origin)
+    }
+
+    fn is_blocked(&self) -> bool {
+        self.refused_by().is_some() && !self.denied_by.is_empty()
+    }
+}

@@ -1,0 +1,285 @@
+//! `Mount`.
+
+pub(super) mod live;
+
+mod fstab;
+mod wanted;
+
+use std::time::Duration;
+
+use dscc_model::builtins::system::mount_options::{MountOption, OptionSet};
+
+use self::fstab::Entry;
+use self::live::LiveMount;
+use self::wanted::{Wanted, is_in_memory, is_remote, is_same_type, resolve};
+use super::{duration, files, passes_when_missing, retry, systemd};
+use crate::writer::Attributes;
+use crate::{Desired, Error, Findings, Machine, Output, Program, Provider, Result, Writer};
+
+pub(super) struct Mount;
+
+impl Provider for Mount {
+    fn test(&self, machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
+        let wanted = Wanted::of(desired)?;
+        let path = wanted.path;
+        let live = live::at(machine, path)?;
+        let saved = saved_entries(machine, &wanted, live.as_ref())?;
+        if desired.is_absent() {
+            let state =
+                if live.is_some() { "is mounted, expected nothing" } else { "is not mounted, as expected" };
+            findings.plain("live", live.is_none(), format!("{path} {state}"));
+            for (index, _) in saved {
+                findings
+                    .drift("boot", format!("{}:{} mounts {path}, expected no entry", fstab::PATH, index + 1));
+            }
+            return Ok(());
+        }
+        match (&live, wanted.source) {
+            (Some(live), _) => test_live(machine, &wanted, live, findings)?,
+            (None, _) if wanted.requires("noauto") => {
+                findings.pass("live", format!("{path} is not mounted, as noauto allows"))
+            }
+            (None, Some((source, _))) => {
+                findings.drift("live", format!("{path} is not mounted, expected {source}"))
+            }
+            (None, None) if passes_when_missing(desired) => {
+                findings.pass("missing", format!("{path} is not a mount point, which passes"));
+            }
+            (None, None) => {
+                findings.unfixable("missing", format!("{path} is not a mount point, expected one"))
+            }
+        }
+        for (index, entry) in &saved {
+            let place = format!("{}:{}", fstab::PATH, index + 1);
+            match saved_fault(machine, &wanted, entry)? {
+                Some(fault) => findings.drift("boot", format!("{path}: at boot it {fault} ({place})")),
+                None => findings.pass("boot", format!("{path}: {place} is as expected")),
+            }
+        }
+        if saved.is_empty() && needs_entry(&wanted, live.as_ref()) {
+            let phrase =
+                format!("{path} is not in {}, so nothing keeps it this way after a boot", fstab::PATH);
+            match new_entry(&wanted, live.as_ref()) {
+                Some(_) => findings.drift("boot", phrase),
+                None => findings
+                    .unfixable("boot", format!("{phrase}; give its `source`, or set `persist = false`")),
+            }
+        }
+        Ok(())
+    }
+
+    fn set(&self, writer: &Writer, desired: &Desired) -> Result<()> {
+        let (wanted, timeout) = (Wanted::of(desired)?, duration(desired, "timeout")?);
+        let live = live::at(writer, wanted.path)?;
+        let saved = saved_entries(writer, &wanted, live.as_ref())?;
+        if desired.is_absent() {
+            if live.is_some() {
+                // Our own open folders would keep it busy.
+                writer.forget_everything();
+                writer.run(Program::new("umount").args(["--", wanted.path]).timeout(timeout))?.checked()?;
+            }
+            return save(writer, saved.into_iter().map(|(index, _)| (Some(index), None)).collect());
+        }
+
+        let mut edits = Vec::new();
+        for (index, entry) in &saved {
+            if saved_fault(writer, &wanted, entry)?.is_some() {
+                edits.push((Some(*index), Some(corrected(&wanted, entry))));
+            }
+        }
+        if saved.is_empty() && needs_entry(&wanted, live.as_ref()) {
+            edits.extend(new_entry(&wanted, live.as_ref()).map(|entry| (None, Some(entry))));
+        }
+        match &live {
+            None if wanted.source.is_some() && !wanted.requires("noauto") => {
+                let entry = saved
+                    .first()
+                    .map(|(_, entry)| corrected(&wanted, entry))
+                    .or_else(|| new_entry(&wanted, None));
+                entry.iter().try_for_each(|entry| mount(writer, entry, timeout))?;
+            }
+            None if wanted.source.is_some() => make_mount_point(writer, wanted.path)?,
+            Some(live)
+                if live.fstype != "autofs" && wanted.may_remount && wanted.is_source_of(writer, live)? =>
+            {
+                remount(writer, &wanted, live, timeout)?;
+            }
+            _ => {}
+        }
+        for (index, entry) in &edits {
+            let old = saved.iter().find(|(at, _)| Some(*at) == *index).map(|(_, old)| old);
+            entry.iter().try_for_each(|entry| check_safe_to_boot(writer, &wanted, old, entry))?;
+        }
+        save(writer, edits)
+    }
+}
+
+fn saved_entries(
+    machine: &Machine,
+    wanted: &Wanted,
+    live: Option<&LiveMount>,
+) -> Result<Vec<(usize, Entry)>> {
+    let paths = [wanted.path, live.map_or(wanted.path, |live| &live.path)];
+    let lines = if wanted.persists { machine.lines(fstab::PATH)? } else { None };
+    Ok(lines.map(|lines| fstab::entries(&lines, paths)).unwrap_or_default())
+}
+
+fn test_live(machine: &Machine, wanted: &Wanted, live: &LiveMount, findings: &mut Findings) -> Result<()> {
+    let LiveMount { path, source, fstype, .. } = live;
+    if fstype == "autofs" {
+        if !wanted.persists {
+            return Err(Error::new(format!("{path} is mounted on first use, so it has no live options yet")));
+        }
+        findings.pass("live", format!("{path} is mounted on first use, which passes"));
+    } else if let (false, Some((expected, _))) = (wanted.is_source_of(machine, live)?, wanted.source) {
+        let phrase =
+            format!("{path} is {source} ({fstype}), expected {expected}; unmount it, or a reboot is needed");
+        findings.unfixable("reboot", phrase);
+    } else {
+        match wanted.live_faults(live) {
+            None => {
+                findings.pass("live", format!("{path} is {source} ({fstype}, {}), as expected", live.options))
+            }
+            Some(faults) if wanted.may_remount => {
+                findings.drift("live", format!("{path}: the live mount {faults}"))
+            }
+            Some(faults) => {
+                let phrase =
+                    format!("{path}: the live mount {faults}; set `remount = true`, or a reboot is needed");
+                findings.unfixable("reboot", phrase);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Completes "at boot it …".
+fn saved_fault(machine: &Machine, wanted: &Wanted, entry: &Entry) -> Result<Option<String>> {
+    if let Some((source, fstype)) = wanted.source {
+        let is_same = entry.source == source
+            || is_in_memory(fstype)
+            || resolve(machine, &entry.source)? == resolve(machine, source)?;
+        if !is_same || !(is_same_type(&entry.fstype, fstype) || entry.fstype == "auto") {
+            return Ok(Some(format!("is {} ({}), expected {source} ({fstype})", entry.source, entry.fstype)));
+        }
+        let is_manual = OptionSet::from_fstab(&entry.options, fstype).has(&MountOption::parse("noauto"));
+        if is_manual && !wanted.requires("noauto") && !entry.options.contains("x-systemd.automount") {
+            return Ok(Some("is not mounted, because of noauto".into()));
+        }
+    }
+    Ok(wanted.saved_faults(&entry.options, &entry.fstype))
+}
+
+fn corrected(wanted: &Wanted, old: &Entry) -> Entry {
+    let Some((source, fstype)) = wanted.source else {
+        return Entry { options: wanted.merged_into(&old.options, &old.fstype), ..old.clone() };
+    };
+    // Another type of filesystem would refuse the old options.
+    let kept = if is_same_type(&old.fstype, fstype) || old.fstype == "auto" { &*old.options } else { "" };
+    let kept: Vec<_> = OptionSet::split(kept).filter(|option| *option != "noauto").collect();
+    let options = wanted.merged_into(&kept.join(","), fstype);
+    Entry { source: source.into(), path: old.path.clone(), fstype: fstype.into(), options }
+}
+
+fn needs_entry(wanted: &Wanted, live: Option<&LiveMount>) -> bool {
+    let has_options = !wanted.required.is_empty() || !wanted.forbidden.is_empty();
+    wanted.persists && (wanted.source.is_some() || (live.is_some() && has_options))
+}
+
+/// Without a `source`, an entry is made up only for a filesystem that cannot fail to be there at boot.
+fn new_entry(wanted: &Wanted, live: Option<&LiveMount>) -> Option<Entry> {
+    let (source, fstype, options) = match (wanted.source, live) {
+        (Some((source, fstype)), _) => (source, fstype, String::new()),
+        (None, Some(live)) if is_in_memory(&live.fstype) => {
+            let options: Vec<_> =
+                OptionSet::split(&live.options).filter(|option| *option != "seclabel").collect();
+            (&*live.fstype, &*live.fstype, options.join(","))
+        }
+        _ => return None,
+    };
+    let options = wanted.merged_into(&options, fstype);
+    Some(Entry { source: source.into(), path: wanted.path.into(), fstype: fstype.into(), options })
+}
+
+fn make_mount_point(writer: &Writer, path: &str) -> Result<()> {
+    if writer.exists(path)? { Ok(()) } else { writer.make_folder(path, Attributes::default()) }
+}
+
+fn mount(writer: &Writer, entry: &Entry, timeout: Duration) -> Result<()> {
+    const MOUNT_FAILURE: i32 = 32;
+    make_mount_point(writer, &entry.path)?;
+    // With `nofail`, mount would call a missing device a success.
+    let options: Vec<_> = OptionSet::split(&entry.options).filter(|option| *option != "nofail").collect();
+    let arguments =
+        ["-t", &entry.fstype, "-o", &options.join(","), "--source", &entry.source, "--target", &entry.path];
+    let attempt = || writer.run(Program::new("mount").args(arguments).timeout(timeout));
+    let may_pass = |output: &Output| {
+        let lacks_client =
+            ["helper program", "unknown filesystem type"].iter().any(|it| output.stderr.contains(it));
+        is_remote(&entry.fstype) && output.code == MOUNT_FAILURE && !lacks_client
+    };
+    retry(timeout, attempt, may_pass)?.checked().map(drop)
+}
+
+fn remount(writer: &Writer, wanted: &Wanted, live: &LiveMount, timeout: Duration) -> Result<()> {
+    if wanted.live_faults(live).is_none() {
+        return Ok(());
+    }
+    // This reaches one mount point alone, whereas a plain remount changes every mount of the filesystem.
+    let flags = wanted.merged_into(&live.flags, &live.fstype);
+    let flags: Vec<_> =
+        OptionSet::split(&flags).filter(|text| MountOption::parse(text).is_per_mount()).collect();
+    let run = |options: String| {
+        let arguments = ["-o", &options, "--source", &live.fstype, "--target", &live.path];
+        writer.run(Program::new("mount").args(arguments).timeout(timeout))?.checked()
+    };
+    run(format!("remount,bind,{}", flags.join(",")))?;
+    if let Some(live) =
+        live::at(writer, wanted.path)?.filter(|live| wanted.live_faults(live).is_some() && !wanted.is_bind())
+    {
+        run(format!("remount,{}", wanted.merged_into(&live.options, &live.fstype)))?;
+    }
+    Ok(())
+}
+
+/// A local filesystem that fails to mount stops the boot, so its entry gets only what is known to work.
+fn check_safe_to_boot(machine: &Machine, wanted: &Wanted, old: Option<&Entry>, new: &Entry) -> Result<()> {
+    let options = || OptionSet::split(&new.options);
+    if is_remote(&new.fstype) || options().any(|option| matches!(option, "nofail" | "noauto")) {
+        return Ok(());
+    }
+    let refusal = |why: String| Err(Error::new(format!("{} is left as it is: {why}", fstab::PATH)));
+    let source = resolve(machine, &new.source)?;
+    if old.is_none_or(|old| old.source != new.source)
+        && source.starts_with('/')
+        && !machine.exists(&source)?
+    {
+        return refusal(format!("there is no {}, so the next boot would stop", new.source));
+    }
+    let live = live::at(machine, wanted.path)?.filter(|live| is_same_type(&live.fstype, &new.fstype));
+    let known = [old.map(|old| &*old.options), live.as_ref().map(|live| &*live.options)];
+    let is_untried = |option: &MountOption| {
+        let is_known =
+            known.iter().flatten().any(|list| OptionSet::from_kernel(list, &new.fstype).has(option));
+        option.is_shown_by_kernel() && !option.is_per_mount() && option.opposite().is_none() && !is_known
+    };
+    match options().map(MountOption::parse).find(is_untried) {
+        Some(MountOption { text, .. }) => refusal(format!(
+            "`{text}` is not in effect, so a mistake in it could stop the next boot; set `remount = true`, or add `nofail`"
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Each edit is the line to replace, if any, and the entry to put there, if any.
+fn save(writer: &Writer, edits: Vec<(Option<usize>, Option<Entry>)>) -> Result<()> {
+    let lines = writer.lines(fstab::PATH)?;
+    for (index, entry) in &edits {
+        let old = index.zip(lines.as_ref()).map(|(index, lines)| lines.line(index));
+        let new = entry
+            .as_ref()
+            .map(|entry| old.as_ref().map_or_else(|| entry.to_line(), |old| entry.write_into(old)));
+        files::replace_lines(writer, fstab::PATH, |line| Some(line) == old.as_deref(), new.as_slice())?;
+    }
+    if edits.is_empty() { Ok(()) } else { systemd::daemon_reload(writer) }
+}

@@ -1,0 +1,140 @@
+//! What an instance asks of a mount, compared with one that is live or in fstab.
+
+use dscc_model::builtins::system::mount_options::{MountOption, OptionSet};
+use dscc_model::text;
+
+use super::live::LiveMount;
+use crate::{Desired, Machine, Result};
+
+const IN_MEMORY: [&str; 9] =
+    ["tmpfs", "ramfs", "devtmpfs", "devpts", "proc", "sysfs", "mqueue", "hugetlbfs", "debugfs"];
+
+pub(super) fn is_in_memory(fstype: &str) -> bool {
+    IN_MEMORY.contains(&fstype)
+}
+
+pub(super) fn is_remote(fstype: &str) -> bool {
+    ["nfs", "nfs4", "aznfs", "cifs", "smb3", "ceph", "glusterfs", "lustre", "fuse.sshfs"].contains(&fstype)
+}
+
+pub(super) fn is_same_type(actual: &str, wanted: &str) -> bool {
+    let family = |fstype| match fstype {
+        "nfs4" | "aznfs" => "nfs",
+        "smb3" => "cifs",
+        "ntfs" | "ntfs-3g" => "fuseblk",
+        other => other.trim_start_matches("fuse."),
+    };
+    wanted == "auto" || family(actual) == family(wanted)
+}
+
+pub(super) struct Wanted<'a> {
+    pub path: &'a str,
+    /// With its type.
+    pub source: Option<(&'a str, &'a str)>,
+    pub required: Vec<MountOption<'a>>,
+    pub forbidden: Vec<MountOption<'a>>,
+    pub persists: bool,
+    pub may_remount: bool,
+}
+
+impl<'a> Wanted<'a> {
+    pub fn of(desired: &'a Desired) -> Result<Self> {
+        let options =
+            |name| desired.texts(name).unwrap_or_default().into_iter().map(MountOption::parse).collect();
+        Ok(Self {
+            path: desired.required("path")?,
+            source: desired.text("source").zip(desired.text("fstype")),
+            required: options("options"),
+            forbidden: options("forbidden_options"),
+            persists: desired.flag("persist") != Some(false),
+            may_remount: desired.flag("remount") == Some(true),
+        })
+    }
+
+    pub fn requires(&self, option: &str) -> bool {
+        self.required.iter().any(|required| required.text == option)
+    }
+
+    pub fn is_bind(&self) -> bool {
+        self.requires("bind") || self.requires("rbind")
+    }
+
+    /// Completes "…: ". It quotes only what the instance names, since other options can hold a password.
+    fn faults(&self, options: &OptionSet, counts: impl Fn(&&MountOption) -> bool) -> Option<String> {
+        let listed = |verb, wanted: &[MountOption], is_there| {
+            let wrong = wanted.iter().filter(&counts).filter(|option| options.has(option) == is_there);
+            let wrong = text::join(wrong.map(|option| option.text), ", ");
+            (!wrong.is_empty()).then(|| format!("{verb} {wrong}"))
+        };
+        let faults =
+            [listed("lacks", &self.required, false), listed("has the forbidden", &self.forbidden, true)];
+        Some(text::join(faults.iter().flatten(), " and ")).filter(|faults| !faults.is_empty())
+    }
+
+    pub fn live_faults(&self, live: &LiveMount) -> Option<String> {
+        self.faults(&OptionSet::from_kernel(&live.options, &live.fstype), |option| {
+            option.is_shown_by_kernel()
+        })
+    }
+
+    pub fn saved_faults(&self, options: &str, fstype: &str) -> Option<String> {
+        self.faults(&OptionSet::from_fstab(options, fstype), |_| true)
+    }
+
+    /// `list` with as few changes as make it pass.
+    pub fn merged_into(&self, list: &str, fstype: &str) -> String {
+        let is_unwanted = |given: &MountOption| {
+            self.required.iter().any(|option| option.contradicts(given))
+                || self.forbidden.iter().any(|option| option.covers(given))
+        };
+        let mut kept: Vec<_> =
+            OptionSet::split(list).filter(|text| !is_unwanted(&MountOption::parse(text))).collect();
+        let remaining = kept.join(",");
+        let in_effect = OptionSet::from_fstab(&remaining, fstype);
+        let is_stated = |option: &MountOption| {
+            in_effect.has(option)
+                && OptionSet::split(&remaining).any(|text| option.covers(&MountOption::parse(text)))
+        };
+        kept.extend(self.required.iter().filter(|option| !is_stated(option)).map(|option| option.text));
+        kept.extend(
+            self.forbidden
+                .iter()
+                .filter(|option| in_effect.has(option))
+                .filter_map(|option| option.opposite()),
+        );
+        if kept.is_empty() { "defaults".into() } else { kept.join(",") }
+    }
+
+    /// Whether what is mounted is the wanted source; true when the instance names none.
+    pub fn is_source_of(&self, machine: &Machine, live: &LiveMount) -> Result<bool> {
+        let Some((source, fstype)) = self.source else { return Ok(true) };
+        if self.is_bind() {
+            let both = machine.stat(source)?.zip(machine.stat(self.path)?);
+            return Ok(both.is_some_and(|(source, target)| source.is_same_file(&target)));
+        }
+        if !is_same_type(&live.fstype, fstype) {
+            return Ok(false);
+        }
+        let source = resolve(machine, source)?;
+        if is_in_memory(fstype) || source == resolve(machine, &live.source)? {
+            return Ok(true);
+        }
+        // The kernel can name a disk /dev/root, and an image by its loop device.
+        let block = machine.real_path(&format!("/sys/dev/block/{}", live.device))?;
+        let image = machine.read_text(&format!("{block}/loop/backing_file"))?;
+        Ok(source.strip_prefix("/dev/") == block.rsplit('/').next()
+            || image.is_some_and(|it| it.trim_end() == source))
+    }
+}
+
+/// One spelling for the ways of naming a device or a share.
+pub(super) fn resolve(machine: &Machine, source: &str) -> Result<String> {
+    match source.split_once('=') {
+        Some((tag @ ("UUID" | "LABEL" | "PARTUUID" | "PARTLABEL"), value)) => {
+            let name = value.trim_matches('"').replace(' ', "\\x20").replace('/', "\\x2f");
+            machine.real_path(&format!("/dev/disk/by-{}/{name}", tag.to_lowercase()))
+        }
+        _ if source.starts_with('/') && !source.starts_with("//") => machine.real_path(source),
+        _ => Ok(source.trim_end_matches('/').into()),
+    }
+}

@@ -1,0 +1,191 @@
+//! The package managers: which one a machine has, and running it with patience for its lock.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use dscc_model::builtins::system::versions::Scheme;
+use dscc_model::{Source, text};
+use serde::{Deserialize, Serialize};
+
+use crate::providers::system::{duration, retry};
+use crate::{Desired, Error, Machine, Output, Program, Result, Writer};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Manager {
+    Apt,
+    Dnf,
+    Tdnf,
+    Zypper,
+    Snap,
+}
+
+impl Manager {
+    pub fn of(machine: &Machine, desired: &Desired) -> Result<Self> {
+        Ok(match desired.text("manager") {
+            Some("apt") => Self::Apt,
+            Some("dnf") => Self::Dnf,
+            Some("tdnf") => Self::Tdnf,
+            Some("zypper") => Self::Zypper,
+            Some(_) => Self::Snap,
+            None => Self::native(machine)?,
+        })
+    }
+
+    pub fn native(machine: &Machine) -> Result<Self> {
+        let find = || {
+            let os = machine.fact(Source::Os)?;
+            let candidates: &[Self] = match os.as_map().and_then(|os| os.get("family")?.as_str()) {
+                Some("debian") => return Ok(Self::Apt),
+                Some("redhat") => return Ok(Self::Dnf),
+                Some("suse") => return Ok(Self::Zypper),
+                Some("azurelinux") => &[Self::Tdnf, Self::Dnf],
+                _ => &[Self::Apt, Self::Dnf, Self::Tdnf, Self::Zypper],
+            };
+            let installed =
+                candidates.iter().find(|manager| machine.find_program(manager.program()).is_some());
+            installed.copied().ok_or_else(|| Error::new("this machine has none of apt, dnf, tdnf and zypper"))
+        };
+        machine.cached("", find).map(|manager| *manager)
+    }
+
+    pub fn program(self) -> &'static str {
+        match self {
+            Self::Apt => "apt-get",
+            Self::Dnf => "dnf",
+            Self::Tdnf => "tdnf",
+            Self::Zypper => "zypper",
+            Self::Snap => "snap",
+        }
+    }
+
+    pub fn scheme(self) -> Scheme {
+        if self == Self::Apt { Scheme::Debian } else { Scheme::Rpm }
+    }
+
+    /// The folder of its repositories' files.
+    pub fn sources(self) -> &'static str {
+        match self {
+            Self::Apt => "/etc/apt/sources.list.d",
+            Self::Zypper => "/etc/zypp/repos.d",
+            _ => "/etc/yum.repos.d",
+        }
+    }
+
+    /// What makes it ask no questions, and leave a lock to us to wait for.
+    fn options(self) -> &'static [&'static str] {
+        match self {
+            Self::Apt => &[
+                "--yes",
+                "--quiet",
+                "-oDpkg::Use-Pty=0",
+                "-oDpkg::Options::=--force-confdef",
+                "-oDpkg::Options::=--force-confold",
+                "-oDPkg::Lock::Timeout=0",
+                "-oAPT::Cmd::Pattern-Only=true",
+                "-oAPT::Get::AutomaticRemove=false",
+            ],
+            Self::Dnf => {
+                &["--assumeyes", "--setopt=exit_on_lock=True", "--setopt=clean_requirements_on_remove=False"]
+            }
+            Self::Tdnf => &["--assumeyes"],
+            Self::Zypper => &["--non-interactive"],
+            Self::Snap => &[],
+        }
+    }
+}
+
+/// A manager at work for one instance.
+pub struct Runner<'a> {
+    pub writer: &'a Writer<'a>,
+    pub manager: Manager,
+    pub timeout: Duration,
+    lock_timeout: Duration,
+}
+
+/// When an index was last refreshed, and from which sources.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct Refresh {
+    unix_seconds: u64,
+    sources: String,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(writer: &'a Writer, desired: &Desired) -> Result<Self> {
+        let timeout = duration(desired, "timeout")?;
+        let lock_timeout = desired.duration("lock_timeout").unwrap_or(timeout);
+        Ok(Self { writer, manager: Manager::of(writer, desired)?, timeout, lock_timeout })
+    }
+
+    /// Runs the manager itself.
+    pub fn manage<S: AsRef<str>>(&self, arguments: &[S]) -> Result<Output> {
+        let arguments = self.manager.options().iter().copied().chain(arguments.iter().map(AsRef::as_ref));
+        self.run(self.manager.program(), &arguments.collect::<Vec<_>>())
+    }
+
+    /// Runs a program that takes the manager's lock, and must succeed.
+    pub fn run(&self, name: &str, arguments: &[&str]) -> Result<Output> {
+        // zypper succeeds with these, and adds that updates, a reboot or a restart are due.
+        const ZYPPER_ADVICE: std::ops::RangeInclusive<i32> = 100..=103;
+        let attempt = || {
+            let program = Program::new(name).args(arguments).timeout(self.timeout);
+            self.writer
+                .run(program.env("DEBIAN_FRONTEND", "noninteractive").env("APT_LISTCHANGES_FRONTEND", "none"))
+        };
+        match retry(self.lock_timeout, attempt, is_locked_out)? {
+            output if is_locked_out(&output) => Err(output
+                .failure()
+                .context(format!("the package lock was still held after {:?}", self.lock_timeout))),
+            output if name == "zypper" && ZYPPER_ADVICE.contains(&output.code) => Ok(output),
+            output => output.checked(),
+        }
+    }
+
+    /// Refreshes the index, unless that was done within `max_age` and the sources are still the same.
+    pub fn refresh_index(&self, max_age: Duration) -> Result<()> {
+        let record = format!("index-{}.json", self.manager.program());
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+        let (last, sources): (Refresh, _) = (self.writer.store().load(&record)?, self.sources_digest()?);
+        if last.sources == sources
+            && now.checked_sub(last.unix_seconds).is_some_and(|age| age < max_age.as_secs())
+        {
+            return Ok(());
+        }
+        self.manage(match self.manager {
+            Manager::Apt => &["update", "-oAPT::Update::Error-Mode=any"][..],
+            Manager::Dnf | Manager::Tdnf => &["makecache", "--refresh"],
+            Manager::Zypper => &["refresh"],
+            Manager::Snap => return Ok(()),
+        })?;
+        self.writer.store().save(&record, &Refresh { unix_seconds: now, sources })
+    }
+
+    fn sources_digest(&self) -> Result<String> {
+        let mut bytes = self.writer.read("/etc/apt/sources.list")?.unwrap_or_default();
+        for name in self.writer.list(self.manager.sources())?.unwrap_or_default() {
+            // What cannot be read here is for the manager to complain about.
+            bytes.extend(
+                self.writer
+                    .read(&format!("{}/{name}", self.manager.sources()))
+                    .ok()
+                    .flatten()
+                    .unwrap_or_default(),
+            );
+        }
+        Ok(text::sha256(&bytes))
+    }
+}
+
+fn is_locked_out(output: &Output) -> bool {
+    const SIGNS: [&str; 9] = [
+        "Could not get lock",
+        "lock was locked by another process",
+        "lock is locked by another process",
+        "already locked by",
+        "transaction lock",
+        "System management is locked",
+        "change in progress",
+        "changes in progress",
+        "too early for operation",
+    ];
+    !output.is_success()
+        && SIGNS.iter().any(|sign| output.stderr.contains(sign) || output.stdout.contains(sign))
+}

@@ -1,0 +1,176 @@
+//! `PackageRepository`.
+
+use dscc_model::builtins::system::repository::APT_ONLY;
+use dscc_model::text;
+
+use super::files;
+use super::package::manager::{Manager, Runner};
+use crate::{Desired, Error, Findings, Machine, Program, Provider, Result, Writer};
+
+const MODE: u32 = 0o644;
+
+pub(super) struct Repository;
+
+/// The files of one repository.
+struct Layout<'a> {
+    desired: &'a Desired<'a>,
+    manager: Manager,
+    name: &'a str,
+    source: String,
+    /// apt tells an armoured key from a binary one by the file's ending.
+    armoured_key: String,
+    binary_key: String,
+}
+
+impl<'a> Layout<'a> {
+    fn of(machine: &Machine, desired: &'a Desired) -> Result<Self> {
+        let (manager, name) = (Manager::of(machine, desired)?, desired.required("name")?);
+        let (ending, keys) = if manager == Manager::Apt {
+            ("sources", "/etc/apt/keyrings")
+        } else {
+            ("repo", "/etc/pki/rpm-gpg")
+        };
+        if manager == Manager::Apt && !desired.is_absent() && !desired.has("suites") {
+            return Err(Error::new("this machine uses apt, which needs `suites`"));
+        }
+        if let Some(name) = APT_ONLY.iter().find(|name| manager != Manager::Apt && desired.has(name)) {
+            return Err(Error::new(format!(
+                "`{name}` is only for apt, and this machine uses {}",
+                manager.program()
+            )));
+        }
+        let source = format!("{}/{name}.{ending}", manager.sources());
+        let [armoured_key, binary_key] = ["asc", "gpg"].map(|ending| format!("{keys}/dscc-{name}.{ending}"));
+        Ok(Self { desired, manager, name, source, armoured_key, binary_key })
+    }
+
+    fn path_for(&self, key: &[u8]) -> &str {
+        let is_armoured = String::from_utf8_lossy(key).contains("-----BEGIN PGP PUBLIC KEY BLOCK-----");
+        if is_armoured { &self.armoured_key } else { &self.binary_key }
+    }
+
+    /// The wanted key, if it is given or has already been downloaded.
+    fn known_key(&self, machine: &Machine) -> Result<Option<Vec<u8>>> {
+        let Some(digest) = self.desired.text("sha256") else {
+            return Ok(self.desired.bytes("key").map(Vec::from));
+        };
+        let saved = [machine.read(&self.armoured_key)?, machine.read(&self.binary_key)?];
+        Ok(saved.into_iter().flatten().find(|key| text::sha256(key).eq_ignore_ascii_case(digest)))
+    }
+
+    fn key_path(&self, key: Option<&[u8]>) -> Option<&str> {
+        key.map(|key| self.path_for(key)).or(self.desired.text("key_path"))
+    }
+
+    /// Each file, with what it must hold if it must exist. The key comes before the source that names it.
+    fn files(&self, key: Option<&[u8]>) -> [(&str, Option<Vec<u8>>); 3] {
+        let key_file = |path| (path, key.filter(|key| self.path_for(key) == path).map(Vec::from));
+        let source =
+            self.desired.text("url").map(|url| self.source_text(url, self.key_path(key)).into_bytes());
+        [key_file(&*self.armoured_key), key_file(&*self.binary_key), (&self.source, source)]
+    }
+
+    fn is_enabled(&self) -> bool {
+        !self.desired.is_absent() && self.desired.flag("enabled") == Some(true)
+    }
+
+    fn source_text(&self, url: &str, key: Option<&str>) -> String {
+        let mut lines = vec!["# Managed by dscc.".to_owned()];
+        if self.manager == Manager::Apt {
+            lines.extend(["Types: deb".into(), format!("URIs: {url}")]);
+            for (field, name) in ["Suites", "Components", "Architectures"].into_iter().zip(APT_ONLY) {
+                let words = self.desired.texts(name).filter(|words| !words.is_empty());
+                lines.extend(words.map(|words| format!("{field}: {}", words.join(" "))));
+            }
+            lines.push(key.map_or("Trusted: yes".into(), |key| format!("Signed-By: {key}")));
+            lines.extend((!self.is_enabled()).then(|| "Enabled: no".into()));
+        } else {
+            lines.extend([format!("[{0}]\nname={0}\nbaseurl={url}", self.name)]);
+            lines.push(format!(
+                "enabled={}\ngpgcheck={}",
+                u8::from(self.is_enabled()),
+                u8::from(key.is_some())
+            ));
+            lines.extend(key.map(|key| format!("gpgkey=file://{key}")));
+        }
+        lines.join("\n") + "\n"
+    }
+
+    /// Fetches this repository's index alone, so that another which is down cannot fail it.
+    fn try_out(&self, runner: &Runner, key: Option<&str>) -> Result<()> {
+        let name = self.name;
+        match self.manager {
+            Manager::Apt => {
+                // It reads every source, and so finds one that gives this URL another key.
+                runner.writer.ask(Program::new("apt-get").arg("indextargets"))?.checked()?;
+                let only = [&format!("-oDir::Etc::SourceList={}", self.source), "-oDir::Etc::SourceParts=-"];
+                runner.manage(
+                    &[&["update", "--no-list-cleanup", "-oAPT::Update::Error-Mode=any"][..], &only].concat(),
+                )
+            }
+            Manager::Zypper => {
+                key.map(|key| runner.run("rpm", &["--import", key])).transpose()?;
+                runner.manage(&["refresh", "--force", name])
+            }
+            _ => {
+                key.map(|key| runner.run("rpm", &["--import", key])).transpose()?;
+                let only = ["--disablerepo=*".into(), format!("--enablerepo={name}")];
+                let strictly = (self.manager == Manager::Dnf)
+                    .then(|| format!("--setopt={name}.skip_if_unavailable=False"));
+                runner.manage(
+                    &[&["makecache".into(), "--refresh".into()][..], &only, strictly.as_slice()].concat(),
+                )
+            }
+        }
+        .map(drop)
+    }
+}
+
+impl Provider for Repository {
+    fn test(&self, machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
+        let layout = Layout::of(machine, desired)?;
+        let key = layout.known_key(machine)?;
+        if let (None, Some(digest)) = (&key, desired.text("sha256")) {
+            findings.drift("key", format!("{} has no key with SHA-256 {digest}, expected one", layout.name));
+            return Ok(());
+        }
+        if let Some(path) = desired.text("key_path")
+            && !machine.exists(path)?
+        {
+            findings.unfixable("key", format!("{path} does not exist, expected the key of {}", layout.name));
+            return Ok(());
+        }
+        for (path, content) in layout.files(key.as_deref()) {
+            if content.is_some() || path == layout.source || machine.exists(path)? {
+                files::judge_whole(
+                    machine,
+                    path,
+                    content.as_deref().map(|content| (content, MODE)),
+                    findings,
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    fn set(&self, writer: &Writer, desired: &Desired) -> Result<()> {
+        let (layout, runner) = (Layout::of(writer, desired)?, Runner::new(writer, desired)?);
+        let key = match (layout.known_key(writer)?, desired.text("key_url").zip(desired.text("sha256"))) {
+            (None, Some((url, digest))) => {
+                writer.read(&writer.download(url, digest, "key", runner.timeout)?.path)?
+            }
+            (key, _) => key,
+        };
+        let wanted = layout.files(key.as_deref());
+        files::or_restore(writer, &wanted.each_ref().map(|(path, _)| (*path).to_owned()), || {
+            for (path, content) in &wanted {
+                files::put_whole(writer, path, content.as_deref().map(|content| (content, MODE)))?;
+            }
+            if layout.is_enabled() {
+                layout.try_out(&runner, layout.key_path(key.as_deref()))
+            } else {
+                Ok(())
+            }
+        })
+    }
+}

@@ -1,0 +1,220 @@
+//! `SELinux`.
+
+use std::rc::Rc;
+
+use dscc_model::builtins::system::entries;
+use dscc_model::builtins::system::security::port_range;
+
+use super::files;
+use crate::findings::comparison;
+use crate::{Desired, Error, Findings, Machine, Program, Provider, Result, Writer};
+
+const CONFIG: &str = "/etc/selinux/config";
+const ENFORCE: &str = "/sys/fs/selinux/enforce";
+const DISABLED: &str = "disabled";
+
+pub(super) struct SELinux;
+
+impl Provider for SELinux {
+    fn test(&self, machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
+        let live = live_mode(machine)?;
+        if !machine.exists(CONFIG)? {
+            if desired.text("mode") == Some(live) && live == DISABLED {
+                findings.pass("mode", "SELinux is not installed, which passes as disabled");
+            } else {
+                findings.unfixable("missing", format!("SELinux is not set up: there is no {CONFIG}"));
+            }
+            return Ok(());
+        }
+        if let Some(mode) = desired.text("mode") {
+            test_mode(machine, live, mode, findings)?;
+        }
+        if let Some(policy) = desired.text("policy") {
+            test_policy(machine, live, policy, findings)?;
+        }
+        if live == DISABLED {
+            if desired.has("booleans") || desired.has("ports") {
+                findings.unfixable("live", "SELinux is disabled, so no boolean or port type is in effect");
+            }
+            return Ok(());
+        }
+        for (name, wanted) in booleans(desired) {
+            match boolean(machine, name)? {
+                Some([now, at_boot]) => {
+                    findings.plain(
+                        "booleans",
+                        now == wanted,
+                        comparison(name, "the live value", now == wanted, &now, wanted),
+                    );
+                    let passes = at_boot == wanted;
+                    findings.plain(
+                        "booleans",
+                        passes,
+                        comparison(name, "the value at boot", passes, at_boot, wanted),
+                    );
+                }
+                None => findings.unfixable("booleans", format!("the policy has no boolean {name}")),
+            }
+        }
+        for (port, wanted) in entries(desired, "ports") {
+            let (labels, wanted) = (port_types(machine, port)?, wanted.to_text());
+            let passes = labels.contains(&wanted);
+            let actual = if labels.is_empty() { "not set".into() } else { labels.join(" and ") };
+            findings.plain("ports", passes, comparison(port, "the type", passes, actual, wanted));
+        }
+        Ok(())
+    }
+
+    fn set(&self, writer: &Writer, desired: &Desired) -> Result<()> {
+        let (live, mode) = (live_mode(writer)?, desired.text("mode"));
+        let old_policy = configured(writer, "SELINUXTYPE")?;
+        let policy = desired.text("policy").unwrap_or(&old_policy);
+        let will_be_on = mode.map_or(configured(writer, "SELINUX")? != DISABLED, |mode| mode != DISABLED);
+        if will_be_on
+            && writer.list(&format!("/etc/selinux/{policy}/policy"))?.is_none_or(|files| files.is_empty())
+        {
+            return Err(Error::new(format!(
+                "the policy `{policy}` is not installed, so the machine would not boot"
+            )));
+        }
+        // First, so that enforcement does not cut off what these allow.
+        if live != DISABLED {
+            set_booleans_and_ports(writer, desired)?;
+        }
+        if will_be_on && (live == DISABLED || policy != old_policy) && !writer.exists("/.autorelabel")? {
+            writer.write("/.autorelabel", b"")?;
+        }
+        for (key, value) in [("SELINUX", mode), ("SELINUXTYPE", desired.text("policy"))] {
+            if let Some(value) = value {
+                files::replace_lines(
+                    writer,
+                    CONFIG,
+                    |line| value_of(line, key).is_some(),
+                    &[format!("{key}={value}")],
+                )?;
+            }
+        }
+        match (live, mode) {
+            ("permissive", Some("enforcing")) => writer.write_in_place(ENFORCE, b"1"),
+            ("enforcing", Some("permissive")) => writer.write_in_place(ENFORCE, b"0"),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn live_mode(machine: &Machine) -> Result<&'static str> {
+    match machine.read_text(ENFORCE)?.as_deref().map(str::trim) {
+        Some("1") => Ok("enforcing"),
+        Some(_) => Ok("permissive"),
+        None if machine.exists("/sys/fs")? => Ok(DISABLED),
+        None => Err(Error::new("/sys is not mounted")),
+    }
+}
+
+fn value_of<'a>(line: &'a str, key: &str) -> Option<&'a str> {
+    Some(line.trim().strip_prefix(key)?.strip_prefix('=')?.trim())
+}
+
+fn configured(machine: &Machine, key: &str) -> Result<String> {
+    let text = machine.read_text(CONFIG)?.unwrap_or_default();
+    let mut values = text.lines().filter_map(|line| value_of(line, key));
+    // libselinux takes the first mode, and the last policy.
+    let value = if key == "SELINUX" {
+        values.next().map(str::to_lowercase)
+    } else {
+        values.next_back().map(Into::into)
+    };
+    Ok(value.unwrap_or_else(|| "not set".into()))
+}
+
+fn test_mode(machine: &Machine, live: &str, wanted: &str, findings: &mut Findings) -> Result<()> {
+    findings.compare(CONFIG, "mode", &*configured(machine, "SELINUX")?, wanted);
+    let phrase = comparison("SELinux", "the live mode", live == wanted, live, wanted);
+    if live != wanted && [live, wanted].contains(&DISABLED) {
+        findings.unfixable("reboot", format!("{phrase}; a reboot is needed"));
+    } else {
+        findings.plain("live", live == wanted, phrase);
+    }
+    let overriding: &[&str] = match wanted {
+        "enforcing" => &["selinux=0", "enforcing=0"],
+        "permissive" => &["selinux=0", "enforcing=1"],
+        _ => &[],
+    };
+    let arguments = machine.read_text("/proc/cmdline")?.unwrap_or_default();
+    if let Some(argument) = arguments.split_whitespace().find(|argument| overriding.contains(argument)) {
+        findings.unfixable("boot", format!("the kernel argument {argument} overrides {CONFIG} at boot"));
+    }
+    Ok(())
+}
+
+fn test_policy(machine: &Machine, live: &str, wanted: &str, findings: &mut Findings) -> Result<()> {
+    findings.compare(CONFIG, "policy", &*configured(machine, "SELINUXTYPE")?, wanted);
+    // The kernel does not know its policy's name, but the request to relabel lasts until the boot that loads it.
+    if live != DISABLED && machine.exists("/.autorelabel")? {
+        findings.unfixable("reboot", "files are waiting to be relabelled, so a reboot is needed");
+    }
+    Ok(())
+}
+
+fn booleans<'a>(desired: &'a Desired) -> impl Iterator<Item = (&'a str, &'static str)> {
+    entries(desired, "booleans")
+        .map(|(name, value)| (name, if value.as_bool() == Some(true) { "on" } else { "off" }))
+}
+
+/// The rows of one of semanage's tables, as words.
+fn table(machine: &Machine, subject: &str) -> Result<Rc<Vec<Vec<String>>>> {
+    machine.cached(&format!("semanage {subject}"), || {
+        let listed =
+            machine.ask(Program::new("semanage").args([subject, "--list", "--noheading"]))?.checked()?;
+        let words = |line: &str| {
+            line.split([' ', '\t', ',', '(', ')'])
+                .filter(|word| !word.is_empty())
+                .map(str::to_owned)
+                .collect()
+        };
+        Ok(listed.stdout.lines().map(words).collect())
+    })
+}
+
+/// Its value now and at boot.
+fn boolean(machine: &Machine, name: &str) -> Result<Option<[String; 2]>> {
+    Ok(table(machine, "boolean")?.iter().find_map(|row| match &row[..] {
+        [own, now, at_boot, ..] if own == name => Some([now.clone(), at_boot.clone()]),
+        _ => None,
+    }))
+}
+
+/// The types that are given to exactly this port or range.
+fn port_types(machine: &Machine, port: &str) -> Result<Vec<String>> {
+    let wanted = port_range(port);
+    let label = |row: &Vec<String>| match &row[..] {
+        [label, protocol, ranges @ ..] => ranges
+            .iter()
+            .any(|range| port_range(&format!("{protocol}/{range}")) == wanted)
+            .then(|| label.clone()),
+        _ => None,
+    };
+    Ok(table(machine, "port")?.iter().filter_map(label).collect())
+}
+
+/// In one transaction, since each rebuilds the whole policy.
+fn set_booleans_and_ports(writer: &Writer, desired: &Desired) -> Result<()> {
+    let mut orders = String::new();
+    for (name, wanted) in booleans(desired) {
+        if boolean(writer, name)?.is_some_and(|values| values != [wanted; 2]) {
+            orders += &format!("boolean --modify --{wanted} {name}\n");
+        }
+    }
+    for (port, wanted) in entries(desired, "ports") {
+        let (labels, wanted) = (port_types(writer, port)?, wanted.to_text());
+        if let Some((protocol, range)) = port.split_once('/').filter(|_| !labels.contains(&wanted)) {
+            let verb = if labels.is_empty() { "add" } else { "modify" };
+            orders += &format!("port --{verb} --type {wanted} --proto {protocol} {range}\n");
+        }
+    }
+    if !orders.is_empty() {
+        let import = Program::new("semanage").arg("import").stdin(orders);
+        writer.run(import.timeout(std::time::Duration::from_secs(600)))?.checked()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,131 @@
+//! `Service`.
+
+use dscc_model::TriggerKind;
+use dscc_model::builtins::system::service::unit_name;
+
+use super::systemd::{self, Unit};
+use super::{duration, passes_when_missing};
+use crate::{Desired, Error, Findings, Machine, Provider, Result, Writer};
+
+const SWITCHES: [&str; 3] = ["masked", "enabled", "running"];
+
+pub(super) struct Service;
+
+impl Provider for Service {
+    fn test(&self, machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
+        let unit = read(machine, desired)?;
+        let id = &unit.id;
+        if !unit.exists() {
+            let passes = may_be_missing(desired);
+            let verdict = if passes { "which passes" } else { "expected a unit of that name" };
+            findings.plain("missing", passes, format!("{id} does not exist, {verdict}"));
+            return Ok(());
+        }
+        if is_blocked_by_mask(&unit, desired) {
+            findings.unfixable("masked", format!("{id} is masked; set `masked = false` to unmask it"));
+            return Ok(());
+        }
+        let mut is_judged = false;
+        for (switch, wanted) in SWITCHES.into_iter().filter_map(|name| Some((name, desired.flag(name)?))) {
+            let actual = match switch {
+                "running" => format!("{} ({})", unit.active_state, unit.sub_state),
+                _ if unit.file_state.is_empty() => unit.load_state.clone(),
+                _ => unit.file_state.clone(),
+            };
+            let passes = is_as_wanted(&unit, switch, wanted)?;
+            let expected = format!("{}{switch}", if wanted { "" } else { "not " });
+            let verdict =
+                if passes { format!("which passes as {expected}") } else { format!("expected {expected}") };
+            findings.plain(switch, passes, format!("{id} is {actual}, {verdict}"));
+            is_judged = true;
+        }
+        if !is_judged {
+            findings.pass("name", format!("{id} exists, as expected"));
+        }
+        Ok(())
+    }
+
+    fn set(&self, writer: &Writer, desired: &Desired) -> Result<()> {
+        let timeout = duration(desired, "timeout")?;
+        // Always: systemd does not notice every change, such as one to the service that a timer starts.
+        systemd::daemon_reload(writer)?;
+        let mut unit = read(writer, desired)?;
+        let id = unit.id.clone();
+        let control = |verb| systemd::control(writer, verb, &id, timeout);
+        let needs = |unit: &Unit, switch, wanted| -> Result<bool> {
+            Ok(desired.flag(switch) == Some(wanted) && !is_as_wanted(unit, switch, wanted)?)
+        };
+
+        if !unit.exists() && may_be_missing(desired) {
+            return Ok(());
+        }
+        if needs(&unit, "masked", false)? {
+            control("unmask")?;
+            if systemd::is_booted(writer)? {
+                control("unmask --runtime")?;
+            }
+            unit = read(writer, desired)?;
+        }
+        if !unit.exists() {
+            return match desired.flag("masked") {
+                _ if may_be_missing(desired) => Ok(()),
+                Some(true) => control("mask"),
+                _ => Err(Error::new(format!("there is no unit {id}; install the package that has it"))),
+            };
+        }
+
+        if needs(&unit, "running", false)? {
+            control("stop")?;
+        }
+        for (switch, wanted, verb) in
+            [("enabled", true, "enable"), ("enabled", false, "disable"), ("masked", true, "mask")]
+        {
+            if needs(&unit, switch, wanted)? {
+                control(verb)?;
+            }
+        }
+        if needs(&unit, "running", true)? {
+            if unit.active_state == "failed" {
+                // Too many failed starts would otherwise refuse this one.
+                control("reset-failed")?;
+            }
+            // One that is already starting may have read the old settings.
+            return control(if desired.triggered.is_some() { "restart" } else { "start" });
+        }
+        let stays_up = unit.is_stopped() == Some(false) && desired.flag("running") != Some(false);
+        match desired.triggered.filter(|_| stays_up) {
+            Some(TriggerKind::Reload) => control("reload-or-restart"),
+            Some(_) => control("restart"),
+            None => Ok(()),
+        }
+    }
+}
+
+fn read(machine: &Machine, desired: &Desired) -> Result<Unit> {
+    let names = desired.peers().filter_map(|peer| peer.properties.text("name"));
+    let others = || names.map(|name| unit_name(name).into_owned()).collect();
+    Unit::read_among(machine, &unit_name(desired.required("name")?), others)
+}
+
+/// Being missing is one way of being off, but an instance that only listens for changes would bind to nothing.
+fn may_be_missing(desired: &Desired) -> bool {
+    let wants = |wanted| SWITCHES.iter().any(|switch| desired.flag(switch) == Some(wanted));
+    passes_when_missing(desired) || (wants(false) && !wants(true))
+}
+
+fn is_blocked_by_mask(unit: &Unit, desired: &Desired) -> bool {
+    let needs_to_start = desired.flag("running") == Some(true) || desired.flag("enabled") == Some(true);
+    unit.is_masked() && needs_to_start && desired.flag("masked").is_none()
+}
+
+fn is_as_wanted(unit: &Unit, switch: &str, wanted: bool) -> Result<bool> {
+    Ok(match (switch, &*unit.file_state) {
+        ("running", _) => if wanted { unit.is_running() } else { unit.is_stopped() }.ok_or_else(|| {
+            Error::new(format!("cannot tell whether {} runs, since systemd is not running", unit.id))
+        })?,
+        ("masked", state) if wanted => state == "masked",
+        ("masked", _) => !unit.is_masked(),
+        (_, "static" | "indirect" | "generated" | "transient" | "") => true,
+        (_, state) => (state == "enabled") == wanted,
+    })
+}
