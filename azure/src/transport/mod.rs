@@ -12,7 +12,6 @@ use std::time::Duration;
 use azure_core::http::Url;
 
 pub use client::Client;
-pub(crate) use retry::backoff;
 
 use crate::{Error, Result};
 

@@ -42,7 +42,7 @@ pub(super) fn retry_after(headers: &Headers) -> Option<Duration> {
 }
 
 /// The pause before try number `tries + 1`: it doubles from 0.2 s to about 13 s.
-pub(crate) fn backoff(tries: u32) -> Duration {
+pub(super) fn backoff(tries: u32) -> Duration {
     Duration::from_millis(200 << tries.min(6))
 }
 

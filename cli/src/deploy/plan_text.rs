@@ -1,0 +1,109 @@
+//! Draws a plan for a terminal.
+
+use anstyle::{AnsiColor, Style};
+use dscc_azure::Difference;
+use dscc_azure::plan::{Action, Change, PackageChange, Plan, Reach};
+use serde_json::Value as Json;
+
+use super::text::{Text, count};
+use crate::output::{BOLD, DIM, WARNING};
+
+/// Longer values are cut; the JSON form has them whole.
+const VALUE_WIDTH: usize = 160;
+
+pub fn draw(plan: &Plan) -> String {
+    let mut text = Text::default();
+    text.line(0, BOLD, format_args!("Project {} at {}", plan.tenancy.project, plan.tenancy.scope));
+    text.gap();
+    plan.changes.iter().for_each(|change| draw_change(&mut text, change));
+    text.section("Machines", plan.assignments.iter().map(reach));
+    text.section("Refused package access", plan.refused.iter().map(|it| format!("{}: {}", it.name, it.reason)));
+    text.section("Not this project's, and left alone", plan.unowned.iter().cloned());
+    text.gap();
+    let idle = plan.assignments.iter().filter(|it| it.selected == 0);
+    for assignment in idle {
+        text.line(0, WARNING, format_args!("`{}` selects no machine; `dscc machines` says why.", assignment.name));
+    }
+    plan.notes.iter().for_each(|note| text.line(0, WARNING, note));
+    text.gap();
+    text.line(0, BOLD, summary(plan));
+    text.finish()
+}
+
+fn summary(plan: &Plan) -> String {
+    if plan.changes.is_empty() {
+        return "No changes.".to_owned();
+    }
+    let [create, update, replace, delete] =
+        [Action::Create, Action::Update, Action::Replace, Action::Delete].map(|action| plan.count(action));
+    format!("Plan: {create} to create, {update} to update, {replace} to replace, {delete} to delete.")
+}
+
+fn sign(action: Action) -> (&'static str, Style) {
+    let (sign, colour) = match action {
+        Action::Create => ("+", AnsiColor::Green),
+        Action::Update => ("~", AnsiColor::Yellow),
+        Action::Replace => ("-/+", AnsiColor::Magenta),
+        Action::Delete => ("-", AnsiColor::Red),
+    };
+    (sign, colour.on_default())
+}
+
+fn draw_change(text: &mut Text, change: &Change) {
+    let (sign, style) = sign(change.action);
+    text.line(0, style, format_args!("{sign:>3} {} {}", change.kind, change.name));
+    if change.action == Action::Delete {
+        text.line(6, DIM, &change.id);
+    }
+    let package = change.package_change.map(|what| match what {
+        PackageChange::Configuration => "The configuration changed.",
+        PackageChange::Engine => "Only the engine changed. `dscc engine pin` keeps packages the same across upgrades.",
+        PackageChange::ConfigurationAndEngine => "The configuration and the engine changed.",
+    });
+    package.into_iter().for_each(|line| text.line(6, Style::new(), line));
+    change.reasons.iter().for_each(|reason| text.line(6, Style::new(), format_args!("Because {reason}.")));
+
+    // A definition repeats its package's address and hash, and once is enough to read.
+    let field = |difference: &Difference| difference.path.rsplit('.').next().map(str::to_owned);
+    let same = |a: &Difference, b: &Difference| a.before == b.before && a.after == b.after && field(a) == field(b);
+    for (index, difference) in change.differences.iter().enumerate() {
+        let in_rule = |it: &Difference| it.path.starts_with("policyRule");
+        if in_rule(difference) && change.differences[..index].iter().any(|earlier| same(earlier, difference)) {
+            continue;
+        }
+        let repeats = change.differences[index + 1..].iter().filter(|it| in_rule(it) && same(it, difference)).count();
+        draw_difference(text, difference, repeats);
+    }
+}
+
+fn draw_difference(text: &mut Text, difference: &Difference, repeats: usize) {
+    let (action, values) = match (&difference.before, &difference.after) {
+        (Some(before), Some(after)) => (Action::Update, format!("{} -> {}", value(before), value(after))),
+        (Some(before), None) => (Action::Delete, value(before)),
+        (None, after) => (Action::Create, after.as_ref().map(value).unwrap_or_default()),
+    };
+    let more = if repeats > 0 { format!(" (and in {} of the rule)", count(repeats, "place")) } else { String::new() };
+    let (sign, style) = sign(action);
+    text.line(6, style, format_args!("{sign} {}: {values}{more}", difference.path));
+}
+
+/// The end of a long value is kept too, since ids and addresses differ there.
+fn value(json: &Json) -> String {
+    let characters: Vec<char> = json.to_string().chars().collect();
+    if characters.len() <= VALUE_WIDTH {
+        return characters.into_iter().collect();
+    }
+    let (start, end) = (&characters[..VALUE_WIDTH / 2], &characters[characters.len() - VALUE_WIDTH / 2..]);
+    start.iter().chain(&['…']).chain(end).collect()
+}
+
+fn reach(reach: &Reach) -> String {
+    let Reach { name, mode, selected, may_change, exempt, unknown, not_ready } = reach;
+    let mut line = format!("{name} ({}) selects {} and may change {may_change}", mode.as_str(), count(*selected, "machine"));
+    for (number, what) in [(exempt, "exempt"), (unknown, "unknown"), (not_ready, "not ready (see `dscc machines`)")] {
+        if *number > 0 {
+            line += &format!("; {number} {what}");
+        }
+    }
+    line
+}
