@@ -32,7 +32,9 @@ impl Consent {
             return Ok(());
         }
         if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
-            bail!("nothing was changed, since there is no terminal to ask on; add --yes to make these changes");
+            bail!(
+                "nothing was changed, since there is no terminal to ask on; add --yes to make these changes"
+            );
         }
         if self.format == Format::Json || !io::stdout().is_terminal() {
             output::note(plan_text::draw(plan).trim_end());
@@ -73,7 +75,8 @@ pub async fn carry_out(client: &Client, plan: &Plan, consent: Consent) -> Result
 
 async fn apply(client: &Client, plan: &Plan) -> Result<()> {
     let total = plan.changes.len();
-    let bar = ProgressBar::new(total as u64).with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}")?);
+    let bar = ProgressBar::new(total as u64)
+        .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}")?);
     bar.tick();
     let mut done = Vec::new();
     let result = plan
@@ -88,13 +91,19 @@ async fn apply(client: &Client, plan: &Plan) -> Result<()> {
 
     if let Err(failure) = result {
         output::error(&report(failure));
-        output::note(format_args!("Stopped after {} of {}. Run the command again to make the rest.", done.len(), count(total, "change")));
+        output::note(format_args!(
+            "Stopped after {} of {}. Run the command again to make the rest.",
+            done.len(),
+            count(total, "change")
+        ));
         return Err(output::Reported.into());
     }
     if total > 0 {
         output::note(format_args!("Made {}.", count(total, "change")));
     }
-    if done.iter().any(|change| matches!(change.kind, Kind::Definition | Kind::Assignment) && change.action != Action::Delete) {
+    if done.iter().any(|change| {
+        matches!(change.kind, Kind::Definition | Kind::Assignment) && change.action != Action::Delete
+    }) {
         output::note("Machines take up to half an hour to follow; `dscc status --wait` watches them.");
     }
     Ok(())

@@ -61,11 +61,18 @@ fn draw(machines: &[Surveyed]) -> String {
 
     let selected = || machines.iter().filter(|machine| machine.selected);
     let lacked: BTreeSet<Need> = selected().flat_map(|machine| &machine.readiness.lacks).copied().collect();
-    text.section("To supply what selected machines lack", lacked.iter().map(|need| format!("{need}: {}", need.remedy())));
+    text.section(
+        "To supply what selected machines lack",
+        lacked.iter().map(|need| format!("{need}: {}", need.remedy())),
+    );
     text.gap();
     let unready = selected().filter(|machine| !machine.readiness.lacks.is_empty()).count();
     let total = count(machines.len(), "machine");
-    text.line(0, BOLD, format_args!("{total} in scope: {} selected, {unready} of them not ready.", selected().count()));
+    text.line(
+        0,
+        BOLD,
+        format_args!("{total} in scope: {} selected, {unready} of them not ready.", selected().count()),
+    );
     text.finish()
 }
 
@@ -84,7 +91,10 @@ fn draw_machine(text: &mut Text, machine: &Surveyed) {
     }
     // Only selected machines are given access, so it is nothing that the others lack.
     let matters = |need: &&Need| machine.selected || **need != Need::Access;
-    for (label, style, needs) in [("lacks", BAD, &machine.readiness.lacks), ("unknown whether it has", WARNING, &machine.readiness.unknown)] {
+    for (label, style, needs) in [
+        ("lacks", BAD, &machine.readiness.lacks),
+        ("unknown whether it has", WARNING, &machine.readiness.unknown),
+    ] {
         let needs: Vec<String> = needs.iter().filter(matters).map(Need::to_string).collect();
         if !needs.is_empty() {
             text.line(2, style, format_args!("{label} {}", needs.join(", ")));

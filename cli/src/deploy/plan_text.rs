@@ -17,12 +17,19 @@ pub fn draw(plan: &Plan) -> String {
     text.gap();
     plan.changes.iter().for_each(|change| draw_change(&mut text, change));
     text.section("Machines", plan.assignments.iter().map(reach));
-    text.section("Refused package access", plan.refused.iter().map(|it| format!("{}: {}", it.name, it.reason)));
+    text.section(
+        "Refused package access",
+        plan.refused.iter().map(|it| format!("{}: {}", it.name, it.reason)),
+    );
     text.section("Not this project's, and left alone", plan.unowned.iter().cloned());
     text.gap();
     let idle = plan.assignments.iter().filter(|it| it.selected == 0);
     for assignment in idle {
-        text.line(0, WARNING, format_args!("`{}` selects no machine; `dscc machines` says why.", assignment.name));
+        text.line(
+            0,
+            WARNING,
+            format_args!("`{}` selects no machine; `dscc machines` says why.", assignment.name),
+        );
     }
     plan.notes.iter().for_each(|note| text.line(0, WARNING, note));
     text.gap();
@@ -57,7 +64,9 @@ fn draw_change(text: &mut Text, change: &Change) {
     }
     let package = change.package_change.map(|what| match what {
         PackageChange::Configuration => "The configuration changed.",
-        PackageChange::Engine => "Only the engine changed. `dscc engine pin` keeps packages the same across upgrades.",
+        PackageChange::Engine => {
+            "Only the engine changed. `dscc engine pin` keeps packages the same across upgrades."
+        }
         PackageChange::ConfigurationAndEngine => "The configuration and the engine changed.",
     });
     package.into_iter().for_each(|line| text.line(6, Style::new(), line));
@@ -65,13 +74,16 @@ fn draw_change(text: &mut Text, change: &Change) {
 
     // A definition repeats its package's address and hash, and once is enough to read.
     let field = |difference: &Difference| difference.path.rsplit('.').next().map(str::to_owned);
-    let same = |a: &Difference, b: &Difference| a.before == b.before && a.after == b.after && field(a) == field(b);
+    let same =
+        |a: &Difference, b: &Difference| a.before == b.before && a.after == b.after && field(a) == field(b);
     for (index, difference) in change.differences.iter().enumerate() {
         let in_rule = |it: &Difference| it.path.starts_with("policyRule");
-        if in_rule(difference) && change.differences[..index].iter().any(|earlier| same(earlier, difference)) {
+        if in_rule(difference) && change.differences[..index].iter().any(|earlier| same(earlier, difference))
+        {
             continue;
         }
-        let repeats = change.differences[index + 1..].iter().filter(|it| in_rule(it) && same(it, difference)).count();
+        let repeats =
+            change.differences[index + 1..].iter().filter(|it| in_rule(it) && same(it, difference)).count();
         draw_difference(text, difference, repeats);
     }
 }
@@ -82,7 +94,11 @@ fn draw_difference(text: &mut Text, difference: &Difference, repeats: usize) {
         (Some(before), None) => (Action::Delete, value(before)),
         (None, after) => (Action::Create, after.as_ref().map(value).unwrap_or_default()),
     };
-    let more = if repeats > 0 { format!(" (and in {} of the rule)", count(repeats, "place")) } else { String::new() };
+    let more = if repeats > 0 {
+        format!(" (and in {} of the rule)", count(repeats, "place"))
+    } else {
+        String::new()
+    };
     let (sign, style) = sign(action);
     text.line(6, style, format_args!("{sign} {}: {values}{more}", difference.path));
 }
@@ -99,8 +115,14 @@ fn value(json: &Json) -> String {
 
 fn reach(reach: &Reach) -> String {
     let Reach { name, mode, selected, may_change, exempt, unknown, not_ready } = reach;
-    let mut line = format!("{name} ({}) selects {} and may change {may_change}", mode.as_str(), count(*selected, "machine"));
-    for (number, what) in [(exempt, "exempt"), (unknown, "unknown"), (not_ready, "not ready (see `dscc machines`)")] {
+    let mut line = format!(
+        "{name} ({}) selects {} and may change {may_change}",
+        mode.as_str(),
+        count(*selected, "machine")
+    );
+    for (number, what) in
+        [(exempt, "exempt"), (unknown, "unknown"), (not_ready, "not ready (see `dscc machines`)")]
+    {
         if *number > 0 {
             line += &format!("; {number} {what}");
         }

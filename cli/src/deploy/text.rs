@@ -6,7 +6,6 @@ use anstyle::Style;
 
 use crate::output::{BOLD, printable};
 
-
 #[derive(Default)]
 pub struct Text(String);
 

@@ -110,7 +110,9 @@ fn a_mode_change_replaces_the_assignment_says_why_and_can_be_forbidden() {
 #[test]
 fn a_new_location_or_scope_replaces_the_assignment_and_leaves_no_orphan() {
     let Some(mut world) = World::deployed() else { return };
-    for (from, to, reason) in [("uksouth", "ukwest", "the location changes"), ("/resourceGroups/research", "", "the scope changes")] {
+    for (from, to, reason) in
+        [("uksouth", "ukwest", "the location changes"), ("/resourceGroups/research", "", "the scope changes")]
+    {
         world.edit(from, to);
         let done = world.converge();
         assert_eq!(done.change("assignment")["action"], "replace");
@@ -151,14 +153,21 @@ fn a_renamed_or_dropped_parameter_is_kept_harmlessly_and_the_plan_says_so() {
 fn too_many_retired_parameters_replace_the_definition() {
     let Some(mut world) = World::new() else { return };
     let declare = |prefix: &str| -> String {
-        let one = |n| format!("policy param {prefix}{n}: string = \"x\"\nFile f{n} {{ path = \"/f{n}\", content = {prefix}{n} }}\n");
+        let one = |n| {
+            format!(
+                "policy param {prefix}{n}: string = \"x\"\nFile f{n} {{ path = \"/f{n}\", content = {prefix}{n} }}\n"
+            )
+        };
         (0..12).map(one).collect()
     };
     world.edit("File motd", &format!("{}File motd", declare("old")));
     world.deploy();
     world.edit(&declare("old"), &declare("new"));
     let done = world.converge();
-    assert_eq!((&done.change("definition")["action"], &done.change("assignment")["action"]), (&json!("replace"), &json!("replace")));
+    assert_eq!(
+        (&done.change("definition")["action"], &done.change("assignment")["action"]),
+        (&json!("replace"), &json!("replace"))
+    );
     assert!(done.reasons("definition").contains("limit of 20"));
     assert_eq!(world.azure.list("roleAssignments").len(), 2);
 }
@@ -171,7 +180,9 @@ fn edits_in_the_portal_are_shown_by_path_and_undone() {
         it["properties"]["parameters"]["banner"]["value"] = "Anything goes.".into();
         it["properties"]["metadata"]["updatedBy"] = "somebody".into();
     });
-    edit_only(&world, "policyDefinitions", |it| it["properties"]["metadata"]["controls"] = json!([{ "id": 1 }]));
+    edit_only(&world, "policyDefinitions", |it| {
+        it["properties"]["metadata"]["controls"] = json!([{ "id": 1 }])
+    });
     let done = world.converge();
     assert_eq!(done.paths("assignment"), ["enforcementMode", "parameters.banner.value"]);
     assert_eq!(done.paths("definition"), ["metadata.controls"]);
@@ -208,13 +219,16 @@ fn a_machine_that_is_exempted_or_untagged_stops_running_the_package() {
     let Some(mut world) = World::new() else { return };
     let [web2, web3] = ["web2", "web3"].map(|name| world.azure.add_machine(workspace(name)));
     world.deploy();
-    let exemption = format!(r#"exempt = [{{ scope = "{web2}", reason = "Rebuilding", until = "2999-06-30" }}]"#);
+    let exemption =
+        format!(r#"exempt = [{{ scope = "{web2}", reason = "Rebuilding", until = "2999-06-30" }}]"#);
     world.set("assignment", &exemption);
     world.azure.edit(&web3, |machine| machine["tags"] = json!({}));
     world.converge();
     assert_eq!(world.guests(), ["web1 ApplyAndAutoCorrect"]);
     assert_eq!(world.readers(), ["web1"]);
-    assert!(text(&world.only("policyExemptions")["properties"]["expiresOn"]).starts_with("2999-06-30T23:59:59"));
+    assert!(
+        text(&world.only("policyExemptions")["properties"]["expiresOn"]).starts_with("2999-06-30T23:59:59")
+    );
 
     world.edit("2999-06-30", "2020-06-30");
     assert!(world.converge().0["notes"].to_string().contains("has ended"));
@@ -243,7 +257,11 @@ fn the_plan_counts_the_machines_that_may_change() {
     world.azure.add_machine(workspace("frozen").tag("CustomGuestConfigurationSetPolicy", "disable"));
     world.append(AUDIT);
     let plan = world.plan();
-    let reach = plan.0["assignments"].as_array().unwrap().iter().map(|it| json!([it["name"], it["selected"], it["may_change"]]));
+    let reach = plan.0["assignments"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| json!([it["name"], it["selected"], it["may_change"]]));
     assert_eq!(reach.collect::<Json>(), json!([["workspaces", 2, 1], ["everything", 3, 0]]));
 }
 

@@ -75,7 +75,8 @@ fn stop_at(world: &World, command: &[&str], request: usize, stop: Stop) {
         }
         Stop::Kill => {
             world.azure.inject(When::Nth(request), Fault::HangAfter);
-            let mut child = world.command(command).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+            let mut child =
+                world.command(command).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
             let hung = world.azure.wait_for_hang(Duration::from_secs(120));
             child.kill().unwrap();
             child.wait().unwrap();
@@ -133,5 +134,9 @@ fn a_killed_upgrade_is_finished_by_the_next() {
 #[test]
 fn a_killed_destroy_is_finished_by_the_next() {
     let deployed = || fresh().inspect(|world| drop(world.deploy()));
-    recovers(deployed, &["destroy", "--yes", "--project", "research", "--scope", dscc_fake_azure::SCOPE], Stop::Kill);
+    recovers(
+        deployed,
+        &["destroy", "--yes", "--project", "research", "--scope", dscc_fake_azure::SCOPE],
+        Stop::Kill,
+    );
 }

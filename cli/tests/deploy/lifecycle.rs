@@ -48,7 +48,10 @@ fn without_a_terminal_or_yes_nothing_changes() {
     world.azure.add_machine(workspace("web2"));
     world.azure.clear_exchanges();
     for command in ["enroll", "destroy"] {
-        assert_eq!(world.run(&[command, "--format", "json"]).exits(1).says(&["--yes"]).json()["applied"], false);
+        assert_eq!(
+            world.run(&[command, "--format", "json"]).exits(1).says(&["--yes"]).json()["applied"],
+            false
+        );
     }
     world.assert_no_writes();
 }
@@ -74,7 +77,7 @@ fn the_deployed_package_matches_its_hash_and_runs_with_the_assignments_parameter
     for parameter in guest["properties"]["guestConfiguration"]["configurationParameter"].as_array().unwrap() {
         host = host.bind(text(&parameter["name"]), text(&parameter["value"]));
     }
-    let run = host.run(Mode::ApplyAndAutoCorrect, Order::ByInstance);
+    let run = host.run(Mode::Apply, Order::ByInstance);
     run.assert_clean();
     assert!(run.compliant());
     assert_eq!(std::fs::read_to_string(world.dir().join("motd")).unwrap(), "first: Research use only.");
@@ -110,7 +113,8 @@ fn deploy_then_plan_is_empty_for_every_example() {
 fn seed_what_is_named(world: &World) {
     let files = std::fs::read_dir(world.dir().join("dist")).unwrap().map(|entry| entry.unwrap().path());
     let all: String = files.filter_map(|path| std::fs::read_to_string(path).ok()).collect();
-    let ids: Vec<Vec<&str>> = all.split('"').filter(|it| it.starts_with('/')).map(|id| id.split('/').collect()).collect();
+    let ids: Vec<Vec<&str>> =
+        all.split('"').filter(|it| it.starts_with('/')).map(|id| id.split('/').collect()).collect();
     let mut groups = vec![ROOT_GROUP];
     // The definitions' group comes first, and so stands above the others.
     for id in ids.iter().filter(|id| id.contains(&"policyDefinitions")).chain(&ids) {
@@ -142,11 +146,16 @@ fn every_kind_of_request_and_reply_follows_the_openapi_specifications() {
     let Some(mut world) = World::new() else { return };
     let web2 = world.azure.add_machine(workspace("web2"));
     let identity = world.azure.add_identity("ops", "reader");
-    world.azure.configure(|settings| (settings.page_size, settings.graph_page_size, settings.operation_polls) = (2, 2, 3));
+    world.azure.configure(|settings| {
+        (settings.page_size, settings.graph_page_size, settings.operation_polls) = (2, 2, 3)
+    });
     world.set("azure", "prerequisites = true");
     world.deploy();
     world.azure.remediate();
-    world.set("assignment", &format!(r#"exempt = [{{ scope = "{web2}", reason = "Rebuilding", until = "2999-01-01" }}]"#));
+    world.set(
+        "assignment",
+        &format!(r#"exempt = [{{ scope = "{web2}", reason = "Rebuilding", until = "2999-01-01" }}]"#),
+    );
     world.edit("first:", "second:");
     assert!(world.deploy().summary().contains(&"delete guest_assignment".to_owned()));
     world.set("azure", &format!(r#"identity = "{identity}""#));
@@ -171,7 +180,10 @@ fn a_management_group_is_remediated_in_each_subscription_with_machines() {
     world.set("assignment", &format!(r#"exempt = [{{ scope = "{exempt}", reason = "Rebuilding" }}]"#));
 
     let done = world.converge();
-    assert_eq!((&done.0["assignments"][0]["selected"], &done.0["assignments"][0]["exempt"]), (&2.into(), &1.into()));
+    assert_eq!(
+        (&done.0["assignments"][0]["selected"], &done.0["assignments"][0]["exempt"]),
+        (&2.into(), &1.into())
+    );
     assert_eq!(world.azure.list("remediations").len(), 2);
     assert_eq!(world.guests(), ["far1 ApplyAndAutoCorrect", "web1 ApplyAndAutoCorrect"]);
 
@@ -195,7 +207,10 @@ fn prerequisites_equip_a_bare_machine_which_can_then_be_enrolled() {
 
     world.edit("prerequisites = true", "");
     world.converge();
-    assert_eq!((world.azure.list("policyAssignments").len(), world.azure.list("roleAssignments").len()), (1, 2));
+    assert_eq!(
+        (world.azure.list("policyAssignments").len(), world.azure.list("roleAssignments").len()),
+        (1, 2)
+    );
 }
 
 #[test]

@@ -9,7 +9,10 @@ use crate::world::{Output, World, workspace};
 fn each_machine_says_why_it_is_not_selected_and_what_it_lacks() {
     let Some(mut world) = World::new() else { return };
     let exempt = world.azure.add_machine(workspace("frozen"));
-    world.set("assignment", &format!(r#"exempt = [{{ scope = "{exempt}", reason = "Audit freeze", until = "2999-01-31" }}]"#));
+    world.set(
+        "assignment",
+        &format!(r#"exempt = [{{ scope = "{exempt}", reason = "Audit freeze", until = "2999-01-31" }}]"#),
+    );
     world.set("assignment", "scale_sets = true");
     world.deploy();
     for machine in [
@@ -34,7 +37,10 @@ fn access_that_cannot_be_read_is_unknown() {
     world.azure.forbid("GET", "roleAssignments");
     let report = world.run(&["machines", "--format", "json"]).exits(0).json();
     let web1 = &report["machines"][1];
-    assert_eq!((&web1["name"], &web1["lacks"], &web1["unknown"]), (&json!("web1"), &json!([]), &json!(["access"])));
+    assert_eq!(
+        (&web1["name"], &web1["lacks"], &web1["unknown"]),
+        (&json!("web1"), &json!([]), &json!(["access"]))
+    );
 }
 
 #[test]
@@ -46,7 +52,10 @@ fn saved_az_output_needs_no_network_however_it_was_saved() {
         "storageProfile": { "imageReference": null, "osDisk": { "osType": "Linux" } },
     }]);
     let plain = format!("{saved:#}");
-    let utf16 = format!("\u{feff}{}", plain.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16 = format!("\u{feff}{}", plain.replace('\n', "\r\n"))
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let run = |bytes: Vec<u8>| -> Output {
         std::fs::write(world.dir().join("vms.json"), bytes).unwrap();
         world.run(&["machines", "--from", "vms.json", "--format", "json"])
@@ -55,7 +64,10 @@ fn saved_az_output_needs_no_network_however_it_was_saved() {
         let report = run(bytes).exits(0).json();
         let web1 = &report["machines"][0];
         assert_eq!(web1["selected"], true);
-        assert_eq!((&web1["lacks"], &web1["unknown"]), (&json!(["identity"]), &json!(["extension", "access"])));
+        assert_eq!(
+            (&web1["lacks"], &web1["unknown"]),
+            (&json!(["identity"]), &json!(["extension", "access"]))
+        );
     }
     run(b"Name  ResourceGroup".to_vec()).exits(1).says(&["vms.json", "--output json"]);
     run(br#"[{"name": "web1"}]"#.to_vec()).exits(1).says(&["item 1", "--query"]);

@@ -14,9 +14,12 @@ fn other_peoples_objects_are_listed_as_unowned_and_survive_destroy() {
     world.azure.put(&id, json!({ "properties": { "policyDefinitionId": "/providers/x/y/z" } }));
     // Duplicating in the portal copies the mark too.
     let definition = world.only("policyDefinitions");
-    world.azure.put(&format!("{}-copy", text(&definition["id"])), json!({ "properties": definition["properties"] }));
+    world
+        .azure
+        .put(&format!("{}-copy", text(&definition["id"])), json!({ "properties": definition["properties"] }));
     let mut guest = world.only("guestConfigurationAssignments");
-    let other_guest = text(&guest["id"]).replace("web1", "db1").replace(text(&guest["name"]), "Workspace$pidtheirs");
+    let other_guest =
+        text(&guest["id"]).replace("web1", "db1").replace(text(&guest["name"]), "Workspace$pidtheirs");
     world.azure.put(&other_guest, json!({ "properties": guest["properties"].take() }));
     world.azure.put_blob(CONTAINER, "theirs.zip", b"theirs");
 
@@ -53,7 +56,9 @@ fn a_name_clash_is_an_error() {
 fn what_terraform_or_a_newer_dscc_made_is_not_taken_over() {
     let Some(world) = World::deployed() else { return };
     let id = world.only("policyDefinitions")["id"].clone();
-    let mark = |key: &str, value: Json| world.azure.edit(text(&id), |it| it["properties"]["metadata"]["dscc"][key] = value);
+    let mark = |key: &str, value: Json| {
+        world.azure.edit(text(&id), |it| it["properties"]["metadata"]["dscc"][key] = value)
+    };
     mark("owner", "terraform".into());
     world.assert_refused(&["Terraform"]);
     mark("format", 99.into());
@@ -78,7 +83,9 @@ fn access_that_somebody_else_granted_is_accepted_and_never_revoked() {
         "roleDefinitionId": "/providers/Microsoft.Authorization/roleDefinitions/2a2b9908-6ea1-4ae2-8e65-a410df84e7d1",
     }});
     let name = "11111111-1111-4111-8111-111111111111";
-    let target = format!("{STORAGE_ACCOUNT}/providers/Microsoft.Authorization/roleAssignments/{name}?api-version=2022-04-01");
+    let target = format!(
+        "{STORAGE_ACCOUNT}/providers/Microsoft.Authorization/roleAssignments/{name}?api-version=2022-04-01"
+    );
     assert_eq!(world.azure.request("PUT", &target, Some(&body)).status, 201);
 
     assert!(!world.converge().summary().contains(&"create access".to_owned()));

@@ -28,12 +28,19 @@ fn a_provider_must_be_registered() {
 fn what_the_source_names_must_exist() {
     let Some(mut world) = World::new() else { return };
     let gone = Fault::Reply(Response::error(404, "ResourceGroupNotFound", "no such group"));
-    world.azure.inject(When::Matching { method: "GET", path: "/resourceGroups/research", times: usize::MAX }, gone);
+    world
+        .azure
+        .inject(When::Matching { method: "GET", path: "/resourceGroups/research", times: usize::MAX }, gone);
     let machine = "$SCOPE/resourceGroups/research/providers/Microsoft.Compute/virtualMachines/ghost";
     world.set("assignment", &format!(r#"exempt = [{{ scope = "{machine}", reason = "Typo" }}]"#));
-    let identity = "$SCOPE/resourceGroups/ops/providers/Microsoft.ManagedIdentity/userAssignedIdentities/nobody";
+    let identity =
+        "$SCOPE/resourceGroups/ops/providers/Microsoft.ManagedIdentity/userAssignedIdentities/nobody";
     world.set("azure", &format!(r#"identity = "{identity}""#));
-    world.assert_refused(&["research, which does not exist", "ghost, which does not exist", "nobody does not exist"]);
+    world.assert_refused(&[
+        "research, which does not exist",
+        "ghost, which does not exist",
+        "nobody does not exist",
+    ]);
 }
 
 #[test]
@@ -88,7 +95,9 @@ fn a_public_container_is_refused() {
 fn a_full_scope_is_refused() {
     let Some(world) = World::new() else { return };
     for n in 0..200 {
-        let id = format!("{SCOPE}/resourceGroups/research/providers/Microsoft.Authorization/policyAssignments/a{n}");
+        let id = format!(
+            "{SCOPE}/resourceGroups/research/providers/Microsoft.Authorization/policyAssignments/a{n}"
+        );
         world.azure.put(&id, json!({ "properties": {} }));
     }
     world.assert_refused(&["201 policy assignments"]);

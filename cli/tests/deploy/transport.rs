@@ -29,7 +29,8 @@ fn each_kind_of_credential_signs_in() {
     let assertion = std::fs::read_to_string(&file).unwrap();
     let reply = json!({ "value": assertion.trim() });
     let github = world.azure.serve(move |request| {
-        let asked = request.header("authorization") == Some("Bearer job") && request.query("audience").is_some();
+        let asked =
+            request.header("authorization") == Some("Bearer job") && request.query("audience").is_some();
         Some(if asked { Response::of(200, &reply) } else { Response::empty(401) })
     });
     let (file, github) = (file.to_str().unwrap(), format!("{}/token?api-version=2", github.url()));
@@ -37,9 +38,14 @@ fn each_kind_of_credential_signs_in() {
         &[("ARM_CLIENT_SECRET", CLIENT_SECRET), ("AZURE_CLIENT_SECRET", "")][..],
         &[("AZURE_FEDERATED_TOKEN_FILE", file)],
         &[("ARM_OIDC_TOKEN", &assertion)],
-        &[("ARM_USE_OIDC", "true"), ("ACTIONS_ID_TOKEN_REQUEST_URL", &github), ("ACTIONS_ID_TOKEN_REQUEST_TOKEN", "job")],
+        &[
+            ("ARM_USE_OIDC", "true"),
+            ("ACTIONS_ID_TOKEN_REQUEST_URL", &github),
+            ("ACTIONS_ID_TOKEN_REQUEST_TOKEN", "job"),
+        ],
     ] {
-        plan_with(&world, &[&[("ARM_TENANT_ID", TENANT), ("ARM_CLIENT_ID", CLIENT_ID)], proof].concat()).exits(3);
+        plan_with(&world, &[&[("ARM_TENANT_ID", TENANT), ("ARM_CLIENT_ID", CLIENT_ID)], proof].concat())
+            .exits(3);
     }
 }
 
@@ -94,7 +100,18 @@ fn a_missing_network_or_a_bad_certificate_fails_soon_and_says_what_to_do() {
     let Some(stranger) = dscc_testkit::tool("openssl") else { return };
     let other_ca = world.dir().join("other.pem");
     let mut make = std::process::Command::new(stranger);
-    make.args(["req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=other", "-keyout", "/dev/null", "-out"]);
+    make.args([
+        "req",
+        "-x509",
+        "-newkey",
+        "ed25519",
+        "-nodes",
+        "-subj",
+        "/CN=other",
+        "-keyout",
+        "/dev/null",
+        "-out",
+    ]);
     assert!(make.arg(&other_ca).output().unwrap().status.success());
 
     for (name, value) in [
@@ -104,11 +121,15 @@ fn a_missing_network_or_a_bad_certificate_fails_soon_and_says_what_to_do() {
         ("SSL_CERT_FILE", other_ca.to_str().unwrap()),
     ] {
         let started = Instant::now();
-        Output::of(world.command(&["plan"]).env(name, value)).exits(1).says(&["cannot reach https://127.0.0.1", "HTTPS_PROXY"]);
+        Output::of(world.command(&["plan"]).env(name, value))
+            .exits(1)
+            .says(&["cannot reach https://127.0.0.1", "HTTPS_PROXY"]);
         assert!(started.elapsed() < Duration::from_secs(45), "{name}");
     }
     let plain = world.azure.arm_endpoint().replace("https", "http");
-    Output::of(world.command(&["plan"]).env("DSCC_ARM_ENDPOINT", plain)).exits(1).says(&["DSCC_ARM_ENDPOINT", "https://"]);
+    Output::of(world.command(&["plan"]).env("DSCC_ARM_ENDPOINT", plain))
+        .exits(1)
+        .says(&["DSCC_ARM_ENDPOINT", "https://"]);
 }
 
 #[test]
@@ -158,7 +179,11 @@ fn a_refusal_names_the_role_and_the_scope() {
     let group = format!("Role Based Access Control Administrator role on {SCOPE}/resourceGroups/research.");
     for (method, path, words) in [
         ("GET", "policyDefinitions", format!("Reader role on {SCOPE}.")),
-        ("PUT", "/packages", format!("Storage Blob Data Contributor role on {}.", dscc_fake_azure::STORAGE_ACCOUNT)),
+        (
+            "PUT",
+            "/packages",
+            format!("Storage Blob Data Contributor role on {}.", dscc_fake_azure::STORAGE_ACCOUNT),
+        ),
         ("PUT", "policyDefinitions", format!("Resource Policy Contributor role on {SCOPE}.")),
         ("PUT", "research/providers/Microsoft.Authorization/roleAssignments", group),
     ] {
@@ -184,7 +209,10 @@ fn no_token_follows_a_link_to_another_origin() {
         Some(Response::of(200, &json!({ "value": [] })))
     });
     for (when, reply) in [
-        (once("GET", "policyDefinitions"), Response::of(200, &json!({ "value": [], "nextLink": other.url() }))),
+        (
+            once("GET", "policyDefinitions"),
+            Response::of(200, &json!({ "value": [], "nextLink": other.url() })),
+        ),
         (once("GET", "policyDefinitions"), Response::empty(307).with_header("location", &other.url())),
         (once("DELETE", "policyAssignments"), Response::empty(202).with_header("location", &other.url())),
     ] {
@@ -200,7 +228,10 @@ fn a_long_running_operation_is_followed_to_its_end() {
     let monitor = format!("{}/operations/1", world.azure.arm_endpoint());
     let accepted = Response::empty(202).with_header("azure-asyncoperation", &monitor);
     world.azure.inject(once("DELETE", "policyAssignments"), Fault::Reply(accepted));
-    for status in [json!({ "status": "Running" }), json!({ "status": "Failed", "error": { "message": "It is locked." } })] {
+    for status in [
+        json!({ "status": "Running" }),
+        json!({ "status": "Failed", "error": { "message": "It is locked." } }),
+    ] {
         world.azure.inject(once("GET", "/operations/1"), Fault::Reply(Response::of(200, &status)));
     }
     world.run(&["destroy", "--yes"]).exits(1).says(&["It is locked."]);
@@ -214,7 +245,8 @@ fn a_partial_inventory_or_an_endless_list_is_an_error() {
     world.azure.inject(once("POST", "ResourceGraph"), Fault::Reply(Response::of(200, &partial)));
     world.assert_refused(&["cut short"]);
 
-    let next = format!("{}{SCOPE}/providers/Microsoft.Authorization/policyDefinitions", world.azure.arm_endpoint());
+    let next =
+        format!("{}{SCOPE}/providers/Microsoft.Authorization/policyDefinitions", world.azure.arm_endpoint());
     let again = Fault::Reply(Response::of(200, &json!({ "value": [], "nextLink": next })));
     world.azure.inject(When::Matching { method: "GET", path: "policyDefinitions", times: usize::MAX }, again);
     world.assert_refused(&["repeats a page"]);

@@ -78,7 +78,8 @@ impl World {
 
     /// [`SOURCE`], with no machines.
     pub fn empty() -> Option<Self> {
-        let mut world = Self { azure: FakeAzure::start()?, dir: TempDir::new().unwrap(), source: String::new() };
+        let mut world =
+            Self { azure: FakeAzure::start()?, dir: TempDir::new().unwrap(), source: String::new() };
         world.write(SOURCE);
         Some(world)
     }
@@ -98,7 +99,8 @@ impl World {
     pub fn write(&mut self, source: &str) {
         self.source = source.to_owned();
         let filled = source.replace("$SCOPE", SCOPE).replace("$ACCOUNT", STORAGE_ACCOUNT);
-        std::fs::write(self.dir().join("main.dsc"), filled.replace("$DIR", self.dir().to_str().unwrap())).unwrap();
+        std::fs::write(self.dir().join("main.dsc"), filled.replace("$DIR", self.dir().to_str().unwrap()))
+            .unwrap();
     }
 
     #[track_caller]
@@ -178,7 +180,8 @@ impl World {
         let snapshot = self.azure.snapshot();
         let roles = snapshot["roleassignments"].as_array().unwrap().iter();
         let on_container = roles.filter(|role| text(&role["scope"]).contains("/containers/"));
-        let mut names: Vec<_> = on_container.map(|role| text(&role["principalId"]).replace("principal of ", "")).collect();
+        let mut names: Vec<_> =
+            on_container.map(|role| text(&role["principalId"]).replace("principal of ", "")).collect();
         names.sort();
         names
     }
@@ -201,7 +204,9 @@ impl World {
         settings.add_filter(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "[GUID]");
         settings.add_filter(r"[0-9a-fA-F]{16,}", "[HASH]");
         let Output { code, stdout, stderr } = output;
-        settings.bind(|| insta::assert_snapshot!(name, format!("exit {code}\n--- stdout\n{stdout}--- stderr\n{stderr}")));
+        settings.bind(|| {
+            insta::assert_snapshot!(name, format!("exit {code}\n--- stdout\n{stdout}--- stderr\n{stderr}"))
+        });
     }
 }
 
@@ -252,7 +257,10 @@ impl Plan {
 
     #[track_caller]
     pub fn change(&self, kind: &str) -> &Json {
-        self.changes().iter().find(|it| it["kind"] == kind).unwrap_or_else(|| panic!("no {kind} in {:#}", self.0))
+        self.changes()
+            .iter()
+            .find(|it| it["kind"] == kind)
+            .unwrap_or_else(|| panic!("no {kind} in {:#}", self.0))
     }
 
     #[track_caller]
