@@ -196,6 +196,9 @@ fn add_continuations(lines: &Lines, entry: &mut Entry) {
         entry.value.truncate(entry.value.trim_end().len());
         entry.value.extend([if entry.value.is_empty() || text.is_empty() { "" } else { " " }, text]);
         entry.lines.end += 1;
+        if text.is_empty() {
+            return;
+        }
     }
 }
 
