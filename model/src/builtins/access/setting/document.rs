@@ -66,6 +66,8 @@ struct Section {
     entries: HashMap<String, Vec<Entry>>,
     /// The line after its last entry, or else after its header.
     end: usize,
+    /// That of its last entry.
+    indentation: String,
 }
 
 pub struct Document {
@@ -101,6 +103,7 @@ impl Document {
                 }
                 let section = document.sections.entry(section.clone()).or_default();
                 section.end = index;
+                section.indentation = entry.indentation().into();
                 section.entries.entry(key).or_default().push(entry);
             }
         }
@@ -119,9 +122,13 @@ impl Document {
         found.filter_map(|entry| words.clone().try_fold(entry, Entry::with_longer_key)).collect()
     }
 
-    /// What stands before the value on a new line.
-    pub(super) fn head(&self, key: &str) -> String {
-        format!("{key}{}", self.delimiter.as_deref().unwrap_or(self.format.delimiter()))
+    /// What stands before the value on a new line, which follows `previous` or else ends the section.
+    pub(super) fn head(&self, section: &str, key: &str, previous: Option<&Entry>) -> String {
+        let last =
+            self.sections.get(section).filter(|_| self.format == Format::Ini).map(|it| &*it.indentation);
+        let indentation = previous.map(Entry::indentation).filter(|_| self.format != Format::Shell).or(last);
+        let indentation = indentation.unwrap_or_default();
+        format!("{indentation}{key}{}", self.delimiter.as_deref().unwrap_or(self.format.delimiter()))
     }
 
     /// Where a new key goes; `None` when its section has yet to be made.
@@ -134,6 +141,10 @@ impl Document {
 }
 
 impl Entry {
+    fn indentation(&self) -> &str {
+        &self.head[..self.head.len() - self.head.trim_start().len()]
+    }
+
     fn with_longer_key(mut self, word: &str) -> Option<Self> {
         let rest =
             self.raw.strip_prefix(word).filter(|rest| rest.is_empty() || rest.starts_with([' ', '\t']))?;
@@ -183,11 +194,11 @@ fn entry(lines: &Lines, index: usize, format: Format) -> Result<Option<(String, 
 
 /// A value goes on after a backslash, as in systemd, and on deeper lines that are no entries, as in pip.
 fn add_continuations(lines: &Lines, entry: &mut Entry) {
-    let indent = |line: &str| line.len() - line.trim_start().len();
     while entry.lines.end < lines.len() {
         let next = lines.line(entry.lines.end);
         let text = next.trim();
-        let is_deeper = indent(&next) > indent(&entry.head) && text.starts_with(|c| !"#;[".contains(c));
+        let is_deeper = next.len() - next.trim_start().len() > entry.indentation().len()
+            && text.starts_with(|c| !"#;[".contains(c));
         if entry.value.ends_with('\\') {
             entry.value.pop();
         } else if !is_deeper || text.split_once('=').is_some_and(|(key, _)| !key.contains("://")) {

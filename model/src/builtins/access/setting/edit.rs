@@ -173,7 +173,7 @@ impl<'a> SettingEdit<'a> {
 
     fn addition(&self, lines: &Lines) -> (std::ops::Range<usize>, Vec<String>) {
         let text = |name| self.properties.text(name).unwrap_or_default();
-        let head = self.document.head(text("key"));
+        let head = self.document.head(text("section"), text("key"), self.found.last());
         let line = |value: &String| format!("{head}{}", self.spell(value, "")).trim_end().to_owned();
         let mut added: Vec<_> = self.added.iter().map(line).collect();
         let at = self.found.last().map(|last| last.lines.end).or(self.document.end_of(text("section")));

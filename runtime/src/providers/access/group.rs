@@ -1,0 +1,93 @@
+//! `Group`.
+
+use dscc_model::builtins::access::items;
+
+use super::guards::keep_an_administrator;
+use super::user::{not_local, run};
+use super::{shown, verdict};
+use crate::machine::Group as Account;
+use crate::{Desired, Error, Findings, Machine, Provider, Result, Writer};
+
+pub(super) struct Group;
+
+impl Provider for Group {
+    fn test(&self, machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
+        let subject = format!("group {}", desired.required("name")?);
+        let group = local(machine, desired)?;
+        findings.compare(
+            &subject,
+            "state",
+            if group.is_some() { "present" } else { "absent" },
+            desired.required("state")?,
+        );
+        let Some(group) = group else { return Ok(()) };
+        if let Some(gid) = desired.int("gid") {
+            findings.compare(&subject, "gid", group.gid.into(), gid);
+        }
+        if ["members", "includes", "excludes"].iter().any(|name| desired.has(name)) {
+            let (joining, leaving) = moves(desired, &group.members);
+            let passes = joining.is_empty() && leaving.is_empty();
+            let verdict = verdict(passes, &format!("one {}", super::members_wanted(&joining, &leaving)));
+            let members = shown(&group.members.join(", "));
+            findings.plain(
+                "members",
+                passes,
+                format!("{subject}: its list of members is {members}, {verdict}"),
+            );
+        }
+        Ok(())
+    }
+
+    fn set(&self, writer: &Writer, desired: &Desired) -> Result<()> {
+        let name = desired.required("name")?;
+        if desired.is_absent() {
+            keep_an_administrator(writer, |accounts| accounts.groups.retain(|group| group.name != name))?;
+            return run(writer, "groupdel", None::<&str>, name);
+        }
+        let existing = local(writer, desired)?;
+        let (joining, leaving) = moves(desired, existing.as_ref().map_or(&[], |group| &group.members));
+        for user in &joining {
+            writer.user(user)?.ok_or_else(|| Error::new(format!("there is no user `{user}`")))?;
+        }
+        keep_an_administrator(writer, |accounts| {
+            if existing.is_none() {
+                accounts.groups.push(Account { name: name.into(), gid: u32::MAX, members: Vec::new() });
+            }
+            for group in accounts.groups.iter_mut().filter(|group| group.name == name) {
+                group.members.retain(|member| !leaving.contains(&member.as_str()));
+                group.members.extend(joining.iter().map(|user| (*user).into()));
+            }
+        })?;
+        let gid = desired
+            .int("gid")
+            .filter(|gid| existing.as_ref().is_none_or(|group| *gid != i64::from(group.gid)));
+        let mut options: Vec<_> = gid.into_iter().flat_map(|gid| ["--gid".into(), gid.to_string()]).collect();
+        if existing.is_none() {
+            options.extend((desired.flag("system") == Some(true)).then(|| "--system".into()));
+            run(writer, "groupadd", options, name)?;
+        } else if gid.is_some() {
+            run(writer, "groupmod", options, name)?;
+        }
+        // Joining comes first, so that a run which is cut short never leaves `sudo` empty.
+        joining.iter().try_for_each(|user| run(writer, "gpasswd", ["--add", user], name))?;
+        leaving.iter().try_for_each(|user| run(writer, "gpasswd", ["--delete", user], name))
+    }
+}
+
+fn local(machine: &Machine, desired: &Desired) -> Result<Option<Account>> {
+    let name = desired.required("name")?;
+    match machine.groups()?.iter().find(|group| group.name == name) {
+        None if machine.group(name)?.is_some() => Err(not_local("group", name)),
+        found => Ok(found.cloned()),
+    }
+}
+
+/// Who must join, and who must leave.
+fn moves<'a>(desired: &'a Desired, members: &'a [String]) -> (Vec<&'a str>, Vec<&'a str>) {
+    let (exact, excluded) = (desired.texts("members"), items(desired, "excludes"));
+    let mut joining = exact.clone().unwrap_or_else(|| items(desired, "includes"));
+    joining.retain(|user| !members.iter().any(|member| member == user));
+    let must_leave =
+        |member: &&str| excluded.contains(member) || exact.as_ref().is_some_and(|all| !all.contains(member));
+    (joining, members.iter().map(String::as_str).filter(must_leave).collect())
+}

@@ -1,0 +1,77 @@
+//! PAM has no validator of its own, so its files are read and their stacks walked here.
+
+use dscc_model::builtins::access::pam::{FOLDER, Rule, TYPES};
+
+use super::super::pam::stack::{Stack, is_installed, read_rules};
+use super::super::view::View;
+use crate::{Error, Result, Writer};
+
+/// The ways in, and up to root.
+const SERVICES: [&str; 4] = ["login", "sshd", "su", "sudo"];
+
+/// What each stack of those services does.
+pub(in super::super) struct PamBehaviour(Vec<(String, Result<Behaviour>)>);
+
+struct Behaviour {
+    can_succeed: bool,
+    accepts_wrong_password: bool,
+    overshoot: Option<String>,
+}
+
+impl PamBehaviour {
+    pub fn of(view: View) -> Self {
+        let stacks = SERVICES.iter().flat_map(|service| TYPES.map(|ty| (service, ty)));
+        let behaviour = |stack: Stack| Behaviour {
+            can_succeed: stack.can_succeed(),
+            accepts_wrong_password: stack.accepts_wrong_password(),
+            overshoot: stack
+                .overshooting()
+                .map(|step| format!("{} line {}", step.path, step.rule.lines.start + 1)),
+        };
+        let named = |(service, ty)| {
+            (format!("the {ty} stack of {service}"), Stack::of(view, service, ty).map(behaviour))
+        };
+        Self(stacks.map(|(service, ty)| named((*service, ty))).collect())
+    }
+
+    /// Only what gets worse is refused, so that a broken stack can be mended step by step.
+    pub fn check_is_kept_by(&self, after: &Self) -> Result<()> {
+        for ((name, old), (_, new)) in self.0.iter().zip(&after.0) {
+            let Ok(old) = old else { continue };
+            let new = new.as_ref().map_err(|error| error.clone().context(format!("{name} would break")))?;
+            let harm = match &new.overshoot {
+                Some(place) if old.overshoot.is_none() => format!("would be jumped out of, from {place}"),
+                _ if old.can_succeed && !new.can_succeed => "would turn everyone away".into(),
+                _ if new.accepts_wrong_password && !old.accepts_wrong_password => {
+                    "would accept a wrong password".into()
+                }
+                _ => continue,
+            };
+            return Err(Error::new(format!("{name} {harm}")));
+        }
+        Ok(())
+    }
+}
+
+/// Whether `path` is one of PAM's files. If so, the change must do no harm.
+pub(super) fn check(writer: &Writer, path: &str, after: View) -> Result<bool> {
+    let is_in_folder = path.strip_prefix(FOLDER).is_some_and(|name| name.starts_with('/'));
+    if !is_in_folder && !(path.starts_with("/etc/authselect/") && path.ends_with("-auth")) {
+        return Ok(false);
+    }
+    let before = View::current(writer);
+    let (_, old) = read_rules(before, path).ok().flatten().unwrap_or_default();
+    let (_, new) = read_rules(after, path)?.unwrap_or_default();
+    let is_new =
+        |rule: &&Rule| !rule.tolerates_absence() && old.iter().all(|other| other.module != rule.module);
+    for rule in new.iter().filter(is_new) {
+        let module = &rule.module;
+        if rule.names_a_file() && read_rules(after, module)?.is_none() {
+            return Err(Error::new(format!("it would include {module}, which does not exist")));
+        }
+        if !rule.names_a_file() && !is_installed(writer, module)? {
+            return Err(Error::new(format!("it would use the PAM module {module}, which is not installed")));
+        }
+    }
+    PamBehaviour::of(before).check_is_kept_by(&PamBehaviour::of(after)).map(|()| true)
+}

@@ -1,0 +1,163 @@
+//! A service's whole stack, with what it includes, and what Linux-PAM would make of it.
+
+use dscc_model::builtins::access::pam::{Control, FOLDER, Rule};
+
+use super::super::view::View;
+use crate::{Error, Machine, Result};
+
+const FOLDERS: [&str; 3] = [FOLDER, "/usr/lib/pam.d", "/usr/etc/pam.d"];
+const DEEPEST_INCLUDE: usize = 16;
+const MOST_RULES: usize = 10_000;
+
+/// Modules that succeed without looking at the password.
+const BYSTANDERS: [&str; 9] = [
+    "pam_cap.so",
+    "pam_env.so",
+    "pam_faildelay.so",
+    "pam_faillock.so",
+    "pam_group.so",
+    "pam_localuser.so",
+    "pam_nologin.so",
+    "pam_permit.so",
+    "pam_securetty.so",
+];
+
+pub(in super::super) struct Step {
+    pub path: String,
+    pub rule: Rule,
+    pub is_installed: bool,
+    substack: Vec<Step>,
+}
+
+pub(in super::super) struct Stack {
+    ty: &'static str,
+    steps: Vec<Step>,
+}
+
+/// A file's path and rules; `None` when there is no such file.
+pub(in super::super) fn read_rules(view: View, name: &str) -> Result<Option<(String, Vec<Rule>)>> {
+    for folder in FOLDERS {
+        let path = if name.starts_with('/') { name.into() } else { format!("{folder}/{name}") };
+        if let Some(lines) = view.lines(&path)? {
+            let rules = Rule::parse_all(&lines).map_err(|cause| Error::new(format!("{path}: {cause}")))?;
+            return Ok(Some((path, rules)));
+        }
+    }
+    Ok(None)
+}
+
+pub(in super::super) fn is_installed(machine: &Machine, module: &str) -> Result<bool> {
+    if module.starts_with('/') {
+        return machine.exists(module);
+    }
+    let by_architecture = format!("lib/{}-linux-gnu", std::env::consts::ARCH);
+    let libraries = [&by_architecture, "lib64", "lib"];
+    let mut paths =
+        libraries.iter().flat_map(|lib| ["/usr", ""].map(|top| format!("{top}/{lib}/security/{module}")));
+    paths.try_fold(false, |found, path| Ok(found || machine.exists(&path)?))
+}
+
+impl Stack {
+    /// As PAM does, it falls back on the service `other`.
+    pub fn of(view: View, service: &str, ty: &'static str) -> Result<Self> {
+        let own = Self::only_of(view, service, ty)?;
+        if own.steps.is_empty() { Self::only_of(view, "other", ty) } else { Ok(own) }
+    }
+
+    pub fn only_of(view: View, service: &str, ty: &'static str) -> Result<Self> {
+        Ok(Self { ty, steps: steps(view, service, ty, 0, &mut 0)?.unwrap_or_default() })
+    }
+
+    /// Every rule that runs a module, in order.
+    pub fn modules(&self) -> Vec<&Step> {
+        fn collect<'s>(steps: &'s [Step], found: &mut Vec<&'s Step>) {
+            for step in steps {
+                if step.rule.names_a_file() { collect(&step.substack, found) } else { found.push(step) }
+            }
+        }
+        let mut found = Vec::new();
+        collect(&self.steps, &mut found);
+        found
+    }
+
+    /// A rule whose jump would pass the end of the stack, which PAM takes for a failure.
+    pub fn overshooting(&self) -> Option<&Step> {
+        let mut steps = self.steps.iter().rev().enumerate();
+        steps
+            .find(|(after, step)| step.rule.control.jumps().iter().any(|jump| jump > after))
+            .map(|(_, step)| step)
+    }
+
+    /// Whether a local user who gives the right password can get through. What other modules would say is not
+    /// known, so it is enough that they all agree, or all stand aside.
+    pub fn can_succeed(&self) -> bool {
+        self.succeeds("success", "success") || self.succeeds("success", "ignore")
+    }
+
+    pub fn accepts_wrong_password(&self) -> bool {
+        self.ty == "auth" && self.succeeds("auth_err", "auth_err")
+    }
+
+    fn succeeds(&self, of_unix: &'static str, of_others: &'static str) -> bool {
+        let result = |step: &Step| match step.rule.module_name() {
+            _ if !step.is_installed => "module_unknown",
+            "pam_unix.so" => of_unix,
+            "pam_deny.so" | "pam_rootok.so" => "auth_err",
+            "pam_faillock.so" if step.rule.has_argument("authfail") => "auth_err",
+            name if BYSTANDERS.contains(&name) => "success",
+            _ => of_others,
+        };
+        walk(&self.steps, None, &result) == Some(true)
+    }
+}
+
+fn steps(view: View, name: &str, ty: &str, depth: usize, count: &mut usize) -> Result<Option<Vec<Step>>> {
+    let Some((path, rules)) = read_rules(view, name)? else { return Ok(None) };
+    let mut all = Vec::new();
+    for rule in rules.into_iter().filter(|rule| rule.is_of(ty)) {
+        *count += 1;
+        if depth > DEEPEST_INCLUDE || *count > MOST_RULES {
+            return Err(Error::new(format!("PAM's files include each other without end, at {path}")));
+        }
+        let missing = || Error::new(format!("{path} includes {}, which does not exist", rule.module));
+        let inner = match rule.names_a_file() {
+            true => steps(view, &rule.module, ty, depth + 1, count)?.ok_or_else(missing)?,
+            false => Vec::new(),
+        };
+        if rule.control == Control::Include {
+            all.extend(inner);
+        } else {
+            let is_installed = rule.names_a_file() || is_installed(view.machine, &rule.module)?;
+            all.push(Step { path: path.clone(), rule, is_installed, substack: inner });
+        }
+    }
+    Ok(Some(all))
+}
+
+/// Runs the steps from a verdict so far, which is `None` until some rule has counted.
+fn walk(steps: &[Step], start: Option<bool>, result: &dyn Fn(&Step) -> &'static str) -> Option<bool> {
+    let (mut verdict, mut index) = (start, 0);
+    while let Some(step) = steps.get(index) {
+        index += 1;
+        if step.rule.names_a_file() {
+            verdict = walk(&step.substack, verdict, result);
+            continue;
+        }
+        let result = result(step);
+        match step.rule.control.action(result).as_str() {
+            action @ ("ok" | "done") => {
+                if result != "ignore" {
+                    verdict = Some(verdict != Some(false) && result == "success");
+                }
+                if action == "done" && verdict == Some(true) {
+                    break;
+                }
+            }
+            "bad" => verdict = Some(false),
+            "die" => return Some(false),
+            "reset" => verdict = start,
+            jump => index += jump.parse().unwrap_or(0),
+        }
+    }
+    if index > steps.len() { Some(false) } else { verdict }
+}

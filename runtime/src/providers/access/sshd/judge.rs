@@ -1,0 +1,186 @@
+//! Judges one setting in each scope that it concerns: everywhere, and in `Match` blocks.
+
+use dscc_model::builtins::access::sshd::{Condition, Syntax, Wish};
+use dscc_model::text;
+
+use super::super::guards::pattern_list_matches;
+use super::super::{members_wanted, shown, verdict};
+use super::config::{Config, Entry, joined, winners};
+use super::program::built_in;
+use crate::{Desired, Error, Machine, Result};
+
+/// The setting as it stands outside all blocks, or under one condition.
+pub(super) struct Scope<'c> {
+    pub condition: Option<Condition>,
+    /// The entries that decide it; none when nothing sets it here.
+    pub entries: Vec<&'c Entry>,
+    /// The value that Set would give it; `None` when it passes, and empty when its lines must go.
+    pub correction: Option<String>,
+    pub phrase: String,
+}
+
+pub(super) struct Judge<'a> {
+    pub machine: &'a Machine,
+    pub desired: &'a Desired<'a>,
+    pub wish: Wish<'a>,
+    pub config: &'a Config,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(machine: &'a Machine, desired: &'a Desired, config: &'a Config) -> Result<Self> {
+        let wish = Wish::of(desired).ok_or_else(|| Error::new("this is not a setting of sshd"))?;
+        Ok(Self { machine, desired, wish, config })
+    }
+
+    fn entries(&self) -> impl Iterator<Item = &'a Entry> {
+        self.config.entries(self.wish.keyword).iter().filter(|entry| self.wish.concerns(&entry.value))
+    }
+
+    fn under(&self, condition: &Condition) -> Vec<&'a Entry> {
+        let own = self.entries().filter(|entry| entry.condition.as_deref() == Some(condition));
+        if self.desired.is_absent() { own.collect() } else { winners(self.wish.keyword, own, |_| true) }
+    }
+
+    /// The scope that the instance names, then each block that weakens it.
+    pub fn scopes(&self) -> Result<Vec<Scope<'a>>> {
+        if let Some(condition) = &self.wish.condition {
+            return Ok(vec![self.scope(Some(condition), self.under(condition))?]);
+        }
+        let entries = match self.desired.is_absent() {
+            true => self
+                .entries()
+                .filter(|entry| entry.condition.as_deref().is_none_or(Condition::is_all))
+                .collect(),
+            false => winners(self.wish.keyword, self.entries(), Condition::is_all),
+        };
+        let mut scopes = vec![self.scope(None, entries)?];
+        if self.desired.text("match_blocks") == Some("ignore") || self.desired.is_absent() {
+            return Ok(scopes);
+        }
+        let mut seen = Vec::new();
+        for condition in self.entries().filter_map(|entry| entry.condition.as_deref()) {
+            if !condition.is_all() && !seen.contains(&condition) {
+                seen.push(condition);
+                let scope = self.scope(Some(condition), self.under(condition))?;
+                scopes.extend(
+                    (scope.correction.is_some() && !self.is_set_by_another(condition)).then_some(scope),
+                );
+            }
+        }
+        Ok(scopes)
+    }
+
+    fn is_set_by_another(&self, condition: &Condition) -> bool {
+        let others = self.desired.surroundings.instances("SshdConfig");
+        let mut wishes = others.iter().filter(|other| !other.is_absent()).filter_map(Wish::of);
+        wishes.any(|other| other.keyword == self.wish.keyword && other.condition.as_ref() == Some(condition))
+    }
+
+    fn scope(&self, condition: Option<&Condition>, entries: Vec<&'a Entry>) -> Result<Scope<'a>> {
+        let keyword = self.wish.keyword;
+        let is_inherent = keyword.syntax == Syntax::Inherent && !self.desired.is_absent();
+        let entries = if is_inherent { Vec::new() } else { entries };
+        let actual = match (&entries[..], condition) {
+            ([], Some(_)) => None,
+            ([], None) => self.built_in(),
+            _ => self.resolved(&joined(&entries)),
+        };
+        let correction = match &actual {
+            _ if self.desired.is_absent() => (!entries.is_empty()).then(String::new),
+            Some(actual) => self.correction(actual, condition.is_some() && self.wish.condition.is_none())?,
+            None => self.correction_unseen(&entries, condition)?,
+        };
+        let block = condition.map(|condition| format!(" in {condition}")).unwrap_or_default();
+        let places = text::join(entries.iter().take(10).map(|entry| self.config.place(entry)), " and ");
+        let state = match actual {
+            Some(actual) if entries.is_empty() => {
+                format!("is not set, so it is {} by default", shown(&actual))
+            }
+            None if entries.is_empty() => "is not set".into(),
+            actual => format!("is {} at {places}", shown(&actual.unwrap_or_else(|| joined(&entries)))),
+        };
+        let phrase = format!(
+            "sshd's {}{block} {state}, {}",
+            keyword.name,
+            verdict(correction.is_none(), &self.expected())
+        );
+        Ok(Scope { condition: condition.cloned(), entries, correction, phrase })
+    }
+
+    fn built_in(&self) -> Option<String> {
+        built_in(self.machine, self.wish.keyword)
+    }
+
+    /// `None` when it depends on a default that sshd cannot be asked for.
+    fn resolved(&self, value: &str) -> Option<String> {
+        match self.wish.keyword.is_relative(value) {
+            true => Some(self.wish.keyword.resolve(value, &self.built_in()?)),
+            false => Some(value.into()),
+        }
+    }
+
+    fn correction(&self, actual: &str, may_be_stricter: bool) -> Result<Option<String>> {
+        let (keyword, target) = (self.wish.keyword, self.wish.target(actual));
+        let resolved = self.resolved(&target).unwrap_or_else(|| target.clone());
+        let passes = keyword.comparable(&resolved) == keyword.comparable(actual)
+            || (may_be_stricter && keyword.is_as_strict(actual, &resolved))
+            || self.desired.accepts(actual)?;
+        Ok((!passes).then_some(target))
+    }
+
+    /// When no value can be read, a `value` is simply written, but a list cannot be changed in part.
+    fn correction_unseen(&self, entries: &[&Entry], condition: Option<&Condition>) -> Result<Option<String>> {
+        if let Some(value) = &self.wish.value {
+            return Ok((joined(entries) != *value).then(|| value.clone()));
+        }
+        // A block's list replaces the global one, so a new one starts from that.
+        let global = winners(self.wish.keyword, self.entries(), Condition::is_all);
+        let inherited = if global.is_empty() { self.built_in() } else { self.resolved(&joined(&global)) };
+        let name = self.wish.keyword.name;
+        let unseen =
+            || Error::new(format!("{name} depends on sshd's built-in list, which `sshd -T` did not give"));
+        let inherited = inherited.filter(|_| entries.is_empty() && condition.is_some()).ok_or_else(unseen)?;
+        self.correction(&inherited, false)
+    }
+
+    fn expected(&self) -> String {
+        match &self.wish.value {
+            Some(value) => shown(value),
+            None if self.desired.is_absent() => "no such line".into(),
+            None => format!("a list {}", members_wanted(&self.wish.includes, &self.wish.excludes)),
+        }
+    }
+
+    /// An earlier block that certainly applies to the same connections, and so wins over the instance's own.
+    pub fn shadowing_block(&self) -> Result<Option<String>> {
+        let Some(own) = self.wish.condition.as_ref().filter(|_| !self.desired.is_absent()) else {
+            return Ok(None);
+        };
+        for entry in self.entries().take_while(|entry| entry.condition.as_deref() != Some(own)) {
+            let Some(earlier) = entry.condition.as_deref().filter(|earlier| overlaps(earlier, own)) else {
+                continue;
+            };
+            if !self.wish.keyword.accumulates() && self.correction(&entry.value, false)?.is_some() {
+                let (subject, place) = (self.wish.subject(), self.config.place(entry));
+                return Ok(Some(format!(
+                    "sshd's {subject} loses to {} in the earlier {earlier}, at {place}",
+                    shown(&entry.value)
+                )));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Whether `earlier` holds for all connections of some name that `own` gives in full.
+fn overlaps(earlier: &Condition, own: &Condition) -> bool {
+    earlier.0.iter().all(|(criterion, patterns)| {
+        let mut same = own.0.iter().filter(|(other, _)| other == criterion);
+        same.any(|(_, names)| {
+            names == patterns
+                || names
+                    .split(',')
+                    .any(|name| !name.contains(['*', '?', '!']) && pattern_list_matches(patterns, &[name]))
+        })
+    })
+}
