@@ -133,45 +133,35 @@ component Passwords {
       excludes = ["nullok", "nullok_secure"]
     }
 
+    /// PAM has a profile for remembering passwords
+    File history_profile {
+      path    = "/usr/share/pam-configs/dscc-history"
+      content = file("pam/dscc-history")
+      mode    = "0644"
+    }
+
     /// The last five passwords cannot be used again
-    Pam history {
-      service    = "common-password"
-      type       = "password"
-      module     = "pam_pwhistory.so"
-      control    = "required"
-      includes   = ["remember=5", "use_authtok"]
-      before     = "pam_unix.so"
-      depends_on = [checked]
+    Pam history { profile = "dscc-history", depends_on = [history_profile] }
+
+    /// PAM has a profile for lockouts
+    File locked_out_profile {
+      path    = "/usr/share/pam-configs/dscc-lockout"
+      content = file("pam/dscc-lockout")
+      mode    = "0644"
     }
 
     /// An account that is locked out cannot log in
-    Pam locked_out {
-      service = "common-auth"
-      type    = "auth"
-      module  = "pam_faillock.so"
-      having  = "preauth"
-      control = "requisite"
-      before  = "pam_unix.so"
-    }
+    Pam locked_out { profile = "dscc-lockout", depends_on = [locked_out_profile] }
 
-    /// A successful login clears the count of failures
-    Pam failures_reset {
-      service = "common-account"
-      type    = "account"
-      module  = "pam_faillock.so"
-      control = "required"
+    /// PAM has a profile for counting failed logins
+    File failures_profile {
+      path    = "/usr/share/pam-configs/dscc-failures"
+      content = file("pam/dscc-failures")
+      mode    = "0644"
     }
 
     /// Failed logins are counted
-    Pam failures_counted {
-      service    = "common-auth"
-      type       = "auth"
-      module     = "pam_faillock.so"
-      having     = "authfail"
-      control    = "[default=die]"
-      before     = "pam_deny.so"
-      depends_on = [failures_reset]
-    }
+    Pam failures { profile = "dscc-failures", depends_on = [failures_profile, locked_out] }
   }
 
   /// New passwords are long enough

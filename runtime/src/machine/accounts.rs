@@ -24,10 +24,18 @@ pub struct Group {
     pub members: Vec<String>,
 }
 
-trait Account: Clone + 'static {
+pub(crate) trait Account: Clone + 'static {
     const DATABASE: &'static str;
     fn parse(line: &str) -> Option<Self>;
     fn name_and_id(&self) -> (&str, u32);
+
+    fn parse_all(text: &str) -> Vec<Self> {
+        text.lines()
+            .map(str::trim_start)
+            .filter(|line| !line.starts_with('#'))
+            .filter_map(Self::parse)
+            .collect()
+    }
 }
 
 impl Account for User {
@@ -57,7 +65,8 @@ impl Account for Group {
     fn parse(line: &str) -> Option<Self> {
         let mut fields = line.splitn(4, ':');
         let (name, gid) = (fields.next()?.into(), fields.nth(1)?.parse().ok()?);
-        let members = fields.next().unwrap_or_default().split(',').map(str::trim).filter(|name| !name.is_empty());
+        let members =
+            fields.next().unwrap_or_default().split(',').map(str::trim).filter(|name| !name.is_empty());
         Some(Self { name, gid, members: members.map(str::to_owned).collect() })
     }
 
@@ -116,7 +125,7 @@ impl Machine {
         self.cached("", || {
             let path = format!("/etc/{}", T::DATABASE);
             let text = self.read_text(&path)?.ok_or_else(|| Error::new(format!("{path} does not exist")))?;
-            Ok(text.lines().map(str::trim_start).filter(|line| !line.starts_with('#')).filter_map(T::parse).collect())
+            Ok(T::parse_all(&text))
         })
     }
 

@@ -1,6 +1,6 @@
 //! The read-only view of the machine that Test gets.
 
-mod accounts;
+pub(crate) mod accounts;
 pub(crate) mod files;
 mod glob;
 pub(crate) mod place;

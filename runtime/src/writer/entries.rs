@@ -13,8 +13,12 @@ impl Writer<'_> {
     /// Makes a folder unless it is there, then gives it the attributes. A new one has mode 0755 by default.
     pub fn make_folder(&self, path: &str, attributes: Attributes) -> Result<()> {
         match self.existing(path)? {
-            Some((place, found)) if found.kind == FileKind::Directory => self.set_attributes_at(&place, attributes),
-            Some((_, found)) => Err(Error::new(format!("{path} is a {}, not a directory", found.kind.word()))),
+            Some((place, found)) if found.kind == FileKind::Directory => {
+                self.set_attributes_at(&place, attributes)
+            }
+            Some((_, found)) => {
+                Err(Error::new(format!("{path} is a {}, not a directory", found.kind.word())))
+            }
             None => {
                 let place = self.make_parents(path)?;
                 let made = || fs::mkdirat(&place.folder.fd, &*place.name, Mode::RWXU);
@@ -22,7 +26,10 @@ impl Writer<'_> {
                 self.label(&place);
                 // A folder inherits setgid, which is how a group shares a tree.
                 let inherited = place.metadata()?.map_or(0, |made| made.mode & 0o2000);
-                self.set_attributes_at(&place, Attributes { mode: attributes.mode.or(Some(0o755 | inherited)), ..attributes })
+                self.set_attributes_at(
+                    &place,
+                    Attributes { mode: attributes.mode.or(Some(0o755 | inherited)), ..attributes },
+                )
             }
         }
     }
@@ -39,11 +46,14 @@ impl Writer<'_> {
     /// Makes `path` a link, in one step. A file that is there is backed up; a folder is an error.
     pub fn make_link(&self, path: &str, target: &str) -> Result<()> {
         let place = self.make_parents(path)?;
+        let folder = if target.starts_with('/') { "".into() } else { format!("{}/", place.folder.path) };
+        self.guard_with_file(&place, &format!("{folder}{target}"))?;
         if let Some(found) = place.metadata()? {
             self.prepare_to_lose(&place, &found)?;
         }
         let candidate = Candidate::beside(&place);
-        fs::symlinkat(target, &place.folder.fd, &*candidate.0.name).map_err(|cause| place.error("make", cause))?;
+        fs::symlinkat(target, &place.folder.fd, &*candidate.0.name)
+            .map_err(|cause| place.error("make", cause))?;
         self.change(|| candidate.rename_to(&place))?;
         self.forget_everything();
         Ok(())
@@ -56,6 +66,7 @@ impl Writer<'_> {
     }
 
     fn remove_at(&self, place: &Place, found: &Metadata) -> Result<()> {
+        providers::access::guard(self, &place.path(), None)?;
         self.prepare_to_lose(place, found)?;
         self.unlink(place, AtFlags::empty())
     }
@@ -80,10 +91,16 @@ impl Writer<'_> {
 
     fn prepare_to_lose(&self, place: &Place, found: &Metadata) -> Result<()> {
         if found.kind == FileKind::Directory {
-            return Err(Error::new(format!("{} is a directory, which is never removed implicitly", place.path())));
+            return Err(Error::new(format!(
+                "{} is a directory, which is never removed implicitly",
+                place.path()
+            )));
         }
-        providers::access::guard(self, &place.path(), None)?;
-        if found.kind == FileKind::File { self.back_up(place, &place.open_file(found)?, found.size) } else { Ok(()) }
+        if found.kind == FileKind::File {
+            self.back_up(place, &place.open_file(found)?, found.size)
+        } else {
+            Ok(())
+        }
     }
 
     fn unlink(&self, place: &Place, flags: AtFlags) -> Result<()> {

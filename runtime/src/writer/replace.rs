@@ -45,7 +45,8 @@ impl Candidate {
 
     pub fn rename_to(mut self, target: &Place) -> Result<()> {
         let folder = &target.folder.fd;
-        fs::renameat(folder, &*self.0.name, folder, &*target.name).map_err(|cause| target.error("replace", cause))?;
+        fs::renameat(folder, &*self.0.name, folder, &*target.name)
+            .map_err(|cause| target.error("replace", cause))?;
         self.0.name.clear();
         Ok(())
     }
@@ -66,7 +67,8 @@ impl Writer<'_> {
     }
 
     pub fn replace(&self, path: &str, content: Content, how: &Replacement) -> Result<()> {
-        let target = self.make_parents(&if how.replaces_link { path.into() } else { self.real_path(path)? })?;
+        let target =
+            self.make_parents(&if how.replaces_link { path.into() } else { self.real_path(path)? })?;
         let found = target.metadata()?;
         let old = match found {
             Some(found) if found.kind != FileKind::Link => Some((target.open_file(&found)?, found)),
@@ -74,10 +76,16 @@ impl Writer<'_> {
         };
 
         let candidate = Candidate::beside(&target);
-        let default_mode = how.new_mode.unwrap_or_else(|| if self.holds_secret(path) { 0o600 } else { 0o644 });
+        let default_mode =
+            how.new_mode.unwrap_or_else(|| if self.holds_secret(path) { 0o600 } else { 0o644 });
         let write = || -> std::io::Result<File> {
             let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-            let mut file = File::from(fs::openat(&target.folder.fd, &*candidate.0.name, flags, Mode::RUSR | Mode::WUSR)?);
+            let mut file = File::from(fs::openat(
+                &target.folder.fd,
+                &*candidate.0.name,
+                flags,
+                Mode::RUSR | Mode::WUSR,
+            )?);
             match content {
                 Content::Bytes(bytes) => file.write_all(bytes)?,
                 Content::File(mut source) => drop(std::io::copy(&mut source, &mut file)?),
@@ -92,8 +100,12 @@ impl Writer<'_> {
         if let Some(words) = &how.validate {
             self.validate(words, &candidate.0.path(), path)?;
         }
-        if let (Content::Bytes(bytes), false) = (content, how.is_restore) {
-            providers::access::guard(self, &target.path(), Some((&candidate.0.path(), bytes)))?;
+        match content {
+            _ if how.is_restore => {}
+            Content::Bytes(bytes) => {
+                providers::access::guard(self, &target.path(), Some((&candidate.0.path(), bytes)))?
+            }
+            Content::File(_) => self.guard_with_file(&target, &candidate.0.path())?,
         }
         if let Some((file, found)) = &old {
             self.back_up(&target, file, found.size)?;
@@ -108,6 +120,18 @@ impl Writer<'_> {
         Ok(())
     }
 
+    /// Guards a change after which `target` reads as the file at `source` does, or as nothing.
+    pub(super) fn guard_with_file(&self, target: &Place, source: &str) -> Result<()> {
+        /// No file that decides logins is larger.
+        const LARGEST_GUARDED: u64 = 4 << 20;
+        let content = match self.stat(source).ok().flatten() {
+            Some(found) if found.size > LARGEST_GUARDED => return Ok(()),
+            Some(_) => self.read(source).ok().flatten(),
+            None => None,
+        };
+        providers::access::guard(self, &target.path(), content.as_deref().map(|bytes| (source, bytes)))
+    }
+
     /// A validator that refuses fails the resource; one that cannot run makes it unknown. Either blocks the write.
     fn validate(&self, words: &[&str], candidate: &str, path: &str) -> Result<()> {
         const SHELL_COULD_NOT_RUN: [i32; 2] = [126, 127];
@@ -116,7 +140,9 @@ impl Writer<'_> {
         match self.ask(Program::from_words(&words)).map_err(cannot)? {
             output if output.is_success() => Ok(()),
             output if SHELL_COULD_NOT_RUN.contains(&output.code) => Err(cannot(output.failure())),
-            output => Err(output.failure().context(format!("the new {path} is not valid, so the old one stays"))),
+            output => {
+                Err(output.failure().context(format!("the new {path} is not valid, so the old one stays")))
+            }
         }
     }
 

@@ -14,6 +14,7 @@ use super::super::sshd::program;
 use super::super::view::View;
 use super::sudoers::Sudoers;
 use crate::Result;
+use crate::machine::accounts::Account;
 use crate::machine::{Group, User};
 
 pub(super) const FILES: [&str; 3] = ["/etc/passwd", "/etc/group", shadow::PATH];

@@ -7,6 +7,7 @@ use super::super::guards::pattern_list_matches;
 use super::super::{members_wanted, shown, verdict};
 use super::config::{Config, Entry, joined, winners};
 use super::program::built_in;
+use crate::session::is_waived;
 use crate::{Desired, Error, Machine, Result};
 
 /// The setting as it stands outside all blocks, or under one condition.
@@ -71,8 +72,10 @@ impl<'a> Judge<'a> {
     }
 
     fn is_set_by_another(&self, condition: &Condition) -> bool {
-        let others = self.desired.surroundings.instances("SshdConfig");
-        let mut wishes = others.iter().filter(|other| !other.is_absent()).filter_map(Wish::of);
+        let peers = self.desired.peers().filter(|peer| peer.properties.has("match") && !is_waived(peer));
+        let others: Vec<_> =
+            peers.flat_map(|peer| Desired::all(peer, self.desired.surroundings)).flatten().collect();
+        let mut wishes = others.iter().filter(|other| !other.is_absent()).filter_map(|other| Wish::of(other));
         wishes.any(|other| other.keyword == self.wish.keyword && other.condition.as_ref() == Some(condition))
     }
 
