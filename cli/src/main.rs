@@ -10,6 +10,7 @@ mod import;
 mod integrations;
 mod local;
 mod output;
+mod powershell;
 mod project;
 
 use std::process::ExitCode;

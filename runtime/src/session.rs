@@ -1,6 +1,6 @@
 //! The one run loop: Test, Set only on drift, Test again.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::File;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -251,15 +251,40 @@ impl<'a> Session<'a> {
         })
     }
 
+    /// The ids of the resources whose outcome only the caller knows.
+    fn run_by_the_caller(&self) -> HashSet<&'a str> {
+        let resources = self.configuration.resources.iter().filter(|_| self.powershell.is_none());
+        resources.filter(|it| !it.kind.runs_in_engine() && it.waiver.is_none()).map(|it| &*it.id).collect()
+    }
+
+    /// Only tests a resource that the caller may have skipped, and keeps its dependants from being set.
+    fn hold_back(&mut self, index: usize, dependency: &str) -> ResourceReport {
+        let (resource, report) = (self.resource(index), self.test(index));
+        if report.status == Status::Drifted {
+            let phrase = format!("not set at the end of the run, because it depends on {dependency}");
+            self.setbacks.insert(
+                resource.id.clone(),
+                Verdict::because(resource, Status::Skipped, phrase).report(resource),
+            );
+        }
+        report
+    }
+
     fn settle_locked(&mut self) -> Vec<ResourceReport> {
         self.refresh();
         let sets_before = self.sets;
         // A Set can leave work for a resource that had passed: a trigger, or a file that a package brought.
         let mut reports = Vec::new();
+        let elsewhere = self.run_by_the_caller();
         for index in self.own() {
-            let last = self.setbacks.get(&self.resource(index).id);
-            let has_failed = last.is_some_and(|last| last.status == Status::Failed);
-            reports.push(if has_failed { self.test(index) } else { self.set_locked(index) });
+            let resource = self.resource(index);
+            let has_failed =
+                self.setbacks.get(&resource.id).is_some_and(|last| last.status == Status::Failed);
+            reports.push(match resource.references().find(|id| elsewhere.contains(id)) {
+                _ if has_failed => self.test(index),
+                Some(dependency) => self.hold_back(index, dependency),
+                None => self.set_locked(index),
+            });
         }
         if self.sets == sets_before && !self.native.has_deferred_work() {
             return reports;

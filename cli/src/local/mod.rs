@@ -10,6 +10,7 @@ use dscc_model::{Configuration, Report, Status, text};
 use dscc_package::Package;
 use dscc_runtime::{Session, Store};
 
+use crate::powershell::Pwsh;
 use crate::project::{self, ParameterArgs};
 use crate::{Exit, output};
 
@@ -103,6 +104,9 @@ fn choose<'a>(configurations: &'a [Configuration], wanted: Option<&str>) -> Resu
 
 impl RunArgs {
     pub fn run_package(&self, package: &Package, action: Action) -> Result<Report> {
+        if action == Action::Apply && !package.can_set() {
+            output::warning("the package's Type is Audit, so nothing will be changed");
+        }
         let action = if package.can_set() { action } else { Action::Audit };
         self.run(package.configuration(), &mut Compilation::default(), action)
     }
@@ -118,7 +122,9 @@ impl RunArgs {
         let parameters =
             values.ok_or(output::Reported)?.into_iter().map(|(name, value)| (name, Ok(value))).collect();
         let store = Store::from_environment()?;
-        let options = dscc_runtime::Options { store, parameters, wants_diffs: self.diff, powershell: None };
+        let mut pwsh = Pwsh::new(configuration);
+        let options =
+            dscc_runtime::Options { store, parameters, wants_diffs: self.diff, powershell: Some(&mut pwsh) };
         let mut session = Session::new(configuration, options);
         Ok(if action == Action::Apply { session.apply()? } else { session.audit() })
     }

@@ -54,9 +54,10 @@ impl PowerShell for Pwsh<'_> {
         let Reply { status, phrases } = self.call("set", resource, parameters)?;
         match status.as_str() {
             "corrected" => {}
-            "restart" => {
-                anstream::eprintln!("warning: {}: restart needed; dscc restarts no machine", resource.id)
-            }
+            "restart" => crate::output::warning(format_args!(
+                "{}: restart needed; dscc restarts no machine",
+                resource.id
+            )),
             _ => return Err(phrases.join(" ")),
         }
         Ok(())

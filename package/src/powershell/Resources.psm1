@@ -167,13 +167,14 @@ class DsccVerify : DsccResource {
     hidden static [string[]] $Outside
 
     hidden [string[]] Ask([string] $Verb) {
-        if ($Verb -ne 'get' -or -not [DsccVerify]::Outside) { [DsccVerify]::Outside = $this.Recheck() }
-        $answers = , [DsccVerify]::Outside
+        $inside = @('true')
         if ($this.DsccHasEngine) {
-            $answers = [DsccEngine]::Call("$Verb`t$($this.DsccKey)", $this.DsccSeconds), [DsccVerify]::Outside
+            $inside = [DsccEngine]::Call("$Verb`t$($this.DsccKey)", $this.DsccSeconds)
             # This is the last call of a run, and the next run may be of a newer package.
             if ($Verb -eq 'get') { $null = [DsccEngine]::Stop(5000) }
         }
+        if ($Verb -ne 'get' -or -not [DsccVerify]::Outside) { [DsccVerify]::Outside = $this.Recheck() }
+        $answers = $inside, [DsccVerify]::Outside
         $verdict = 'true'
         foreach ($answer in $answers) { if ($answer[0] -ne 'true') { $verdict = 'false' } }
         $found = foreach ($answer in $answers) {
