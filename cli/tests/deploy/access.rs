@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use crate::world::{World, workspace};
+use crate::world::{DeployOutcome, World, workspace};
 
 #[test]
 fn enroll_grants_new_machines_and_changes_nothing_else() {
     let Some(mut world) = World::new() else { return };
-    world.run(&["enroll", "--yes"]).exits(1).says(&["dscc deploy"]);
+    world.run(&["enroll", "--yes"]).exits(1).says("dscc deploy");
     world.deploy();
     world.azure.add_machine(workspace("web2"));
     world.edit("first:", "second:");

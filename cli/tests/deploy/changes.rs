@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::world::{AUDIT, CONTAINER, World, text, workspace};
+use crate::world::{AUDIT, CONTAINER, DeployOutcome, World, text, workspace};
 
 fn identity_and_roles(world: &World) -> (Json, Vec<Json>) {
     (world.only("policyAssignments")["identity"].clone(), world.azure.list("roleAssignments"))
@@ -68,7 +68,7 @@ fn a_changed_engine_is_told_from_a_changed_configuration() {
     bytes.push(0);
     std::fs::write(engine, bytes).unwrap();
     assert_eq!(world.plan().change("definition")["package_change"], "engine");
-    world.run(&["plan"]).says(&["Only the engine changed"]);
+    world.run(&["plan"]).says("Only the engine changed");
 }
 
 #[test]
@@ -96,7 +96,7 @@ fn a_mode_change_replaces_the_assignment_says_why_and_can_be_forbidden() {
     let Some(mut world) = World::deployed() else { return };
     world.edit("auto_correct", "audit");
     assert!(world.plan().reasons("assignment").contains("the mode changes from auto_correct to audit"));
-    world.run(&["deploy", "--yes", "--no-replace"]).exits(1).says(&["--no-replace", "workspaces"]);
+    world.run(&["deploy", "--yes", "--no-replace"]).exits(1).says_all(&["--no-replace", "workspaces"]);
     world.assert_no_writes();
 
     world.snapshot("mode_change", &world.run(&["plan"]));

@@ -4,7 +4,7 @@ use dscc_fake_azure::{Machine, ROOT_GROUP, SCOPE, SUBSCRIPTION};
 use dscc_testkit::host::{Host, Mode, Order};
 use serde_json::Value as Json;
 
-use crate::world::{AUDIT, CONTAINER, World, text, workspace};
+use crate::world::{AUDIT, CONTAINER, DeployOutcome, World, text, workspace};
 
 const KINDS: [&str; 6] = [
     "policyDefinitions",
@@ -41,17 +41,14 @@ fn a_first_deploy_reaches_the_selected_machines_and_a_second_does_nothing() {
 #[test]
 fn without_a_terminal_or_yes_nothing_changes() {
     let Some(world) = World::new() else { return };
-    world.run(&["deploy"]).exits(1).says(&["--yes"]);
+    world.run(&["deploy"]).exits(1).says("--yes");
     world.assert_no_writes();
 
     world.deploy();
     world.azure.add_machine(workspace("web2"));
     world.azure.clear_exchanges();
     for command in ["enroll", "destroy"] {
-        assert_eq!(
-            world.run(&[command, "--format", "json"]).exits(1).says(&["--yes"]).json()["applied"],
-            false
-        );
+        assert_eq!(world.run(&[command, "--format", "json"]).exits(1).says("--yes").json()["applied"], false);
     }
     world.assert_no_writes();
 }

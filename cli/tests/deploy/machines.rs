@@ -1,9 +1,10 @@
 //! `dscc machines`.
 
 use dscc_fake_azure::Machine;
+use dscc_testkit::project::Outcome;
 use serde_json::{Value as Json, json};
 
-use crate::world::{Output, World, workspace};
+use crate::world::{DeployOutcome, World, workspace};
 
 #[test]
 fn each_machine_says_why_it_is_not_selected_and_what_it_lacks() {
@@ -56,7 +57,7 @@ fn saved_az_output_needs_no_network_however_it_was_saved() {
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
         .collect();
-    let run = |bytes: Vec<u8>| -> Output {
+    let run = |bytes: Vec<u8>| -> Outcome {
         std::fs::write(world.dir().join("vms.json"), bytes).unwrap();
         world.run(&["machines", "--from", "vms.json", "--format", "json"])
     };
@@ -69,7 +70,7 @@ fn saved_az_output_needs_no_network_however_it_was_saved() {
             (&json!(["identity"]), &json!(["extension", "access"]))
         );
     }
-    run(b"Name  ResourceGroup".to_vec()).exits(1).says(&["vms.json", "--output json"]);
-    run(br#"[{"name": "web1"}]"#.to_vec()).exits(1).says(&["item 1", "--query"]);
+    run(b"Name  ResourceGroup".to_vec()).exits(1).says_all(&["vms.json", "--output json"]);
+    run(br#"[{"name": "web1"}]"#.to_vec()).exits(1).says_all(&["item 1", "--query"]);
     assert!(world.azure.exchanges().is_empty());
 }

@@ -3,7 +3,7 @@
 use dscc_fake_azure::{SCOPE, STORAGE_ACCOUNT};
 use serde_json::{Value as Json, json};
 
-use crate::world::{CONTAINER, World, text};
+use crate::world::{CONTAINER, DeployOutcome, World, text};
 
 const GROUP: &str = "/resourceGroups/research/providers/Microsoft.Authorization";
 
@@ -24,7 +24,7 @@ fn other_peoples_objects_are_listed_as_unowned_and_survive_destroy() {
     world.azure.put_blob(CONTAINER, "theirs.zip", b"theirs");
 
     assert_eq!(world.run(&["plan", "--format", "json"]).exits(0).json()["unowned"], json!([id]));
-    world.run(&["destroy", "--yes", "--delete-packages"]).exits(0).says(&["is kept"]);
+    world.run(&["destroy", "--yes", "--delete-packages"]).exits(0).says("is kept");
     assert_eq!(world.only("policyAssignments")["name"], "theirs");
     assert!(text(&world.only("policyDefinitions")["id"]).ends_with("-copy"));
     assert_eq!(world.guests().len(), 1);
@@ -70,7 +70,7 @@ fn a_definition_that_somebody_else_assigned_is_not_deleted_half_way() {
     let Some(world) = World::deployed() else { return };
     let properties = json!({ "policyDefinitionId": world.only("policyDefinitions")["id"] });
     world.azure.put(&format!("{SCOPE}{GROUP}/policyAssignments/theirs"), json!({ "properties": properties }));
-    world.run(&["destroy", "--yes"]).exits(1).says(&["somebody else's assignment", "theirs"]);
+    world.run(&["destroy", "--yes"]).exits(1).says_all(&["somebody else's assignment", "theirs"]);
     world.assert_no_writes();
 }
 

@@ -78,7 +78,7 @@ fn a_blob_that_appears_after_the_plan_is_verified_before_anything_points_to_it()
     let name = crate::world::text(&world.plan().change("package")["name"]).to_owned();
     world.azure.put_blob(CONTAINER, &name, b"not the package");
     world.azure.inject(When::Matching { method: "GET", path: ".zip", times: 1 }, Fault::Status(404));
-    world.run(&["deploy", "--yes"]).exits(1).says(&["never overwrites"]);
+    world.run(&["deploy", "--yes"]).exits(1).says("never overwrites");
     assert_eq!(world.azure.blob(CONTAINER, &name).unwrap(), b"not the package");
     assert!(world.azure.list("policyDefinitions").is_empty());
 }
@@ -108,7 +108,7 @@ fn a_project_without_an_azure_block_has_nothing_to_deploy() {
     let Some(mut world) = World::new() else { return };
     world.write(crate::world::SOURCE.split("azure {").next().unwrap());
     for command in ["plan", "deploy", "destroy", "enroll", "machines"] {
-        world.run(&[command]).exits(1).says(&["no `azure` block"]);
+        world.run(&[command]).exits(1).says("no `azure` block");
     }
     assert!(world.azure.exchanges().is_empty());
 }

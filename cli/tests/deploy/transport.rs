@@ -7,19 +7,20 @@ use std::time::{Duration, Instant};
 
 use dscc_fake_azure::http::Response;
 use dscc_fake_azure::{CLIENT_ID, CLIENT_SECRET, Fault, SCOPE, Service, TENANT, When};
+use dscc_testkit::project::Outcome;
 use serde_json::json;
 
-use crate::world::{AUDIT, Output, World, workspace};
+use crate::world::{AUDIT, DeployOutcome, World, workspace};
 
 fn once(method: &'static str, path: &'static str) -> When {
     When::Matching { method, path, times: 1 }
 }
 
 /// Runs `plan` with these variables in place of the usual credential, and no Azure CLI unless they give one.
-fn plan_with(world: &World, variables: &[(&str, &str)]) -> Output {
+fn plan_with(world: &World, variables: &[(&str, &str)]) -> Outcome {
     let mut command = world.command(&["plan"]);
     command.env_remove("AZURE_TENANT_ID").env_remove("AZURE_CLIENT_ID").env_remove("AZURE_CLIENT_SECRET");
-    Output::of(command.env("PATH", world.dir()).envs(variables.iter().copied()))
+    world.project.outcome(command.env("PATH", world.dir()).envs(variables.iter().copied()))
 }
 
 #[test]
@@ -70,8 +71,8 @@ fn the_azure_cli_is_the_last_resort() {
 #[test]
 fn a_wrong_secret_is_named_but_not_shown() {
     let Some(world) = World::new() else { return };
-    let output = Output::of(world.command(&["plan"]).env("AZURE_CLIENT_SECRET", "hunter2"));
-    let output = output.exits(1).says(&["AZURE_CLIENT_SECRET", "AADSTS7000215"]);
+    let output = world.project.outcome(world.command(&["plan"]).env("AZURE_CLIENT_SECRET", "hunter2"));
+    let output = output.exits(1).says_all(&["AZURE_CLIENT_SECRET", "AADSTS7000215"]);
     assert!(!output.stderr.contains("hunter2"));
 }
 
@@ -121,15 +122,19 @@ fn a_missing_network_or_a_bad_certificate_fails_soon_and_says_what_to_do() {
         ("SSL_CERT_FILE", other_ca.to_str().unwrap()),
     ] {
         let started = Instant::now();
-        Output::of(world.command(&["plan"]).env(name, value))
+        world
+            .project
+            .outcome(world.command(&["plan"]).env(name, value))
             .exits(1)
-            .says(&["cannot reach https://127.0.0.1", "HTTPS_PROXY"]);
+            .says_all(&["cannot reach https://127.0.0.1", "HTTPS_PROXY"]);
         assert!(started.elapsed() < Duration::from_secs(45), "{name}");
     }
     let plain = world.azure.arm_endpoint().replace("https", "http");
-    Output::of(world.command(&["plan"]).env("DSCC_ARM_ENDPOINT", plain))
+    world
+        .project
+        .outcome(world.command(&["plan"]).env("DSCC_ARM_ENDPOINT", plain))
         .exits(1)
-        .says(&["DSCC_ARM_ENDPOINT", "https://"]);
+        .says_all(&["DSCC_ARM_ENDPOINT", "https://"]);
 }
 
 #[test]
@@ -164,7 +169,7 @@ fn paging_throttling_faults_and_replication_delays_change_nothing_but_the_time()
 fn requests_overlap_but_only_so_far() {
     let Some(mut world) = World::new() else { return };
     world.append(
-        r#"for n in range(60) {
+        r#"for n in range(0, 60) {
           assignment many[n] { configuration = Workspace, scope = "$SCOPE/resourceGroups/g${n}" }
         }"#,
     );
@@ -188,7 +193,7 @@ fn a_refusal_names_the_role_and_the_scope() {
         ("PUT", "research/providers/Microsoft.Authorization/roleAssignments", group),
     ] {
         world.azure.forbid(method, path);
-        let output = world.run(&["deploy", "--yes"]).exits(1).says(&[&words]);
+        let output = world.run(&["deploy", "--yes"]).exits(1).says(&words);
         for secret in [CLIENT_SECRET, "eyJ"] {
             assert!(!output.stdout.contains(secret) && !output.stderr.contains(secret));
         }
@@ -196,7 +201,7 @@ fn a_refusal_names_the_role_and_the_scope() {
     }
     let firewall = Response::empty(403).with_header("x-ms-error-code", "AuthorizationFailure");
     world.azure.inject(once("GET", ".zip"), Fault::Reply(firewall));
-    world.run(&["plan"]).exits(1).says(&["firewall", "private endpoint"]);
+    world.run(&["plan"]).exits(1).says_all(&["firewall", "private endpoint"]);
 }
 
 #[test]
@@ -234,7 +239,7 @@ fn a_long_running_operation_is_followed_to_its_end() {
     ] {
         world.azure.inject(once("GET", "/operations/1"), Fault::Reply(Response::of(200, &status)));
     }
-    world.run(&["destroy", "--yes"]).exits(1).says(&["It is locked."]);
+    world.run(&["destroy", "--yes"]).exits(1).says("It is locked.");
     world.only("policyDefinitions");
 }
 

@@ -4,9 +4,10 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use dscc_fake_azure::{FakeAzure, Machine, SCOPE, STORAGE_ACCOUNT};
+use dscc_testkit::project::{Outcome, Project};
 use serde_json::Value as Json;
-use tempfile::TempDir;
 
+const DSCC: &str = env!("CARGO_BIN_EXE_dscc");
 pub const CONTAINER: &str = "packages";
 
 /// `$SCOPE`, `$ACCOUNT` and `$DIR` are filled in when it is written.
@@ -57,14 +58,8 @@ pub fn text(json: &Json) -> &str {
 
 pub struct World {
     pub azure: FakeAzure,
-    dir: TempDir,
+    pub project: Project,
     source: String,
-}
-
-pub struct Output {
-    pub code: i32,
-    pub stdout: String,
-    pub stderr: String,
 }
 
 impl World {
@@ -79,7 +74,7 @@ impl World {
     /// [`SOURCE`], with no machines.
     pub fn empty() -> Option<Self> {
         let mut world =
-            Self { azure: FakeAzure::start()?, dir: TempDir::new().unwrap(), source: String::new() };
+            Self { azure: FakeAzure::start()?, project: Project::new(DSCC), source: String::new() };
         world.write(SOURCE);
         Some(world)
     }
@@ -93,7 +88,7 @@ impl World {
     }
 
     pub fn dir(&self) -> &Path {
-        self.dir.path()
+        self.project.folder()
     }
 
     pub fn write(&mut self, source: &str) {
@@ -120,13 +115,13 @@ impl World {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = self.azure.command(env!("CARGO_BIN_EXE_dscc"));
+        let mut command = self.azure.command(DSCC);
         command.args(arguments).current_dir(self.dir()).stdin(Stdio::null()).env("NO_COLOR", "1");
         command
     }
 
-    pub fn run(&self, arguments: &[&str]) -> Output {
-        Output::of(&mut self.command(arguments))
+    pub fn run(&self, arguments: &[&str]) -> Outcome {
+        self.project.outcome(&mut self.command(arguments))
     }
 
     /// Deploys, and returns what was done.
@@ -158,7 +153,7 @@ impl World {
     #[track_caller]
     pub fn assert_refused(&self, words: &[&str]) {
         self.azure.clear_exchanges();
-        self.run(&["deploy", "--yes"]).exits(1).says(words);
+        self.run(&["deploy", "--yes"]).exits(1).says_all(words);
         self.assert_no_writes();
     }
 
@@ -198,47 +193,28 @@ impl World {
 
     /// Snapshots `output` without the hashes, which change with the engine and the temporary folder.
     #[track_caller]
-    pub fn snapshot(&self, name: &str, output: &Output) {
+    pub fn snapshot(&self, name: &str, output: &Outcome) {
         let mut settings = dscc_testkit::snapshots("deploy");
         settings.add_filter(SCOPE, "/subscriptions/[SUBSCRIPTION]");
         settings.add_filter(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "[GUID]");
         settings.add_filter(r"[0-9a-fA-F]{16,}", "[HASH]");
-        let Output { code, stdout, stderr } = output;
-        settings.bind(|| {
-            insta::assert_snapshot!(name, format!("exit {code}\n--- stdout\n{stdout}--- stderr\n{stderr}"))
-        });
+        settings.bind(|| insta::assert_snapshot!(name, output));
     }
 }
 
-impl Output {
-    pub fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+pub trait DeployOutcome {
+    fn says_all(self, words: &[&str]) -> Self;
+    fn plan(&self) -> Plan;
+}
+
+impl DeployOutcome for Outcome {
+    #[track_caller]
+    fn says_all(self, words: &[&str]) -> Self {
+        words.iter().copied().fold(self, Self::says)
     }
 
     #[track_caller]
-    pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, code, "{}{}", self.stdout, self.stderr);
-        self
-    }
-
-    #[track_caller]
-    pub fn says(self, words: &[&str]) -> Self {
-        let all = format!("{}{}", self.stdout, self.stderr);
-        for word in words {
-            assert!(all.contains(word), "no {word:?} in:\n{all}");
-        }
-        self
-    }
-
-    #[track_caller]
-    pub fn json(&self) -> Json {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}:\n{}", self.stdout))
-    }
-
-    #[track_caller]
-    pub fn plan(&self) -> Plan {
+    fn plan(&self) -> Plan {
         Plan(self.json())
     }
 }
