@@ -21,7 +21,7 @@ pub struct Desired {
     /// One for each scope that has an assignment, if the project asks for them.
     pub prerequisites: Vec<PolicyAssignment>,
     pub(crate) built: Vec<Package>,
-    pub(crate) released: Vec<(String, Package)>,
+    pub(crate) released: Vec<Package>,
 }
 
 /// A package in the project's container. Its name holds its hash, so it never needs overwriting.
@@ -93,8 +93,7 @@ pub fn emit(project: &Project, packages: &[Package], owner: Owner) -> Result<Des
         errors.retain(|error| seen.insert((error.site.clone(), error.to_string())));
         return Err(errors);
     }
-    let released = project.released.iter().zip(released);
-    desired.released = released.filter_map(|(it, package)| Some((it.path.clone(), package.ok()?))).collect();
+    desired.released = released.into_iter().flatten().collect();
     if azure.prerequisites {
         desired.prerequisites = prerequisites(&project.assignments, azure, owner);
     }

@@ -30,8 +30,8 @@ impl Desired {
     }
 
     fn manifest(&self, files: Vec<String>) -> Json {
-        let built = self.built.iter().map(|package| self.package(package, "file", &zip_name(package)));
-        let released = self.released.iter().map(|(path, package)| self.package(package, "released", path));
+        let built = self.built.iter().map(|package| self.package(package, Some(zip_name(package))));
+        let released = self.released.iter().map(|package| self.package(package, None));
         let assignments = self.bindings.iter().map(|binding| {
             let [definition_file, assignment_file] = file_names(&binding.name);
             let mut entry = dependants(&binding.assignment);
@@ -57,13 +57,14 @@ impl Desired {
         })
     }
 
-    fn package(&self, package: &Package, origin: &str, path: &str) -> Json {
+    /// A released package has no `file`: its path would depend on the folder that the build ran in.
+    fn package(&self, package: &Package, file: Option<String>) -> Json {
         let configuration = package.configuration();
         json!({
             "name": configuration.name,
             "version": configuration.version,
             "platform": system(configuration.platform),
-            origin: path,
+            "file": file,
             "size": package.bytes().len(),
             "contentHash": package.hash(),
             "contentUri": self.blobs.iter().find(|blob| blob.hash == package.hash()).map(|blob| &blob.url),
