@@ -13,6 +13,7 @@ use serde_json::json;
 pub use dist::replace_files;
 
 use crate::Exit;
+use crate::integrations::sarif;
 use crate::output::{self, BOLD, DIM, Format};
 use crate::project::{Built, ProjectArgs};
 
@@ -38,6 +39,7 @@ pub struct CheckArgs {
 enum CheckFormat {
     Text,
     Json,
+    Sarif,
 }
 
 #[derive(Debug, clap::Args)]
@@ -65,6 +67,7 @@ fn check(args: &CheckArgs) -> Result<Exit> {
     let (compilation, built) = args.project.try_build(Owner::Dscc)?;
     match args.format {
         CheckFormat::Json => output::json(&verdict(&compilation))?,
+        CheckFormat::Sarif => output::json(&sarif::render(&compilation))?,
         CheckFormat::Text => {
             output::diagnostics(&compilation);
             built.iter().for_each(|built| output::note(format_args!("No errors in {}.", contents(built))));

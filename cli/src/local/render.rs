@@ -7,6 +7,7 @@ use anstyle::Style;
 use anyhow::Result;
 use dscc_model::{ContentChange, Report, ResourceReport, Status, text};
 
+use crate::integrations::junit;
 use crate::output::{self, BAD, BOLD, DIM, GOOD, WARNING, printable};
 
 /// In a longer list, what is wrong would scroll away.
@@ -16,11 +17,13 @@ const MOST_LISTED_IN_FULL: usize = 40;
 pub enum Format {
     Text,
     Json,
+    Junit,
 }
 
 pub fn print(report: &Report, format: Format, is_verbose: bool) -> Result<()> {
     match format {
         Format::Text => output::styled(&as_text(report, is_verbose)),
+        Format::Junit => output::data(junit::render(report)?.as_bytes()),
         Format::Json if report.resources.iter().all(|resource| resource.changes.is_empty()) => {
             output::json(report)
         }

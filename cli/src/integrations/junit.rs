@@ -1,0 +1,37 @@
+//! A run's report as JUnit XML, with a test case for each resource.
+
+use anyhow::Result;
+use dscc_model::{Report, ResourceReport, Status, text};
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+
+pub fn render(report: &Report) -> Result<String> {
+    let mut suite = TestSuite::new(&*report.configuration);
+    suite.add_test_cases(report.resources.iter().map(|resource| case(&report.configuration, resource)));
+    let mut junit = quick_junit::Report::new("dscc");
+    junit.add_test_suite(suite);
+    Ok(junit.to_string()?)
+}
+
+fn case(configuration: &str, resource: &ResourceReport) -> TestCase {
+    let mut status = match resource.status {
+        Status::Compliant | Status::Corrected => TestCaseStatus::success(),
+        Status::Waived => TestCaseStatus::skipped(),
+        Status::Drifted => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        // A skipped test counts as a pass in most viewers, and a skipped resource is not one.
+        Status::Skipped | Status::Unknown | Status::Failed => {
+            TestCaseStatus::non_success(NonSuccessKind::Error)
+        }
+    };
+    let phrases = || resource.reasons.iter().map(|reason| &reason.phrase);
+    let details = text::join(resource.title.iter().chain(phrases()), "\n");
+    status
+        .set_type(resource.status.word())
+        .set_message(text::join(phrases().take(1), ""))
+        .set_description(&*details);
+    let mut case = TestCase::new(&*resource.id, status);
+    case.set_classname(format!("{configuration}.{}", resource.kind));
+    if matches!(resource.status, Status::Compliant | Status::Corrected) {
+        case.set_system_out(details);
+    }
+    case
+}
