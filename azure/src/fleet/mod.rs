@@ -4,6 +4,7 @@ mod gate;
 mod notice;
 mod query;
 mod servicenow;
+pub mod status;
 
 use std::time::Duration;
 

@@ -1,0 +1,213 @@
+//! One machine's state under one assignment. Only fresh evidence for the current package is a pass.
+
+use std::time::Duration;
+
+use azure_core::time::{OffsetDateTime, parse_rfc3339, to_rfc3339};
+use dscc_emitters::{Binding, MachineKind, Verdict};
+use dscc_model::azure::Mode;
+use dscc_model::text::{count, join, shorten};
+
+use super::guests::Guest;
+use super::policy::Deployed;
+use super::{Standing, State};
+use crate::inventory::{Host, Readiness};
+
+/// How far ahead of ours a report's clock may be.
+const CLOCK_TOLERANCE: Duration = Duration::from_secs(15 * 60);
+const UNREACHABLE: &str =
+    "its agent may not reach Azure (on a private network, tag the machine EnablePrivateNetworkGC=TRUE)";
+
+/// A state, and its cause.
+type Ruling = (State, String);
+
+pub(super) struct Case<'a> {
+    pub binding: &'a Binding,
+    pub deployed: &'a Deployed,
+    pub host: &'a Host,
+    pub readiness: Readiness,
+    pub now: OffsetDateTime,
+    pub max_age: Duration,
+}
+
+impl Case<'_> {
+    /// `None` for a Flexible scale set, whose members report as machines of their own.
+    pub fn judge(&self, verdict: Verdict, guest: Option<Guest>) -> Option<Standing> {
+        if self.host.machine.kind == MachineKind::ScaleSet && self.readiness == Readiness::default() {
+            return None;
+        }
+        let reported = guest.as_ref().and_then(|guest| parse_time(guest.reported.as_ref()?));
+        let current = self.check_selection(verdict).and_then(|()| {
+            let guest = guest.ok_or_else(|| self.unassigned())?;
+            self.check_assignment(&guest)?;
+            self.check_report(&guest, reported)?;
+            Ok(guest)
+        });
+        let (state, cause, rules) = match current {
+            Ok(guest) => {
+                let (state, cause) = outcome(&guest);
+                (state, cause.map(str::to_owned), guest.findings)
+            }
+            Err((state, cause)) => (state, Some(cause), Vec::new()),
+        };
+        Some(Standing {
+            assignment: self.deployed.name.clone(),
+            state,
+            cause,
+            reported: reported.map(|time| to_rfc3339(&time.truncate_to_second())),
+            policy_state: self.deployed.states.get(self.host.machine.id.folded()).cloned(),
+            rules,
+        })
+    }
+
+    fn policy_state(&self) -> Option<&str> {
+        self.deployed.states.get(self.host.machine.id.folded()).map(|state| &**state)
+    }
+
+    fn check_selection(&self, verdict: Verdict) -> Result<(), Ruling> {
+        Err(match (verdict, self.deployed.mode) {
+            (Verdict::Exempt { reason, until: None }, _) => (State::Exempt, reason),
+            (Verdict::Exempt { reason, until: Some(day) }, _) => {
+                (State::Exempt, format!("{reason} (until {day})"))
+            }
+            (Verdict::Unknown { reason }, _) => {
+                (State::Unknown, format!("it may or may not be selected: {reason}"))
+            }
+            (_, Some(mode)) if mode != self.binding.mode => {
+                (State::WrongMode, format!("{}; run `dscc deploy`", self.modes(mode.as_str())))
+            }
+            _ if !self.deployed.exists => (State::Unknown, "the assignment is not deployed".to_owned()),
+            _ if self.policy_state() == Some("Exempt") => {
+                (State::Exempt, "Azure holds an exemption that is not in the source".to_owned())
+            }
+            _ => return Ok(()),
+        })
+    }
+
+    /// Why a machine has no guest assignment.
+    fn unassigned(&self) -> Ruling {
+        let machine = &self.host.machine;
+        let is_specialized = machine.kind == MachineKind::VirtualMachine
+            && !machine.has_linux_profile
+            && !machine.has_windows_profile;
+        let cause = self.obstacle().unwrap_or_else(|| match self.policy_state() {
+            None if is_specialized => {
+                "Azure Policy has not evaluated it; it comes from a specialized image, so \
+                check that its VM agent runs, then try `--refresh`"
+                    .to_owned()
+            }
+            None => "Azure Policy has not evaluated it; try `--refresh`".to_owned(),
+            Some(state) => format!("Azure Policy calls it {state}, but has given it no guest assignment"),
+        });
+        (State::Unknown, format!("no report: {cause}"))
+    }
+
+    /// What is known to stop the agent.
+    fn obstacle(&self) -> Option<String> {
+        match self.readiness.lacks.first() {
+            Some(first) => {
+                Some(format!("it lacks {}; {}", join(&self.readiness.lacks, " and "), first.remedy()))
+            }
+            None if self.host.running == Some(false) => Some("it is stopped or disconnected".to_owned()),
+            None => None,
+        }
+    }
+
+    fn modes(&self, actual: &str) -> String {
+        format!("its mode is {actual}, not {}", self.binding.mode.as_str())
+    }
+
+    /// Whether the machine has been told to run what the source describes.
+    fn check_assignment(&self, guest: &Guest) -> Result<(), Ruling> {
+        let Binding { mode, package_hash, .. } = self.binding;
+        let Some((hash, has_parameters)) = guest.hash.as_ref().zip(guest.has_parameters) else {
+            return Err((
+                State::Unknown,
+                "Azure does not say which package and parameters it runs".to_owned(),
+            ));
+        };
+        // A guest assignment that the service made by itself audits, and may have no type for an hour.
+        let kind = guest.assignment_type.as_deref().unwrap_or(Mode::Audit.assignment_type());
+        if !hash.eq_ignore_ascii_case(package_hash) {
+            let advice = if self.deployed.is_current(self.binding) { "" } else { ", which is not deployed" };
+            let cause =
+                format!("it has package {}, not {}{advice}", shorten(hash, 8), shorten(package_hash, 8));
+            Err((State::OldPackage, cause))
+        } else if !has_parameters {
+            Err((State::OldPackage, "it has other parameter values than the source gives".to_owned()))
+        } else if !kind.eq_ignore_ascii_case(mode.assignment_type()) {
+            let actual = Mode::ALL.into_iter().find(|it| kind.eq_ignore_ascii_case(it.assignment_type()));
+            let advice = if actual == Some(Mode::Audit) { "; no remediation has reached it" } else { "" };
+            Err((State::WrongMode, self.modes(actual.map_or(kind, |it| it.as_str())) + advice))
+        } else if mode.enforces() && self.host.refuses_changes() {
+            Err((
+                State::WrongMode,
+                "its tag CustomGuestConfigurationSetPolicy=disable stops every change".to_owned(),
+            ))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Whether the last report is fresh, and about what the machine has now.
+    fn check_report(&self, guest: &Guest, reported: Option<OffsetDateTime>) -> Result<(), Ruling> {
+        let is_old = |time: OffsetDateTime| self.now - time > self.max_age;
+        let Some(time) = reported else {
+            return Err(match (&guest.reported, self.obstacle()) {
+                (Some(text), _) => {
+                    (State::Unknown, format!("its report is dated {text:?}, which is no time"))
+                }
+                (None, Some(obstacle)) => (State::Unknown, format!("no report: {obstacle}")),
+                (None, None) if self.deployed.since.is_some_and(is_old) => {
+                    (State::Unknown, format!("no report: unless it is new, {UNREACHABLE}"))
+                }
+                (None, None) => (State::Pending, "it has not reported yet".to_owned()),
+            });
+        };
+        if time - self.now > CLOCK_TOLERANCE {
+            Err((State::Unknown, "its report is dated in the future; check its clock".to_owned()))
+        } else if is_old(time) {
+            let cause = self.obstacle().unwrap_or_else(|| UNREACHABLE.to_owned());
+            Err((State::Stale, format!("no report for {}: {cause}", age((self.now - time).unsigned_abs()))))
+        } else if guest.report_is_old {
+            Err((State::OldPackage, "it has been given the current package, but last ran another".to_owned()))
+        } else if self.deployed.since.is_some_and(|since| time < since) {
+            Err((State::Pending, "it has not reported since the last deploy".to_owned()))
+        } else if let Some(said) = &guest.rejection {
+            let obstacle = self.obstacle().map(|obstacle| format!("{obstacle}. It said: "));
+            Err((
+                State::Unknown,
+                format!("its agent could not use the package: {}{said}", obstacle.unwrap_or_default()),
+            ))
+        } else if guest.compliant.is_none() {
+            Err((State::Pending, "it has not run its current assignment yet".to_owned()))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// What a current report says. A failed rule outweighs an overall "Compliant".
+fn outcome(guest: &Guest) -> (State, Option<&'static str>) {
+    let has = |status| guest.findings.iter().any(|finding| finding.status == status);
+    if has(dscc_model::Status::Drifted) {
+        (State::Drifted, None)
+    } else if has(dscc_model::Status::Unknown) {
+        (State::Unknown, None)
+    } else if guest.compliant == Some(true) {
+        (State::Compliant, None)
+    } else {
+        (State::Drifted, Some("its report names no rule"))
+    }
+}
+
+/// A time without a zone is in UTC, as all of Azure's are.
+fn parse_time(text: &str) -> Option<OffsetDateTime> {
+    parse_rfc3339(text).or_else(|_| parse_rfc3339(&format!("{text}Z"))).ok()
+}
+
+fn age(age: Duration) -> String {
+    let seconds = age.as_secs();
+    let units = [(86_400, "day"), (3600, "hour"), (60, "minute")];
+    let (size, unit) = units.into_iter().find(|(size, _)| seconds >= 2 * size).unwrap_or((1, "second"));
+    count((seconds / size) as usize, unit)
+}

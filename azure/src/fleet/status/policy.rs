@@ -1,0 +1,92 @@
+//! What Azure Policy holds for one assignment: whether it is deployed, since when, and its policy states.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use azure_core::time::OffsetDateTime;
+use azure_mgmt_policyinsights::models::PolicyState;
+use dscc_emitters::{Binding, Mark};
+use dscc_model::azure::Mode;
+use serde::{Deserialize, Deserializer};
+use serde_json::Map;
+
+use crate::plan::last_written;
+use crate::transport::api;
+use crate::{Client, Result};
+
+pub(super) const LATEST_STATES: &str = "providers/Microsoft.PolicyInsights/policyStates/latest";
+
+pub(super) struct Deployed {
+    /// The assignment block's name, shared by all its standings.
+    pub name: Arc<str>,
+    pub exists: bool,
+    /// When its definition or the assignment itself was last written; to the second, as reports give their times.
+    pub since: Option<OffsetDateTime>,
+    /// The mode of whichever assignment the definition was last deployed for.
+    pub mode: Option<Mode>,
+    /// The definition's `contentHash`.
+    pub hash: Option<String>,
+    /// Each `complianceState`, by the machine's id in lower case.
+    pub states: HashMap<String, Arc<str>>,
+}
+
+/// A policy state without its timestamp, since one that lacks a time zone would fail its whole page.
+struct Record(PolicyState);
+
+impl<'de> Deserialize<'de> for Record {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut fields = Map::deserialize(deserializer)?;
+        fields.remove("timestamp");
+        serde_json::from_value(fields.into()).map(Self).map_err(serde::de::Error::custom)
+    }
+}
+
+impl Deployed {
+    pub async fn read(client: &Client, binding: &Binding) -> Result<Self> {
+        let id = &binding.assignment.id;
+        let (definition, assignment) =
+            futures::try_join!(client.get(&binding.definition.id, api::POLICY), client.get(id, api::POLICY))?;
+        let mut states = HashMap::new();
+        if assignment.is_some() {
+            let path = format!("{}/{LATEST_STATES}/queryResults", binding.assignment.scope);
+            let filter = format!("policyAssignmentId eq '{}'", id.to_lowercase().replace('\'', "''"));
+            let keep = |Record(record)| {
+                let PolicyState { resource_id, policy_assignment_id, compliance_state, .. } = record;
+                if policy_assignment_id.is_some_and(|found| found.to_lowercase() == id.to_lowercase()) {
+                    states
+                        .extend(resource_id.map(|id| id.to_lowercase()).zip(compliance_state.map(Arc::from)));
+                }
+            };
+            client.post_pages(&path, api::POLICY_STATES, Some(&filter), keep).await?;
+        }
+        let written = definition.iter().chain(&assignment).filter_map(last_written).max();
+        let package = definition.as_ref().map(|it| &it["properties"]["metadata"]["guestConfiguration"]);
+        Ok(Self {
+            name: binding.name.as_str().into(),
+            exists: assignment.is_some(),
+            since: written.map(OffsetDateTime::truncate_to_second),
+            mode: definition.as_ref().and_then(|definition| Mark::read(definition).ok()??.mode),
+            hash: package.and_then(|package| package["contentHash"].as_str()).map(str::to_owned),
+            states,
+        })
+    }
+
+    /// Whether the definition points to the package that the source builds.
+    pub fn is_current(&self, binding: &Binding) -> bool {
+        self.hash.as_ref().is_some_and(|hash| hash.eq_ignore_ascii_case(&binding.package_hash))
+    }
+
+    /// How Azure differs from the source, if it does.
+    pub fn difference(&self, binding: &Binding) -> Option<String> {
+        if !self.exists {
+            Some("it is not deployed as the source describes it; run `dscc deploy`".to_owned())
+        } else if !self.is_current(binding) {
+            Some(
+                "the deployed package is not the one that this source builds; `dscc plan` says why"
+                    .to_owned(),
+            )
+        } else {
+            None
+        }
+    }
+}

@@ -1,0 +1,345 @@
+//! What `dscc status` reports. Its JSON is a published format.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use azure_core::time::{OffsetDateTime, to_rfc3339};
+use dscc_emitters::{Binding, Machine};
+use dscc_model::azure::{Cloud, Mode, Scope};
+use dscc_model::text::count;
+use serde::{Serialize, Serializer};
+
+use super::Inquiry;
+use crate::fleet::Notice;
+
+const FORMAT: u32 = 1;
+
+/// From best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Exempt,
+    Compliant,
+    Pending,
+    OldPackage,
+    WrongMode,
+    Drifted,
+    Stale,
+    Unknown,
+}
+
+impl State {
+    /// In the order in which reports list them.
+    pub const ALL: [Self; 8] = [
+        Self::Compliant,
+        Self::Drifted,
+        Self::WrongMode,
+        Self::OldPackage,
+        Self::Pending,
+        Self::Stale,
+        Self::Unknown,
+        Self::Exempt,
+    ];
+
+    pub fn passes(self) -> bool {
+        self <= Self::Compliant
+    }
+
+    /// Whether there is no evidence either way, and none is on its way.
+    pub fn is_unknown(self) -> bool {
+        self >= Self::Stale
+    }
+
+    /// As JSON spells it.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::OldPackage => "old_package",
+            Self::WrongMode => "wrong_mode",
+            _ => self.words(),
+        }
+    }
+
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Exempt => "exempt",
+            Self::Compliant => "compliant",
+            Self::Pending => "pending",
+            Self::OldPackage => "old package",
+            Self::WrongMode => "wrong mode",
+            Self::Drifted => "drifted",
+            Self::Stale => "stale",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+/// How many machines are in each state.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub struct Counts([usize; State::ALL.len()]);
+
+impl Counts {
+    pub(super) fn add(&mut self, state: State) {
+        self.0[state as usize] += 1;
+    }
+
+    pub fn of(&self, state: State) -> usize {
+        self.0[state as usize]
+    }
+
+    pub fn total(&self) -> usize {
+        self.0.iter().sum()
+    }
+
+    /// All but the exempt.
+    pub fn expected(&self) -> usize {
+        self.total() - self.of(State::Exempt)
+    }
+
+    /// The states that some machine is in, with how many.
+    pub fn present(&self) -> impl Iterator<Item = (State, usize)> {
+        State::ALL.into_iter().map(|state| (state, self.of(state))).filter(|(_, count)| *count > 0)
+    }
+
+    pub(super) fn worst(&self) -> State {
+        self.present().map(|(state, _)| state).max().unwrap_or(State::Unknown)
+    }
+}
+
+/// "3 compliant, 1 drifted".
+impl std::fmt::Display for Counts {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let parts: Vec<_> =
+            self.present().map(|(state, count)| format!("{count} {}", state.words())).collect();
+        f.write_str(&if parts.is_empty() { "no machines".to_owned() } else { parts.join(", ") })
+    }
+}
+
+impl Serialize for Counts {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(State::ALL.map(|state| (state, self.of(state))))
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Status {
+    format: u32,
+    pub project: String,
+    /// When Azure was read.
+    pub time: String,
+    pub compliant: bool,
+    /// The worst of the assignments' states.
+    pub state: State,
+    /// Each machine counts once, in its worst state.
+    pub totals: Counts,
+    pub assignments: Vec<AssignmentStatus>,
+    /// The rules that some machine fails, worst first.
+    pub rules: Vec<RuleStatus>,
+    /// In the order of their ids.
+    pub machines: Vec<MachineStatus>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct AssignmentStatus {
+    pub name: String,
+    pub id: String,
+    pub mode: Mode,
+    pub package: String,
+    pub version: String,
+    pub hash: String,
+    pub deployed: bool,
+    /// The worst of its machines' states; unknown if it selects none.
+    pub state: State,
+    pub counts: Counts,
+    /// Machines that have its guest assignment but are exempt or not selected.
+    pub left_running: usize,
+    pub notes: Vec<String>,
+    /// Its compliance page.
+    pub portal: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct RuleStatus {
+    pub assignment: Arc<str>,
+    pub id: Arc<str>,
+    pub title: Option<String>,
+    /// How many machines do not pass it.
+    pub failing: usize,
+    /// Out of how many with a current report.
+    pub reporting: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct MachineStatus {
+    pub id: Scope,
+    pub name: String,
+    pub location: Option<String>,
+    /// The worst of its states.
+    pub state: State,
+    pub assignments: Vec<Standing>,
+}
+
+/// Where one machine stands with one assignment.
+#[derive(Debug, Serialize)]
+pub struct Standing {
+    pub assignment: Arc<str>,
+    pub state: State,
+    /// Why, where the rules do not say.
+    pub cause: Option<String>,
+    /// When it last reported.
+    pub reported: Option<String>,
+    /// What Azure Policy last concluded, which can be a day behind.
+    pub policy_state: Option<Arc<str>>,
+    /// From a current report only.
+    pub rules: Vec<Finding>,
+}
+
+/// One reason that a machine gives about one rule.
+#[derive(Debug, Serialize)]
+pub struct Finding {
+    pub id: Arc<str>,
+    pub status: dscc_model::Status,
+    pub code: Arc<str>,
+    pub phrase: Arc<str>,
+}
+
+impl AssignmentStatus {
+    pub(super) fn new(binding: &Binding, cloud: Cloud) -> Self {
+        let id = &binding.assignment.id;
+        let encoded: String = form_urlencoded::byte_serialize(id.as_bytes()).collect();
+        let page = "#view/Microsoft_Azure_Policy/PolicyComplianceDetailedBlade/id";
+        Self {
+            name: binding.name.clone(),
+            id: id.clone(),
+            mode: binding.mode,
+            package: binding.package_name.clone(),
+            version: binding.package.version().to_owned(),
+            hash: binding.package_hash.clone(),
+            deployed: false,
+            state: State::Unknown,
+            counts: Counts::default(),
+            left_running: 0,
+            notes: Vec::new(),
+            portal: format!("{}/{page}/{encoded}", cloud.portal()),
+        }
+    }
+
+    /// Whether waiting could still change its outcome. Drift on the current package is an audit's answer; under
+    /// an enforcing mode it may be the last audit before the first correction.
+    fn is_rolling_out(&self) -> bool {
+        let is_answer = |state: State| state.passes() || (state == State::Drifted && !self.mode.enforces());
+        self.counts.present().any(|(state, _)| !is_answer(state))
+    }
+}
+
+impl MachineStatus {
+    pub(super) fn new(machine: &Machine) -> Self {
+        let Machine { id, name, location, .. } = machine;
+        let (id, name, location) = (id.clone(), name.clone(), location.clone());
+        Self { id, name, location, state: State::Exempt, assignments: Vec::with_capacity(1) }
+    }
+
+    pub(super) fn add(&mut self, standing: Standing) {
+        self.state = self.state.max(standing.state);
+        self.assignments.push(standing);
+    }
+}
+
+impl Standing {
+    /// The ids of the rules that it does not pass, once each.
+    pub fn failing(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.rules
+            .chunk_by(|a, b| a.id == b.id)
+            .filter(|rule| !rule[0].status.passes())
+            .map(|rule| &rule[0].id)
+    }
+
+    /// The cause, or else the rules that it fails.
+    pub fn summary(&self) -> String {
+        self.cause.clone().unwrap_or_else(|| dscc_model::text::join(self.failing(), ", "))
+    }
+}
+
+impl Status {
+    pub(super) fn new(
+        inquiry: &Inquiry,
+        time: OffsetDateTime,
+        assignments: Vec<AssignmentStatus>,
+        machines: Vec<MachineStatus>,
+    ) -> Self {
+        let mut totals = Counts::default();
+        machines.iter().for_each(|machine| totals.add(machine.state));
+        let state = assignments.iter().map(|assignment| assignment.state).max().unwrap_or(State::Unknown);
+        Self {
+            format: FORMAT,
+            project: inquiry.azure.project.clone(),
+            time: to_rfc3339(&time.truncate_to_second()),
+            compliant: state.passes(),
+            state,
+            totals,
+            rules: rules(inquiry.bindings, &machines),
+            assignments,
+            machines,
+        }
+    }
+
+    /// Each machine with each of its assignments.
+    pub fn standings(&self) -> impl Iterator<Item = (&MachineStatus, &Standing)> {
+        self.machines.iter().flat_map(|machine| machine.assignments.iter().map(move |it| (machine, it)))
+    }
+
+    /// Whether waiting could still turn it into a pass, or into a full answer.
+    pub fn is_rolling_out(&self) -> bool {
+        self.assignments.iter().all(|assignment| assignment.deployed)
+            && self.assignments.iter().any(AssignmentStatus::is_rolling_out)
+    }
+
+    /// `None` when no machine has drifted.
+    pub fn drift_notice(&self) -> Option<Notice> {
+        let drifted = |standing: &Standing| standing.state == State::Drifted;
+        let machines = self.machines.iter().filter(|machine| machine.assignments.iter().any(drifted)).count();
+        let title =
+            format!("{}: drift on {machines} of {}", self.project, count(self.machines.len(), "machine"));
+        let rules = self.rules.iter().map(|rule| {
+            format!(
+                "{} ({}): {} of {}",
+                rule.id,
+                rule.assignment,
+                rule.failing,
+                count(rule.reporting, "machine")
+            )
+        });
+        let lines = self.standings().filter(|(_, standing)| drifted(standing));
+        let lines =
+            lines.map(|(machine, it)| format!("{} ({}): {}", machine.name, it.assignment, it.summary()));
+        Notice::new(title, [("Rules", rules.collect()), ("Machines", lines.collect())])
+            .filter(|_| machines > 0)
+    }
+}
+
+fn rules(bindings: &[&Binding], machines: &[MachineStatus]) -> Vec<RuleStatus> {
+    let mut by_assignment = BTreeMap::<&Arc<str>, (usize, BTreeMap<&Arc<str>, usize>)>::new();
+    for standing in machines.iter().flat_map(|machine| &machine.assignments) {
+        let (reporting, failing) = by_assignment.entry(&standing.assignment).or_default();
+        *reporting += usize::from(standing.state == State::Compliant || !standing.rules.is_empty());
+        standing.failing().for_each(|id| *failing.entry(id).or_default() += 1);
+    }
+    let mut rules = Vec::new();
+    for binding in bindings {
+        let Some((assignment, (reporting, failing))) = by_assignment.remove_entry(&Arc::from(&*binding.name))
+        else {
+            continue;
+        };
+        let resources = binding.package.configuration().resources.iter();
+        let titles: BTreeMap<&str, _> = resources.map(|resource| (&*resource.id, &resource.title)).collect();
+        rules.extend(failing.into_iter().map(|(id, failing)| RuleStatus {
+            assignment: assignment.clone(),
+            id: id.clone(),
+            title: titles.get(&**id).and_then(|title| (*title).clone()),
+            failing,
+            reporting,
+        }));
+    }
+    rules.sort_by_key(|rule| Reverse(rule.failing));
+    rules
+}
