@@ -1,8 +1,144 @@
-//! Commands: fleet.
+//! `dscc status`: whether the fleet is as it should be.
+
+mod dashboard;
+mod export;
+mod reports;
+mod text;
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use dscc_azure::fleet::status::{Counts, Inquiry, State, Status};
+use dscc_azure::{Client, block_on};
+use dscc_emitters::Binding;
+use dscc_model::scalars::duration;
+use dscc_model::text::{closest, join};
+use indicatif::ProgressStyle;
+
+use crate::deploy::{azure_of, spinner};
+use crate::project::ProjectArgs;
+use crate::{Exit, output};
+use reports::ReportArgs;
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Show which machines comply, and why the others do not
+    Status(StatusArgs),
+}
 
-pub fn run(command: Command) -> anyhow::Result<crate::Exit> {
-    match command {}
+#[derive(Debug, clap::Args)]
+pub struct StatusArgs {
+    #[command(flatten)]
+    project: ProjectArgs,
+
+    /// Look at this assignment only; may be repeated
+    #[arg(long = "assignment", value_name = "NAME")]
+    assignments: Vec<String>,
+
+    /// Show one machine, by name or id, with every rule
+    #[arg(long, value_name = "NAME")]
+    machine: Option<String>,
+
+    /// How old a report may be before it is stale
+    #[arg(long, value_name = "DURATION", default_value = "2h", value_parser = duration)]
+    max_age: Duration,
+
+    /// Have Azure Policy evaluate the machines first, which takes minutes
+    #[arg(long)]
+    refresh: bool,
+
+    /// Follow a rollout until every machine has its answer
+    #[arg(long)]
+    wait: bool,
+
+    /// How long to wait
+    #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = duration, requires = "wait")]
+    timeout: Duration,
+
+    /// How often to look while waiting
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration, requires = "wait")]
+    interval: Duration,
+
+    #[command(flatten)]
+    reports: ReportArgs,
+}
+
+pub fn run(Command::Status(args): Command) -> Result<Exit> {
+    let reports = args.reports.check()?;
+    let built = args.project.build()?;
+    let azure = azure_of(&built)?;
+    let bindings = choose(&built.desired.bindings, &args.assignments)?;
+    let inquiry =
+        Inquiry { azure, bindings: &bindings, max_age: args.max_age, machine: args.machine.as_deref() };
+    block_on(async {
+        let client = Client::connect(azure.cloud).await?;
+        if args.refresh {
+            output::note("Waiting for Azure Policy to evaluate the machines; this takes some minutes.");
+            let _spinner = spinner("Evaluating");
+            inquiry.refresh(&client).await?;
+        }
+        let status = if args.wait {
+            follow(inquiry, &client, &args).await?
+        } else {
+            let _spinner = spinner("Reading the fleet");
+            inquiry.status(&client).await?
+        };
+        if let Some(machine) = inquiry.machine.filter(|_| status.machines.is_empty()) {
+            bail!(
+                "no assignment selects a machine named `{machine}`; `dscc machines` says which are selected and why"
+            );
+        }
+        reports.write(&status, inquiry.machine.is_some())?;
+        if let Some(notice) = status.drift_notice().filter(|_| inquiry.machine.is_none()) {
+            notice.send().await.into_iter().for_each(output::warning);
+        }
+        Ok(match status.state {
+            state if state.passes() => Exit::Done,
+            state if state.is_unknown() => Exit::Failed,
+            _ => Exit::Drift,
+        })
+    })
+}
+
+/// The assignments with these names, or all. `stable` stands for every `stable[…]`.
+fn choose<'a>(bindings: &'a [Binding], names: &[String]) -> Result<Vec<&'a Binding>> {
+    let is_named = |binding: &Binding, name: &String| {
+        binding.name.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('['))
+    };
+    if bindings.is_empty() {
+        bail!("the project has no `assignment`, so no machine should report");
+    }
+    if let Some(name) = names.iter().find(|name| !bindings.iter().any(|binding| is_named(binding, name))) {
+        let known = || bindings.iter().map(|binding| binding.name.as_str());
+        match closest(name, known()) {
+            Some(meant) => bail!("there is no assignment `{name}`; did you mean `{meant}`?"),
+            None => bail!("there is no assignment `{name}`; the project has {}", join(known(), ", ")),
+        }
+    }
+    Ok(bindings
+        .iter()
+        .filter(|binding| names.is_empty() || names.iter().any(|name| is_named(binding, name)))
+        .collect())
+}
+
+async fn follow(inquiry: Inquiry<'_>, client: &Client, args: &StatusArgs) -> Result<Status> {
+    let bar = spinner("Reading the fleet");
+    let style = ProgressStyle::with_template("{bar:30} {elapsed} {wide_msg}")?;
+    let mut shown = None;
+    let show = |totals: Counts| {
+        bar.set_style(style.clone());
+        bar.set_length(totals.expected() as u64);
+        bar.set_position(totals.of(State::Compliant) as u64);
+        bar.set_message(totals.to_string());
+        // A pipeline's log has no bar, so it gets a line for each change.
+        if bar.is_hidden() && shown.replace(totals) != Some(totals) {
+            output::note(format_args!("Waiting: {totals}"));
+        }
+    };
+    let status = inquiry.follow(client, args.interval, args.timeout, show).await?;
+    bar.finish_and_clear();
+    if status.is_rolling_out() {
+        output::warning("gave up waiting; --timeout allows longer");
+    }
+    Ok(status)
 }

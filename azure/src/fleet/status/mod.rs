@@ -6,7 +6,7 @@ mod policy;
 mod report;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use azure_core::time::OffsetDateTime;
 use dscc_emitters::{Binding, Verdict};
@@ -83,6 +83,27 @@ impl Inquiry<'_> {
             assignments.retain(|assignment| assignment.counts.total() > 0);
         }
         Ok(Status::new(self, now, assignments, machines.into_values().collect()))
+    }
+
+    /// Reads the status every `interval` until waiting cannot change it, or `timeout` has passed.
+    pub async fn follow(
+        &self,
+        client: &Client,
+        interval: Duration,
+        timeout: Duration,
+        mut progress: impl FnMut(Counts),
+    ) -> Result<Status> {
+        let started = Instant::now();
+        loop {
+            let status = self.status(client).await?;
+            let left = timeout.saturating_sub(started.elapsed());
+            if !status.is_rolling_out() || left.is_zero() {
+                return Ok(status);
+            }
+            progress(status.totals);
+            drop(status);
+            tokio::time::sleep(interval.min(left)).await;
+        }
     }
 
     /// Has Azure Policy evaluate the assignments' scopes, and waits until it has. The agents do not run again.

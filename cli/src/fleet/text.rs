@@ -1,0 +1,128 @@
+//! The status in a terminal: a summary of the fleet, or all about one machine.
+
+use anstyle::{AnsiColor, Style};
+use dscc_azure::fleet::status::{MachineStatus, Standing, State, Status};
+use dscc_model::text::{count, join};
+
+use crate::deploy::text::Text;
+use crate::output::{BAD, BOLD, DIM, GOOD, WARNING};
+
+const MOST_RULES: usize = 10;
+/// For each state.
+const MOST_MACHINES: usize = 10;
+/// For each machine.
+const MOST_REASONS: usize = 5;
+const PLAIN: Style = Style::new();
+
+fn colour(state: State) -> Style {
+    match state {
+        State::Compliant => GOOD,
+        State::Exempt => DIM,
+        State::Drifted => BAD,
+        State::Pending => AnsiColor::Cyan.on_default(),
+        State::OldPackage | State::WrongMode => WARNING,
+        State::Stale | State::Unknown => AnsiColor::Magenta.on_default(),
+    }
+}
+
+pub fn summary(status: &Status) -> String {
+    let mut text = Text::default();
+    text.line(0, BOLD, "Assignments");
+    for assignment in &status.assignments {
+        let about = format!("{} {}, {}", assignment.package, assignment.version, assignment.mode.as_str());
+        text.line(
+            2,
+            colour(assignment.state),
+            format!("{} ({about}): {}", assignment.name, assignment.counts),
+        );
+        assignment.notes.iter().for_each(|note| text.line(4, WARNING, format!("note: {note}")));
+        if assignment.deployed {
+            text.line(4, DIM, &assignment.portal);
+        }
+    }
+    let rules = status.rules.iter().take(MOST_RULES).map(|rule| {
+        let title = rule.title.as_ref().map(|title| format!(": {title}")).unwrap_or_default();
+        format!("{:>4} of {}  {} ({}){title}", rule.failing, rule.reporting, rule.id, rule.assignment)
+    });
+    text.section("Rules that fail", rules.chain(more(status.rules.len(), MOST_RULES)));
+    for state in State::ALL.into_iter().filter(|state| !state.passes()) {
+        list(&mut text, status, state);
+    }
+    text.gap();
+    let machines = count(status.machines.len(), "machine");
+    let totals = if status.machines.is_empty() { machines } else { format!("{machines}: {}", status.totals) };
+    let verdict = if status.compliant { "compliant" } else { "not compliant" };
+    text.line(0, colour(status.state).bold(), format!("{} is {verdict}. {totals}.", status.project));
+    if status.machines.iter().any(|machine| !machine.state.passes()) {
+        text.line(
+            0,
+            DIM,
+            "See all of one machine with --machine NAME, or every machine with -o status.html.",
+        );
+    }
+    text.finish()
+}
+
+fn more(total: usize, shown: usize) -> Option<String> {
+    (total > shown).then(|| format!("and {} more", total - shown))
+}
+
+fn list(text: &mut Text, status: &Status, state: State) {
+    let found: Vec<_> = status.standings().filter(|(_, standing)| standing.state == state).collect();
+    if !found.is_empty() {
+        text.gap();
+        text.line(0, colour(state).bold(), capitalized(state.words()));
+    }
+    for (machine, standing) in found.iter().take(MOST_MACHINES) {
+        let cause = standing.cause.as_ref().map(|cause| format!(": {cause}")).unwrap_or_default();
+        text.line(2, PLAIN, format!("{} ({}){cause}", place(machine), standing.assignment));
+        let reasons = standing.rules.iter().take(MOST_REASONS).map(|it| format!("{}: {}", it.id, it.phrase));
+        reasons.chain(more(standing.rules.len(), MOST_REASONS)).for_each(|line| text.line(4, PLAIN, line));
+    }
+    more(found.len(), MOST_MACHINES).into_iter().for_each(|line| text.line(2, DIM, line));
+}
+
+/// A name is unique only within its resource group.
+pub fn place(machine: &MachineStatus) -> String {
+    join(machine.id.resource_group().into_iter().chain([machine.name.as_str()]), "/")
+}
+
+pub fn capitalized(words: &str) -> String {
+    words[..1].to_uppercase() + &words[1..]
+}
+
+pub fn machines(status: &Status) -> String {
+    let mut text = Text::default();
+    for machine in &status.machines {
+        text.gap();
+        text.line(0, colour(machine.state).bold(), format!("{}: {}", machine.name, machine.state.words()));
+        text.line(0, DIM, &machine.id);
+        machine.assignments.iter().for_each(|standing| detail(&mut text, status, standing));
+    }
+    text.finish()
+}
+
+fn detail(text: &mut Text, status: &Status, standing: &Standing) {
+    text.gap();
+    text.line(
+        2,
+        colour(standing.state).bold(),
+        format!("{}: {}", standing.assignment, standing.state.words()),
+    );
+    standing.cause.iter().for_each(|cause| text.line(4, PLAIN, cause));
+    for rule in standing.rules.chunk_by(|a, b| a.id == b.id) {
+        let style = if rule[0].status.passes() { PLAIN } else { colour(standing.state) };
+        text.line(4, style, format!("{:<9}  {}: {}", rule[0].status.word(), rule[0].id, rule[0].phrase));
+        rule[1..].iter().for_each(|reason| text.line(17, style, &reason.phrase));
+    }
+    text.line(4, DIM, format!("last report: {}", standing.reported.as_deref().unwrap_or("none")));
+    text.line(
+        4,
+        DIM,
+        format!("Azure Policy: {}", standing.policy_state.as_deref().unwrap_or("not evaluated")),
+    );
+    if let Some(assignment) = status.assignments.iter().find(|it| it.name == *standing.assignment) {
+        assignment.notes.iter().for_each(|note| text.line(4, WARNING, format!("note: {note}")));
+        text.line(4, DIM, &assignment.portal);
+    }
+}

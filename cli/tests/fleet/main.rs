@@ -1,0 +1,12 @@
+//! `dscc status`, the enrolment gate and notices: the real binary against the fake Azure.
+
+mod dashboard;
+mod gate;
+mod notices;
+mod reports;
+mod rollout;
+mod scene;
+mod states;
+#[allow(dead_code)]
+#[path = "../deploy/world.rs"]
+mod world;
