@@ -7,7 +7,9 @@ pub mod host;
 pub mod project;
 pub mod root;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub use tools::{cannot_run, reference, tool, tools_dir};
 
@@ -19,6 +21,22 @@ pub fn workspace() -> &'static Path {
 /// The folder of one of the projects under `examples/`.
 pub fn example(name: &str) -> PathBuf {
     workspace().join("examples").join(name)
+}
+
+/// The files under a folder, by relative path.
+pub fn files_under(folder: &Path) -> BTreeMap<String, Arc<[u8]>> {
+    let mut files = BTreeMap::new();
+    for entry in std::fs::read_dir(folder).unwrap().map(Result::unwrap) {
+        let name = entry.file_name().into_string().unwrap();
+        if entry.path().is_dir() {
+            files.extend(
+                files_under(&entry.path()).into_iter().map(|(path, it)| (format!("{name}/{path}"), it)),
+            );
+        } else {
+            files.insert(name, std::fs::read(entry.path()).unwrap().into());
+        }
+    }
+    files
 }
 
 /// Settings that keep snapshots under `snapshots/<folder>`. Bind them around the assertion.

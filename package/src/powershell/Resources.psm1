@@ -15,53 +15,56 @@ class DsccEngine {
     static [Diagnostics.Process] $Process
     static [IO.StreamWriter] $Requests
     static [IO.StreamReader] $Replies
-    static [Threading.Tasks.Task[string]] $Complaints
+    # The same pipe. Polling it gives a deadline for less than an asynchronous read costs.
+    static [Net.Sockets.Socket] $Arrival
 
     static [string[]] Call([string] $Request, [int] $Seconds) {
         try {
             if (-not [DsccEngine]::Process -or [DsccEngine]::Process.HasExited) { [DsccEngine]::Start() }
             [DsccEngine]::Requests.WriteLine($Request)
-            $reply = [DsccEngine]::Replies.ReadLineAsync()
-            if (-not $reply.Wait($Seconds * 1000)) { throw "it gave no answer in $Seconds seconds" }
-            $line = $reply.Result
+            for ($waited = 1; -not [DsccEngine]::Arrival.Poll(1000000, [Net.Sockets.SelectMode]::SelectRead); $waited++) {
+                if ($waited -ge $Seconds) { throw "it gave no answer in $Seconds seconds" }
+            }
+            $line = [DsccEngine]::Replies.ReadLine()
             if (-not $line) { throw 'it ended' }
             return $line.Split([char] 9)
         } catch {
-            $cause = "$($_.Exception.Message) $([DsccEngine]::Stop(0))".Trim() -replace '\p{Cc}+', ' '
+            $cause = "$($_.Exception.Message) $([DsccEngine]::Kill())".Trim() -replace '\p{Cc}+', ' '
             return 'false', 'Engine:Engine:unknown', "The state is unknown, because the engine failed: $cause"
         }
     }
 
+    # .NET gives the pipes UTF-8 without a byte-order mark.
     static [void] Start() {
-        $null = [DsccEngine]::Stop(0)
         $start = [Diagnostics.ProcessStartInfo]::new('/bin/sh')
         $start.ArgumentList.Add("$PSScriptRoot/start-engine.sh")
         $start.ArgumentList.Add($PSScriptRoot)
         $start.RedirectStandardInput = $start.RedirectStandardOutput = $start.RedirectStandardError = $true
-        $utf8 = [Text.UTF8Encoding]::new($false)
-        $start.StandardInputEncoding = $start.StandardOutputEncoding = $start.StandardErrorEncoding = $utf8
-        $started = [Diagnostics.Process]::Start($start)
-        [DsccEngine]::Process = $started
+        [DsccEngine]::Process = $started = [Diagnostics.Process]::Start($start)
         [DsccEngine]::Requests = $started.StandardInput
         [DsccEngine]::Replies = $started.StandardOutput
-        [DsccEngine]::Complaints = $started.StandardError.ReadToEndAsync()
+        $pipe = [DsccEngine]::Replies.BaseStream.SafePipeHandle.DangerousGetHandle()
+        [DsccEngine]::Arrival = [Net.Sockets.Socket]::new([Net.Sockets.SafeSocketHandle]::new($pipe, $false))
     }
 
-    # Closes the engine's input, kills it if it stays, and returns what it wrote on stderr.
-    static [string] Stop([int] $Milliseconds) {
+    # An idle engine exits when its input closes.
+    static [void] Release() {
+        try { [DsccEngine]::Requests.Dispose() } catch { $null = [DsccEngine]::Kill() }
+        [DsccEngine]::Process = $null
+    }
+
+    # Returns how the engine ended, and what it wrote on stderr.
+    static [string] Kill() {
         $stopping = [DsccEngine]::Process
         if (-not $stopping) { return '' }
         [DsccEngine]::Process = $null
-        try { [DsccEngine]::Requests.Dispose() } catch { $Milliseconds = 0 }
         try {
-            if (-not $stopping.WaitForExit($Milliseconds + 100)) { $stopping.Kill($true) }
-            if (-not [DsccEngine]::Complaints.Wait(1000) -or -not $stopping.WaitForExit(1000)) { return '' }
-            $said = [DsccEngine]::Complaints.Result
-            return "(exit status $($stopping.ExitCode)) $($said.Substring(0, [Math]::Min($said.Length, 800)))"
+            if (-not $stopping.WaitForExit(100)) { $stopping.Kill($true) }
+            $said = $stopping.StandardError.ReadToEndAsync()
+            if (-not $said.Wait(2000) -or -not $stopping.WaitForExit(2000)) { return '' }
+            return "(exit status $($stopping.ExitCode)) $($said.Result -replace '(?s)(?<=^.{800}).+')"
         } catch {
             return $_.Exception.Message
-        } finally {
-            $stopping.Dispose()
         }
     }
 }
@@ -171,7 +174,7 @@ class DsccVerify : DsccResource {
         if ($this.DsccHasEngine) {
             $inside = [DsccEngine]::Call("$Verb`t$($this.DsccKey)", $this.DsccSeconds)
             # This is the last call of a run, and the next run may be of a newer package.
-            if ($Verb -eq 'get') { $null = [DsccEngine]::Stop(5000) }
+            if ($Verb -eq 'get') { [DsccEngine]::Release() }
         }
         if ($Verb -ne 'get' -or -not [DsccVerify]::Outside) { [DsccVerify]::Outside = $this.Recheck() }
         $answers = $inside, [DsccVerify]::Outside

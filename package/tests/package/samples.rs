@@ -7,6 +7,7 @@ use std::sync::Arc;
 use dscc_model::*;
 use dscc_package::modules::{Definition, read_folder};
 use dscc_package::{Engine, Package};
+pub use dscc_testkit::files_under;
 
 /// The headers of a static x86_64 program, and then `body`.
 pub fn elf(body: &str) -> Vec<u8> {
@@ -88,22 +89,6 @@ pub fn script_type(
 
 pub fn files<const N: usize>(files: [(&str, &str); N]) -> BTreeMap<String, Arc<[u8]>> {
     files.into_iter().map(|(path, text)| (path.into(), text.as_bytes().into())).collect()
-}
-
-/// The files under a folder, by relative path.
-pub fn files_under(folder: &Path) -> BTreeMap<String, Arc<[u8]>> {
-    let mut files = BTreeMap::new();
-    for entry in std::fs::read_dir(folder).unwrap().map(Result::unwrap) {
-        let name = entry.file_name().into_string().unwrap();
-        if entry.path().is_dir() {
-            files.extend(
-                files_under(&entry.path()).into_iter().map(|(path, it)| (format!("{name}/{path}"), it)),
-            );
-        } else {
-            files.insert(name, std::fs::read(entry.path()).unwrap().into());
-        }
-    }
-    files
 }
 
 /// A class-based module that uses every kind of declaration.
