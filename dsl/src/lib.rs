@@ -15,7 +15,7 @@ pub mod tree;
 pub use error::{ErrorKind, Fix, SyntaxError};
 pub use format::format;
 pub use parse::{parse, parse_parameter_file, parse_template};
-pub use quote::{is_name, quote};
+pub use quote::{is_name, is_word_char, quote};
 use tree::Span;
 
 /// The longest source, template or parameter file, in bytes.

@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-pub(crate) fn is_word_char(c: char) -> bool {
+/// Whether `c` can be part of a name.
+pub fn is_word_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 

@@ -62,6 +62,25 @@ pub struct Item {
     pub doc: Option<String>,
 }
 
+impl Item {
+    /// The blocks directly inside this item, in source order.
+    pub fn blocks(&self) -> impl Iterator<Item = &Block> {
+        let (branches, last): (&[Branch], _) = match &self.kind {
+            ItemKind::If(choice) => (&choice.branches, choice.otherwise.as_ref()),
+            ItemKind::Configuration(Definition { body, .. })
+            | ItemKind::Component(Definition { body, .. })
+            | ItemKind::Resource(Definition { body, .. })
+            | ItemKind::Azure(body)
+            | ItemKind::Assignment(Assignment { body, .. })
+            | ItemKind::Instance(Instance { body, .. })
+            | ItemKind::Waive(Waive { body, .. })
+            | ItemKind::For(For { body, .. }) => (&[], Some(body)),
+            _ => (&[], None),
+        };
+        branches.iter().map(|branch| &branch.body).chain(last)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum ItemKind {
     Import(Import),

@@ -3,6 +3,7 @@
 mod tools;
 
 pub mod conformance;
+pub mod editor;
 pub mod host;
 pub mod project;
 pub mod root;

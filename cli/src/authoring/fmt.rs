@@ -1,0 +1,148 @@
+//! `dscc fmt`.
+
+use std::fs;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use dscc_compiler::{Compilation, Diagnostic, Disk, EntryKind, Loader};
+
+use crate::{Exit, output};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Files, or folders to search for .dsc files; `-` formats standard input to standard output
+    #[arg(default_value = ".")]
+    paths: Vec<PathBuf>,
+
+    /// Change nothing; list the files that are not formatted, and exit 3 if there are any
+    #[arg(long)]
+    check: bool,
+
+    /// Like --check, but show the changes
+    #[arg(long)]
+    diff: bool,
+}
+
+const STDIN: &str = "-";
+
+pub fn run(args: Args) -> Result<Exit> {
+    let mut files = vec![];
+    for path in &args.paths {
+        if path.is_dir() {
+            let known = files.len();
+            find_sources(path, &mut files)?;
+            ensure!(files.len() > known, "there is no .dsc file in {}", path.display());
+        } else {
+            files.push(path.clone());
+        }
+    }
+    let (mut failed, mut unformatted) = (false, false);
+    for file in &files {
+        match format_file(file.strip_prefix(".").unwrap_or(file), &args) {
+            Ok(Outcome::Formatted) => {}
+            Ok(Outcome::Unformatted) => unformatted = true,
+            Ok(Outcome::Unparsable) => failed = true,
+            Err(error) => {
+                output::error(&error);
+                failed = true;
+            }
+        }
+    }
+    Ok(if failed {
+        Exit::Failed
+    } else if unformatted {
+        Exit::Drift
+    } else {
+        Exit::Done
+    })
+}
+
+/// Hidden folders and links are passed over.
+fn find_sources(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
+    let mut entries = Disk.list(folder).with_context(|| format!("cannot list {}", folder.display()))?;
+    entries.sort();
+    for entry in entries.iter().filter(|entry| !entry.name.starts_with('.')) {
+        let path = folder.join(&entry.name);
+        match entry.kind {
+            EntryKind::Folder => find_sources(&path, files)?,
+            EntryKind::File if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("dsc")) => {
+                files.push(path)
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+enum Outcome {
+    Formatted,
+    Unformatted,
+    Unparsable,
+}
+
+fn format_file(path: &Path, args: &Args) -> Result<Outcome> {
+    let name = path.display().to_string();
+    let is_stdin = name == STDIN;
+    let bytes = if is_stdin { read_stdin() } else { Disk.read(path) }
+        .with_context(|| format!("cannot read {name}"))?;
+    let source = dscc_model::text::decode(&bytes).with_context(|| format!("cannot read {name}"))?;
+    let formatted = match dscc_dsl::format(&source) {
+        Ok(formatted) => formatted,
+        Err(errors) => {
+            let mut compilation = Compilation::default();
+            let file = compilation.sources.add(path.into(), source.into_owned());
+            compilation.diagnostics =
+                errors.into_iter().map(|error| Diagnostic::from_syntax(file, error)).collect();
+            output::diagnostics(&compilation);
+            return Ok(Outcome::Unparsable);
+        }
+    };
+    let only_reports = args.check || args.diff;
+    if is_stdin && !only_reports {
+        output::data(formatted.as_bytes())?;
+    } else if formatted != source {
+        if args.diff {
+            let diff = similar::TextDiff::configure()
+                .timeout(Duration::from_secs(2))
+                .diff_lines(&*source, &formatted);
+            output::data(diff.unified_diff().header(&name, &name).to_string().as_bytes())?;
+            return Ok(Outcome::Unformatted);
+        }
+        if !args.check {
+            replace(path, &formatted).with_context(|| format!("cannot write {name}"))?;
+        }
+        output::data(format!("{name}\n").as_bytes())?;
+        return Ok(if args.check { Outcome::Unformatted } else { Outcome::Formatted });
+    }
+    Ok(Outcome::Formatted)
+}
+
+fn read_stdin() -> io::Result<Vec<u8>> {
+    let mut bytes = vec![];
+    // Enough to be refused by the parser, even as UTF-16.
+    io::stdin().take(4 * dscc_dsl::MAX_SOURCE_BYTES as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// In one step, so that a full disk loses nothing. Links to the file, its mode and its owner stay.
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let path = fs::canonicalize(path)?;
+    let old = fs::metadata(&path)?;
+    if old.permissions().readonly() {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
+    }
+    let mut new = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+    new.write_all(text.as_bytes())?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        // Only root can give a file away. For anyone else it becomes theirs, as when an editor saves it.
+        let _ = fchown(&new, Some(old.uid()), Some(old.gid()));
+    }
+    new.as_file().set_permissions(old.permissions())?;
+    new.as_file().sync_all()?;
+    new.persist(path)?;
+    Ok(())
+}

@@ -1,0 +1,90 @@
+//! The generated pages of the manual: commands, resource types and diagnostics.
+
+mod commands;
+mod page;
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use dscc_compiler::Code;
+use dscc_model::{Builtin, Presence, Property, text};
+pub use page::Page;
+
+pub fn write(folder: &Path, dscc: clap::Command) -> Result<()> {
+    let write = |name: &str, fill: &dyn Fn(&mut Page)| {
+        let mut page = Page::markdown();
+        fill(&mut page);
+        let path = folder.join(format!("{name}.md"));
+        fs::create_dir_all(path.parent().unwrap_or(folder))
+            .and_then(|()| fs::write(&path, page.finish()))
+            .with_context(|| format!("cannot write {}", path.display()))
+    };
+    write("commands", &|page| commands::describe(page, dscc.clone()))?;
+    write("diagnostics", &diagnostics)?;
+    write("resources", &resources)?;
+    Builtin::all()
+        .iter()
+        .try_for_each(|ty| write(&format!("resources/{}", ty.name), &|page| resource(page, ty)))
+}
+
+fn diagnostics(page: &mut Page) {
+    page.heading(1, "Diagnostics");
+    page.prose("A code that starts with `E` stops the build, and one with `W` is a warning. `dscc explain CODE` prints its section.");
+    Code::ALL.iter().for_each(|&code| diagnostic(page, code));
+}
+
+pub fn diagnostic(page: &mut Page, code: Code) {
+    page.heading(2, &format!("{}: {}", code.id(), code.title()));
+    page.prose(code.explanation());
+    page.prose("This causes it:");
+    page.code(&format!("dsc,error={}", code.id()), code.example());
+}
+
+fn resources(page: &mut Page) {
+    page.heading(1, "Built-in resource types");
+    page.prose(
+        "These are for Linux. A property that is left out, or `null`, is not managed. Every type also takes \
+         `depends_on`, a list of the instances that must come first. `dscc explain TYPE` prints a type's page.",
+    );
+    let row = |ty: &Builtin| [format!("[`{0}`](resources/{0}.md)", ty.name), ty.summary.into()];
+    page.table(["Type", "Manages"], Builtin::all().iter().map(row));
+}
+
+pub fn resource(page: &mut Page, ty: &Builtin) {
+    page.heading(1, ty.name);
+    page.prose(ty.summary);
+    let example = format!(
+        "configuration Example {{\nplatform = \"linux\"\nversion = \"1.0.0\"\n\n{}\n}}\n",
+        ty.example
+    );
+    page.code("dsc", &dscc_dsl::format(&example).unwrap_or(example));
+
+    page.heading(2, "Properties");
+    let triggers = ty.triggers.iter().map(|trigger| {
+        let meaning = format!("It comes after these, and must {} when one of them changes.", trigger.verb());
+        [format!("`{}`", trigger.property()), "instances".into(), String::new(), meaning]
+    });
+    page.table(
+        ["Property", "Type", "Default", "Meaning"],
+        ty.properties.iter().map(property).chain(triggers),
+    );
+    if !ty.at_least_one_of.is_empty() {
+        page.prose(&format!("It needs at least one of `{}`.", text::join(ty.at_least_one_of, "`, `")));
+    }
+    if !ty.details.is_empty() {
+        page.heading(2, "Behaviour");
+        page.prose(ty.details);
+    }
+}
+
+fn property(property: &Property) -> [String; 4] {
+    let ty = if property.is_condition { "condition".into() } else { format!("`{}`", property.ty) };
+    let default = match &property.presence {
+        Presence::Required => "(required)".into(),
+        Presence::Optional => String::new(),
+        Presence::Default(value) => format!("`= {value}`"),
+    };
+    let secret = if property.takes_secret { " It can hold a secret." } else { "" };
+    [format!("`{}`", property.name), ty, default, format!("{}{secret}", property.doc)]
+}

@@ -1,0 +1,95 @@
+//! One way to write a page, for both the manual and a terminal.
+
+use std::fmt::Write;
+
+const TERMINAL_WIDTH: usize = 100;
+
+pub struct Page {
+    text: String,
+    is_markdown: bool,
+}
+
+impl Page {
+    pub fn markdown() -> Self {
+        let text = "<!-- Generated: do not edit. Run `cargo run -- reference docs/reference`. -->\n\n".into();
+        Self { text, is_markdown: true }
+    }
+
+    pub fn terminal() -> Self {
+        Self { text: String::new(), is_markdown: false }
+    }
+
+    pub fn finish(self) -> String {
+        self.text.trim_end().to_owned() + "\n"
+    }
+
+    fn push(&mut self, block: &str) {
+        if !block.trim().is_empty() {
+            self.text.extend([block.trim_end(), "\n\n"]);
+        }
+    }
+
+    pub fn heading(&mut self, level: usize, title: &str) {
+        self.push(&match self.is_markdown {
+            true => format!("{} {title}", "#".repeat(level)),
+            false => format!("{title}\n{}", "-".repeat(title.chars().count())),
+        });
+    }
+
+    pub fn prose(&mut self, markdown: &str) {
+        match self.is_markdown {
+            true => self.push(markdown),
+            false => self.push(&markdown.lines().map(|line| wrap(line, "")).collect::<String>()),
+        }
+    }
+
+    pub fn code(&mut self, language: &str, code: &str) {
+        self.push(&match self.is_markdown {
+            true => format!("```{language}\n{}\n```", code.trim_end()),
+            false => code.lines().map(|line| format!("    {line}").trim_end().to_owned() + "\n").collect(),
+        });
+    }
+
+    /// In a terminal, a row of more than two cells is a line of headings above its last cell.
+    pub fn table<const N: usize>(&mut self, header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
+        let rows: Vec<_> = rows.into_iter().collect();
+        if rows.is_empty() {
+            return;
+        }
+        let mut table = String::new();
+        if self.is_markdown {
+            let _ = writeln!(table, "| {} |\n|{}", header.join(" | "), "---|".repeat(N));
+        }
+        let width = rows.iter().map(|row| row[0].len()).max().unwrap_or(0);
+        for row in rows {
+            let _ = match (self.is_markdown, &row[..]) {
+                (true, _) => writeln!(
+                    table,
+                    "| {} |",
+                    row.map(|cell| cell.replace('|', "\\|").replace('\n', " ")).join(" | ")
+                ),
+                (false, [name, meaning]) => writeln!(table, "  {name:width$}  {meaning}"),
+                (false, _) => {
+                    let head = row[..N - 1].join("  ").replace('`', "");
+                    write!(table, "  {}\n{}", head.trim_end(), wrap(&row[N - 1], "      "))
+                }
+            };
+        }
+        self.push(&table);
+    }
+}
+
+fn wrap(line: &str, indent: &str) -> String {
+    let mut wrapped = indent.to_owned();
+    let mut column = indent.len();
+    for word in line.split_inclusive(' ') {
+        let width = word.chars().count();
+        if column + width > TERMINAL_WIDTH && column > indent.len() {
+            wrapped = format!("{}\n{indent}", wrapped.trim_end());
+            column = indent.len();
+        }
+        wrapped += word;
+        column += width;
+    }
+    wrapped + "\n"
+}
