@@ -1,6 +1,6 @@
 //! A package in memory, written here or opened from a zip.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
@@ -97,7 +97,14 @@ impl Package {
             let read_file = |file: &str| read(&archive, &in_module(file));
             let Contents { mut configuration, roles, .. } =
                 decode::decode(index, document.path(), &text, &read_file)?;
+            let mut seen = HashSet::new();
             for (name, version) in listed {
+                if name.contains('/') || !seen.insert(name.clone()) {
+                    return Err(ReadError::invalid(
+                        INDEX_FILE,
+                        format!("{name:?} is not a module of its own"),
+                    ));
+                }
                 let files = module_files(&archive, &name)?;
                 configuration.modules.push(dsc::Module { name, version, files }.into());
             }

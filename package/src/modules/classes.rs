@@ -10,6 +10,9 @@ use super::shapes::{Access, Field, Found, Holds, Shape, Shapes};
 use super::syntax::{self, Attribute, Class, Data, Property};
 use super::{Files, ModuleError, find_file, source_text, strip_ending};
 
+/// Of a manifest's scripts and all their `using module` lines, each of which searches the files.
+const MAX_REFERENCES: usize = 2000;
+
 /// An enum's labels, by its name in lower case.
 type Enums = HashMap<String, Vec<String>>;
 
@@ -17,9 +20,20 @@ pub(super) fn read(files: &Files, manifest: &Manifest, found: &mut Found) -> Res
     let mut classes = Vec::new();
     let mut enums = Enums::new();
     let mut seen = HashSet::new();
+    let mut references = 0;
+    let mut resolve_all = |from: &str, names: &[String]| {
+        references += names.len();
+        if references > MAX_REFERENCES {
+            return Err(ModuleError::invalid(
+                from,
+                format!("the module loads over {MAX_REFERENCES} scripts"),
+            ));
+        }
+        let folder = from.rsplit_once('/').map_or("", |(folder, _)| folder);
+        Ok(names.iter().filter_map(|name| resolve(files, folder, name)).rev().collect::<Vec<_>>())
+    };
     // Only the scripts that the manifest names may declare resources; those that they use add types.
-    let mut pending: Vec<_> =
-        manifest.scripts.iter().filter_map(|script| resolve(files, "", script)).rev().collect();
+    let mut pending = resolve_all(&format!("{}.psd1", manifest.name), &manifest.scripts)?;
     let named: HashSet<_> = pending.iter().copied().collect();
     while let Some(path) = pending.pop() {
         if !seen.insert(path) {
@@ -31,8 +45,7 @@ pub(super) fn read(files: &Files, manifest: &Manifest, found: &mut Found) -> Res
         }
         let script =
             syntax::script(&source).map_err(|place| ModuleError::PowerShell { file: path.into(), place })?;
-        let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
-        pending.extend(script.uses.iter().filter_map(|used| resolve(files, folder, used)));
+        pending.extend(resolve_all(path, &script.uses)?);
         enums.extend(script.enums.into_iter().map(|it| (it.name.to_ascii_lowercase(), it.labels)));
         classes.extend(script.classes.into_iter().map(|class| (class, named.contains(path))));
     }
@@ -85,7 +98,7 @@ fn resolve<'a>(files: &'a Files, folder: &str, reference: &str) -> Option<&'a st
         let (start, end) = (format!("{path}/"), format!("/{name}.psm1"));
         files.keys().find(|file| file.starts_with(&start) && file.ends_with(&end))
     };
-    find_file(files, &format!("{stem}.psm1"))
+    find_file(files, "", &format!("{stem}.psm1"))
         .map(|(path, _)| path)
         .or_else(in_version_folder)
         .map(String::as_str)

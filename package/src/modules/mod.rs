@@ -141,11 +141,11 @@ fn source_text<'a>(file: &str, bytes: &'a [u8]) -> Result<std::borrow::Cow<'a, s
     text::decode(bytes).map_err(|error| ModuleError::invalid(file, error))
 }
 
-/// Modules are written on Windows, where the case of a path does not count.
-fn find_file<'a>(files: &'a Files, path: &str) -> Option<(&'a String, &'a Arc<[u8]>)> {
-    files
-        .get_key_value(path)
-        .or_else(|| files.iter().find(|(candidate, _)| candidate.eq_ignore_ascii_case(path)))
+/// Searches under `folder`. Modules are written on Windows, where the case of a path does not count.
+fn find_file<'a>(files: &'a Files, folder: &str, path: &str) -> Option<(&'a String, &'a Arc<[u8]>)> {
+    let mut inside =
+        files.range(folder.to_owned()..).take_while(|(candidate, _)| candidate.starts_with(folder));
+    files.get_key_value(path).or_else(|| inside.find(|(candidate, _)| candidate.eq_ignore_ascii_case(path)))
 }
 
 fn strip_ending<'a>(path: &'a str, ending: &str) -> Option<&'a str> {

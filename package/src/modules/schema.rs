@@ -23,7 +23,9 @@ pub(super) fn read(files: &Files, found: &mut Found) -> Result<(), ModuleError> 
         let shapes: Shapes =
             document.classes.iter().map(|it| (it.name.to_ascii_lowercase(), shape(it))).collect();
 
-        let beside = |ending| find_file(files, &format!("{}{ending}", &path[..path.len() - ENDING.len()]));
+        let folder = &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
+        let beside =
+            |ending| find_file(files, folder, &format!("{}{ending}", &path[..path.len() - ENDING.len()]));
         let code = beside(".psm1");
         let script = beside(".psd1").or(code).map(|(path, _)| path.clone());
         let may_ask_for_restart =

@@ -1,12 +1,9 @@
 //! Reading DSC modules, and what the agent cannot run of them.
 
-use std::process::Command;
-
 use dscc_model::dsc::{self, ResourceType};
 use dscc_model::{Platform, Presence, Type, Value, text};
 use dscc_package::modules::{Definition, read_folder, read_nupkg};
-use dscc_testkit::host::QUIET_POWERSHELL;
-use dscc_testkit::{reference, seeded, snapshots, tool, workspace};
+use dscc_testkit::{reference, seeded, snapshots, tool};
 use proptest::prelude::*;
 
 use crate::archive::zip_of;
@@ -52,16 +49,9 @@ fn real_powershell_reads_the_same_schema() {
     let more = std::env::var_os("DSCC_DSC_MODULES").unwrap_or_default();
     for folder in std::env::split_paths(&more).filter(|it| it.is_dir()).chain([notes_folder()]) {
         let definition = read_folder(files_under(&folder)).unwrap();
-        let output = Command::new(&pwsh)
-            .args(["-NoProfile", "-NonInteractive", "-File"])
-            .arg(workspace().join("package/tests/describe_module.ps1"))
-            .arg(folder.join(format!("{}.psd1", definition.module.name)))
-            .envs(QUIET_POWERSHELL)
-            .output()
-            .unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        let mut theirs: Vec<_> =
-            String::from_utf8(output.stdout).unwrap().lines().map(str::to_owned).collect();
+        let manifest = folder.join(format!("{}.psd1", definition.module.name));
+        let printed = run_script(&pwsh, "describe_module.ps1", &manifest);
+        let mut theirs: Vec<_> = printed.lines().collect();
         let mut ours: Vec<_> = definition.resources.iter().flat_map(|it| described(it)).collect();
         ours.push(format!("version {}", definition.module.version));
         theirs.sort();
@@ -156,6 +146,7 @@ fn required_modules_have_version_ranges() {
 #[test]
 fn a_module_that_cannot_be_read_names_the_file_and_the_cause() {
     let schema = "DscResources/R/R.schema.mof";
+    let unclosed = format!("[DscResource()] class A : {}", "a[".repeat(100));
     let deep = format!("[DscResource()] {}", "{ (".repeat(200_000));
     for (given, expected) in [
         (files([("README.md", "")]), "there is no module manifest"),
@@ -166,6 +157,7 @@ fn a_module_that_cannot_be_read_names_the_file_and_the_cause() {
         (files([("M.psd1", "@{ ModuleVersion = 'one' }")]), "`M.psd1`: `ModuleVersion` is not a version"),
         (files([("M.psd1", "@{\n  Author = 'open\n}")]), "`M.psd1`, line 2, column 12"),
         (files([("M.psd1", MANIFEST), ("M.psm1", "[DscResource()]\nclass A {")]), "`M.psm1`, line 2"),
+        (files([("M.psd1", MANIFEST), ("M.psm1", &format!("{unclosed}{{"))]), "`M.psm1`, line 1"),
         (files([("M.psd1", MANIFEST), ("M.psm1", &deep)]), "`M.psm1`, line 1"),
         (
             files([("M.psd1", MANIFEST), (schema, "class R {\n string; };")]),

@@ -91,8 +91,8 @@ fn every_reference_document_and_schema_reads() {
 }
 
 #[test]
-fn pywbem_reads_the_same_values() {
-    let Some(python) = tool("pywbem-python") else { return };
+fn pywbem_reads_the_same_values_against_the_schema_that_powershell_derives() {
+    let (Some(python), Some(pwsh)) = (tool("pywbem-python"), tool("pwsh")) else { return };
     let texts = [
         "a \"q\" 's' \\ $x \\n",
         "one\r\ntwo\n\ttab\rend",
@@ -114,7 +114,14 @@ fn pywbem_reads_the_same_values() {
     let folder = unpack(&write(&configuration(resources.chain([resource("typed", &kind, typed)]))));
 
     let script = workspace().join("package/tests/read_with_pywbem.py");
-    let output = Command::new(python).arg(script).arg(folder.path()).output().unwrap();
+    let schema = run_script(&pwsh, "class_schema.ps1", &folder.path().join("Modules/DsccResources"));
+    put(&folder.path().join("schema"), schema.as_bytes());
+    let output = Command::new(python)
+        .arg(script)
+        .args(["schema", "Sample.mof"])
+        .current_dir(&folder)
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let read: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
     for (n, text) in texts.iter().enumerate() {

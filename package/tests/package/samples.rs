@@ -44,6 +44,18 @@ pub fn put(path: &Path, content: &[u8]) {
     std::fs::write(path, content).unwrap();
 }
 
+/// What one of the PowerShell scripts beside the tests prints.
+pub fn run_script(pwsh: &Path, script: &str, argument: &Path) -> String {
+    let output = std::process::Command::new(pwsh)
+        .args(["-NoProfile", "-NonInteractive", "-File"])
+        .args([&dscc_testkit::workspace().join("package/tests").join(script), argument])
+        .envs(dscc_testkit::host::QUIET_POWERSHELL)
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
 pub fn configuration(resources: impl IntoIterator<Item = Resource>) -> Configuration {
     Configuration {
         name: "Sample".into(),
