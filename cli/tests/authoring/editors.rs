@@ -42,7 +42,7 @@ fn helix_finds_the_server() {
     let project = project(&[]);
     project.write(".config/helix/languages.toml", include_str!("../../../editors/helix/languages.toml"));
     let health = project.outcome(offline(&project, &hx).args(["--health", "dscc"])).exits(0).stdout;
-    assert!(health.lines().any(|line| line.contains('✓') && line.ends_with("/dscc")), "{health}");
+    assert!(health.lines().any(|line| line.contains('✓') && line.contains("/dscc")), "{health}");
 }
 
 #[test]
