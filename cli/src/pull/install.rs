@@ -1,0 +1,123 @@
+//! `dscc pull --install`: a systemd timer, written by dscc's own resources so that installing twice changes nothing.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use dscc_compiler::Compilation;
+use dscc_model::{Builtin, Configuration, Kind, Platform, Resource, Trigger, TriggerKind, Value, text};
+use dscc_package::Package;
+use dscc_runtime::{Options, Session, Store};
+
+use super::Args;
+use super::fetch::Source;
+use super::trust::Trust;
+use crate::{Exit, output};
+
+/// A URL can hold a signature, so it stays out of the unit, which anyone can read.
+pub const SOURCE_VARIABLE: &str = "DSCC_PULL_SOURCE";
+const KEPT_VARIABLES: [&str; 11] = [
+    "DSCC_STATE_DIR",
+    "DSCC_IDENTITY_CLIENT_ID",
+    "DSCC_IDENTITY_ENDPOINT",
+    "DSCC_PWSH",
+    "CURL_CA_BUNDLE",
+    "SSL_CERT_FILE",
+    "HTTPS_PROXY",
+    "https_proxy",
+    "http_proxy",
+    "NO_PROXY",
+    "no_proxy",
+];
+
+pub fn run(args: &Args, source: &Source, trust: &Trust, package: &Package, store: Store) -> Result<Exit> {
+    // A value that binds to nothing should fail now, not every quarter of an hour.
+    args.run.parameter_values(package.configuration(), &mut Compilation::default())?;
+
+    let name = package.name().replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
+    let (unit, private) = (format!("/etc/systemd/system/dscc-pull-{name}"), format!("/etc/dscc/pull/{name}"));
+    let mut resources = vec![
+        file("environment", &format!("{private}.env"), "0600", environment(source).as_bytes())?,
+        file("service", &format!("{unit}.service"), "0644", service(args, &name, &private)?.as_bytes())?,
+        file("timer", &format!("{unit}.timer"), "0644", timer(args, &name).as_bytes())?,
+    ];
+    if let Some(keyring) = &trust.keyring {
+        resources.push(file("key", &format!("{private}.gpg"), "0644", &keyring.0)?);
+    }
+    let properties = [("name", format!("dscc-pull-{name}.timer").into()), ("running", true.into()), ("enabled", true.into())];
+    resources.push(Resource {
+        depends_on: resources.iter().map(|file| file.id.clone()).collect(),
+        triggers: vec![Trigger { kind: TriggerKind::Restart, source: "timer".into() }],
+        ..builtin("schedule", "Service", properties)?
+    });
+
+    let configuration = Configuration {
+        name: format!("Pull_{name}"),
+        version: package.version().into(),
+        platform: Platform::Linux,
+        description: None,
+        parameters: Vec::new(),
+        resources,
+        modules: Vec::new(),
+    };
+    let options = Options { store, parameters: Default::default(), wants_diffs: false, powershell: None };
+    let exit = args.run.show(&Session::new(&configuration, options).apply()?)?;
+    if exit == Exit::Done {
+        output::note(format_args!("Follow its runs with: journalctl --unit dscc-pull-{name}"));
+    }
+    Ok(exit)
+}
+
+fn builtin<const N: usize>(id: &str, kind: &str, properties: [(&str, Value); N]) -> Result<Resource> {
+    let kind = Builtin::named(kind).with_context(|| format!("there is no type {kind}"))?;
+    Ok(Resource::new(id, Kind::Builtin(kind), properties.into_iter().collect()))
+}
+
+fn file(id: &str, path: &str, mode: &str, content: &[u8]) -> Result<Resource> {
+    builtin(id, "File", [("path", path.into()), ("mode", mode.into()), ("content", Value::from_bytes(content))])
+}
+
+fn environment(source: &Source) -> String {
+    let kept = KEPT_VARIABLES.into_iter().filter_map(|name| Some((name, std::env::var(name).ok()?)));
+    let line = |(name, value): (&str, String)| format!("{name}=\"{}\"\n", value.replace('\\', r"\\").replace('"', "\\\""));
+    [(SOURCE_VARIABLE, source.to_string())].into_iter().chain(kept).map(line).collect()
+}
+
+fn service(args: &Args, name: &str, private: &str) -> Result<String> {
+    let absolute = |path: &Path| std::path::absolute(path).map(|path| path.to_string_lossy().into_owned());
+    let mut words = vec![absolute(&std::env::current_exe()?)?, "pull".into()];
+    words.extend(args.sha256.iter().map(|hash| format!("--sha256={hash}")));
+    words.extend(args.key.iter().map(|_| format!("--key={private}.gpg")));
+    words.extend(args.identity.then(|| "--identity".into()));
+    words.extend(args.apply.then(|| "--apply".into()));
+    words.extend(args.run.parameters.texts.iter().map(|(name, value)| format!("--param={name}={value}")));
+    for (flag, path) in args.run.parameters.files.iter().map(|it| ("params", it)).chain(args.report.iter().map(|it| ("report", it))) {
+        words.push(format!("--{flag}={}", absolute(path)?));
+    }
+    Ok(format!(
+        "[Unit]\nDescription=dscc pull of {name}\nWants=network-online.target\nAfter=network-online.target\n\n\
+         [Service]\nType=oneshot\nEnvironmentFile={private}.env\nExecStart={}\n\
+         # Drift is a finding, not a failure of the unit.\nSuccessExitStatus=3\nNice=10\n",
+        text::join(words.iter().map(|word| quote(word)), " ")
+    ))
+}
+
+fn timer(args: &Args, name: &str) -> String {
+    let every = args.every.as_millis().max(1000);
+    format!(
+        "[Unit]\nDescription=Regular dscc pull of {name}\n\n\
+         [Timer]\nOnActiveSec=1s\nOnUnitInactiveSec={every}ms\nRandomizedDelaySec={}ms\nAccuracySec=1s\n\n\
+         [Install]\nWantedBy=timers.target\n",
+        every / 5
+    )
+}
+
+/// One word of `ExecStart`, which systemd must neither split nor expand.
+fn quote(word: &str) -> String {
+    let escaped = word.chars().map(|c| match c {
+        '%' | '$' => format!("{c}{c}"),
+        '"' | '\\' => format!("\\{c}"),
+        c if c.is_ascii_control() => format!("\\x{:02x}", u32::from(c)),
+        c => c.into(),
+    });
+    format!("\"{}\"", escaped.collect::<String>())
+}

@@ -1,0 +1,97 @@
+//! Signing through `gpg`, so that keys can stay in an agent or on a token.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+use dscc_package::Package;
+use tempfile::TempDir;
+
+use super::{checksums, gnupg, list_name, signature_name};
+
+pub struct Signer {
+    /// Holds what is signed, and the keyring of a key that came as a file.
+    scratch: TempDir,
+    has_own_keyring: bool,
+    key_id: String,
+    key_made: String,
+}
+
+impl Signer {
+    /// `key` is a file with a secret key, or names one in the user's keyring.
+    pub fn new(key: &str) -> Result<Self> {
+        let has_own_keyring = Path::new(key).is_file();
+        let mut signer = Self { scratch: private_folder()?, has_own_keyring, key_id: String::new(), key_made: String::new() };
+        let mut list = signer.gpg();
+        list.args(["--with-colons", "--list-secret-keys"]);
+        if has_own_keyring {
+            gnupg(signer.gpg().args(["--import", "--", key]))?;
+        } else {
+            list.args(["--", key]);
+        }
+        (signer.key_id, signer.key_made) = signing_key(&String::from_utf8_lossy(&gnupg(&mut list)?))?;
+        Ok(signer)
+    }
+
+    pub fn sign(&self, package: &Package) -> Result<Package> {
+        let list: String = checksums(package)?.iter().map(|line| format!("{line}\n")).collect();
+        ensure!(!list.contains("sha256sums"), "the agent does not check a file with `sha256sums` in its path; rename it");
+        let file = self.scratch.path().join("list");
+        fs::write(&file, &list)?;
+        // Dated at the key's birth, the same content gets the same signature, and so the same package hash.
+        let (time, key) = (format!("{}!", self.key_made), format!("{}!", self.key_id));
+        let mut gpg = self.gpg();
+        gpg.args(["--faked-system-time", &time, "--local-user", &key, "--digest-algo", "SHA512"]);
+        gpg.args(["--no-emit-version", "--no-comments", "--no-textmode", "--armor", "--output", "-", "--detach-sign"]);
+        let signature = String::from_utf8(gnupg(gpg.arg(&file))?)?.replace("\r\n", "\n");
+        let files = [(&*list_name(package), list.as_bytes()), (&*signature_name(package), signature.as_bytes())];
+        Ok(package.with_root_files(&files)?)
+    }
+
+    fn gpg(&self) -> Command {
+        let mut gpg = Command::new("gpg");
+        gpg.args(["--batch", "--quiet"]);
+        if self.has_own_keyring {
+            gpg.arg("--homedir").arg(self.scratch.path());
+        }
+        gpg
+    }
+}
+
+impl Drop for Signer {
+    fn drop(&mut self) {
+        if self.has_own_keyring {
+            let _ = gnupg(Command::new("gpgconf").arg("--homedir").arg(self.scratch.path()).args(["--kill", "gpg-agent"]));
+        }
+    }
+}
+
+fn private_folder() -> Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("dscc-").tempdir().context("cannot make a temporary folder")
+}
+
+/// The id and creation time of the newest part of the one listed key that can sign today.
+fn signing_key(listing: &str) -> Result<(String, String)> {
+    const VALIDITY: usize = 1;
+    const ID: usize = 4;
+    const MADE: usize = 5;
+    const USES: usize = 11;
+    const STORAGE: usize = 14;
+    let records = listing.lines().map(|line| line.split(':').collect::<Vec<_>>());
+    let parts: Vec<_> = records.filter(|fields| ["sec", "ssb"].contains(&fields[0]) && fields.len() > STORAGE).collect();
+    match parts.iter().filter(|fields| fields[0] == "sec").count() {
+        0 => bail!("it holds no secret key"),
+        1 => {}
+        several => bail!("it means {several} keys; give one key's fingerprint"),
+    }
+    let can_sign = |fields: &&Vec<&str>| {
+        fields[USES].contains('s') && !["e", "r", "i", "d"].contains(&fields[VALIDITY]) && fields[STORAGE] != "#"
+    };
+    let newest = parts.iter().filter(can_sign).max_by_key(|fields| fields[MADE].parse::<u64>().ok());
+    let newest = newest.context("the key has expired, is revoked, or has no part here that can sign")?;
+    Ok((newest[ID].into(), newest[MADE].into()))
+}
