@@ -12,6 +12,9 @@ mod local;
 mod output;
 mod powershell;
 mod project;
+#[cfg(target_os = "linux")]
+mod pull;
+mod signing;
 
 use std::process::ExitCode;
 
@@ -44,6 +47,9 @@ enum Command {
     Import(import::Command),
     #[command(flatten)]
     Integrations(integrations::Command),
+    /// Fetch, verify and run a package without Azure's agent
+    #[cfg(target_os = "linux")]
+    Pull(pull::Args),
     /// Manage the program that Linux packages carry
     #[command(subcommand)]
     Engine(engine::Command),
@@ -72,6 +78,8 @@ fn main() -> ExitCode {
         Command::Authoring(authoring) => authoring::run(authoring, command()),
         Command::Import(command) => import::run(command),
         Command::Integrations(command) => integrations::run(command),
+        #[cfg(target_os = "linux")]
+        Command::Pull(args) => pull::run(args),
         Command::Engine(command) => engine::run(command),
     };
     let exit = outcome.unwrap_or_else(|error| {

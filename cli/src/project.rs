@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use dscc_compiler::{Code, Compilation, Disk, Given, Options, Purpose};
 use dscc_emitters::{Desired, ErrorClass, Owner};
 use dscc_model::Project;
 use dscc_package::Package;
 
-use crate::{engine, output};
+use crate::{engine, output, signing};
 
 pub const ENTRY: &str = "main.dsc";
 
@@ -24,6 +24,10 @@ pub struct ProjectArgs {
     /// The engine for Linux packages, instead of the pinned or the built-in one
     #[arg(long, value_name = "FILE")]
     pub engine: Option<PathBuf>,
+
+    /// Sign Linux packages with this GnuPG key: its fingerprint or name, or a file that holds it
+    #[arg(long, value_name = "KEY", env = signing::KEY_VARIABLE)]
+    pub sign: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, clap::Args)]
@@ -95,6 +99,9 @@ impl ProjectArgs {
         }
         if compilation.has_errors() {
             return Ok((compilation, None));
+        }
+        if let Some(key) = self.sign.as_deref().filter(|key| !key.is_empty()) {
+            signing::sign_all(key, &mut packages).with_context(|| format!("cannot sign with {key}"))?;
         }
         match dscc_emitters::emit(&project, &packages, owner) {
             Ok(desired) => Ok((compilation, Some(Built { project, packages, desired }))),

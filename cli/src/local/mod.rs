@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use dscc_compiler::{Compilation, Disk, Loader, Options, Purpose};
 use dscc_model::{Configuration, Report, Status, text};
 use dscc_package::Package;
-use dscc_runtime::{Session, Store};
+use dscc_runtime::{Parameters, Session, Store};
 
 use crate::powershell::Pwsh;
 use crate::project::{self, ParameterArgs};
@@ -117,16 +117,20 @@ impl RunArgs {
         compilation: &mut Compilation,
         action: Action,
     ) -> Result<Report> {
-        let values = compilation.policy_values(&configuration.parameters, &self.parameters.given(), &Disk);
-        output::diagnostics(compilation);
-        let parameters =
-            values.ok_or(output::Reported)?.into_iter().map(|(name, value)| (name, Ok(value))).collect();
+        let parameters = self.parameter_values(configuration, compilation)?;
         let store = Store::from_environment()?;
         let mut pwsh = Pwsh::new(configuration);
         let options =
             dscc_runtime::Options { store, parameters, wants_diffs: self.diff, powershell: Some(&mut pwsh) };
         let mut session = Session::new(configuration, options);
         Ok(if action == Action::Apply { session.apply()? } else { session.audit() })
+    }
+
+    /// The policy parameters' values. It shows the diagnostics, its own and any from before.
+    pub fn parameter_values(&self, configuration: &Configuration, compilation: &mut Compilation) -> Result<Parameters> {
+        let values = compilation.policy_values(&configuration.parameters, &self.parameters.given(), &Disk);
+        output::diagnostics(compilation);
+        Ok(values.ok_or(output::Reported)?.into_iter().map(|(name, value)| (name, Ok(value))).collect())
     }
 
     pub fn show(&self, report: &Report) -> Result<Exit> {

@@ -8,12 +8,29 @@ mod verify;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
-use dscc_model::text;
+use dscc_model::{Platform, text};
 use dscc_package::Package;
 
-pub use sign::Signer;
 #[cfg(target_os = "linux")]
 pub use verify::Keyring;
+
+pub const KEY_VARIABLE: &str = "DSCC_SIGN_KEY";
+
+pub fn sign_all(key: &str, packages: &mut [Package]) -> Result<()> {
+    let is_linux = |package: &Package| package.platform() == Platform::Linux;
+    if !packages.iter().any(is_linux) {
+        bail!("this project builds no Linux package, and Windows packages are signed on Windows");
+    }
+    let signer = sign::Signer::new(key)?;
+    for package in packages {
+        if is_linux(package) {
+            *package = signer.sign(package)?;
+        } else {
+            crate::output::warning(format_args!("{} is for Windows, so it is not signed", package.name()));
+        }
+    }
+    Ok(())
+}
 
 fn list_name(package: &Package) -> String {
     format!("{}.sha256sums", package.name())

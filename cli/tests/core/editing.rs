@@ -1,0 +1,83 @@
+//! What replacing a file keeps, refuses and backs up.
+
+use dscc_testkit::root::inside;
+
+use crate::project;
+
+#[test]
+fn a_line_that_does_not_match_its_own_pattern_is_written_once() {
+    let project = project(r#"Line l { path = "$DIR/f", line = "REPLACED", match = 'replace' }"#);
+    project.sh("echo replace > f; $DSCC apply; $DSCC apply; $DSCC apply");
+    assert_eq!(project.read("f"), "REPLACED\n");
+}
+
+#[test]
+fn an_edit_keeps_the_encoding_and_line_ends_and_refuses_utf16() {
+    let project = project(r#"Line l { path = "$DIR/f", line = "a=2", match = '^a=' }
+        Line m { path = "$DIR/f", line = "z" }"#);
+    project.sh(r"printf '\xef\xbb\xbfa=1\r\n\xff\xfe\r\nend' > f; $DSCC apply; cmp f <(printf '\xef\xbb\xbfa=2\r\n\xff\xfe\r\nend\r\nz\r\n')");
+    project.sh("echo a=1 | iconv -t utf-16 > f");
+    project.report("apply").exits(1).has("l=unknown m=unknown").says("UTF-16");
+}
+
+#[test]
+fn an_anchor_that_matches_nothing_and_a_broken_block_change_nothing() {
+    let project = project(r#"Line l { path = "$DIR/f", line = "x", insert_after = 'nowhere' }
+        Block b { path = "$DIR/f", name = "b", content = "y" }"#);
+    project.write("f", "# BEGIN dscc b\nmine\n");
+    project.report("apply").exits(1).has("l=failed b=unknown").says("no line matches");
+    assert_eq!(project.read("f"), "# BEGIN dscc b\nmine\n");
+}
+
+#[test]
+fn an_edit_keeps_owner_mode_acl_and_other_attributes() {
+    inside(|| {
+        let project = project(r#"Line l { path = "/etc/f", line = "new" }"#);
+        let describe = "stat -c '%U %G %a' /etc/f; getfacl -p /etc/f; getfattr --absolute-names -d -m - /etc/f";
+        project.sh("echo old > /etc/f; chown daemon:adm /etc/f; chmod 440 /etc/f; setfacl -m u:bin:r /etc/f; setfattr -n trusted.note -v kept /etc/f");
+        let before = project.sh(describe);
+        project.sh("umask 077; $DSCC apply; grep -qx new /etc/f");
+        assert_eq!(project.sh(describe), before);
+    });
+}
+
+#[test]
+fn a_validator_that_refuses_or_cannot_run_blocks_the_write() {
+    let project = project(r#"
+        File bad { path = "$DIR/d/bad", content = "if", validate = ["sh", "-n", "%s"] }
+        File blind { path = "$DIR/d/blind", content = "x", validate = ["no-such-validator", "%s"] }
+        File good { path = "$DIR/d/good", content = "true", validate = ["sh", "-n", "%s"] }"#);
+    project.sh("mkdir d; echo old | tee d/bad d/blind");
+    project.report("apply").exits(1).has("bad=failed blind=unknown good=corrected").says("yntax error");
+    assert_eq!(project.sh("ls -A d | xargs; cat d/*"), "bad blind good\nold\nold\ntrue");
+}
+
+#[test]
+fn the_last_five_versions_are_kept_in_private() {
+    let project = project(r#"File f { path = "$DIR/f", content = "new" }"#);
+    project.sh("umask 0; for n in 1 2 3 4 5 6 7; do echo $n > f; $DSCC apply; sleep 0.02; done");
+    assert_eq!(project.sh("cat state/backups$PWD/f.* | sort | xargs"), "3 4 5 6 7\n");
+    assert_eq!(project.sh("find state -perm /077"), "");
+}
+
+#[test]
+fn nothing_is_deleted_implicitly() {
+    let project = project(r#"
+        File file { path = "$DIR/a", content = "x" }
+        File absent { path = "$DIR/b", state = "absent" }
+        Directory full { path = "$DIR/c", state = "absent" }
+        Link link { path = "$DIR/d", target = "x" }"#);
+    project.sh("mkdir a b c d; touch {a,b,c,d}/data");
+    project.report("apply").exits(1).has("file=failed absent=failed full=failed link=failed").says("purge = true");
+    project.sh("ls {a,b,c,d}/data");
+}
+
+#[test]
+fn a_purge_stops_at_a_mount() {
+    inside(|| {
+        let project = project(r#"Directory d { path = "/srv/d", purge = true }"#);
+        project.sh("mkdir -p /srv/d/mounted /srv/data; touch /srv/data/precious; mount --bind /srv/data /srv/d/mounted");
+        project.report("apply").exits(1).says("is a mount point");
+        project.sh("ls /srv/data/precious");
+    });
+}

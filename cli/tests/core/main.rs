@@ -1,0 +1,30 @@
+//! The core commands and resource types, through the real binary.
+#![cfg(target_os = "linux")]
+
+mod building;
+mod conformance;
+mod downloads;
+mod editing;
+mod links;
+mod programs;
+mod pulling;
+mod running;
+mod secrets;
+mod server;
+mod signing;
+mod survival;
+
+use dscc_testkit::project::{Outcome, Project};
+
+const DSCC: &str = env!("CARGO_BIN_EXE_dscc");
+
+fn project(resources: &str) -> Project {
+    Project::new(DSCC).configuration("", resources)
+}
+
+#[track_caller]
+fn snapshot(name: &str, outcome: &Outcome) {
+    let mut settings = dscc_testkit::snapshots("core");
+    settings.add_filter(r"\d+ kB  [0-9A-F]{64}", "SIZE  HASH");
+    settings.bind(|| insta::assert_snapshot!(name, outcome.to_string()));
+}

@@ -1,0 +1,99 @@
+//! Being killed, a full or read-only disk, and two runs at once.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use dscc_testkit::project::Project;
+use dscc_testkit::root::inside;
+
+use crate::project;
+
+const FILES: usize = 40;
+
+/// The trigger records what it saw, so a lost one shows as an old list.
+fn many_files(folder: &str) -> Project {
+    project(&format!(r#"let text = join([for n in range(0, 2000): "new"], "")
+        for n in range(0, {FILES}) {{ File files[n] {{ path = "{folder}/${{n}}", content = text }} }}
+        Command restart {{ run = ["sh", "-c", "cat {folder}/* | wc -c >> $DIR/seen"], run_on = [files] }}"#))
+}
+
+fn make_old(project: &Project, folder: &str) {
+    project.sh(&format!("mkdir -p {folder}; for n in $(seq 0 {}); do printf old > {folder}/$n; done; : > seen", FILES - 1));
+}
+
+#[track_caller]
+fn assert_whole(project: &Project, folder: &str) {
+    for n in 0..FILES {
+        let content = project.read(&format!("{folder}/{n}"));
+        assert!(content == "old" || content == "new".repeat(2000), "file {n} is torn");
+    }
+}
+
+#[track_caller]
+fn assert_converges(project: &Project, folder: &str) {
+    project.report("apply").exits(0);
+    project.report("test").exits(0);
+    assert_eq!(project.sh("tail -n 1 seen").trim(), (FILES * 6000).to_string(), "a restart was lost");
+    assert_eq!(project.sh(&format!("ls -A {folder} | wc -l")).trim(), FILES.to_string(), "something was left behind");
+}
+
+#[test]
+fn a_killed_apply_tears_no_file_and_loses_no_restart() {
+    let project = many_files("$DIR/d");
+    let mut interrupted = 0;
+    for round in 0..FILES / 2 {
+        make_old(&project, "d");
+        let mut apply = project.command(&["apply"]).stdout(Stdio::null()).spawn().unwrap();
+        while project.read(&format!("d/{}", round * 2)) == "old" && apply.try_wait().unwrap().is_none() {
+            std::thread::yield_now();
+        }
+        std::thread::sleep(Duration::from_micros(round as u64 * 137 % 700));
+        apply.kill().unwrap();
+        interrupted += usize::from(apply.wait().unwrap().code().is_none());
+        assert_whole(&project, "d");
+        assert_converges(&project, "d");
+    }
+    assert!(interrupted > 0, "no run was caught in the act");
+}
+
+#[test]
+fn two_runs_at_once_take_turns() {
+    let project = many_files("$DIR/d");
+    make_old(&project, "d");
+    project.sh("$DSCC apply & first=$!; $DSCC apply; wait $first");
+    assert_converges(&project, "d");
+    assert_eq!(project.read("seen").lines().count(), 1);
+}
+
+#[test]
+fn a_full_or_read_only_disk_loses_nothing() {
+    inside(|| {
+        let project = many_files("/mnt");
+        project.sh("mount -t tmpfs -o size=200k small /mnt");
+        make_old(&project, "/mnt");
+        project.report("apply").exits(1).says("No space left").says("corrected");
+        assert_whole(&project, "/mnt");
+        project.sh("mount -o remount,ro,size=2m /mnt");
+        project.report("apply").exits(1).says("Read-only file system");
+        project.sh("mount -o remount,rw /mnt");
+        assert_converges(&project, "/mnt");
+    });
+}
+
+#[test]
+fn no_change_is_made_when_its_restart_cannot_be_recorded() {
+    inside(|| {
+        let project = project(r#"File f { path = "/etc/f", content = "new" }
+            Command restart { run = ["true"], run_on = [f] }"#);
+        project.sh("mkdir state; mount -t tmpfs -o size=8k,mode=700 small state; head -c 8k /dev/zero > state/filler");
+        project.report("apply").exits(1).has("f=failed restart=compliant").says("No space left");
+        project.sh("[ ! -e /etc/f ]");
+    });
+}
+
+#[test]
+fn state_that_others_could_write_is_refused() {
+    let project = project(r#"File f { path = "$DIR/f" }"#);
+    project.sh("mkdir -m 777 state");
+    project.run(&["apply"]).exits(1).says("another user can write");
+}
