@@ -127,7 +127,11 @@ impl RunArgs {
     }
 
     /// The policy parameters' values. It shows the diagnostics, its own and any from before.
-    pub fn parameter_values(&self, configuration: &Configuration, compilation: &mut Compilation) -> Result<Parameters> {
+    pub fn parameter_values(
+        &self,
+        configuration: &Configuration,
+        compilation: &mut Compilation,
+    ) -> Result<Parameters> {
         let values = compilation.policy_values(&configuration.parameters, &self.parameters.given(), &Disk);
         output::diagnostics(compilation);
         Ok(values.ok_or(output::Reported)?.into_iter().map(|(name, value)| (name, Ok(value))).collect())

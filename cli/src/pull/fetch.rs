@@ -9,7 +9,8 @@ use dscc_compiler::{Disk, Loader};
 use dscc_runtime::http::Request;
 use dscc_runtime::{Store, identity};
 
-const BLOB_DOMAINS: [&str; 3] = ["blob.core.windows.net", "blob.core.usgovcloudapi.net", "blob.core.chinacloudapi.cn"];
+const BLOB_DOMAINS: [&str; 3] =
+    ["blob.core.windows.net", "blob.core.usgovcloudapi.net", "blob.core.chinacloudapi.cn"];
 const BLOB_VERSION: &str = "2020-10-02";
 const TIMEOUT: Duration = Duration::from_secs(600);
 
@@ -22,8 +23,12 @@ pub enum Source {
 impl Source {
     pub fn parse(text: &str, with_identity: bool) -> Result<Self> {
         Ok(match text.split_once("://") {
-            _ if with_identity && identity::domain_of(text, &BLOB_DOMAINS).is_some() => Self::Blob(text.into()),
-            _ if with_identity => bail!("--identity sends a token, so the source must be https://ACCOUNT.{}/…", BLOB_DOMAINS[0]),
+            _ if with_identity && identity::domain_of(text, &BLOB_DOMAINS).is_some() => {
+                Self::Blob(text.into())
+            }
+            _ if with_identity => {
+                bail!("--identity sends a token, so the source must be https://ACCOUNT.{}/…", BLOB_DOMAINS[0])
+            }
             Some(("https", _)) => Self::Url(text.into()),
             Some((scheme, _)) => bail!("a source is a path or an https URL, not {scheme}://"),
             None => Self::File(std::path::absolute(text)?),
@@ -37,7 +42,9 @@ impl Source {
             Self::Url(url) => Request::get(url, TIMEOUT).following_redirects(),
             Self::Blob(url) => {
                 let bearer = format!("Bearer {}", identity::token("https://storage.azure.com")?);
-                Request::get(url, TIMEOUT).header("Authorization", &bearer).header("x-ms-version", BLOB_VERSION)
+                Request::get(url, TIMEOUT)
+                    .header("Authorization", &bearer)
+                    .header("x-ms-version", BLOB_VERSION)
             }
         };
         let download = tempfile::NamedTempFile::new_in(store.make_folder("scratch")?)?;

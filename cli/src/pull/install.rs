@@ -43,7 +43,11 @@ pub fn run(args: &Args, source: &Source, trust: &Trust, package: &Package, store
     if let Some(keyring) = &trust.keyring {
         resources.push(file("key", &format!("{private}.gpg"), "0644", &keyring.0)?);
     }
-    let properties = [("name", format!("dscc-pull-{name}.timer").into()), ("running", true.into()), ("enabled", true.into())];
+    let properties = [
+        ("name", format!("dscc-pull-{name}.timer").into()),
+        ("running", true.into()),
+        ("enabled", true.into()),
+    ];
     resources.push(Resource {
         depends_on: resources.iter().map(|file| file.id.clone()).collect(),
         triggers: vec![Trigger { kind: TriggerKind::Restart, source: "timer".into() }],
@@ -73,12 +77,18 @@ fn builtin<const N: usize>(id: &str, kind: &str, properties: [(&str, Value); N])
 }
 
 fn file(id: &str, path: &str, mode: &str, content: &[u8]) -> Result<Resource> {
-    builtin(id, "File", [("path", path.into()), ("mode", mode.into()), ("content", Value::from_bytes(content))])
+    builtin(
+        id,
+        "File",
+        [("path", path.into()), ("mode", mode.into()), ("content", Value::from_bytes(content))],
+    )
 }
 
 fn environment(source: &Source) -> String {
     let kept = KEPT_VARIABLES.into_iter().filter_map(|name| Some((name, std::env::var(name).ok()?)));
-    let line = |(name, value): (&str, String)| format!("{name}=\"{}\"\n", value.replace('\\', r"\\").replace('"', "\\\""));
+    let line = |(name, value): (&str, String)| {
+        format!("{name}=\"{}\"\n", value.replace('\\', r"\\").replace('"', "\\\""))
+    };
     [(SOURCE_VARIABLE, source.to_string())].into_iter().chain(kept).map(line).collect()
 }
 
@@ -90,7 +100,14 @@ fn service(args: &Args, name: &str, private: &str) -> Result<String> {
     words.extend(args.identity.then(|| "--identity".into()));
     words.extend(args.apply.then(|| "--apply".into()));
     words.extend(args.run.parameters.texts.iter().map(|(name, value)| format!("--param={name}={value}")));
-    for (flag, path) in args.run.parameters.files.iter().map(|it| ("params", it)).chain(args.report.iter().map(|it| ("report", it))) {
+    for (flag, path) in args
+        .run
+        .parameters
+        .files
+        .iter()
+        .map(|it| ("params", it))
+        .chain(args.report.iter().map(|it| ("report", it)))
+    {
         words.push(format!("--{flag}={}", absolute(path)?));
     }
     Ok(format!(

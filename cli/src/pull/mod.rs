@@ -89,7 +89,8 @@ pub fn run(args: Args) -> Result<Exit> {
         }
         (Err(setback), last_good) => {
             // What is trusted may have changed since it was kept.
-            let fallback = last_good.filter(|_| !args.install).and_then(|bytes| trust.admit(bytes, None).ok());
+            let fallback =
+                last_good.filter(|_| !args.install).and_then(|bytes| trust.admit(bytes, None).ok());
             match (fallback, setback) {
                 (Some(package), setback) => (package, Some(setback)),
                 (None, Setback::Unreachable(error) | Setback::Refused(error)) => return Err(error),
@@ -97,12 +98,17 @@ pub fn run(args: Args) -> Result<Exit> {
         }
     };
     if args.install {
-        return install::run(&args, &source, &trust, &package, store);
+        return install::run(&args, &source, &trust, &package, store.clone());
     }
 
-    let problem = setback.as_ref().map(|(Setback::Unreachable(error) | Setback::Refused(error))| format!("{error:#}"));
+    let problem =
+        setback.as_ref().map(|(Setback::Unreachable(error) | Setback::Refused(error))| format!("{error:#}"));
     if let Some(problem) = &problem {
-        output::warning(format_args!("{problem}; running the last good package, {} {}", package.name(), package.version()));
+        output::warning(format_args!(
+            "{problem}; running the last good package, {} {}",
+            package.name(),
+            package.version()
+        ));
     }
     let report = args.run.run_package(&package, if args.apply { Action::Apply } else { Action::Audit })?;
     let exit = args.run.show(&report)?;
@@ -126,7 +132,13 @@ struct Saved<'a> {
 }
 
 impl<'a> Saved<'a> {
-    fn new(report: &'a Report, package: &'a Package, source: &'a str, applied: bool, problem: Option<String>) -> Self {
+    fn new(
+        report: &'a Report,
+        package: &'a Package,
+        source: &'a str,
+        applied: bool,
+        problem: Option<String>,
+    ) -> Self {
         let time = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
         let (version, hash) = (package.version(), package.hash());
         Self { format: REPORT_FORMAT, time, source, version, hash, applied, source_problem: problem, report }

@@ -33,14 +33,22 @@ impl<'a> Trust<'a> {
         };
         // A pinned hash is itself the instruction to run that very version.
         let allows_older = args.allow_older || args.sha256.is_some();
-        Ok(Self { sha256: args.sha256.as_deref(), keyring: args.key.as_ref().map(read).transpose()?, allows_older, store })
+        Ok(Self {
+            sha256: args.sha256.as_deref(),
+            keyring: args.key.as_ref().map(read).transpose()?,
+            allows_older,
+            store,
+        })
     }
 
     /// `previous` is what the same source gave last time.
     pub fn admit(&self, bytes: Vec<u8>, previous: Option<&[u8]>) -> Result<Package> {
         if let Some(pinned) = self.sha256 {
             let actual = text::sha256(&bytes);
-            ensure!(actual.eq_ignore_ascii_case(pinned.trim()), "its SHA-256 is {actual}, not the pinned {pinned}");
+            ensure!(
+                actual.eq_ignore_ascii_case(pinned.trim()),
+                "its SHA-256 is {actual}, not the pinned {pinned}"
+            );
         }
         let package = Package::open(bytes)?;
         self.keyring.iter().try_for_each(|keyring| keyring.verify(&package))?;
@@ -49,11 +57,17 @@ impl<'a> Trust<'a> {
         }
         let (name, version) = (package.name(), package.version());
         if let Some(last) = self.store.load::<Versions>(VERSIONS)?.versions.get(name) {
-            ensure!(numbers(version) >= numbers(last), "{name} {version} is older than {last}, which has run here; --allow-older accepts it");
+            ensure!(
+                numbers(version) >= numbers(last),
+                "{name} {version} is older than {last}, which has run here; --allow-older accepts it"
+            );
         }
         if let Some(Ok(previous)) = previous.filter(|bytes| *bytes != package.bytes()).map(Package::open) {
             let last = previous.name();
-            ensure!(last == name, "it is {name}, but this source gave {last} before; --allow-older accepts it");
+            ensure!(
+                last == name,
+                "it is {name}, but this source gave {last} before; --allow-older accepts it"
+            );
         }
         Ok(package)
     }
@@ -61,7 +75,9 @@ impl<'a> Trust<'a> {
     pub fn remember(&self, package: &Package) -> Result<()> {
         let _lock = self.store.lock()?;
         let mut known: Versions = self.store.load(VERSIONS)?;
-        if known.versions.insert(package.name().into(), package.version().into()).as_deref() != Some(package.version()) {
+        if known.versions.insert(package.name().into(), package.version().into()).as_deref()
+            != Some(package.version())
+        {
             self.store.save(VERSIONS, &known)?;
         }
         Ok(())

@@ -43,14 +43,18 @@ fn signature_name(package: &Package) -> String {
 /// The list's lines, as `sha256sum` prints them, for all but the list and its signature.
 fn checksums(package: &Package) -> Result<Vec<String>> {
     let own = [list_name(package), signature_name(package)];
-    let paths = package.entries().iter().map(|entry| entry.path()).filter(|path| !own.iter().any(|it| it == path));
+    let paths =
+        package.entries().iter().map(|entry| entry.path()).filter(|path| !own.iter().any(|it| it == path));
     paths.map(|path| Ok(format!("{}  ./{path}", text::sha256(&package.read(path)?)))).collect()
 }
 
 /// Runs one of GnuPG's programs, and gives what it printed.
 fn gnupg(command: &mut Command) -> Result<Vec<u8>> {
     let name = command.get_program().to_string_lossy().into_owned();
-    let output = command.stdin(Stdio::null()).output().with_context(|| format!("cannot run `{name}`; is GnuPG installed?"))?;
+    let output = command
+        .stdin(Stdio::null())
+        .output()
+        .with_context(|| format!("cannot run `{name}`; is GnuPG installed?"))?;
     if !output.status.success() {
         bail!("{}", text::join(String::from_utf8_lossy(&output.stderr).lines().map(str::trim), "; "));
     }

@@ -22,7 +22,12 @@ impl Signer {
     /// `key` is a file with a secret key, or names one in the user's keyring.
     pub fn new(key: &str) -> Result<Self> {
         let has_own_keyring = Path::new(key).is_file();
-        let mut signer = Self { scratch: private_folder()?, has_own_keyring, key_id: String::new(), key_made: String::new() };
+        let mut signer = Self {
+            scratch: private_folder()?,
+            has_own_keyring,
+            key_id: String::new(),
+            key_made: String::new(),
+        };
         let mut list = signer.gpg();
         list.args(["--with-colons", "--list-secret-keys"]);
         if has_own_keyring {
@@ -36,16 +41,28 @@ impl Signer {
 
     pub fn sign(&self, package: &Package) -> Result<Package> {
         let list: String = checksums(package)?.iter().map(|line| format!("{line}\n")).collect();
-        ensure!(!list.contains("sha256sums"), "the agent does not check a file with `sha256sums` in its path; rename it");
+        ensure!(
+            !list.contains("sha256sums"),
+            "the agent does not check a file with `sha256sums` in its path; rename it"
+        );
         let file = self.scratch.path().join("list");
         fs::write(&file, &list)?;
         // Dated at the key's birth, the same content gets the same signature, and so the same package hash.
         let (time, key) = (format!("{}!", self.key_made), format!("{}!", self.key_id));
         let mut gpg = self.gpg();
         gpg.args(["--faked-system-time", &time, "--local-user", &key, "--digest-algo", "SHA512"]);
-        gpg.args(["--no-emit-version", "--no-comments", "--no-textmode", "--armor", "--output", "-", "--detach-sign"]);
+        gpg.args([
+            "--no-emit-version",
+            "--no-comments",
+            "--no-textmode",
+            "--armor",
+            "--output",
+            "-",
+            "--detach-sign",
+        ]);
         let signature = String::from_utf8(gnupg(gpg.arg(&file))?)?.replace("\r\n", "\n");
-        let files = [(&*list_name(package), list.as_bytes()), (&*signature_name(package), signature.as_bytes())];
+        let files =
+            [(&*list_name(package), list.as_bytes()), (&*signature_name(package), signature.as_bytes())];
         Ok(package.with_root_files(&files)?)
     }
 
@@ -62,7 +79,12 @@ impl Signer {
 impl Drop for Signer {
     fn drop(&mut self) {
         if self.has_own_keyring {
-            let _ = gnupg(Command::new("gpgconf").arg("--homedir").arg(self.scratch.path()).args(["--kill", "gpg-agent"]));
+            let _ = gnupg(
+                Command::new("gpgconf")
+                    .arg("--homedir")
+                    .arg(self.scratch.path())
+                    .args(["--kill", "gpg-agent"]),
+            );
         }
     }
 }
@@ -82,14 +104,17 @@ fn signing_key(listing: &str) -> Result<(String, String)> {
     const USES: usize = 11;
     const STORAGE: usize = 14;
     let records = listing.lines().map(|line| line.split(':').collect::<Vec<_>>());
-    let parts: Vec<_> = records.filter(|fields| ["sec", "ssb"].contains(&fields[0]) && fields.len() > STORAGE).collect();
+    let parts: Vec<_> =
+        records.filter(|fields| ["sec", "ssb"].contains(&fields[0]) && fields.len() > STORAGE).collect();
     match parts.iter().filter(|fields| fields[0] == "sec").count() {
         0 => bail!("it holds no secret key"),
         1 => {}
         several => bail!("it means {several} keys; give one key's fingerprint"),
     }
     let can_sign = |fields: &&Vec<&str>| {
-        fields[USES].contains('s') && !["e", "r", "i", "d"].contains(&fields[VALIDITY]) && fields[STORAGE] != "#"
+        fields[USES].contains('s')
+            && !["e", "r", "i", "d"].contains(&fields[VALIDITY])
+            && fields[STORAGE] != "#"
     };
     let newest = parts.iter().filter(can_sign).max_by_key(|fields| fields[MADE].parse::<u64>().ok());
     let newest = newest.context("the key has expired, is revoked, or has no part here that can sign")?;

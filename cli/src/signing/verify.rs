@@ -31,22 +31,34 @@ impl Keyring {
     }
 
     pub fn verify(&self, package: &Package) -> Result<()> {
-        let (Ok(list), Ok(signature)) = (package.read(&list_name(package)), package.read(&signature_name(package))) else {
+        let (Ok(list), Ok(signature)) =
+            (package.read(&list_name(package)), package.read(&signature_name(package)))
+        else {
             bail!("it is not signed; build it with --sign");
         };
         let scratch = tempfile::tempdir()?;
-        let file = |name: &str, bytes: &[u8]| fs::write(scratch.path().join(name), bytes).map(|()| scratch.path().join(name));
+        let file = |name: &str, bytes: &[u8]| {
+            fs::write(scratch.path().join(name), bytes).map(|()| scratch.path().join(name))
+        };
         let mut gpgv = Command::new("gpgv");
-        gpgv.args(["--status-fd", "1", "--homedir"]).arg(scratch.path()).arg("--keyring").arg(file("keys.gpg", &self.0)?);
+        gpgv.args(["--status-fd", "1", "--homedir"])
+            .arg(scratch.path())
+            .arg("--keyring")
+            .arg(file("keys.gpg", &self.0)?);
         let status = gnupg(gpgv.arg(file("list.asc", &signature)?).arg(file("list", &list)?));
         let status = status.context("its signature is not one by the trusted key")?;
         // gpgv also exits 0 for a key that has expired.
-        let is_good = String::from_utf8_lossy(&status).lines().any(|line| line.starts_with("[GNUPG:] GOODSIG "));
+        let is_good =
+            String::from_utf8_lossy(&status).lines().any(|line| line.starts_with("[GNUPG:] GOODSIG "));
         ensure!(is_good, "the key that signed it has expired or is revoked");
 
-        let signed: BTreeSet<_> = text::decode(&list)?.lines().filter(|line| !line.is_empty()).map(str::to_owned).collect();
+        let signed: BTreeSet<_> =
+            text::decode(&list)?.lines().filter(|line| !line.is_empty()).map(str::to_owned).collect();
         match signed.symmetric_difference(&checksums(package)?.into_iter().collect()).next() {
-            Some(line) => bail!("{} was changed, added or removed after signing", line.split_once("./").unwrap_or(("", line)).1),
+            Some(line) => bail!(
+                "{} was changed, added or removed after signing",
+                line.split_once("./").unwrap_or(("", line)).1
+            ),
             None => Ok(()),
         }
     }

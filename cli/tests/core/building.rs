@@ -23,7 +23,10 @@ fn a_build_writes_the_package_its_policy_and_a_manifest() {
     snapshot("check", &project.run(&["check"]));
     assert!(!project.path("dist").exists());
     snapshot("build", &project.run(&["build"]));
-    assert_eq!(project.sh("LC_ALL=C ls -A dist"), "Hello.zip\neveryone.assignment.json\neveryone.definition.json\nmanifest.json\n");
+    assert_eq!(
+        project.sh("LC_ALL=C ls -A dist"),
+        "Hello.zip\neveryone.assignment.json\neveryone.definition.json\nmanifest.json\n"
+    );
     let hash = project.sh("python3 -m zipfile -t dist/Hello.zip >&2; sha256sum dist/Hello.zip | cut -c-64");
     assert!(project.read("dist/everyone.definition.json").contains(&hash.trim().to_uppercase()));
     assert_eq!(project.run(&["build", "--format", "json"]).json()["packages"][0]["path"], "dist/Hello.zip");
@@ -48,7 +51,10 @@ fn a_failed_build_writes_nothing_and_leaves_the_last_one_whole() {
     let broken = project("File motd { path = \"/etc/motd\", mode = 644, contnet = \"x\" }");
     snapshot("build_errors", &broken.run(&["build"]));
     assert!(!broken.path("dist").exists());
-    assert_eq!(broken.run(&["check", "--format", "json"]).exits(1).json()["diagnostics"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        broken.run(&["check", "--format", "json"]).exits(1).json()["diagnostics"].as_array().unwrap().len(),
+        2
+    );
 
     let project = hello();
     project.run(&["build"]).exits(0);
@@ -64,7 +70,10 @@ fn a_build_removes_its_own_stale_outputs_and_nothing_else() {
     built.sh("touch dist/notes.txt dist/Other.zip precious; sed -i 's|\"Hello.zip\",|&\"../precious\",|' dist/manifest.json");
     let built = built.configuration("", ONE_FILE);
     built.run(&["build"]).exits(0);
-    assert_eq!(built.sh("LC_ALL=C ls -A dist precious | xargs"), "precious dist: Case.zip Other.zip manifest.json notes.txt\n");
+    assert_eq!(
+        built.sh("LC_ALL=C ls -A dist precious | xargs"),
+        "precious dist: Case.zip Other.zip manifest.json notes.txt\n"
+    );
 }
 
 #[test]
@@ -75,7 +84,8 @@ fn another_programs_manifest_is_not_replaced() {
 
 #[test]
 fn bad_input_names_its_cause() {
-    let project = Project::new(DSCC).configuration("param port: int", r#"File f { path = "/x", content = "${port}" }"#);
+    let project =
+        Project::new(DSCC).configuration("param port: int", r#"File f { path = "/x", content = "${port}" }"#);
     project.run(&["build"]).exits(1).says("`port`");
     project.run(&["build", "--param", "port=1", "--param", "prot=2"]).exits(1).says("`prot`");
     project.run(&["build", "--param", "port=many"]).exits(1).says("many");
@@ -110,8 +120,14 @@ fn the_engine_is_the_one_asked_for_else_the_pinned_one_else_the_built_in_one() {
 
 #[test]
 fn a_package_only_audits_when_nothing_in_it_can_be_set() {
-    for (resources, expected) in [(ONE_FILE, "\"AuditAndSet\""), ("Check c { assert = fact.arch != \"\" }", "\"Audit\"")] {
+    for (resources, expected) in
+        [(ONE_FILE, "\"AuditAndSet\""), ("Check c { assert = fact.arch != \"\" }", "\"Audit\"")]
+    {
         let project = project(resources);
-        assert!(project.sh("$DSCC build; python3 -m zipfile -e dist/Case.zip x; cat x/Case.metaconfig.json").contains(expected));
+        assert!(
+            project
+                .sh("$DSCC build; python3 -m zipfile -e dist/Case.zip x; cat x/Case.metaconfig.json")
+                .contains(expected)
+        );
     }
 }

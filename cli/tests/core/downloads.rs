@@ -30,12 +30,19 @@ fn a_download_conforms() {
 #[test]
 fn a_download_that_is_wrong_or_missing_replaces_nothing() {
     inside(|| {
-        let project = project(&format!(r#"
+        let project = project(&format!(
+            r#"
             File wrong {{ path = "/opt/a", url = "https://user:hunter2@files.example/tool?sig=hunter2", sha256 = "{DIGEST}" }}
-            File missing {{ path = "/opt/b", url = "https://files.example/gone", sha256 = "{DIGEST}" }}"#));
+            File missing {{ path = "/opt/b", url = "https://files.example/gone", sha256 = "{DIGEST}" }}"#
+        ));
         let environment = server::start(&project);
-        let said = project.sh(&format!("{environment}; echo altered > www/tool; echo old > /opt/a; ! $DSCC apply; cat /opt/*"));
-        assert!(said.contains("it was not used") && said.contains("404") && said.ends_with("\nold\n"), "{said}");
+        let said = project.sh(&format!(
+            "{environment}; echo altered > www/tool; echo old > /opt/a; ! $DSCC apply; cat /opt/*"
+        ));
+        assert!(
+            said.contains("it was not used") && said.contains("404") && said.ends_with("\nold\n"),
+            "{said}"
+        );
         assert!(!said.contains("hunter2"), "{said}");
     });
 }
@@ -43,20 +50,29 @@ fn a_download_that_is_wrong_or_missing_replaces_nothing() {
 #[test]
 fn a_key_vault_secret_is_read_with_the_identity_of_a_vm_or_an_arc_machine() {
     inside(|| {
-        let secret = |name, url| format!("File {name} {{ path = \"/opt/{name}\", content = secret.key_vault(\"{url}\") }}\n");
-        let project = project(&[
-            secret("db", "https://kv.vault.azure.net/secrets/db"),
-            secret("same", "https://kv.vault.azure.net/secrets/db"),
-            secret("denied", "https://kv.vault.azure.net/secrets/forbidden"),
-            "policy param other: string = \"https://files.example/secrets/db\"\n".into(),
-            secret("elsewhere", "${other}"),
-        ].concat());
+        let secret = |name, url| {
+            format!("File {name} {{ path = \"/opt/{name}\", content = secret.key_vault(\"{url}\") }}\n")
+        };
+        let project = project(
+            &[
+                secret("db", "https://kv.vault.azure.net/secrets/db"),
+                secret("same", "https://kv.vault.azure.net/secrets/db"),
+                secret("denied", "https://kv.vault.azure.net/secrets/forbidden"),
+                "policy param other: string = \"https://files.example/secrets/db\"\n".into(),
+                secret("elsewhere", "${other}"),
+            ]
+            .concat(),
+        );
         project.write("www/secrets/db", r#"{"value": "s3cret-from-vault"}"#);
         let environment = server::start(&project);
-        let apply = || project.sh(&format!("{environment}; rm -f /opt/db; $DSCC apply || true; cat /opt/db || true"));
+        let apply =
+            || project.sh(&format!("{environment}; rm -f /opt/db; $DSCC apply || true; cat /opt/db || true"));
 
         let said = apply();
-        assert!(said.contains("Key Vault Secrets User") && said.contains("is not a Key Vault secret's URL"), "{said}");
+        assert!(
+            said.contains("Key Vault Secrets User") && said.contains("is not a Key Vault secret's URL"),
+            "{said}"
+        );
         assert_eq!(said.matches("s3cret-from-vault").count(), 1, "only the file holds it: {said}");
 
         project.sh("mkdir -p /opt/azcmagent/bin /var/opt/azcmagent/tokens; touch /opt/azcmagent/bin/himds

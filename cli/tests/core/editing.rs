@@ -13,8 +13,10 @@ fn a_line_that_does_not_match_its_own_pattern_is_written_once() {
 
 #[test]
 fn an_edit_keeps_the_encoding_and_line_ends_and_refuses_utf16() {
-    let project = project(r#"Line l { path = "$DIR/f", line = "a=2", match = '^a=' }
-        Line m { path = "$DIR/f", line = "z" }"#);
+    let project = project(
+        r#"Line l { path = "$DIR/f", line = "a=2", match = '^a=' }
+        Line m { path = "$DIR/f", line = "z" }"#,
+    );
     project.sh(r"printf '\xef\xbb\xbfa=1\r\n\xff\xfe\r\nend' > f; $DSCC apply; cmp f <(printf '\xef\xbb\xbfa=2\r\n\xff\xfe\r\nend\r\nz\r\n')");
     project.sh("echo a=1 | iconv -t utf-16 > f");
     project.report("apply").exits(1).has("l=unknown m=unknown").says("UTF-16");
@@ -22,8 +24,10 @@ fn an_edit_keeps_the_encoding_and_line_ends_and_refuses_utf16() {
 
 #[test]
 fn an_anchor_that_matches_nothing_and_a_broken_block_change_nothing() {
-    let project = project(r#"Line l { path = "$DIR/f", line = "x", insert_after = 'nowhere' }
-        Block b { path = "$DIR/f", name = "b", content = "y" }"#);
+    let project = project(
+        r#"Line l { path = "$DIR/f", line = "x", insert_after = 'nowhere' }
+        Block b { path = "$DIR/f", name = "b", content = "y" }"#,
+    );
     project.write("f", "# BEGIN dscc b\nmine\n");
     project.report("apply").exits(1).has("l=failed b=unknown").says("no line matches");
     assert_eq!(project.read("f"), "# BEGIN dscc b\nmine\n");
@@ -33,7 +37,8 @@ fn an_anchor_that_matches_nothing_and_a_broken_block_change_nothing() {
 fn an_edit_keeps_owner_mode_acl_and_other_attributes() {
     inside(|| {
         let project = project(r#"Line l { path = "/etc/f", line = "new" }"#);
-        let describe = "stat -c '%U %G %a' /etc/f; getfacl -p /etc/f; getfattr --absolute-names -d -m - /etc/f";
+        let describe =
+            "stat -c '%U %G %a' /etc/f; getfacl -p /etc/f; getfattr --absolute-names -d -m - /etc/f";
         project.sh("echo old > /etc/f; chown daemon:adm /etc/f; chmod 440 /etc/f; setfacl -m u:bin:r /etc/f; setfattr -n trusted.note -v kept /etc/f");
         let before = project.sh(describe);
         project.sh("umask 077; $DSCC apply; grep -qx new /etc/f");
@@ -43,10 +48,12 @@ fn an_edit_keeps_owner_mode_acl_and_other_attributes() {
 
 #[test]
 fn a_validator_that_refuses_or_cannot_run_blocks_the_write() {
-    let project = project(r#"
+    let project = project(
+        r#"
         File bad { path = "$DIR/d/bad", content = "if", validate = ["sh", "-n", "%s"] }
         File blind { path = "$DIR/d/blind", content = "x", validate = ["no-such-validator", "%s"] }
-        File good { path = "$DIR/d/good", content = "true", validate = ["sh", "-n", "%s"] }"#);
+        File good { path = "$DIR/d/good", content = "true", validate = ["sh", "-n", "%s"] }"#,
+    );
     project.sh("mkdir d; echo old | tee d/bad d/blind");
     project.report("apply").exits(1).has("bad=failed blind=unknown good=corrected").says("yntax error");
     assert_eq!(project.sh("ls -A d | xargs; cat d/*"), "bad blind good\nold\nold\ntrue");
@@ -62,13 +69,19 @@ fn the_last_five_versions_are_kept_in_private() {
 
 #[test]
 fn nothing_is_deleted_implicitly() {
-    let project = project(r#"
+    let project = project(
+        r#"
         File file { path = "$DIR/a", content = "x" }
         File absent { path = "$DIR/b", state = "absent" }
         Directory full { path = "$DIR/c", state = "absent" }
-        Link link { path = "$DIR/d", target = "x" }"#);
+        Link link { path = "$DIR/d", target = "x" }"#,
+    );
     project.sh("mkdir a b c d; touch {a,b,c,d}/data");
-    project.report("apply").exits(1).has("file=failed absent=failed full=failed link=failed").says("purge = true");
+    project
+        .report("apply")
+        .exits(1)
+        .has("file=failed absent=failed full=failed link=failed")
+        .says("purge = true");
     project.sh("ls {a,b,c,d}/data");
 }
 

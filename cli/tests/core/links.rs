@@ -10,18 +10,21 @@ const VICTIM: &str = "cat /etc/victim; stat -c '%U %a' /etc/victim /etc; ls /etc
 #[test]
 fn a_planted_link_redirects_nothing() {
     inside(|| {
-        let project = project(r#"
+        let project = project(
+            r#"
             File content { path = "/home/mallory/a", content = "x", owner = "mallory" }
             File owned { path = "/home/mallory/b", owner = "mallory" }
             Line line { path = "/home/mallory/c", line = "x" }
             File below { path = "/home/mallory/d/victim", content = "x" }
             Directory folder { path = "/home/mallory/d", owner = "mallory", purge = true }
             File hard { path = "/home/mallory/hard", owner = "mallory" }
-            Line shared { path = "/tmp/planted", line = "x" }"#);
+            Line shared { path = "/tmp/planted", line = "x" }"#,
+        );
         project.sh(&format!("{AS_USER}; for name in a b c /tmp/planted; do $as ln -s /etc/victim $name; done; $as ln -s /etc d; ln /etc/victim hard"));
         let before = project.sh(VICTIM);
         let statuses = "content=corrected owned=unknown line=unknown below=unknown folder=unknown hard=failed shared=unknown";
-        let outcome = project.run(&["apply", "--diff", "--format", "json"]).has(statuses).says("is not followed");
+        let outcome =
+            project.run(&["apply", "--diff", "--format", "json"]).has(statuses).says("is not followed");
         assert!(!outcome.stdout.contains("precious"));
         assert_eq!(project.sh(VICTIM), before);
     });
@@ -38,10 +41,12 @@ fn roots_own_links_are_followed_and_kept() {
 
 #[test]
 fn a_fifo_blocks_nothing() {
-    let project = project(r#"
+    let project = project(
+        r#"
         File file { path = "$DIR/a", content = "x" }
         Line line { path = "$DIR/b", line = "x" }
-        File secret { path = "$DIR/out", content = secret.file("$DIR/c") }"#);
+        File secret { path = "$DIR/out", content = secret.file("$DIR/c") }"#,
+    );
     project.sh("mkfifo a b c");
     project.report("apply").exits(1).has("file=failed line=unknown secret=unknown").says("special file");
 }

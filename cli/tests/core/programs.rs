@@ -59,12 +59,22 @@ fn a_script_that_misbehaves_is_stopped_and_the_others_report() {
            Slow unsure { code = "echo why >&2; exit 2" }
            Slow reads { code = "cat; echo all is well" }"#,
     );
-    let statuses = "hangs=unknown floods=unknown leaves=compliant crashes=unknown unsure=unknown reads=compliant";
+    let statuses =
+        "hangs=unknown floods=unknown leaves=compliant crashes=unknown unsure=unknown reads=compliant";
     let outcome = project.report("test").exits(1).has(statuses);
-    assert_eq!(outcome.says("timeout of 1s").says("more than 16 MiB").says("signal 11").says("all is well").stderr, "");
+    assert_eq!(
+        outcome.says("timeout of 1s").says("more than 16 MiB").says("signal 11").says("all is well").stderr,
+        ""
+    );
     for child in ["hung", "left"] {
         let status = format!("/proc/{}/stat", project.read(child).trim());
         let has_ended = || std::fs::read_to_string(&status).map_or(true, |stat| stat.contains(") Z "));
-        assert!((0..3000).any(|_| has_ended() || { std::thread::sleep(std::time::Duration::from_millis(10)); false }), "{child} still runs");
+        assert!(
+            (0..3000).any(|_| has_ended() || {
+                std::thread::sleep(std::time::Duration::from_millis(10));
+                false
+            }),
+            "{child} still runs"
+        );
     }
 }

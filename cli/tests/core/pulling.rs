@@ -8,13 +8,16 @@ use crate::{DSCC, server};
 
 /// A project with a key `ops`, and signed packages `1.9.0.zip` and `1.10.0.zip` that write their version to `out`.
 fn releases() -> Project {
-    let project = Project::new(DSCC).source("main.dsc", r#"param release: string
+    let project = Project::new(DSCC).source(
+        "main.dsc",
+        r#"param release: string
         configuration Base {
           platform = "linux"
           version = release
           policy param note: string = ""
           File out { path = "$DIR/out", content = release + note }
-        }"#);
+        }"#,
+    );
     make_key(&project, "ops", "ed25519");
     project.sh("for v in 1.9.0 1.10.0; do $DSCC build --sign ops.secret --param release=$v; mv dist/Base.zip $v.zip; done");
     project
@@ -35,18 +38,23 @@ fn nothing_unverified_runs() {
     pull("1.9.0.zip", &[]).exits(2).says("--sha256");
     pull("1.9.0.zip", &["--sha256", &"0".repeat(64)]).exits(1).says("not the pinned");
     pull("http://files.example/a.zip", &["--key", "ops.public"]).exits(1).says("not http://");
-    pull("https://files.example/a.zip", &["--key", "ops.public", "--identity"]).exits(1).says("sends a token");
+    pull("https://files.example/a.zip", &["--key", "ops.public", "--identity"])
+        .exits(1)
+        .says("sends a token");
     make_key(&project, "other", "ed25519");
     pull("1.9.0.zip", &["--key", "other.public"]).exits(1).says("not one by the trusted key");
     project.sh("$DSCC build --param release=2.0.0");
     pull("dist/Base.zip", &["--key", "ops.public"]).exits(1).says("not signed");
     for entry in ["Base.mof", "Modules/extra.ps1"] {
         tamper(&project, "1.9.0.zip", "bad.zip", entry);
-        pull("bad.zip", &["--key", "ops.public"]).exits(1).says(&format!("{entry} was changed, added or removed"));
+        pull("bad.zip", &["--key", "ops.public"])
+            .exits(1)
+            .says(&format!("{entry} was changed, added or removed"));
     }
     assert!(!project.path("out").exists() && !project.path("evil").exists());
 
-    pull("dist/Base.zip", &["--sha256", &project.sh("sha256sum dist/Base.zip")[..64].to_uppercase()]).exits(0);
+    pull("dist/Base.zip", &["--sha256", &project.sh("sha256sum dist/Base.zip")[..64].to_uppercase()])
+        .exits(0);
     assert_eq!(project.read("out"), "2.0.0");
 }
 
@@ -68,7 +76,10 @@ fn https_and_blob_sources_fall_back_on_the_last_good_package() {
     inside(|| {
         let project = releases();
         let environment = server::start(&project);
-        for source in ["'https://files.example/Base.zip?sig=hunter2'", "--identity https://st.blob.core.windows.net/Base.zip"] {
+        for source in [
+            "'https://files.example/Base.zip?sig=hunter2'",
+            "--identity https://st.blob.core.windows.net/Base.zip",
+        ] {
             let pull = format!("{environment}; rm -f out; $DSCC pull {source} --key ops.public --apply 2>&1");
             project.sh(&format!("cp 1.10.0.zip www/Base.zip; {pull}; rm www/Base.zip"));
             let said = project.sh(&pull) + &project.read("state/reports/Base.json");
@@ -89,7 +100,9 @@ fn the_installed_timer_corrects_drift_and_refuses_an_altered_package() {
         let install = format!(
             r#"{environment}; $DSCC pull https://files.example/Base.zip --key ops.public --apply --install --every 1s --param 'note= "%n" $HOME\'"#
         );
-        project.sh(&format!("cp 1.9.0.zip www/Base.zip; {install}; systemd-analyze verify dscc-pull-Base.timer"));
+        project.sh(&format!(
+            "cp 1.9.0.zip www/Base.zip; {install}; systemd-analyze verify dscc-pull-Base.timer"
+        ));
         assert!(!project.sh(&install).contains("corrected"), "installing twice changes nothing");
         assert_eq!(project.sh("systemctl show -P RandomizedDelayUSec dscc-pull-Base.timer"), "200ms\n");
         until("grep -q 1.9.0 out");

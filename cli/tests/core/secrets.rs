@@ -40,7 +40,9 @@ fn leaky() -> Project {
            Chatty drifts { name = "1", password = upper(password) }
            Chatty breaks { name = "2", password = upper(password) }"#,
     );
-    project.sh(&format!("mkdir vault; echo {MARKER} > vault/key; echo password=old-{MARKER} | tee vault/whole vault/shared"));
+    project.sh(&format!(
+        "mkdir vault; echo {MARKER} > vault/key; echo password=old-{MARKER} | tee vault/whole vault/shared"
+    ));
     project
 }
 
@@ -49,7 +51,8 @@ fn assert_no_marker(project: &Project, printed: &str) {
     let stored = project.sh("python3 -m zipfile -e dist/Case.zip unpacked; find . -type f ! -path './vault/*' ! -name dscc-runtime -exec cat {} +");
     let encoded = project.sh(&format!("printf {MARKER} | base64"));
     for (place, text) in [("output", printed), ("files", &stored)] {
-        let leak = text.lines().find(|line| line.to_lowercase().contains(MARKER) || line.contains(encoded.trim()));
+        let leak =
+            text.lines().find(|line| line.to_lowercase().contains(MARKER) || line.contains(encoded.trim()));
         assert_eq!(leak, None, "the secret is in the {place}");
     }
     assert!(project.read("vault/shared").starts_with(&format!("password={MARKER}\n")), "it was used");
@@ -59,7 +62,9 @@ fn assert_no_marker(project: &Project, printed: &str) {
 fn no_local_run_shows_or_stores_a_secret() {
     let project = leaky();
     let mut printed = project.run(&["build"]).exits(0).to_string();
-    for (verb, format) in [("test", "text"), ("test", "json"), ("apply", "json"), ("apply", "text"), ("test", "junit")] {
+    for (verb, format) in
+        [("test", "text"), ("test", "json"), ("apply", "json"), ("apply", "text"), ("test", "junit")]
+    {
         printed += &project.run(&[verb, "--diff", "--verbose", "--format", format]).exits(1).to_string();
     }
     assert_no_marker(&project, &printed);

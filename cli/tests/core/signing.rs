@@ -22,7 +22,11 @@ fn gpg_and_sha256sum_accept_a_signed_package_and_reject_an_altered_one() {
     make_key(&project, "ops", "rsa2048");
     project.sh("$DSCC build --sign ops.secret; python3 -m zipfile -e dist/Case.zip x");
     let checked = project.sh(CHECK).lines().count();
-    assert_eq!(checked + 2, project.sh("find x -type f").lines().count(), "all but the list and its signature");
+    assert_eq!(
+        checked + 2,
+        project.sh("find x -type f").lines().count(),
+        "all but the list and its signature"
+    );
     project.sh(&format!("echo >> x/Case.mof; if ({CHECK}); then exit 1; fi"));
     project.sh(&format!("(cd x; sha256sum ./Case.mof > Case.sha256sums); if ({CHECK}); then exit 1; fi"));
 }

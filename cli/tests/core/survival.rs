@@ -12,13 +12,18 @@ const FILES: usize = 40;
 
 /// The trigger records what it saw, so a lost one shows as an old list.
 fn many_files(folder: &str) -> Project {
-    project(&format!(r#"let text = join([for n in range(0, 2000): "new"], "")
+    project(&format!(
+        r#"let text = join([for n in range(0, 2000): "new"], "")
         for n in range(0, {FILES}) {{ File files[n] {{ path = "{folder}/${{n}}", content = text }} }}
-        Command restart {{ run = ["sh", "-c", "cat {folder}/* | wc -c >> $DIR/seen"], run_on = [files] }}"#))
+        Command restart {{ run = ["sh", "-c", "cat {folder}/* | wc -c >> $DIR/seen"], run_on = [files] }}"#
+    ))
 }
 
 fn make_old(project: &Project, folder: &str) {
-    project.sh(&format!("mkdir -p {folder}; for n in $(seq 0 {}); do printf old > {folder}/$n; done; : > seen", FILES - 1));
+    project.sh(&format!(
+        "mkdir -p {folder}; for n in $(seq 0 {}); do printf old > {folder}/$n; done; : > seen",
+        FILES - 1
+    ));
 }
 
 #[track_caller]
@@ -34,7 +39,11 @@ fn assert_converges(project: &Project, folder: &str) {
     project.report("apply").exits(0);
     project.report("test").exits(0);
     assert_eq!(project.sh("tail -n 1 seen").trim(), (FILES * 6000).to_string(), "a restart was lost");
-    assert_eq!(project.sh(&format!("ls -A {folder} | wc -l")).trim(), FILES.to_string(), "something was left behind");
+    assert_eq!(
+        project.sh(&format!("ls -A {folder} | wc -l")).trim(),
+        FILES.to_string(),
+        "something was left behind"
+    );
 }
 
 #[test]
@@ -83,8 +92,10 @@ fn a_full_or_read_only_disk_loses_nothing() {
 #[test]
 fn no_change_is_made_when_its_restart_cannot_be_recorded() {
     inside(|| {
-        let project = project(r#"File f { path = "/etc/f", content = "new" }
-            Command restart { run = ["true"], run_on = [f] }"#);
+        let project = project(
+            r#"File f { path = "/etc/f", content = "new" }
+            Command restart { run = ["true"], run_on = [f] }"#,
+        );
         project.sh("mkdir state; mount -t tmpfs -o size=8k,mode=700 small state; head -c 8k /dev/zero > state/filler");
         project.report("apply").exits(1).has("f=failed restart=compliant").says("No space left");
         project.sh("[ ! -e /etc/f ]");

@@ -49,5 +49,8 @@ fn resources_under_unrelated_late_conditions_are_left_to_the_machine() {
         ..parse(text)
     };
     assert_eq!(about(&[under("File /a content=x", &["p"]), under("File /a content=y", &["q"])]), "");
-    assert_eq!(about(&[under("File /a content=x", &["p"]), under("File /a content=y", &[])]), "the content of /a");
+    assert_eq!(
+        about(&[under("File /a content=x", &["p"]), under("File /a content=y", &[])]),
+        "the content of /a"
+    );
 }

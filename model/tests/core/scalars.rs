@@ -9,7 +9,10 @@ fn a_mode_is_always_octal() {
 
 #[test]
 fn a_duration_needs_its_units() {
-    assert_eq!(["500ms", "1h30m", "7d"].map(|text| duration(text).unwrap().as_millis()), [500, 5_400_000, 604_800_000]);
+    assert_eq!(
+        ["500ms", "1h30m", "7d"].map(|text| duration(text).unwrap().as_millis()),
+        [500, 5_400_000, 604_800_000]
+    );
     assert!(["", "30", "s", "1m30", "-1s", "1.5h", "99999999999d"].map(duration).iter().all(Result::is_err));
 }
 
@@ -20,7 +23,12 @@ fn dates_agree_with_the_calendar() {
         let day = Date::parse(day).unwrap();
         assert!(!day.has_passed(seconds + 86_399) && day.has_passed(seconds + 86_400));
     }
-    assert!(["2023-02-29", "2027-13-01", "2027-6-30", "30/06/2027", "2027-+1-01"].map(Date::parse).iter().all(Result::is_err));
+    assert!(
+        ["2023-02-29", "2027-13-01", "2027-6-30", "30/06/2027", "2027-+1-01"]
+            .map(Date::parse)
+            .iter()
+            .all(Result::is_err)
+    );
 }
 
 proptest! {
