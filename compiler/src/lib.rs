@@ -1,14 +1,31 @@
 //! The compiler: from sources to a checked [`Project`].
 //!
+//! `imports` reads the sources, `check` resolves names and types into the typed form of `program`, and `expand`
+//! runs that form: it folds what is known, unrolls loops and components, and orders the resources.
+//!
 //! - Files arrive through a [`Loader`]. Only [`Disk`] does IO.
+//! - Every line is type-checked once, whether or not a build reaches it.
+//! - Every phase runs despite errors. What has one stays silent from then on, so each is reported once.
+//! - Values are computed only by the model's evaluator, which also finishes them on the machine.
+//! - Recursion follows only the syntax tree and types, whose depths are bounded. [`limits`] bounds the rest.
 
 pub mod limits;
 
+mod check;
 mod diagnostic;
+mod expand;
+mod graph;
+mod imports;
 mod index;
 mod loader;
+mod modules;
 mod options;
+mod parameters;
+mod places;
+mod program;
+mod session;
 mod sources;
+mod wording;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -18,6 +35,8 @@ use dscc_model::{Parameter, Project, Site, Value};
 pub use index::{Index, Symbol, SymbolId, SymbolKind};
 pub use loader::{Disk, Entry, EntryKind, Loader, Memory};
 pub use options::{Given, Options, Purpose};
+use parameters::Arguments;
+use session::Session;
 pub use sources::{FileId, Location, Position, SourceFile, Sources};
 
 #[derive(Debug, Default)]
@@ -29,12 +48,32 @@ pub struct Compilation {
     pub sources: Sources,
     /// Recorded for [`Purpose::Edit`].
     pub index: Option<Index>,
+    places: places::Places,
+    /// The names of the `param`s.
+    parameters: Vec<String>,
 }
 
 /// Compiles the `.dsc` file `entry` and all that it imports.
-pub fn compile(_entry: &Path, _loader: &dyn Loader, _options: &Options) -> Compilation {
-    let unfinished = Diagnostic::new(Code::Limit, None, "the checker has not landed yet");
-    Compilation { diagnostics: vec![unfinished], ..Compilation::default() }
+pub fn compile(entry: &Path, loader: &dyn Loader, options: &Options) -> Compilation {
+    let mut session = Session::new(loader, Sources::default());
+    let mut compilation = Compilation::default();
+    if let Ok(units) = imports::load(entry, &mut session) {
+        let purpose = options.purpose;
+        let (mut templates, mut modules) = Default::default();
+        let (program, index) = check::check(&units, &mut session, &mut templates, &mut modules, purpose == Purpose::Edit);
+        drop(units);
+
+        let arguments = Arguments::read(&options.parameters, &mut session);
+        if purpose == Purpose::Build && !program.is_incomplete {
+            arguments.report_undeclared(&program.parameters, &program.policy_parameters, &mut session);
+        }
+        let inputs = expand::Inputs { program: &program, arguments: &arguments, purpose, templates, modules };
+        let (project, places) = expand::expand(inputs, &mut session);
+        let project = project.filter(|_| purpose != Purpose::Edit && !session.has_errors());
+        compilation = Compilation { project, index, places, parameters: program.parameters, ..compilation };
+    }
+    compilation.take_over(session);
+    compilation
 }
 
 impl Compilation {
@@ -43,8 +82,8 @@ impl Compilation {
     }
 
     /// Where in the sources a part of the project was written.
-    pub fn locate(&self, _site: &Site) -> Option<Location> {
-        None
+    pub fn locate(&self, site: &Site) -> Option<Location> {
+        self.places.find(site)
     }
 
     /// Adds what a later step found, at its source line.
@@ -58,11 +97,21 @@ impl Compilation {
     /// For a package that has no sources, call it on `Compilation::default()`.
     pub fn policy_values(
         &mut self,
-        _declared: &[Parameter],
-        _given: &[Given],
-        _loader: &dyn Loader,
+        declared: &[Parameter],
+        given: &[Given],
+        loader: &dyn Loader,
     ) -> Option<BTreeMap<String, Value>> {
-        None
+        let mut session = Session::new(loader, std::mem::take(&mut self.sources));
+        let values = Arguments::read(given, &mut session).bind_policy(declared, &self.parameters, &mut session);
+        let values = (!session.has_errors()).then_some(values);
+        self.take_over(session);
+        values
+    }
+
+    fn take_over(&mut self, mut session: Session) {
+        session.diagnostics.sort_by_key(|diagnostic| diagnostic.location);
+        self.diagnostics.append(&mut session.diagnostics);
+        self.sources = session.sources;
     }
 
     /// Every diagnostic for a terminal, each followed by an empty line.

@@ -1,6 +1,8 @@
 //! The one evaluator: the compiler folds with it, and the engine finishes with it.
 
-use crate::{ACTUAL, Expr, Mismatch, Source, Value, limits};
+use std::collections::BTreeMap;
+
+use crate::{ACTUAL, BinaryOp, Expr, Function, Mismatch, Size, Source, Type, Value, limits};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum EvalError {
@@ -23,11 +25,24 @@ pub enum EvalError {
     /// A parameter, fact, secret or variable has no value. `why` never holds a secret.
     #[error("{name} is not known: {why}")]
     Unavailable { name: String, why: String },
+    /// Stands in for any error that could show part of a secret.
+    #[error("a value that depends on a secret cannot be computed, or is not of its type")]
+    Secret,
 }
 
 impl EvalError {
     pub fn unexpected(found: &Value) -> Self {
         Self::Unexpected { found: found.sort_name() }
+    }
+
+    /// The error as it may be shown when the expression read a secret.
+    pub fn without_values(self) -> Self {
+        match self {
+            Self::NoSuchItem { .. } | Self::NoSuchKey { .. } | Self::RepeatedKey { .. } | Self::Mismatch(_) => {
+                Self::Secret
+            }
+            harmless => harmless,
+        }
     }
 
     pub fn check_string(bytes: usize) -> Result<(), Self> {
@@ -38,7 +53,7 @@ impl EvalError {
         Self::check(items, limits::ITEMS, "items in a list")
     }
 
-    fn check(size: usize, limit: usize, unit: &'static str) -> Result<(), Self> {
+    pub fn check(size: usize, limit: usize, unit: &'static str) -> Result<(), Self> {
         if size > limit { Err(Self::TooLarge { limit, unit }) } else { Ok(()) }
     }
 }
@@ -87,96 +102,169 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn holds(&mut self, condition: &Expr) -> Result<bool, EvalError> {
-        let value = self.evaluate(condition)?;
-        value.as_bool().ok_or_else(|| EvalError::unexpected(&value))
+        truth(&self.evaluate(condition)?)
     }
 
+    /// No error holds any part of a secret.
     pub fn evaluate(&mut self, expr: &Expr) -> Result<Value, EvalError> {
-        self.steps += 1;
-        EvalError::check(self.steps, limits::STEPS, "steps in an expression")?;
-        let unavailable = |name: String| move |why| EvalError::Unavailable { name, why };
+        self.value_of(expr).map_err(|error| if expr.is_secret() { error.without_values() } else { error })
+    }
+
+    /// Counts work against [`limits::STEPS`], which bounds both time and memory.
+    pub fn spend(&mut self, steps: usize) -> Result<(), EvalError> {
+        self.steps = self.steps.saturating_add(steps);
+        EvalError::check(self.steps, limits::STEPS, "steps of evaluation")
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.steps > limits::STEPS
+    }
+
+    /// [`Type::conform`], with its work counted.
+    pub fn conform(&mut self, ty: &Type, value: &Value) -> Result<Value, EvalError> {
+        match value {
+            Value::List(_) | Value::Map(_) => self.made(ty.conform(value)?),
+            _ => {
+                self.read(value)?;
+                self.spend(if *ty == Type::Regex { PATTERN_STEPS } else { 0 })?;
+                Ok(ty.conform(value)?)
+            }
+        }
+    }
+
+    /// Holds a new value to the limits, and counts the work of making it.
+    pub fn made(&mut self, value: Value) -> Result<Value, EvalError> {
+        self.spend(Size::of(&value)?.steps_to_make()).map(|()| value)
+    }
+
+    fn read(&mut self, value: &Value) -> Result<(), EvalError> {
+        self.spend(Size::of(value)?.steps_to_read())
+    }
+
+    fn value_of(&mut self, expr: &Expr) -> Result<Value, EvalError> {
+        self.spend(1)?;
+        let unavailable = |name: String, why| EvalError::Unavailable { name, why };
         match expr {
             Expr::Value(value) => Ok(value.clone()),
             Expr::Parameter(name) => {
-                self.late.parameter(name).map_err(unavailable(format!("the policy parameter `{name}`")))
+                self.late.parameter(name).map_err(|why| unavailable(format!("the policy parameter `{name}`"), why))
             }
             Expr::Read(source, argument) => {
-                let argument = argument.as_ref().map(|argument| self.evaluate(argument)).transpose()?;
+                let argument = argument.as_ref().map(|argument| self.value_of(argument)).transpose()?;
                 let argument = argument.as_ref().and_then(Value::as_str);
-                self.late.read(*source, argument).map_err(unavailable(source.name().into()))
+                self.late.read(*source, argument).map_err(|why| unavailable(source.name().into(), why))
             }
             Expr::Variable(name) => {
                 let bound = self.variables.iter().rfind(|(bound, _)| bound == name);
-                let unbound = || unavailable(format!("`{name}`"))("it is set on the machine".into());
+                let unbound = || unavailable(format!("`{name}`"), "it is set on the machine".into());
                 bound.map(|(_, value)| value.clone()).ok_or_else(unbound)
             }
-            Expr::List(items) => self.evaluate_all(items).map(Value::from),
+            Expr::List(items) => {
+                let items = self.values_of(items)?;
+                self.made(items.into())
+            }
             Expr::Map(entries) => self.map(entries),
             Expr::Text(parts) => self.text(parts),
-            Expr::Unary(op, operand) => op.apply(&self.evaluate(operand)?),
-            Expr::Binary(op, sides) => match self.evaluate(&sides[0])? {
-                left if op.is_decided_by(&left) => Ok(left),
-                left => op.apply(&left, &self.evaluate(&sides[1])?),
-            },
+            Expr::Unary(op, operand) => op.apply(&self.value_of(operand)?),
+            Expr::Binary(op, sides) => self.binary(*op, sides),
             Expr::If(parts) => {
-                let branch = if self.holds(&parts[0])? { 1 } else { 2 };
-                self.evaluate(&parts[branch])
+                let branch = if truth(&self.value_of(&parts[0])?)? { 1 } else { 2 };
+                self.value_of(&parts[branch])
             }
-            Expr::Index(parts) => index(&self.evaluate(&parts[0])?, &self.evaluate(&parts[1])?),
-            Expr::Field(record, name) => match self.evaluate(record)? {
+            Expr::Index(parts) => index(&self.value_of(&parts[0])?, &self.value_of(&parts[1])?),
+            Expr::Field(record, name) => match self.value_of(record)? {
                 Value::Map(fields) => Ok(fields.get(name).cloned().into()),
                 other => Err(EvalError::unexpected(&other)),
             },
             Expr::For(variable, parts) => self.comprehension(variable, parts),
-            Expr::Call(function, arguments) => function.apply(&self.evaluate_all(arguments)?),
-            Expr::Conform(ty, inner) => Ok(ty.conform(&self.evaluate(inner)?)?),
+            Expr::Call(function, arguments) => self.call(*function, arguments),
+            Expr::Conform(ty, inner) => {
+                let value = self.value_of(inner)?;
+                self.conform(ty, &value)
+            }
         }
     }
 
-    fn evaluate_all(&mut self, exprs: &[Expr]) -> Result<Vec<Value>, EvalError> {
-        exprs.iter().map(|expr| self.evaluate(expr)).collect()
+    fn values_of(&mut self, exprs: &[Expr]) -> Result<Vec<Value>, EvalError> {
+        exprs.iter().map(|expr| self.value_of(expr)).collect()
+    }
+
+    fn binary(&mut self, op: BinaryOp, [left, right]: &[Expr; 2]) -> Result<Value, EvalError> {
+        let left = self.value_of(left)?;
+        if op.is_decided_by(&left) {
+            return Ok(left);
+        }
+        let right = self.value_of(right)?;
+        match (op, &right) {
+            (BinaryOp::Add, _) => return self.made(op.apply(&left, &right)?),
+            (BinaryOp::OrElse, _) | (BinaryOp::In, Value::Map(_)) | (_, Value::Null) => {}
+            _ => self.read(&right)?,
+        }
+        op.apply(&left, &right)
+    }
+
+    fn call(&mut self, function: Function, arguments: &[Expr]) -> Result<Value, EvalError> {
+        let arguments = self.values_of(arguments)?;
+        match (function, &arguments[..]) {
+            (Function::Get | Function::Len, [Value::Map(_) | Value::List(_), ..]) => {
+                return function.apply(&arguments);
+            }
+            (Function::Matches, [Value::String(text), Value::String(pattern)]) => {
+                self.spend(PATTERN_STEPS + text.len().saturating_mul(pattern.len()) / 256)?;
+            }
+            _ => arguments.iter().try_for_each(|argument| self.read(argument))?,
+        }
+        self.made(function.apply(&arguments)?)
     }
 
     fn map(&mut self, entries: &[(Expr, Expr)]) -> Result<Value, EvalError> {
-        let mut map = std::collections::BTreeMap::new();
+        let mut map = BTreeMap::new();
         for (key, value) in entries {
-            let key = self.evaluate(key)?;
+            let key = self.value_of(key)?;
             let key = key.as_str().ok_or_else(|| EvalError::unexpected(&key))?;
-            if map.insert(key.to_owned(), self.evaluate(value)?).is_some() {
+            if map.insert(key.to_owned(), self.value_of(value)?).is_some() {
                 return Err(EvalError::RepeatedKey { key: key.into() });
             }
         }
-        Ok(Value::Map(map.into()))
+        self.made(Value::Map(map.into()))
     }
 
     fn text(&mut self, parts: &[Expr]) -> Result<Value, EvalError> {
         let mut text = String::new();
         for part in parts {
-            match self.evaluate(part)? {
+            match self.value_of(part)? {
                 Value::String(part) => text.push_str(&part),
                 scalar @ (Value::Int(_) | Value::Bool(_)) => text.push_str(&scalar.to_text()),
                 other => return Err(EvalError::unexpected(&other)),
             }
             EvalError::check_string(text.len())?;
         }
-        Ok(text.into())
+        self.made(text.into())
     }
 
-    fn comprehension(
-        &mut self,
-        variable: &str,
-        [items, filter, body]: &[Expr; 3],
-    ) -> Result<Value, EvalError> {
-        let items = self.evaluate(items)?;
+    fn comprehension(&mut self, variable: &str, [items, filter, body]: &[Expr; 3]) -> Result<Value, EvalError> {
+        let items = self.value_of(items)?;
+        let items = items.as_list().ok_or_else(|| EvalError::unexpected(&items))?;
+        let bound = self.variables.len();
+        self.variables.push((variable.into(), Value::Null));
         let mut results = Vec::new();
-        for item in items.as_list().ok_or_else(|| EvalError::unexpected(&items))? {
-            self.variables.push((variable.into(), item.clone()));
-            let result = self.holds(filter).and_then(|kept| kept.then(|| self.evaluate(body)).transpose());
-            self.variables.pop();
-            results.extend(result?);
-        }
-        Ok(results.into())
+        let outcome = items.iter().try_for_each(|item| {
+            self.variables[bound].1 = item.clone();
+            if truth(&self.value_of(filter)?)? {
+                results.push(self.value_of(body)?);
+            }
+            Ok(())
+        });
+        self.variables.pop();
+        outcome.and_then(|()| self.made(results.into()))
     }
+}
+
+/// What compiling a pattern counts for.
+const PATTERN_STEPS: usize = 100;
+
+fn truth(value: &Value) -> Result<bool, EvalError> {
+    value.as_bool().ok_or_else(|| EvalError::unexpected(value))
 }
 
 fn index(collection: &Value, at: &Value) -> Result<Value, EvalError> {

@@ -7,16 +7,8 @@ use crate::{BinaryOp, Function, Source, Type, UnaryOp, Value};
 /// The variable that holds the machine's value inside `accept`.
 pub const ACTUAL: &str = "actual";
 
-/// When a value is known.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stage {
-    Build,
-    Assignment,
-    Machine,
-}
-
 /// A type-checked expression. Its JSON is part of the package format.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Expr {
     Value(Value),

@@ -9,7 +9,7 @@ use crate::{EvalError, Mismatch, Type, Value, scalars, text};
 
 macro_rules! functions {
     ($($variant:ident $name:literal $signature:literal $doc:literal,)*) => {
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
         pub enum Function {
             $(#[serde(rename = $name)] $variant,)*
         }
@@ -43,7 +43,7 @@ functions! {
     Float "float" "(string | int | float): float" "The number as a float.",
     Get "get" "(map<T>, key: string): T?" "The value at a key, or null.",
     Int "int" "(string | int | float): int" "The decimal number in a string, or a float's whole part.",
-    Join "join" "(list<string>, separator: string): string" "The items with the separator between them.",
+    Join "join" "(list<string | int>, separator: string): string" "The items with the separator between them.",
     Json "json" "(T): string" "The value as JSON.",
     Keys "keys" "(map<T>): list<string>" "The keys, sorted.",
     Len "len" "(string | list<T> | map<T>): int" "How many characters, items or keys there are.",
@@ -58,7 +58,7 @@ functions! {
     Sort "sort" "(list<T>): list<T>" "The items in order.",
     Split "split" "(text: string, separator: string): list<string>" "The parts between separators; none for an empty text.",
     StartsWith "starts_with" "(text: string, start: string): bool" "Whether the text starts so.",
-    String "string" "(string | int | float | bool | bytes): string" "The value as text. Bytes must be UTF-8.",
+    String "string" "(string | int | float | bool | bytes): string" "The value as text. Bytes are read as UTF-8, or as UTF-16 after its byte-order mark.",
     Trim "trim" "(string): string" "The text without white space at either end.",
     Unique "unique" "(list<T>): list<T>" "The first of each equal item, in order.",
     Upper "upper" "(string): string" "The text in upper case.",
@@ -139,7 +139,9 @@ impl Function {
                 parts(text.split(&**separator).filter(|_| !text.is_empty()))?
             }
             (Self::StartsWith, [String(text), String(start)]) => text.starts_with(&**start).into(),
-            (Self::String, [Bytes(_)]) => return Err(Mismatch::new("these bytes are not UTF-8 text").into()),
+            (Self::String, [value @ (Bytes(_) | String(_))]) => {
+                (*text::decode(bytes(value)?).map_err(|error| Mismatch::new(error.to_string()))?).into()
+            }
             (Self::String, [value]) => value.to_text().into(),
             (Self::Trim, [String(text)]) => text.trim().into(),
             (Self::Unique, [List(items)]) => {

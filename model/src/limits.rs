@@ -3,11 +3,17 @@
 /// The most bytes in one computed string.
 pub const STRING_BYTES: usize = 64 << 20;
 
-/// The most items in one computed list or map.
+/// The most items in one computed list or map, counting those of the lists and maps inside it.
 pub const ITEMS: usize = 1_000_000;
 
-/// The most steps that one expression may take.
-pub const STEPS: usize = 10_000_000;
+/// The most bytes in all the strings of one computed list or map.
+pub const VALUE_BYTES: usize = 128 << 20;
+
+/// How deep values, types and late expressions nest. At this depth their JSON can still be read back.
+pub const DEPTH: usize = 32;
+
+/// The most steps that one evaluator takes. Making or reading a large value counts as many.
+pub const STEPS: usize = 20_000_000;
 
 /// The most bytes in one pattern.
 pub const PATTERN_BYTES: usize = 16 << 10;

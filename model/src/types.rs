@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Value, scalars, text};
 
 /// A type. Cloning is cheap.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Type {
     String,

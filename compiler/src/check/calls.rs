@@ -1,0 +1,253 @@
+//! The types of functions, facts and secrets.
+
+use std::rc::Rc;
+
+use dscc_dsl::tree::{Expr, ExprKind, Name, Span};
+use dscc_model::{Function, Source, Type, text};
+
+use super::relations::{self, Sort, is_nothing, nothing};
+use super::{Checker, Typed, operators};
+use crate::program::{Node, Op, TemplateCall};
+use crate::{Code, Diagnostic, SymbolKind, wording};
+
+/// The functions that read the project's files: name, signature and description.
+pub const FILE_FUNCTIONS: [(&str, &str, &str); 4] = [
+    ("file", "file(path: string): bytes", "A file's exact bytes. The path is relative to this file."),
+    ("template", "template(path: string, variables: { … }): string", "A text file with its `${…}` filled in."),
+    ("text", "text(path: string): string", "A file's text, with `\\n` for each line end however it was saved."),
+    ("tree", "tree(path: string): map<bytes>", "Every file below a folder, by its path inside."),
+];
+
+/// What `fact` or `secret` has, by the name after the dot.
+pub fn sources_of(namespace: &str) -> impl Iterator<Item = (&'static str, Source)> {
+    let member = move |source: Source| Some((source.name().strip_prefix(namespace)?.strip_prefix('.')?, source));
+    Source::ALL.into_iter().filter_map(member)
+}
+
+impl<'a> Checker<'a, '_> {
+    pub(super) fn call(&mut self, callee: &'a Expr, arguments: &'a [Expr], span: Span) -> Typed {
+        let diagnostic = match &callee.kind {
+            ExprKind::Name(name) => {
+                self.index_global_use(callee.span, name, SymbolKind::Function);
+                if let Some(function) = Function::named(name) {
+                    return self.function(function, arguments, span);
+                }
+                if let Some((name, signature, _)) = FILE_FUNCTIONS.iter().find(|(known, ..)| known == name) {
+                    return self.file_function(name, signature, arguments, span);
+                }
+                unknown_function(name, self.at(callee.span))
+            }
+            ExprKind::Member { base, name } => match &base.kind {
+                ExprKind::Name(first) if matches!(&**first, "fact" | "secret") && self.find(first).is_none() => {
+                    return self.read(first, base.span, name, Some(arguments), span);
+                }
+                _ => {
+                    let diagnostic = Diagnostic::new(Code::BadCall, self.at(callee.span), "values have no methods");
+                    match Function::named(&name.text) {
+                        Some(function) => diagnostic.help(format!("call `{}`", function.signature())),
+                        None => diagnostic,
+                    }
+                }
+            },
+            ExprKind::Error => return self.broken(span),
+            _ => Diagnostic::new(Code::BadCall, self.at(callee.span), "this is not a function"),
+        };
+        self.report(diagnostic);
+        self.pass_over(arguments, span)
+    }
+
+    /// Looks for errors in the arguments of a call that has one of its own.
+    fn pass_over(&mut self, arguments: &'a [Expr], span: Span) -> Typed {
+        arguments.iter().for_each(|argument| drop(self.infer(argument)));
+        self.broken(span)
+    }
+
+    fn wrong_count(&mut self, signature: &str, wanted: usize, arguments: &'a [Expr], span: Span) -> Typed {
+        let name = signature.split('(').next().unwrap_or_default();
+        let message = format!("`{name}` takes {}, but is given {}", text::count(wanted, "argument"), arguments.len());
+        self.report(Diagnostic::new(Code::BadCall, self.at(span), message).help(format!("it is `{signature}`")));
+        self.pass_over(arguments, span)
+    }
+
+    /// `arguments` is `None` when it is not called.
+    pub(super) fn read(
+        &mut self,
+        namespace: &str,
+        namespace_span: Span,
+        name: &Name,
+        arguments: Option<&'a [Expr]>,
+        span: Span,
+    ) -> Typed {
+        self.index_source_use(namespace, namespace_span, name);
+        let Some((_, source)) = sources_of(namespace).find(|(member, _)| *member == name.text) else {
+            if !name.text.is_empty() {
+                let members = || sources_of(namespace).map(|(member, _)| member);
+                let message = format!("there is no `{namespace}.{}`", name.text);
+                let diagnostic = Diagnostic::new(Code::UnknownName, self.at(name.span), message);
+                let diagnostic = diagnostic.suggest(&name.text, members());
+                self.report(diagnostic.or_help(|| format!("`{namespace}` has {}", wording::names(members()))));
+            }
+            return self.pass_over(arguments.unwrap_or_default(), span);
+        };
+        let argument = match (source.argument(), arguments) {
+            (None, None) => None,
+            (Some(ty), Some([argument])) => Some(self.check(argument, &ty).node.into()),
+            (Some(ty), _) => {
+                return self.wrong_count(&format!("{}({ty})", source.name()), 1, arguments.unwrap_or_default(), span);
+            }
+            (None, Some(_)) => {
+                let message = format!("`{}` is a value, not a function", source.name());
+                return self.fail(span, Diagnostic::new(Code::BadCall, self.at(span), message).replace_with(source.name()));
+            }
+        };
+        self.typed(Op::Read(source, argument), span, source.result())
+    }
+
+    fn function(&mut self, function: Function, arguments: &'a [Expr], span: Span) -> Typed {
+        let (parameters, result) = signature(function);
+        if parameters.len() != arguments.len() {
+            return self.wrong_count(function.signature(), parameters.len(), arguments, span);
+        }
+        let check = |(argument, ty): (&'a Expr, &Option<Type>)| self.check_or_infer(argument, ty.as_ref());
+        let arguments: Vec<_> = arguments.iter().zip(&parameters).map(check).collect();
+        let types: Vec<_> = arguments.iter().map(|argument| &argument.ty).collect();
+        let ty = match result.or_else(|| generic_result(function, &types)) {
+            Some(ty) => ty,
+            None if types.iter().any(|ty| is_nothing(ty)) => nothing(),
+            None => {
+                let found = text::join(types.iter().map(|ty| wording::ty(ty)), " and ");
+                let message = format!("`{}` does not apply to {found}", function.name());
+                let diagnostic = Diagnostic::new(Code::TypeMismatch, self.at(span), message);
+                let diagnostic = self.advise_on_null(diagnostic, &arguments[0]);
+                return self.fail(span, diagnostic.or_help(|| format!("it is `{}`", function.signature())));
+            }
+        };
+        self.typed(Op::Call(function, arguments.into_iter().map(|argument| argument.node).collect()), span, ty)
+    }
+
+    fn file_function(&mut self, name: &str, signature: &str, arguments: &'a [Expr], span: Span) -> Typed {
+        let (path, variables) = match (name, arguments) {
+            (_, [path]) => (path, None),
+            ("template", [path, variables]) => (path, Some(variables)),
+            _ => return self.wrong_count(signature, if name == "template" { 2 } else { 1 }, arguments, span),
+        };
+        let path = self.check(path, &Type::String).node;
+        let node = |op| Node { op, at: self.at(span) };
+        match name {
+            "file" => self.typed(Op::File(path.into()), span, Type::Bytes),
+            "tree" => self.typed(Op::Tree(path.into()), span, Type::map(Type::Bytes)),
+            "text" => {
+                let decoded = node(Op::Call(Function::String, vec![node(Op::File(path.into()))]));
+                let [old, new] = ["\r\n", "\n"].map(|end| node(Op::Value(end.into())));
+                self.typed(Op::Call(Function::Replace, vec![decoded, old, new]), span, Type::String)
+            }
+            _ => self.template(path, variables, span),
+        }
+    }
+
+    fn template(&mut self, path: Node, variables: Option<&'a Expr>, span: Span) -> Typed {
+        let Typed { node: variables, ty } = match variables {
+            Some(variables) => self.infer(variables),
+            None => self.typed(Op::Map(Vec::new()), span, Type::Record(Default::default())),
+        };
+        let ty = self.within_limits(ty, variables.at);
+        if is_nothing(&ty) {
+            return self.typed(Op::List(vec![variables, self.broken(span).node]), span, ty);
+        }
+        let Some(types) = relations::fields(&ty) else {
+            let message = format!("expected a record of the template's variables, found {}", wording::ty(&ty));
+            let diagnostic = Diagnostic::new(Code::TypeMismatch, variables.at, message);
+            return self.fail(span, diagnostic.help("write `{ name = value }`"));
+        };
+        let Some(templates) = self.templates.as_deref_mut() else {
+            let diagnostic = Diagnostic::new(Code::BadCall, self.at(span), "a template cannot use another template");
+            return self.fail(span, diagnostic.help("pass the other's text in as a variable"));
+        };
+        // One whose path is computed is checked when that path is known.
+        if let Some(written) = path.value().and_then(|path| path.as_str()).filter(|_| self.needed.is_empty())
+            && templates.get(written, path.at, &types, self.session).is_err()
+        {
+            return self.broken(span);
+        }
+        self.typed(Op::Template(Rc::new(TemplateCall { path, variables, types })), span, Type::String)
+    }
+}
+
+/// The types of the parameters and of the result. `None` is one that depends on the arguments.
+fn signature(function: Function) -> (Vec<Option<Type>>, Option<Type>) {
+    use Type::{Bool, Bytes, Float, String};
+    let fixed = |parameters: &[Type], result| (parameters.iter().cloned().map(Some).collect(), Some(result));
+    let numeric = || Type::union([String, Type::INT, Float]);
+    match function {
+        Function::All | Function::Any => fixed(&[Type::list(Bool)], Bool),
+        Function::Base64 | Function::Sha256 => fixed(&[Bytes], String),
+        Function::EndsWith | Function::StartsWith => fixed(&[String, String], Bool),
+        Function::Float => fixed(&[numeric()], Float),
+        Function::Int => fixed(&[numeric()], Type::INT),
+        Function::Join => fixed(&[Type::list(Type::union([String, Type::INT])), String], String),
+        Function::Lines | Function::Words => fixed(&[String], Type::list(String)),
+        Function::Lower | Function::Upper | Function::Trim => fixed(&[String], String),
+        Function::Matches => fixed(&[String, Type::Regex], Bool),
+        Function::Range => fixed(&[Type::INT, Type::INT], Type::list(Type::INT)),
+        Function::Replace => fixed(&[String, String, String], String),
+        Function::Split => fixed(&[String, String], Type::list(String)),
+        Function::String => fixed(&[Type::union([Bytes, Type::INT, Float, Bool])], String),
+        Function::Json => (vec![None], Some(String)),
+        Function::Get => (vec![None, Some(String)], None),
+        Function::Max | Function::Min => (vec![None, None], None),
+        Function::Entries
+        | Function::Flatten
+        | Function::Keys
+        | Function::Len
+        | Function::Sort
+        | Function::Unique
+        | Function::Values => (vec![None], None),
+    }
+}
+
+fn generic_result(function: Function, arguments: &[&Type]) -> Option<Type> {
+    let first = arguments[0];
+    Some(match function {
+        Function::Entries => Type::list(Type::record([("key", Type::String), ("value", relations::entry(first)?)])),
+        Function::Flatten => Type::list(relations::item(&relations::item(first)?)?),
+        Function::Get => relations::join(&relations::entry(first)?, &relations::NULL),
+        Function::Keys => relations::entry(first).map(|_| Type::list(Type::String))?,
+        Function::Values => Type::list(relations::entry(first)?),
+        Function::Sort | Function::Unique => Type::list(relations::item(first)?),
+        Function::Max | Function::Min => operators::number(first, arguments[1])?,
+        _ => {
+            let has_length = matches!(relations::sort(first)?, Sort::Text | Sort::List | Sort::Map);
+            (has_length && *first != Type::Bytes).then_some(Type::INT)?
+        }
+    })
+}
+
+fn unknown_function(name: &str, at: crate::Location) -> Diagnostic {
+    let diagnostic = Diagnostic::new(Code::UnknownName, at, format!("there is no function `{name}`"));
+    let ours = match &*name.to_lowercase() {
+        "length" | "count" | "size" => "len",
+        "distinct" | "toset" | "uniq" => "unique",
+        "jsonencode" | "to_json" => "json",
+        "templatefile" => "template",
+        "loadtextcontent" => "text",
+        "tostring" | "str" => "string",
+        "tonumber" | "parseint" => "int",
+        "trimspace" | "strip" => "trim",
+        "base64encode" => "base64",
+        "alltrue" => "all",
+        "anytrue" => "any",
+        "regex" | "regexall" => "matches",
+        "tolower" => "lower",
+        "toupper" => "upper",
+        "contains" => return diagnostic.help("write `item in list`"),
+        "concat" | "merge" | "union" => return diagnostic.help("`+` joins strings, lists and maps"),
+        "lookup" => return diagnostic.help("write `get(map, key) ?? fallback`"),
+        "coalesce" => return diagnostic.help("write `value ?? fallback`"),
+        "format" => return diagnostic.help("put values in a string with `${…}`"),
+        _ => {
+            let pure = Function::ALL.iter().map(|function| function.name());
+            return diagnostic.suggest(name, pure.chain(FILE_FUNCTIONS.map(|(name, ..)| name)));
+        }
+    };
+    diagnostic.help(format!("here it is `{ours}`")).replace_with(ours)
+}

@@ -1,0 +1,345 @@
+//! The type of an expression, worked out from its parts.
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use dscc_dsl::tree::{self, Entry, Expr, ExprKind, Name, Part, Span};
+use dscc_model::{ACTUAL, Function, Type, Value};
+
+use super::names::{DeclarationId, Meaning, Scope};
+use super::relations::{self, Sort, is_nothing, nothing};
+use super::{Checker, Typed};
+use crate::program::{Comprehension, Each, Node, Op};
+use crate::{Code, Diagnostic, SymbolKind, wording};
+
+pub fn literal(expr: &Expr) -> Option<Value> {
+    Some(match &expr.kind {
+        ExprKind::Null => Value::Null,
+        ExprKind::Bool(flag) => Value::Bool(*flag),
+        ExprKind::Int(number) => Value::Int(*number),
+        ExprKind::Float(number) => Value::Float(*number),
+        ExprKind::String(text) => text.as_str().into(),
+        _ => return None,
+    })
+}
+
+pub fn type_of_literal(value: &Value) -> Type {
+    match value {
+        Value::Null => relations::NULL,
+        Value::Bool(_) => Type::Bool,
+        Value::Int(_) => Type::INT,
+        Value::Float(_) => Type::Float,
+        _ => Type::String,
+    }
+}
+
+impl<'a> Checker<'a, '_> {
+    pub(super) fn infer(&mut self, expr: &'a Expr) -> Typed {
+        let span = expr.span;
+        let typed = match &expr.kind {
+            ExprKind::Interpolated(parts) => self.interpolated(parts, span),
+            ExprKind::Name(name) => self.name(name, span, None),
+            ExprKind::List(items) => {
+                let (nodes, types): (Vec<_>, Vec<_>) =
+                    items.iter().map(|item| self.infer(item)).map(|item| (item.node, item.ty)).unzip();
+                self.typed(Op::List(nodes), span, Type::list(relations::join_all(&types)))
+            }
+            ExprKind::Object(entries) => self.object(entries, span),
+            ExprKind::Comprehension(inner) => self.comprehension(inner, span, None),
+            ExprKind::Member { base, name } => self.member(base, name, span),
+            ExprKind::Index { base, index } => self.index(base, index, span),
+            ExprKind::Call { callee, arguments } => self.call(callee, arguments, span),
+            ExprKind::Unary { op, operand } => self.unary(*op, operand, span),
+            ExprKind::Binary { op, left, right } => self.binary(*op, left, right, span),
+            ExprKind::Conditional { condition, then, otherwise } => {
+                self.conditional(condition, [then, otherwise], span, None)
+            }
+            ExprKind::Group(inner) => self.infer(inner),
+            _ => match literal(expr) {
+                Some(value) => self.typed(Op::Value(value.clone()), span, type_of_literal(&value)),
+                None => self.broken(span),
+            },
+        };
+        self.narrowed(typed)
+    }
+
+    /// Against `expected` when there is such a type.
+    pub(super) fn check_or_infer(&mut self, expr: &'a Expr, expected: Option<&Type>) -> Typed {
+        match expected {
+            Some(expected) => self.check(expr, expected),
+            None => self.infer(expr),
+        }
+    }
+
+    pub(super) fn interpolated(&mut self, parts: &'a [Part], span: Span) -> Typed {
+        let printable = Type::union([Type::String, Type::INT, Type::Bool]);
+        let mut nodes = Vec::with_capacity(parts.len());
+        for part in parts {
+            let typed = match part {
+                Part::Text(text) => self.typed(Op::Value(text.as_str().into()), span, Type::String),
+                Part::Expr(expr) => self.infer(expr),
+            };
+            if parts.len() == 1 && relations::fit(&typed.ty, &Type::String) == relations::Fit::Always {
+                return self.typed(typed.node.op, span, Type::String);
+            }
+            if relations::fit(&typed.ty, &printable) != relations::Fit::Never {
+                nodes.push(typed.node);
+                continue;
+            }
+            let message = format!("{} cannot stand in a string", wording::ty(&typed.ty));
+            let diagnostic = Diagnostic::new(Code::TypeMismatch, typed.node.at, message);
+            let diagnostic = match relations::sort(&typed.ty) {
+                Some(Sort::List) => diagnostic.help("use `join(…, \", \")`, or `json(…)`"),
+                Some(Sort::Map) => diagnostic.help("name one of its fields, or use `json(…)`"),
+                _ => self.advise(diagnostic, &typed, &Type::String),
+            };
+            nodes.push(self.fail(span, diagnostic).node);
+        }
+        self.typed(Op::Text(nodes), span, Type::String)
+    }
+
+    /// `expected` only improves the advice for a name that is unknown.
+    pub(super) fn name(&mut self, name: &str, span: Span, expected: Option<&Type>) -> Typed {
+        if name == ACTUAL && self.has_actual {
+            return self.typed(Op::Actual, span, Type::String);
+        }
+        match self.find(name) {
+            Some(id) => self.value_of(id, span, span),
+            None if self.passes_over_unknown(name) => self.broken(span),
+            None => self.fail(span, self.unknown_value(name, span, expected)),
+        }
+    }
+
+    fn value_of(&mut self, id: DeclarationId, name: Span, whole: Span) -> Typed {
+        let diagnostic = match self.meaning(id, name) {
+            Meaning::Value(ty) => return self.typed(Op::Slot(id), whole, ty),
+            Meaning::Broken => return self.broken(whole),
+            Meaning::Instance { .. } | Meaning::References => {
+                let help = match self.find_all(self.declarations[id].name).nth(1) {
+                    Some(_) => "it hides another declaration of that name; rename one of them",
+                    None => "only `depends_on`, a trigger or `waive` can name an instance; share a value through a `let`",
+                };
+                self.wrong_kind(id, name, "a value").help(help)
+            }
+            _ => self.wrong_kind(id, name, "a value"),
+        };
+        self.fail(whole, diagnostic)
+    }
+
+    fn unknown_value(&self, name: &str, span: Span, expected: Option<&Type>) -> Diagnostic {
+        let diagnostic = Diagnostic::new(Code::UnknownName, self.at(span), format!("`{name}` is not declared"));
+        let wants = |sort| expected.is_some_and(|ty| relations::has_sort(ty, sort));
+        let quoted = |diagnostic: Diagnostic| diagnostic.help("text goes in quotes").replace_with(dscc_dsl::quote(name));
+        let instead = |ours: &str| diagnostic.clone().help(format!("here it is `{ours}`")).replace_with(ours);
+        let is_allowed = expected.and_then(Type::allowed_values).is_some_and(|all| all.contains(&name.into()));
+        match &*name.to_lowercase() {
+            _ if is_allowed => return quoted(diagnostic),
+            "yes" | "on" | "no" | "off" if wants(Sort::Text) => return quoted(diagnostic),
+            "true" | "yes" | "on" => return instead("true"),
+            "false" | "no" | "off" => return instead("false"),
+            "null" | "none" | "nil" | "undef" => return instead("null"),
+            "fact" | "secret" if name.starts_with(char::is_lowercase) => {
+                return diagnostic.help(format!("name one of {}", wording::names(super::calls::sources_of(name).map(|(_, source)| source.name()))));
+            }
+            ACTUAL => return diagnostic.help("`actual` has a value only in a resource's `accept`"),
+            "each" | "item" | "count" if self.is_in_loop => {
+                return diagnostic.help("a loop names its own variable: `for name in names`");
+            }
+            _ => {}
+        }
+        let values = self.visible_names(|found| !matches!(found.meaning, Meaning::Type(_) | Meaning::Resolving));
+        let diagnostic = diagnostic.suggest(name, values.chain(["fact", "secret"]));
+        match diagnostic.help {
+            Some(_) => diagnostic,
+            None if self.templates.is_none() => diagnostic
+                .help("a template sees only the variables that it is given; write `$${` for a `${` that is just text"),
+            None if Function::named(name).is_some() => diagnostic.help(format!("it is a function: `{name}(…)`")),
+            None if wants(Sort::Text) => quoted(diagnostic),
+            None => diagnostic,
+        }
+    }
+
+    fn member(&mut self, base: &'a Expr, name: &'a Name, span: Span) -> Typed {
+        if let ExprKind::Name(first) = &base.kind {
+            match (self.find(first), first.as_str()) {
+                (Some(id), _) => {
+                    if let Meaning::Import(file) = self.declarations[id].meaning {
+                        self.meaning(id, base.span);
+                        let Some(id) = self.imported(file, name) else { return self.broken(span) };
+                        return self.value_of(id, name.span, span);
+                    }
+                }
+                (None, "fact" | "secret") => return self.read(first, base.span, name, None, span),
+                (None, "var" | "local" | "param") => {
+                    let diagnostic = Diagnostic::new(Code::UnknownName, self.at(base.span), format!("`{first}` is not declared"));
+                    let diagnostic = diagnostic.help("a `param` or `let` is used by its name alone");
+                    return self.fail(span, diagnostic.fix(self.at(span), &name.text));
+                }
+                (None, _) => {}
+            }
+        }
+        let base = self.infer(base);
+        if name.text.is_empty() {
+            return self.broken(span);
+        }
+        if is_nothing(&base.ty) {
+            return base;
+        }
+        let at = self.at(name.span);
+        if let Some(fields) = relations::fields(&base.ty) {
+            let Some(ty) = fields.get(&name.text) else { return self.fail(span, unknown_field(&name.text, at, &fields)) };
+            self.index_field_use(name, ty);
+            return self.typed(Op::Field(base.node.into(), name.text.clone()), span, ty.clone());
+        }
+        if let Some(ty) = relations::entry(&base.ty) {
+            let key = Node { op: Op::Value(name.text.as_str().into()), at };
+            return self.typed(Op::Index([base.node, key].into()), span, ty);
+        }
+        let message = format!("{} has no field `{}`", wording::ty(&base.ty), name.text);
+        let diagnostic = match &*name.text.to_lowercase() {
+            "length" | "count" | "size" => Diagnostic::new(Code::UnknownProperty, at, message)
+                .help("use `len`")
+                .fix(self.at(span), format!("len({})", self.source(base.node.at.span))),
+            _ => self.advise_on_null(Diagnostic::new(Code::UnknownProperty, at, message), &base),
+        };
+        self.fail(span, diagnostic)
+    }
+
+    fn index(&mut self, base: &'a Expr, index: &'a Expr, span: Span) -> Typed {
+        let base = self.infer(base);
+        let field = |key: &str| Some(relations::fields(&base.ty)?.get(key)?.required().clone());
+        let found = match &index.kind {
+            _ if is_nothing(&base.ty) => Some((nothing(), nothing())),
+            ExprKind::String(key) if field(key).is_some() => field(key).map(|ty| (Type::String, ty)),
+            _ => relations::item(&base.ty)
+                .map(|ty| (Type::INT, ty))
+                .or_else(|| relations::entry(&base.ty).map(|ty| (Type::String, ty))),
+        };
+        let Some((key_type, ty)) = found else {
+            let message = format!("{} cannot be indexed; only a list or a map can", wording::ty(&base.ty));
+            let diagnostic = self.advise_on_null(Diagnostic::new(Code::BadOperand, base.node.at, message), &base);
+            return self.fail(span, diagnostic);
+        };
+        let index = self.check(index, &key_type);
+        self.typed(Op::Index([base.node, index.node].into()), span, ty)
+    }
+
+    /// A record, unless a key is computed.
+    fn object(&mut self, entries: &'a [Entry], span: Span) -> Typed {
+        if !self.has_distinct_keys(entries) {
+            return self.broken(span);
+        }
+        let (mut nodes, mut fields, mut computed) = (Vec::new(), BTreeMap::new(), Vec::new());
+        for entry in entries {
+            let (key, value) = (self.infer(&entry.key), self.infer(&entry.value));
+            match &entry.key.kind {
+                ExprKind::String(name) => drop(fields.insert(name.clone(), value.ty)),
+                _ => computed.push(value.ty),
+            }
+            nodes.push((key.node, value.node));
+        }
+        let ty = if computed.is_empty() {
+            Type::Record(fields.into())
+        } else {
+            Type::map(relations::join_all(fields.values().chain(&computed)))
+        };
+        self.typed(Op::Map(nodes), span, ty)
+    }
+
+    /// Reports each key that is written twice.
+    pub(super) fn has_distinct_keys(&mut self, entries: &[Entry]) -> bool {
+        let (mut seen, mut is_distinct) = (HashMap::new(), true);
+        for Entry { key, .. } in entries {
+            if let ExprKind::String(name) = &key.kind
+                && let Some(first) = seen.insert(name, key.span)
+            {
+                self.report(super::bodies::set_twice(name, self.at(first), self.at(key.span)));
+                is_distinct = false;
+            }
+        }
+        is_distinct
+    }
+
+    pub(super) fn conditional(
+        &mut self,
+        condition: &'a Expr,
+        branches: [&'a Expr; 2],
+        span: Span,
+        expected: Option<&Type>,
+    ) -> Typed {
+        let condition = self.check(condition, &Type::Bool).node;
+        let then = self.given(&condition, true, |this| this.check_or_infer(branches[0], expected));
+        let otherwise = self.given(&condition, false, |this| this.check_or_infer(branches[1], expected));
+        let ty = relations::join(&then.ty, &otherwise.ty);
+        self.typed(Op::If([condition, then.node, otherwise.node].into()), span, ty)
+    }
+
+    /// `expected` is the type of an item.
+    pub(super) fn comprehension(&mut self, written: &'a tree::Comprehension, span: Span, expected: Option<&Type>) -> Typed {
+        let (each, filter, body) = self.filtered(written, span, |this| this.check_or_infer(&written.value, expected));
+        self.typed(Op::For(Rc::new(Comprehension { each, filter, body: body.node })), span, Type::list(body.ty))
+    }
+
+    /// Checks a comprehension, with `body` for its value.
+    pub(super) fn filtered<T>(
+        &mut self,
+        written: &'a tree::Comprehension,
+        span: Span,
+        body: impl FnOnce(&mut Self) -> T,
+    ) -> (Each, Option<Node>, T) {
+        let each = self.enter_loop(&written.each, span);
+        let filter = written.condition.as_ref().map(|condition| self.check(condition, &Type::Bool).node);
+        let body = match &filter {
+            Some(filter) => self.given(filter, true, body),
+            None => body(self),
+        };
+        self.leave();
+        (each, filter, body)
+    }
+
+    /// Enters a scope that holds the loop's variables.
+    pub(super) fn enter_loop(&mut self, each: &'a tree::Each, span: Span) -> Each {
+        let mut source = self.infer(&each.source);
+        let (key_type, value_type, is_map) = match (relations::item(&source.ty), relations::entry(&source.ty)) {
+            _ if is_nothing(&source.ty) => (nothing(), nothing(), false),
+            (Some(item), _) => (Type::INT, item, false),
+            (_, Some(entry)) if each.key.is_some() => (Type::String, entry, true),
+            (_, entry) => {
+                let at = source.node.at;
+                let diagnostic = if entry.is_some() {
+                    Diagnostic::new(Code::TypeMismatch, at, "a loop over a map names both the key and the value")
+                        .help(format!("write `for key, {} in …`, or loop over `keys(…)` or `values(…)`", each.value.text))
+                } else {
+                    let message = format!("expected a list or a map to loop over, found {}", wording::ty(&source.ty));
+                    let diagnostic = Diagnostic::new(Code::TypeMismatch, at, message);
+                    match source.ty {
+                        Type::Int(..) => diagnostic
+                            .help("use `range` to count")
+                            .replace_with(format!("range(0, {})", self.source(at.span))),
+                        _ => self.advise_on_null(diagnostic, &source),
+                    }
+                };
+                source = self.fail(each.source.span, diagnostic);
+                (nothing(), nothing(), false)
+            }
+        };
+        let mut scope = Scope::default();
+        let mut variable = |name, ty| {
+            let id = self.declare(&mut scope, name, None, SymbolKind::Let, Meaning::Broken);
+            self.bind(id, ty)
+        };
+        let key = each.key.as_ref().map(|key| variable(key, key_type));
+        let value = variable(&each.value, value_type);
+        self.enter(scope, span);
+        Each { key, value, source: source.node, is_map }
+    }
+}
+
+pub fn unknown_field(name: &str, at: crate::Location, fields: &BTreeMap<String, Type>) -> Diagnostic {
+    let names = || fields.keys().map(String::as_str);
+    let diagnostic = Diagnostic::new(Code::UnknownProperty, at, format!("there is no field `{name}`"));
+    diagnostic.suggest(name, names()).or_help(|| match fields.len() {
+        0 => "this record has no fields".into(),
+        _ => format!("the fields are {}", wording::names(names())),
+    })
+}

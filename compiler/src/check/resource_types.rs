@@ -1,0 +1,332 @@
+//! What can be instantiated: built-ins, `resource` and `component` declarations, and modules' resources.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use dscc_dsl::tree::{self, Definition, Field, ItemKind, Path, ScriptBody, ScriptRole};
+use dscc_model::{Builtin, Interpreter, Presence, Property, Script, TriggerKind, Type};
+
+use super::names::{self, DeclarationId, Meaning, Scope};
+use super::relations::{self, Sort};
+use super::statements::Context;
+use super::{Checker, bodies};
+use crate::modules::Module;
+use crate::program::{Binding, InstanceOf, ResourceType, Statement};
+use crate::session::with_plain_line_ends;
+use crate::{Code, Diagnostic, Location, SymbolId, wording};
+
+const INTERPRETERS: [(&str, Interpreter); 4] =
+    [("sh", Interpreter::Sh), ("bash", Interpreter::Bash), ("python", Interpreter::Python), ("pwsh", Interpreter::Pwsh)];
+
+/// What the body of an instance or block can set.
+pub struct Signature {
+    pub name: String,
+    pub of: InstanceOf,
+    pub properties: Cow<'static, [Property]>,
+    /// Each property's type, with null where it can be left out.
+    pub expected: Vec<Type>,
+    pub positions: HashMap<String, usize>,
+    pub triggers: &'static [TriggerKind],
+    /// The declaration has a part that could not be read, so it may have any property.
+    pub has_gaps: bool,
+    pub symbol: SymbolId,
+}
+
+impl Signature {
+    pub fn new(name: &str, of: InstanceOf, properties: impl Into<Cow<'static, [Property]>>) -> Self {
+        let properties = properties.into();
+        let expected = properties.iter().map(|property| match property.presence {
+            Presence::Required => property.ty.clone(),
+            _ if relations::is_nothing(&property.ty) => property.ty.clone(),
+            _ => Type::optional(property.ty.clone()),
+        });
+        let positions = properties.iter().enumerate().map(|(at, property)| (property.name.clone(), at)).collect();
+        let expected = expected.collect();
+        Self { name: name.into(), of, expected, positions, properties, triggers: &[], has_gaps: false, symbol: 0 }
+    }
+}
+
+impl<'a> Checker<'a, '_> {
+    /// The type of an instance. Only top-level names count, so an instance can be named like an import.
+    pub(super) fn signature(&mut self, Path { alias, name }: &'a Path) -> Option<Rc<Signature>> {
+        let id = match alias.as_ref().map(|alias| self.alias(alias)) {
+            Some(Meaning::Import(file)) => self.imported(file, name)?,
+            Some(Meaning::Module(module)) => return self.imported_signature(&module, name),
+            Some(_) => return None,
+            None => {
+                let declared = self.find_in_file(self.file, &name.text);
+                let is_type = |id: usize| matches!(self.declarations[id].meaning, Meaning::ResourceType(_));
+                match (declared, Builtin::named(&name.text)) {
+                    (Some(id), builtin) if builtin.is_none() || is_type(id) => id,
+                    (_, Some(builtin)) => {
+                        let signature = self.built_in(builtin);
+                        self.index_use(name.span, signature.symbol);
+                        return Some(signature);
+                    }
+                    _ => {
+                        if !self.passes_over_unknown(&name.text) {
+                            self.report(self.unknown_resource_type(name));
+                        }
+                        return None;
+                    }
+                }
+            }
+        };
+        match self.meaning(id, name.span) {
+            Meaning::ResourceType(signature) => return Some(signature),
+            Meaning::Broken => {}
+            Meaning::Configuration(_) => {
+                let help = "to use it inside another configuration, declare it as a `component`";
+                self.report(self.wrong_kind(id, name.span, "a resource type").help(help));
+            }
+            _ => self.report(self.wrong_kind(id, name.span, "a resource type")),
+        }
+        None
+    }
+
+    pub(super) fn built_in(&mut self, builtin: &'static Builtin) -> Rc<Signature> {
+        if let Some(known) = self.built_in.get(builtin.name) {
+            return known.clone();
+        }
+        let signature = Signature::new(builtin.name, InstanceOf::Builtin(builtin), &builtin.properties[..]);
+        let signature = self.index_built_in(Signature { triggers: builtin.triggers, ..signature }, builtin.summary);
+        self.built_in.insert(builtin.name, signature.clone());
+        signature
+    }
+
+    fn imported_signature(&mut self, module: &Module, name: &tree::Name) -> Option<Rc<Signature>> {
+        let (definition, at) = (&module.definition, self.at(name.span));
+        if let Some(resource) = definition.resource(&name.text) {
+            let signature = self.module_signature(resource);
+            self.index_use(name.span, signature.symbol);
+            return Some(signature);
+        }
+        let names = || definition.resources.iter().map(|resource| resource.friendly_name.as_str());
+        match definition.refusal(&name.text) {
+            Some(refusal) => self.report(wording::problem(Code::AgentCannotRun, at, refusal)),
+            None if name.text.is_empty() => {}
+            None => {
+                let message = format!("the module `{}` has no resource `{}`", definition.module.name, name.text);
+                let diagnostic = Diagnostic::new(Code::UnknownName, at, message).suggest(&name.text, names());
+                self.report(diagnostic.or_help(|| format!("it has {}", wording::names(names()))));
+            }
+        }
+        None
+    }
+
+    pub(super) fn module_signature(&mut self, resource: &std::sync::Arc<dscc_model::dsc::ResourceType>) -> Rc<Signature> {
+        let key = std::sync::Arc::as_ptr(resource);
+        if let Some(known) = self.from_modules.get(&key) {
+            return known.clone();
+        }
+        let of = InstanceOf::Imported(resource.clone());
+        let signature = Signature::new(&resource.friendly_name, of, resource.properties.clone());
+        let doc = format!("A resource of {} {}.", resource.module_name, resource.module_version);
+        let signature = self.index_built_in(signature, &doc);
+        self.from_modules.insert(key, signature.clone());
+        signature
+    }
+
+    fn unknown_resource_type(&self, name: &tree::Name) -> Diagnostic {
+        let message = format!("there is no resource type `{}`", name.text);
+        let diagnostic = Diagnostic::new(Code::UnknownName, self.at(name.span), message);
+        let exported = self.visible_names(|_| true).find(|alias| {
+            match self.find_in_file(self.file, alias).map(|id| &self.declarations[id].meaning) {
+                Some(Meaning::Import(file)) => self.find_in_file(*file, &name.text).is_some(),
+                Some(Meaning::Module(module)) => module.definition.resource(&name.text).is_some(),
+                _ => false,
+            }
+        });
+        if let Some(alias) = exported {
+            return diagnostic.help("name it through its import").replace_with(format!("{alias}.{}", name.text));
+        }
+        let ours = match name.text.to_lowercase().trim_start_matches("nx") {
+            "lineinfile" | "fileline" | "file_line" => "Line",
+            "blockinfile" => "Block",
+            "exec" | "shell" | "script" => "Command",
+            "folder" | "dir" => "Directory",
+            "symlink" => "Link",
+            "apt" | "yum" | "dnf" => "Package",
+            "systemd" => "Service",
+            "copy" | "template" => "File",
+            _ => {
+                let declared = self.visible_names(|found| matches!(found.meaning, Meaning::ResourceType(_)));
+                return diagnostic.suggest(&name.text, declared.chain(Builtin::all().iter().map(|builtin| builtin.name)));
+            }
+        };
+        diagnostic.help(format!("here it is `{ours}`")).replace_with(ours)
+    }
+
+    pub(super) fn component_signature(&mut self, id: DeclarationId, definition: &'a Definition) {
+        let index = self.components.partition_point(|(other, _)| *other < id);
+        let properties = self.properties(definition);
+        for (_, field) in fields(definition).filter(|(_, field)| field.key) {
+            let diagnostic = Diagnostic::new(Code::Misplaced, self.at(field.name.span), "a component has no keys");
+            self.report(diagnostic.help("remove `key`: its children say which objects it manages"));
+        }
+        self.define(id, definition, InstanceOf::Component(index), properties);
+    }
+
+    /// Checks a property's default, inside the component.
+    pub(super) fn component_field(&mut self, id: DeclarationId, field: &'a Field) -> Option<Statement> {
+        let ty = self.field_types.get(&id).cloned().unwrap_or_else(relations::nothing);
+        let default = self.default(field.default.as_ref(), &ty, field.name.span);
+        let is_broken = relations::is_nothing(&ty);
+        let binding = self.bind(id, ty);
+        default.map(|node| if is_broken { Statement::Let(binding, node) } else { Statement::Default(binding, node) })
+    }
+
+    fn properties(&mut self, definition: &'a Definition) -> Vec<Property> {
+        let mut properties = Vec::new();
+        for (item, field) in fields(definition) {
+            let (name, ty) = (&*field.name.text, self.ty(&field.ty));
+            if bodies::ordering_property(name).is_some() {
+                let message = format!("`{name}` orders instances, so no property can have that name");
+                self.report(Diagnostic::new(Code::BadName, self.at(field.name.span), message));
+            }
+            let is_required = field.default.is_none() && !relations::is_nullable(&ty) && !relations::is_nothing(&ty);
+            let make = if is_required { Property::required } else { Property::optional };
+            properties.push(Property { is_key: field.key, ..make(name, ty, item.doc.as_deref().unwrap_or_default()) });
+        }
+        properties
+    }
+
+    fn define(&mut self, id: DeclarationId, definition: &Definition, of: InstanceOf, properties: Vec<Property>) {
+        let (symbol, has_gaps) = (self.declarations[id].symbol, definition.body.has_unreadable_items());
+        let signature = Signature { symbol, has_gaps, ..Signature::new(&definition.name.text, of, properties) };
+        let places: Vec<_> = fields(definition).map(|(_, field)| self.at(field.name.span)).collect();
+        self.index_properties(&signature, &places);
+        self.declarations[id].meaning = Meaning::ResourceType(Rc::new(signature));
+    }
+
+    pub(super) fn resource_type(&mut self, id: DeclarationId, definition: &'a Definition) -> Option<Statement> {
+        let errors = self.diagnostics.len();
+        let declared = self.properties(definition);
+        self.check_script_properties(definition, &declared);
+
+        let mut scope = Scope::default();
+        let lets = self.declare_values(&mut scope, &definition.body, Context::Resource);
+        self.enter(scope, definition.body.span);
+        let lets = self.resolve(&lets);
+        let mut properties = Vec::new();
+        for ((_, field), property) in fields(definition).zip(&declared) {
+            let default = self.default(field.default.as_ref(), &property.ty, field.name.span);
+            properties.push((Property { ty: property.ty.required().clone(), ..property.clone() }, default));
+        }
+        let (mut timeout, mut scripts) = (None, Vec::new());
+        for item in &definition.body.items {
+            match &item.kind {
+                ItemKind::Script(script) => scripts.push((script, self.at(item.span))),
+                ItemKind::Property(property) if property.name.text == "timeout" && timeout.is_none() => {
+                    timeout = Some(self.check(&property.value, &Type::Duration).node);
+                }
+                kind if Context::Resource.allows(kind) => {}
+                _ => self.misplaced(item, Context::Resource),
+            }
+        }
+        self.leave();
+
+        let [get, test, set] = [ScriptRole::Get, ScriptRole::Test, ScriptRole::Set].map(|role| self.body(role, &scripts));
+        let is_read = [&get, &test, &set].into_iter().flatten().count() == scripts.len();
+        self.check_bodies(definition, &scripts);
+        let is_pwsh = scripts.iter().any(|(script, _)| script.language.text == "pwsh");
+        // sh, bash and python get properties in their environment, which no report shows.
+        properties.iter_mut().for_each(|(property, _)| property.takes_secret = !property.is_key && !is_pwsh);
+
+        self.define(id, definition, InstanceOf::Script(id), declared);
+        let is_sound = is_read
+            && !definition.body.has_unreadable_items()
+            && self.diagnostics[errors..].iter().all(|found| found.code == Code::ModuleCaveat);
+        (is_sound && self.needed.is_empty()).then(|| {
+            let name = self.unique_script_name(&definition.name.text).into();
+            let binding = Binding { slot: id, name, at: self.at(definition.name.span) };
+            Statement::ResourceType(Box::new(ResourceType { binding, lets, properties, get, test, set, timeout }))
+        })
+    }
+
+    /// Two files can declare the same name, but a package has one class for each type.
+    fn unique_script_name(&mut self, name: &str) -> String {
+        let is_built_in = |name: &str| Builtin::all().iter().any(|builtin| builtin.name.eq_ignore_ascii_case(name));
+        let mut candidates = (1..).map(|count| if count == 1 { name.to_owned() } else { format!("{name}_{count}") });
+        let is_free = |name: &String| !is_built_in(name) && self.script_names.insert(name.to_lowercase());
+        candidates.find(is_free).unwrap_or_default()
+    }
+
+    fn check_script_properties(&mut self, definition: &Definition, declared: &[Property]) {
+        let places = || fields(definition).map(|(_, field)| (&*field.name.text, self.at(field.name.span)));
+        let mut found = names::case_clashes(places());
+        let mut seen = HashMap::new();
+        found.extend(places().filter_map(|(name, at)| Some(names::duplicate(name, seen.insert(name, at)?, at))));
+        for ((_, field), Property { ty, is_key, .. }) in fields(definition).zip(declared) {
+            let is_single = [Sort::Null, Sort::List, Sort::Map].into_iter().all(|sort| !relations::has_sort(ty, sort));
+            if *is_key && !is_single {
+                let message = format!("a key is a single value that is never null, not {}", wording::ty(ty));
+                found.push(Diagnostic::new(Code::BadResourceType, self.at(field.ty.span), message));
+            }
+        }
+        found.into_iter().for_each(|diagnostic| self.report(diagnostic));
+    }
+
+    fn check_bodies(&mut self, definition: &Definition, scripts: &[(&tree::Script, Location)]) {
+        let has = |role| scripts.iter().any(|(script, _)| script.role == role);
+        let language = |is_pwsh| {
+            let languages = scripts.iter().map(|(script, _)| &script.language);
+            let mut known = languages.filter(|name| INTERPRETERS.iter().any(|(known, _)| *known == name.text));
+            known.find(|name| (name.text == "pwsh") == is_pwsh).map(|name| self.at(name.span))
+        };
+        let (name, at) = (&definition.name.text, self.at(definition.name.span));
+        let error = |at, message: String| Diagnostic::new(Code::BadResourceType, at, message);
+        self.report(match (language(true), language(false)) {
+            (Some(pwsh), Some(other)) => error(other, format!("`{name}` mixes `pwsh` with another language"))
+                .related(pwsh, "this body is `pwsh`")
+                .help("PowerShell runs `pwsh` bodies and the engine runs the others, so a type has only one kind"),
+            _ if definition.body.has_unreadable_items() || has(ScriptRole::Test) => return,
+            (Some(_), None) => error(at, format!("`{name}` needs a `test`, as every `pwsh` resource does"))
+                .help("add `test pwsh '…'`, which returns `$true` or `$false`"),
+            _ if has(ScriptRole::Get) => return,
+            _ => error(at, format!("`{name}` has no way to tell whether a machine complies"))
+                .help("add a `get`, which prints `name=value` lines, or a `test`, which exits 0 or 1"),
+        });
+    }
+
+    fn body(&mut self, role: ScriptRole, scripts: &[(&tree::Script, Location)]) -> Option<Script> {
+        let mut written = scripts.iter().filter(|(script, _)| script.role == role);
+        let (script, at) = written.next()?;
+        for (_, again) in written {
+            let diagnostic = Diagnostic::new(Code::BadResourceType, *again, format!("there are two `{}` bodies", role.keyword()));
+            self.report(diagnostic.related(*at, "the first is here"));
+        }
+        let language = &script.language;
+        let Some((_, interpreter)) = INTERPRETERS.into_iter().find(|(name, _)| *name == language.text) else {
+            let message = format!("a body cannot be in `{}`", language.text);
+            let diagnostic = Diagnostic::new(Code::BadResourceType, self.at(language.span), message);
+            let diagnostic = match &*language.text.to_lowercase() {
+                "" => return None,
+                "powershell" | "ps1" => diagnostic.help("here it is `pwsh`").replace_with("pwsh"),
+                _ => diagnostic.suggest(&language.text, INTERPRETERS.map(|(name, _)| name)),
+            };
+            self.report(diagnostic.or_help(|| "the languages are `sh`, `bash`, `python` and `pwsh`".into()));
+            return None;
+        };
+        let text = match &script.body {
+            ScriptBody::Inline(text) => text.value.clone(),
+            ScriptBody::File(path) => {
+                let at = self.at(path.span);
+                let path = self.session.resolve(&path.value, at).ok()?;
+                with_plain_line_ends(&self.session.text(&path, Some(at)).ok()?)
+            }
+        };
+        if interpreter == Interpreter::Pwsh && text.to_lowercase().contains("dscmachinestatus") {
+            self.report(wording::asks_for_restart("this body", self.at(language.span)));
+        }
+        Some(Script { interpreter, text })
+    }
+}
+
+pub fn fields(definition: &Definition) -> impl Iterator<Item = (&tree::Item, &Field)> {
+    definition.body.items.iter().filter_map(|item| match &item.kind {
+        ItemKind::Field(field) => Some((item, field)),
+        _ => None,
+    })
+}

@@ -1,0 +1,300 @@
+//! The items of configurations and components, and what may stand where.
+
+use dscc_dsl::tree::{self, Block, Item, ItemKind, Span};
+use dscc_model::{Property, Type, Value};
+
+use super::names::{self, DeclarationId, Meaning, Scope};
+use super::relations::{self, nothing};
+use super::resource_types::{self, Signature};
+use super::{Checker, bodies};
+use crate::program::{Component, Configuration, Instance, InstanceOf, Node, Op, Statement, Waive};
+use crate::{Code, Diagnostic, SymbolKind};
+
+/// A kind of block.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Context {
+    File,
+    /// A `for` or `if` at the top level.
+    Deployment,
+    Configuration,
+    Component,
+    /// A `for` or `if` in a configuration or component.
+    Instances,
+    Resource,
+    /// The body of an instance, a waiver, `azure` or an assignment.
+    Properties,
+}
+
+impl Context {
+    pub fn allows(self, kind: &ItemKind) -> bool {
+        use Context::{Component, Configuration, Deployment, File, Instances, Properties, Resource};
+        match kind {
+            ItemKind::Let(_) | ItemKind::Error => true,
+            ItemKind::Param(param) => self == if param.policy { Configuration } else { File },
+            ItemKind::Import(_) | ItemKind::Configuration(_) | ItemKind::Component(_) | ItemKind::Resource(_) => {
+                self == File
+            }
+            ItemKind::TypeAlias(_) => matches!(self, File | Configuration),
+            ItemKind::Azure(_) | ItemKind::Assignment(_) => matches!(self, File | Deployment),
+            ItemKind::Instance(_) | ItemKind::Waive(_) => matches!(self, Configuration | Component | Instances),
+            ItemKind::Property(_) => matches!(self, Configuration | Properties),
+            ItemKind::Field(_) => matches!(self, Component | Resource),
+            ItemKind::Script(_) => self == Resource,
+            ItemKind::For(_) | ItemKind::If(_) => !matches!(self, Resource | Properties),
+        }
+    }
+}
+
+pub fn configuration_properties() -> Vec<Property> {
+    vec![
+        Property::required("platform", Type::one_of(&["linux", "windows"]), "The machines that it is for."),
+        Property::required("version", Type::String, "Three numbers, such as \"1.0.0\"."),
+    ]
+}
+
+pub fn waiver_properties() -> Vec<Property> {
+    vec![
+        Property::required("reason", Type::String, "Why the rule does not apply. Reports show it."),
+        Property::optional("until", Type::String, "The last day on which it holds, in UTC, such as \"2027-06-30\"."),
+    ]
+}
+
+impl<'a> Checker<'a, '_> {
+    pub(super) fn component(&mut self, index: usize) -> Component {
+        let (id, item) = self.components[index];
+        let (ItemKind::Component(definition), Meaning::ResourceType(signature)) =
+            (&item.kind, self.declarations[id].meaning.clone())
+        else {
+            unreachable!("components have been resolved")
+        };
+        (self.file, self.owner) = (self.declarations[id].at.file, Some(id));
+        let mut scope = self.children[index].clone();
+        let mut slots = Vec::new();
+        for ((item, field), property) in resource_types::fields(definition).zip(signature.properties.iter()) {
+            let slot = self.declare(&mut scope, &field.name, Some(item), SymbolKind::Property, Meaning::Unresolved);
+            self.index_same_property(slot, &signature, slots.len());
+            self.field_types.insert(slot, property.ty.clone());
+            slots.push(slot);
+        }
+        let declared = [slots.clone(), self.declare_values(&mut scope, &definition.body, Context::Component)].concat();
+        self.enter(scope, definition.body.span);
+        let mut body = self.resolve(&declared);
+        self.statements(&definition.body, Context::Component, &mut body);
+        self.leave();
+        let properties = slots.into_iter().map(|slot| (slot, self.declarations[slot].name.into())).collect();
+        Component { is_endless: true, properties, body }
+    }
+
+    pub(super) fn configuration(&mut self, id: DeclarationId) -> Option<Configuration> {
+        let (item, at) = (self.declarations[id].item?, self.declarations[id].at);
+        let ItemKind::Configuration(definition) = &item.kind else { return None };
+        (self.file, self.owner) = (at.file, Some(id));
+        let mut scope = Scope::default();
+        self.declare_instances(&mut scope, &definition.body);
+        let declared = self.declare_values(&mut scope, &definition.body, Context::Configuration);
+        self.enter(scope, definition.body.span);
+        let mut body = self.resolve(&declared);
+        self.note_policy_parameters(&body, &definition.body);
+
+        let signature = self.block_signature("configuration", configuration_properties);
+        let is_whole = definition.body.items.iter().all(|item| !matches!(item.kind, ItemKind::Field(_)));
+        let settings = self.arguments(&definition.body, Some(&signature), at.span, is_whole, &mut |_, _| false);
+        self.statements(&definition.body, Context::Configuration, &mut body);
+        self.leave();
+        Some(Configuration { name: definition.name.text.clone(), at, description: item.doc.clone(), settings, body })
+    }
+
+    fn note_policy_parameters(&mut self, declared: &[Statement], block: &Block) {
+        let parameters = || {
+            declared.iter().filter_map(|statement| if let Statement::Param(param) = statement { Some(param) } else { None })
+        };
+        for clash in names::case_clashes(parameters().map(|param| (&*param.binding.name, param.binding.at))) {
+            self.report(clash);
+        }
+        let fields = parameters().map(|param| {
+            let ty = if param.default.is_some() { Type::optional(param.ty.clone()) } else { param.ty.clone() };
+            (&*param.binding.name, ty)
+        });
+        let is_unsure = block.has_unreadable_items() || parameters().any(|param| relations::is_nothing(&param.ty));
+        self.policy_types.push(if is_unsure { nothing() } else { Type::record(fields) });
+    }
+
+    /// The signature of a block that is part of the language.
+    pub(super) fn block_signature(
+        &mut self,
+        keyword: &'static str,
+        properties: impl FnOnce() -> Vec<Property>,
+    ) -> std::rc::Rc<Signature> {
+        if !self.built_in.contains_key(keyword) {
+            let signature = self.index_built_in(Signature::new(keyword, InstanceOf::Unknown, properties()), "");
+            self.built_in.insert(keyword, signature);
+        }
+        self.built_in[keyword].clone()
+    }
+
+    /// Checks the items of a block that are not declarations.
+    pub(super) fn statements(&mut self, block: &'a Block, context: Context, checked: &mut Vec<Statement>) {
+        let inner = match context {
+            Context::File | Context::Deployment => Context::Deployment,
+            _ => Context::Instances,
+        };
+        for item in &block.items {
+            let statement = match &item.kind {
+                kind if !context.allows(kind) => {
+                    self.misplaced(item, context);
+                    Statement::Broken
+                }
+                ItemKind::Instance(instance) => self.instance(instance, item),
+                ItemKind::Waive(waive) => self.waive(waive),
+                ItemKind::Azure(body) => self.azure(body, item),
+                ItemKind::Assignment(assignment) => self.assignment(assignment, item),
+                ItemKind::For(written) => {
+                    let each = self.enter_loop(&written.each, written.body.span);
+                    let was_in_loop = std::mem::replace(&mut self.is_in_loop, true);
+                    let body = self.block(&written.body, inner);
+                    self.is_in_loop = was_in_loop;
+                    self.leave();
+                    Statement::For(each.into(), body)
+                }
+                ItemKind::If(written) => self.branches(written, inner),
+                ItemKind::Error => Statement::Broken,
+                _ => continue,
+            };
+            checked.push(statement);
+        }
+    }
+
+    fn block(&mut self, block: &'a Block, context: Context) -> Vec<Statement> {
+        let mut scope = Scope::default();
+        let declared = self.declare_values(&mut scope, block, context);
+        self.enter(scope, block.span);
+        let mut body = self.resolve(&declared);
+        self.statements(block, context, &mut body);
+        self.leave();
+        body
+    }
+
+    fn branches(&mut self, written: &'a tree::If, context: Context) -> Statement {
+        let before = self.ruled_out.len();
+        let mut branches = Vec::new();
+        for branch in &written.branches {
+            let condition = self.check(&branch.condition, &Type::Bool).node;
+            let body = self.given(&condition, true, |this| this.block(&branch.body, context));
+            self.assume(&condition, false);
+            branches.push((condition, body));
+        }
+        if let Some(body) = &written.otherwise {
+            let always = Node { op: Op::Value(Value::Bool(true)), at: self.at(body.span) };
+            branches.push((always, self.block(body, context)));
+        }
+        self.ruled_out.truncate(before);
+        Statement::If(branches)
+    }
+
+    fn instance(&mut self, written: &'a tree::Instance, item: &Item) -> Statement {
+        let signature = self.signature(&written.ty);
+        let key = self.instance_key(&written.name, written.key.as_ref());
+        let mut references = Vec::new();
+        let arguments = self.body_of(&written.body, signature.as_deref(), written.name.span, &mut |this, property| {
+            let is_allowed = |trigger: &Option<_>| match (trigger, &signature) {
+                (Some(trigger), Some(signature)) => signature.triggers.contains(trigger),
+                _ => true,
+            };
+            let Some(trigger) = bodies::ordering_property(&property.name.text).filter(is_allowed) else { return false };
+            references.push((trigger, this.references(&property.value)));
+            true
+        });
+        Statement::Instance(Box::new(Instance {
+            of: signature.map_or(InstanceOf::Unknown, |signature| signature.of.clone()),
+            type_at: self.at(written.ty.span()),
+            name: written.name.text.clone(),
+            at: self.at(written.name.span),
+            key,
+            title: item.doc.clone(),
+            arguments,
+            references,
+        }))
+    }
+
+    pub(super) fn instance_key(&mut self, name: &tree::Name, key: Option<&'a tree::Expr>) -> Option<Node> {
+        if name.text.is_empty() {
+            return Some(self.broken(name.span).node);
+        }
+        if key.is_none() && self.is_in_loop {
+            let message = format!("`{}` is in a loop, so it needs a key", name.text);
+            let diagnostic = Diagnostic::new(Code::MissingKey, self.at(name.span), message);
+            let is_variable = |id: &&usize| self.declarations[**id].item.is_none();
+            let variables = self.scopes.iter().rev().find_map(|scope| scope.names.values().filter(is_variable).min());
+            let variable = variables.map(|id| &self.declarations[*id]);
+            let is_key = |ty: &Type| matches!(relations::sort(ty), Some(relations::Sort::Text | relations::Sort::Int));
+            let diagnostic = diagnostic.help("add what tells the rounds apart, in brackets after the name");
+            let diagnostic = match variable.map(|variable| (variable.name, &variable.meaning)) {
+                Some((variable, Meaning::Value(ty))) if is_key(ty) => diagnostic.replace_with(format!("{}[{variable}]", name.text)),
+                _ => diagnostic,
+            };
+            return Some(self.fail(name.span, diagnostic).node);
+        }
+        key.map(|key| self.key(key))
+    }
+
+    fn waive(&mut self, written: &'a tree::Waive) -> Statement {
+        let target = self.reference(&written.target);
+        let signature = self.block_signature("waive", waiver_properties);
+        let arguments = self.body_of(&written.body, Some(&signature), written.target.span, &mut |_, _| false);
+        target.map_or(Statement::Broken, |target| Statement::Waive(Box::new(Waive { target, arguments })))
+    }
+
+    pub(super) fn misplaced(&mut self, item: &Item, context: Context) {
+        let top_level = "move it to the top level of the file";
+        let (what, help) = match &item.kind {
+            ItemKind::Field(field) if matches!(context, Context::Properties | Context::Configuration) => {
+                let between = self.at(Span { start: field.name.span.end, end: field.ty.span.start });
+                let message = format!("`{}` is set with `=`, not with `:`", field.name.text);
+                let diagnostic = Diagnostic::new(Code::ForeignSyntax, between, message);
+                return self.report(diagnostic.help("write `name = value`").replace_with(" = "));
+            }
+            ItemKind::Field(_) => ("the declaration of a property", "it belongs directly in a `component` or `resource`"),
+            ItemKind::Param(param) if param.policy => match context {
+                Context::Component => ("a `policy param`", "declare it in the configuration, and pass it in as a property"),
+                _ => ("a `policy param`", "it belongs directly in a `configuration`"),
+            },
+            ItemKind::Param(_) => match context {
+                Context::Component | Context::Resource => ("a `param`", "declare a property, as in `name: string`"),
+                _ => ("a `param`", "move it to the top level, or make it a `policy param`, which each assignment sets"),
+            },
+            ItemKind::Import(_) => ("an import", top_level),
+            ItemKind::TypeAlias(_) => ("a `type`", top_level),
+            ItemKind::Configuration(_) => ("a `configuration`", top_level),
+            ItemKind::Component(_) => ("a `component`", top_level),
+            ItemKind::Resource(_) => ("a `resource`", top_level),
+            ItemKind::Azure(_) => ("the `azure` block", top_level),
+            ItemKind::Assignment(_) => ("an `assignment`", top_level),
+            ItemKind::Instance(_) if context == Context::Resource => {
+                ("an instance", "a type that contains instances is a `component`")
+            }
+            ItemKind::Instance(_) => ("an instance", "it belongs in a `configuration` or a `component`"),
+            ItemKind::Waive(_) => ("a waiver", "it belongs in a `configuration` or a `component`"),
+            ItemKind::Property(_) => match context {
+                Context::Resource => ("this setting", "a `resource` sets only `timeout`, once; declare a property with `name: type`"),
+                Context::Component => ("a setting", "declare a property with `name: type = default`, or a value with `let`"),
+                _ => ("a setting", "name a value with `let name = …`"),
+            },
+            ItemKind::Script(_) => ("a script", "it belongs in a `resource` declaration"),
+            ItemKind::If(_) => ("an `if`", "write `name = condition ? value : null`; null leaves a property unmanaged"),
+            ItemKind::For(_) => ("a `for`", "write `name = [for item in items: …]`, or put the loop around the instance"),
+            ItemKind::Let(_) | ItemKind::Error => return,
+        };
+        let place = match context {
+            Context::File => "at the top level",
+            Context::Deployment => "in a top-level `for` or `if`",
+            Context::Configuration => "in a configuration",
+            Context::Component => "in a component",
+            Context::Instances => "in a `for` or `if`",
+            Context::Resource => "in a `resource` declaration",
+            Context::Properties => "among properties",
+        };
+        let first_line = self.source(item.span).split(['{', '\r', '\n']).next().unwrap_or_default().trim_end();
+        let at = self.at(Span::new(item.span.start as usize, item.span.start as usize + first_line.len()));
+        self.report(Diagnostic::new(Code::Misplaced, at, format!("{what} cannot stand {place}")).help(help));
+    }
+}

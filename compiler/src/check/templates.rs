@@ -1,0 +1,64 @@
+//! Templates, each read once and checked once for each set of variables.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use dscc_dsl::tree::{Part, Span};
+use dscc_model::Type;
+
+use super::Checker;
+use super::names::{Declaration, Meaning, Scope};
+use crate::program::Template;
+use crate::session::{Reported, Session};
+use crate::{FileId, Location};
+
+type Variables = Arc<BTreeMap<String, Type>>;
+
+#[derive(Default)]
+pub struct Templates(HashMap<PathBuf, Result<Parsed, Reported>>);
+
+struct Parsed {
+    file: FileId,
+    parts: Vec<Part>,
+    checked: HashMap<Variables, Rc<Template>>,
+}
+
+impl Templates {
+    /// `at` is where the path is written.
+    pub fn get(
+        &mut self,
+        written: &str,
+        at: Location,
+        variables: &Variables,
+        session: &mut Session,
+    ) -> Result<Rc<Template>, Reported> {
+        let parsed = self.0.entry(session.resolve(written, at)?).or_insert_with_key(|path| {
+            let file = session.source(path, Some(at))?;
+            let parsed = dscc_dsl::parse_template(&session.sources.get(file).text);
+            session.report_syntax(file, parsed.errors);
+            Ok(Parsed { file, parts: parsed.tree, checked: HashMap::new() })
+        });
+        let Parsed { file, parts, checked } = parsed.as_mut().map_err(|reported| *reported)?;
+        let check = || Rc::new(check(*file, parts, variables, at, session));
+        Ok(checked.entry(variables.clone()).or_insert_with(check).clone())
+    }
+}
+
+fn check(file: FileId, parts: &[Part], variables: &Variables, call: Location, session: &mut Session) -> Template {
+    let mut checker = Checker::new(session, None, file);
+    let mut scope = Scope::default();
+    for (name, ty) in variables.iter() {
+        scope.names.insert(name, checker.declarations.len());
+        let meaning = Meaning::Value(ty.clone());
+        checker.declarations.push(Declaration { name, at: call, item: None, meaning, is_used: false, symbol: 0 });
+    }
+    checker.scopes.push(scope);
+    let text = checker.interpolated(parts, Span::default()).node;
+    let template = Template { slots: checker.declarations.len(), text };
+    let diagnostics = checker.diagnostics.drain(..);
+    checker.diagnostics = diagnostics.map(|found| found.related(call, "the template is used here")).collect();
+    checker.finish();
+    template
+}

@@ -1,0 +1,144 @@
+//! Finishing a configuration, once all its instances have been made.
+
+use std::collections::HashSet;
+
+use dscc_model::{Configuration, Expr, Kind, Platform, Site};
+
+use super::instances::Draft;
+use super::{Expander, Output, ordering};
+use crate::places::Place;
+use crate::session::Reported;
+use crate::{Code, Diagnostic, check, program, wording};
+
+impl<'p> Expander<'p, '_, '_> {
+    pub(super) fn configuration(&mut self, written: &'p program::Configuration) -> Result<Configuration, Reported> {
+        self.output = Output::default();
+        self.run(&written.body);
+        let (settings, place) = self.settings(&written.settings, &check::configuration_properties(), written.at);
+        let settings = settings.unwrap_or_default();
+        let version = settings.text("version").inspect(|version| self.check_version(version, &place));
+        let platform = settings.text("platform").map(|name| if name == "linux" { Platform::Linux } else { Platform::Windows });
+
+        self.apply_waivers();
+        let edges = self.edges();
+        if self.is_halted {
+            return Err(Reported);
+        }
+        let was_sound = !self.output.has_failures;
+        let order = self.order(&edges);
+        let kept = order.map(|order| ordering::link(&mut self.output.drafts, &edges, &order));
+        let mut among = kept.clone().unwrap_or_else(|| (0..edges.len()).collect());
+        among.sort_unstable();
+        for draft in &among {
+            self.check_rules(*draft, platform, was_sound && kept.is_some());
+        }
+        if !self.output.has_gaps {
+            self.report_conflicts(&among);
+        }
+        if was_sound {
+            self.check_use(written);
+        }
+        let imported = self.output.drafts.iter().filter_map(|draft| match &draft.resource.kind {
+            Kind::Imported(imported) => Some(imported),
+            _ => None,
+        });
+        let modules = self.inputs.modules.bundle(imported, self.session);
+
+        let Output { parameters, drafts, has_failures, .. } = std::mem::take(&mut self.output);
+        let (Some(version), Some(platform), Some(kept), false) = (version, platform, kept, has_failures) else {
+            return Err(Reported);
+        };
+        let name = || written.name.clone();
+        self.places.add(Site::Configuration { name: name() }, place);
+        for (parameter, at) in &parameters {
+            let site = Site::Parameter { configuration: name(), name: parameter.name.clone() };
+            self.places.add(site, Place { at: *at, properties: Vec::new() });
+        }
+        let mut parameters = parameters;
+        parameters.sort_by_key(|(_, at)| *at);
+        let mut drafts: Vec<_> = drafts.into_iter().map(Some).collect();
+        let resources = kept.into_iter().filter_map(|draft| drafts[draft].take()).map(|Draft { resource, place, .. }| {
+            self.places.add(Site::Resource { configuration: name(), id: resource.id.clone(), property: None }, place);
+            resource
+        });
+        Ok(Configuration {
+            name: name(),
+            version: version.into(),
+            platform,
+            description: written.description.clone(),
+            parameters: parameters.into_iter().map(|(parameter, _)| parameter).collect(),
+            resources: resources.collect(),
+            modules,
+        })
+    }
+
+    fn check_version(&mut self, version: &str, place: &Place) {
+        let is_number = |part: &str| part.bytes().all(|digit| digit.is_ascii_digit()) && part.parse::<i32>().is_ok();
+        if version.split('.').count() != 3 || !version.split('.').all(is_number) {
+            let message = format!("{:?} is not a version that Azure accepts", dscc_model::text::shorten(version, 40));
+            let diagnostic = Diagnostic::new(Code::BadConfiguration, place.of(Some("version")), message);
+            self.report(diagnostic.help("write three numbers, such as \"1.4.0\""));
+        }
+    }
+
+    /// Unless `has_triggers`, an error elsewhere may have cost the resource its triggers.
+    fn check_rules(&mut self, draft: usize, platform: Option<Platform>, has_triggers: bool) {
+        let Draft { resource, made, place, type_at, is_broken } = &self.output.drafts[draft];
+        let mut found = Vec::new();
+        let (code, problems) = match &resource.kind {
+            _ if *is_broken => (Code::BrokenRule, Vec::new()),
+            Kind::Imported(imported) => (Code::AgentCannotRun, imported.problems(&resource.properties)),
+            _ => (Code::BrokenRule, resource.problems(&resource.properties)),
+        };
+        let may_lack_trigger = !has_triggers && self.output.made[*made].has_triggers;
+        for problem in problems.into_iter().filter(|problem| problem.property.is_some() || !may_lack_trigger) {
+            found.push(wording::problem(code, place.of(problem.property.as_deref()), problem));
+        }
+
+        let name = resource.kind.name();
+        match (&resource.kind, platform) {
+            (Kind::Imported(imported), Some(platform)) => match imported.refusal(platform) {
+                Some(refusal) => found = vec![wording::problem(Code::AgentCannotRun, *type_at, refusal)],
+                None if imported.may_ask_for_restart => {
+                    self.session.report(wording::asks_for_restart(&format!("`{name}`"), *type_at));
+                }
+                None => {}
+            },
+            (kind, Some(Platform::Windows)) if kind.runs_in_engine() => {
+                let message = format!("`{name}` needs the engine, which runs only on Linux");
+                let help = "on Windows, use a resource from `import module`, or a `resource` with `pwsh` bodies";
+                found = vec![Diagnostic::new(Code::AgentCannotRun, *type_at, message).help(help)];
+            }
+            _ => {}
+        }
+        let component = self.output.made[*made].parent;
+        for diagnostic in found {
+            self.report_in(component, diagnostic);
+        }
+    }
+
+    fn check_use(&mut self, written: &program::Configuration) {
+        if self.output.drafts.is_empty() {
+            let diagnostic = Diagnostic::new(Code::BadConfiguration, written.at, format!("`{}` has no resources", written.name));
+            self.report(diagnostic.help("every machine would comply with it; add a resource"));
+            return;
+        }
+        let mut unused: HashSet<&str> = self.output.parameters.iter().map(|(parameter, _)| &*parameter.name).collect();
+        for expr in self.output.drafts.iter().flat_map(|draft| draft.resource.exprs()) {
+            expr.any(&mut |part| {
+                if let Expr::Parameter(name) = part {
+                    unused.remove(name.as_str());
+                }
+                unused.is_empty()
+            });
+        }
+        let parameters = self.output.parameters.iter().filter(|(parameter, _)| unused.contains(&*parameter.name));
+        let diagnostics = parameters.map(|(parameter, at)| {
+            let message = format!("the policy parameter `{}` reaches no resource", parameter.name);
+            Diagnostic::new(Code::UnusedPolicyParameter, *at, message).help("setting it would change nothing; use it or remove it")
+        });
+        for diagnostic in diagnostics.collect::<Vec<_>>() {
+            self.report(diagnostic);
+        }
+    }
+}

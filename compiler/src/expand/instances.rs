@@ -1,0 +1,334 @@
+//! Making instances: their ids, a resource's properties, and the way into a component.
+
+use std::ops::Range;
+
+use dscc_model::{Expr, Kind, LateScope, Properties, Property, Resource, Size, TriggerKind, Type, Value, dsc, text};
+
+use super::late::{Late, Partial};
+use super::references::Target;
+use super::run::Task;
+use super::{Expander, Held};
+use crate::places::Place;
+use crate::program::{Argument, Arguments, Instance, InstanceOf, Node};
+use crate::session::Reported;
+use crate::{Code, Diagnostic, Location, limits, wording};
+
+pub type MadeId = usize;
+
+/// A resource, a component instance or an assignment.
+pub struct Made<'p> {
+    pub id: String,
+    pub at: Location,
+    /// The component instance that it is in.
+    pub parent: Option<MadeId>,
+    /// The instance of the configuration itself that it is, or is in.
+    outermost: MadeId,
+    /// Its key is known only on the machine.
+    pub has_late_key: bool,
+    /// What names an item in reasons, from its late key and those of the components around it.
+    item_name: Option<Partial>,
+    /// How many unrolled loops are around it.
+    rounds: usize,
+    title: Option<&'p String>,
+    /// The drafts that it stands for.
+    pub drafts: Range<usize>,
+    /// It has an error, so what it contains is not known.
+    pub is_opaque: bool,
+    pub references: Vec<(Option<TriggerKind>, Target)>,
+    /// Whether a trigger is written on it, even one with an error.
+    pub has_triggers: bool,
+}
+
+pub struct Draft {
+    pub resource: Resource,
+    pub made: MadeId,
+    pub place: Place,
+    pub type_at: Location,
+    /// Some property has an error, and is missing from the resource.
+    pub is_broken: bool,
+}
+
+impl<'p> Expander<'p, '_, '_> {
+    pub(super) fn outermost(&self, made: MadeId) -> &Made<'p> {
+        &self.output.made[self.output.made[made].outermost]
+    }
+
+    pub(super) fn instance(&mut self, instance: &'p Instance, tasks: &mut Vec<Task<'p>>) -> Result<(), Reported> {
+        let made = self.make(&instance.name, instance.at, instance.key.as_ref(), instance.title.as_ref())?;
+        self.run(&instance.arguments.lets);
+        for (trigger, references) in &instance.references {
+            self.output.made[made].has_triggers |= trigger.is_some();
+            match self.targets(references) {
+                Ok(targets) => self.output.made[made].references.extend(targets.into_iter().map(|target| (*trigger, target))),
+                Err(Reported) => self.output.has_failures = true,
+            }
+        }
+        let kind = match &instance.of {
+            InstanceOf::Builtin(builtin) => Some(Kind::Builtin(builtin)),
+            InstanceOf::Imported(imported) => Some(Kind::Imported(imported.clone())),
+            InstanceOf::Script(slot) => if let Held::Kind(kind) = &self.slots[*slot] { Some(kind.clone()) } else { None },
+            InstanceOf::Component(index) if !self.inputs.program.components[*index].is_endless => {
+                self.enter_component(made, *index, &instance.arguments, tasks);
+                return Ok(());
+            }
+            InstanceOf::Component(_) | InstanceOf::Unknown => None,
+        };
+        match kind {
+            Some(kind) => self.resource(made, kind, instance),
+            None => (self.output.made[made].is_opaque, self.output.has_failures) = (true, true),
+        }
+        Ok(())
+    }
+
+    /// Gives an instance its id, which must be new.
+    pub(super) fn make(
+        &mut self,
+        name: &'p str,
+        at: Location,
+        key: Option<&Node>,
+        title: Option<&'p String>,
+    ) -> Result<MadeId, Reported> {
+        self.instances += 1;
+        if self.instances > limits::INSTANCES {
+            return Err(self.halt_at(at, limits::INSTANCES, "instances in one build"));
+        }
+        let parent = self.position.component;
+        let inherited = parent.and_then(|parent| self.output.made[parent].item_name.clone());
+        let (label, late_key) = match key {
+            None => (None, None),
+            Some(node) => match self.evaluate(node)? {
+                Partial::Known(key) => (Some(key.to_text()), None),
+                Partial::Late(late) => (self.label_of_rounds(), Some(self.late_key(late, node.at)?)),
+            },
+        };
+        let id = self.id(parent, name, label.as_deref());
+        self.check_id(&id, label.as_deref(), key.map_or(at, |key| key.at))?;
+        self.spend(at, 16 + id.len() / 4)?;
+
+        let made = self.output.made.len();
+        let first = *self.output.ids.entry(id.to_lowercase()).or_insert(made);
+        if first != made {
+            return Err(self.report(self.repeated_id(first, &id, at)));
+        }
+        self.output.groups.entry((parent, name)).or_default().push(made);
+        let has_late_key = late_key.is_some();
+        let item_name = match (inherited, late_key) {
+            (Some(outer), Some(own)) => self.text(at, vec![outer, Partial::Known("/".into()), own]).ok(),
+            (outer, own) => own.or(outer),
+        };
+        let (around, drafts) = (parent.map(|parent| &self.output.made[parent]), self.output.drafts.len());
+        self.output.made.push(Made {
+            id,
+            at,
+            parent,
+            outermost: around.map_or(made, |around| around.outermost),
+            has_late_key,
+            item_name,
+            rounds: self.position.rounds.len(),
+            title: title.or(around.and_then(|around| around.title)),
+            drafts: drafts..drafts,
+            is_opaque: false,
+            references: Vec::new(),
+            has_triggers: false,
+        });
+        Ok(made)
+    }
+
+    pub(super) fn id(&self, parent: Option<MadeId>, name: &str, key: Option<&str>) -> String {
+        let [prefix, dot] = parent.map_or([""; 2], |parent| [&self.output.made[parent].id, "."]);
+        let [open, key, close] = key.map_or([""; 3], |key| ["[", key, "]"]);
+        [prefix, dot, name, open, key, close].concat()
+    }
+
+    fn late_key(&mut self, key: Late, at: Location) -> Result<Partial, Reported> {
+        let is_in_late_loop = self.position.scopes.iter().any(|(scope, ..)| matches!(scope, LateScope::For { .. }));
+        self.refuse_secret(&Partial::Late(key.clone()), at, "be part of an id")?;
+        if is_in_late_loop { Ok(Partial::Late(key)) } else { Err(self.too_late(&key, at, "a key outside a late `for`")) }
+    }
+
+    /// A late key cannot be part of an id, so the unrolled loops around it tell its instances apart.
+    fn label_of_rounds(&self) -> Option<String> {
+        let outside = self.position.component.map_or(0, |component| self.output.made[component].rounds);
+        let label = |[key, value]: &[Partial; 2]| match (key.known(), value.known()) {
+            (Some(Value::Int(_)), Some(item @ (Value::String(_) | Value::Int(_)))) => item.to_text(),
+            (key, _) => key.map(Value::to_text).unwrap_or_default(),
+        };
+        let rounds = &self.position.rounds[outside..];
+        (!rounds.is_empty()).then(|| text::join(rounds.iter().map(label), ","))
+    }
+
+    fn check_id(&mut self, id: &str, key: Option<&str>, at: Location) -> Result<(), Reported> {
+        let diagnostic = match key {
+            _ if id.len() > limits::ID_BYTES => {
+                let message = format!("the id `{}` would exceed the limit of {} bytes", text::shorten(id, 60), limits::ID_BYTES);
+                Diagnostic::new(Code::Limit, at, message)
+            }
+            Some(key) if key.is_empty() || key.contains(char::is_control) => {
+                Diagnostic::new(Code::BadName, at, format!("{:?} cannot be a key", text::shorten(key, 60)))
+                    .help("a key is part of the instance's id, so it is one line of text that is not empty")
+            }
+            _ => return Ok(()),
+        };
+        Err(self.report(diagnostic))
+    }
+
+    fn repeated_id(&self, first: MadeId, id: &str, at: Location) -> Diagnostic {
+        let first = &self.output.made[first];
+        if first.id != id {
+            return wording::case_clash(&first.id, first.at, id, at);
+        }
+        let diagnostic = Diagnostic::new(Code::DuplicateName, at, format!("there are two instances named `{id}`"));
+        match (first.at == at, self.position.scopes.is_empty()) {
+            (true, _) => diagnostic.help("two rounds of the loop give the same key; make it differ, or loop over `unique(…)`"),
+            (false, true) => diagnostic.related(first.at, "the first is here"),
+            (false, false) => diagnostic
+                .related(first.at, "the first is here")
+                .help("the package holds every branch that the machine chooses among, so each needs its own name"),
+        }
+    }
+
+    fn enter_component(&mut self, made: MadeId, index: usize, arguments: &Arguments, tasks: &mut Vec<Task<'p>>) {
+        let component = &self.inputs.program.components[index];
+        let mut given = Vec::with_capacity(arguments.values.len());
+        for Argument { property, at, value, falls_back } in &arguments.values {
+            let (slot, name) = &component.properties[*property];
+            let hold = if *falls_back { Held::UnlessNull } else { Held::Value };
+            let value = self.evaluate(value).map(|value| hold(self.named(name.clone(), *at, value)));
+            self.output.has_failures |= value.is_err();
+            given.push((*slot, value.unwrap_or(Held::Failed)));
+        }
+        // A misspelt property would take its default, and might then be blamed for more.
+        let unset = if arguments.is_broken { Held::Failed } else { Held::Unset };
+        self.output.has_failures |= arguments.is_broken;
+        component.properties.iter().for_each(|(slot, _)| self.slots[*slot] = unset.clone());
+        given.into_iter().for_each(|(slot, value)| self.slots[slot] = value);
+        if self.spend(self.output.made[made].at, component.properties.len() + component.body.len()).is_ok() {
+            self.position.component = Some(made);
+            tasks.extend([Task::LeaveComponent(made), Task::Statements(&component.body)]);
+        }
+    }
+
+    pub(super) fn leave_component(&mut self, made: MadeId) {
+        let made = &mut self.output.made[made];
+        made.drafts.end = self.output.drafts.len();
+        self.position.component = made.parent;
+    }
+
+    fn resource(&mut self, made: MadeId, kind: Kind, instance: &Instance) {
+        let mut is_broken = instance.arguments.is_broken;
+        let mut properties = Properties::default();
+        let mut place = Place { at: instance.at, properties: Vec::with_capacity(instance.arguments.values.len()) };
+        for Argument { property, at, value, .. } in &instance.arguments.values {
+            let declared = &kind.properties()[*property];
+            place.properties.push((declared.name.clone(), *at));
+            match self.property(&kind, declared, value) {
+                Ok(value) => properties.insert(&*declared.name, value),
+                Err(Reported) => is_broken = true,
+            }
+        }
+        if let Some((_, late, at)) = self.position.scopes.last().filter(|_| !kind.runs_in_engine()).cloned() {
+            let message = format!("`{}` runs without the engine, so the machine cannot decide whether it applies", kind.name());
+            let diagnostic = Diagnostic::new(Code::TooLate, instance.at, message).related(at, "it is under this");
+            self.report_late(&late, diagnostic.help("decide with a `param`, or test inside a `pwsh` body"));
+        }
+        let copies: usize = self.position.scopes.iter().map(|(_, late, _)| late.steps()).sum();
+        is_broken |= self.spend(instance.at, copies + kind.properties().len()).is_err();
+        self.output.has_failures |= is_broken;
+
+        let own = &mut self.output.made[made];
+        own.drafts.end += 1;
+        let resource = Resource {
+            title: own.title.cloned(),
+            scopes: self.position.scopes.iter().map(|(scope, ..)| scope.clone()).collect(),
+            item_name: own.item_name.clone().map(Partial::into_expr),
+            ..Resource::new(&*own.id, kind, properties)
+        };
+        self.output.drafts.push(Draft { resource, made, place, type_at: instance.type_at, is_broken });
+    }
+
+    fn property(&mut self, kind: &Kind, declared: &Property, node: &Node) -> Result<Expr, Reported> {
+        let at = node.at;
+        let late = match self.evaluate(node)? {
+            Partial::Known(Value::Null) => return Ok(Value::Null.into()),
+            Partial::Known(value) if matches!(kind, Kind::Imported(_)) => {
+                return self.conform(at, &declared.ty, Partial::Known(dsc::respell(&declared.ty, &value))).map(Partial::into_expr);
+            }
+            // A record that was put together elsewhere may still hold null fields.
+            whole @ Partial::Known(Value::List(_) | Value::Map(_)) => {
+                return self.conform(at, &declared.ty, whole).map(Partial::into_expr);
+            }
+            Partial::Known(value) => {
+                let size = self.evaluated(at, Size::of(&value))?;
+                return self.spend(at, size.steps_to_read()).map(|()| value.into());
+            }
+            Partial::Late(late) => late,
+        };
+        if !kind.runs_in_engine() {
+            return self.direct_parameter(kind, declared, &late, at);
+        }
+        if late.rest.is_secret && !declared.takes_secret {
+            let message = format!("`{}` of `{}` cannot take a secret", declared.name, kind.name());
+            let takers = kind.properties().iter().filter(|property| property.takes_secret);
+            let help = match wording::names(takers.map(|property| property.name.as_str())) {
+                takers if takers.is_empty() => "reports, or a program's arguments, would show it".into(),
+                takers => format!("reports, or a program's arguments, would show it; a secret can go in {takers}"),
+            };
+            return Err(self.report_late(&late, Diagnostic::new(Code::SecretExposed, at, message).help(help)));
+        }
+        self.spend(at, late.steps())?;
+        // The engine conforms every late property to its type.
+        Ok(match Partial::Late(late).into_expr() {
+            Expr::Conform(ty, inner) if *ty.required() == declared.ty => *inner,
+            expr => expr,
+        })
+    }
+
+    /// Azure writes a parameter into one property as a string, and that is all that is late without the engine.
+    fn direct_parameter(&mut self, kind: &Kind, declared: &Property, late: &Late, at: Location) -> Result<Expr, Reported> {
+        let mut expr = &late.rest.expr;
+        while let Expr::Conform(_, inner) = expr {
+            expr = inner;
+        }
+        let is_text = |ty: &Type| match ty.allowed_values() {
+            Some(values) => values.iter().all(|value| value.as_str().is_some()),
+            None => *ty == Type::String,
+        };
+        let (what, help) = match expr {
+            Expr::Parameter(_) if is_text(&declared.ty) => return Ok(expr.clone()),
+            Expr::Parameter(_) => (
+                format!("a policy parameter cannot set `{}`, which is {}", declared.name, wording::ty(&declared.ty)),
+                "Azure can write only a string; use a `param`, or a `pwsh` resource with a string property",
+            ),
+            _ => (
+                format!("`{}` must be known at build time", declared.name),
+                "a `policy param` can be the whole value of one string property; compute anything else inside a `pwsh` body",
+            ),
+        };
+        let message = format!("`{}` runs without the engine, so {what}", kind.name());
+        Err(self.report_late(late, Diagnostic::new(Code::TooLate, at, message).help(help)))
+    }
+
+    /// The properties of a block that is needed at build time, with their places.
+    pub(super) fn settings(
+        &mut self,
+        arguments: &'p Arguments,
+        declared: &[Property],
+        at: Location,
+    ) -> (Result<Properties, Reported>, Place) {
+        self.run(&arguments.lets);
+        let (mut properties, mut place) = (Properties::default(), Place { at, properties: Vec::new() });
+        let mut outcome = if arguments.is_broken { Err(Reported) } else { Ok(()) };
+        for Argument { property, at, value, .. } in &arguments.values {
+            let Property { name, ty, .. } = &declared[*property];
+            place.properties.push((name.clone(), *at));
+            let known = self.evaluate(value).and_then(|given| match given {
+                Partial::Late(late) => Err(self.too_late(&late, value.at, &format!("`{name}`"))),
+                Partial::Known(Value::Null) => Ok(given),
+                known => self.conform(value.at, ty, known),
+            });
+            outcome = known.map(|value| properties.insert(&**name, value.into_expr())).and(outcome);
+        }
+        self.output.has_failures |= outcome.is_err();
+        (outcome.map(|()| properties), place)
+    }
+}

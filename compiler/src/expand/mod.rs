@@ -1,0 +1,145 @@
+//! Running the typed form: values are folded, loops and components unrolled, and resources put in order.
+
+mod configurations;
+mod conflicts;
+mod deployment;
+mod evaluate;
+mod instances;
+mod late;
+mod ordering;
+mod references;
+mod run;
+
+use std::collections::HashMap;
+
+use dscc_model::{Evaluator, Kind, LateScope, NothingLate, Parameter, Project, Released};
+use instances::{Draft, Made, MadeId};
+use late::{Late, Origin, Partial};
+use references::Target;
+
+use crate::check::Templates;
+use crate::modules::Modules;
+use crate::parameters::Arguments;
+use crate::places::Places;
+use crate::program::Program;
+use crate::session::{Reported, Session};
+use crate::{Code, Diagnostic, Location, Purpose};
+
+pub struct Inputs<'p> {
+    pub program: &'p Program,
+    pub arguments: &'p Arguments,
+    pub purpose: Purpose,
+    pub templates: Templates,
+    pub modules: Modules,
+}
+
+/// The project, unless something in it could not be made.
+pub fn expand(inputs: Inputs, session: &mut Session) -> (Option<Project>, Places) {
+    let Inputs { program, purpose, .. } = inputs;
+    let mut expander = Expander {
+        inputs,
+        session,
+        evaluator: Evaluator::new(&NothingLate),
+        slots: vec![Held::Failed; program.slots],
+        origins: Vec::new(),
+        instances: 0,
+        references: 0,
+        is_halted: false,
+        places: Places::default(),
+        position: Position::default(),
+        output: Output::default(),
+    };
+    expander.run(&program.globals);
+    let configurations: Vec<_> = program.configurations.iter().map(|written| expander.configuration(written)).collect();
+    let mut project = Project::default();
+    let deployed = if purpose == Purpose::Run { Ok(()) } else { expander.deployment(&mut project) };
+    let configurations = deployed.and(configurations.into_iter().collect());
+    (configurations.ok().map(|configurations| Project { configurations, ..project }), expander.places)
+}
+
+/// What is in a slot.
+#[derive(Clone)]
+enum Held {
+    Value(Partial),
+    /// A component's property that was left out.
+    Unset,
+    /// A component's property that takes its default if this turns out null.
+    UnlessNull(Partial),
+    References(Vec<Target>),
+    Kind(Kind),
+    Failed,
+}
+
+struct Expander<'p, 's, 'l> {
+    inputs: Inputs<'p>,
+    session: &'s mut Session<'l>,
+    /// One for the whole build, so that its limits are the build's.
+    evaluator: Evaluator<'static>,
+    slots: Vec<Held>,
+    origins: Vec<Origin>,
+    instances: usize,
+    references: usize,
+    /// A limit on the whole build has been passed.
+    is_halted: bool,
+    places: Places,
+    position: Position,
+    output: Output<'p>,
+}
+
+/// What surrounds the statement that is being run.
+#[derive(Default)]
+struct Position {
+    component: Option<MadeId>,
+    /// The key and value of the current round of each unrolled loop.
+    rounds: Vec<[Partial; 2]>,
+    /// Each late `if` and `for`, with its condition or items and where they are written.
+    scopes: Vec<(LateScope, Late, Location)>,
+    /// The late variables that are bound here.
+    variables: Vec<String>,
+}
+
+/// What the statements of one configuration, or the Azure blocks, have made.
+#[derive(Default)]
+struct Output<'p> {
+    parameters: Vec<(Parameter, Location)>,
+    made: Vec<Made<'p>>,
+    /// By id in lower case.
+    ids: HashMap<String, MadeId>,
+    /// By the component instance that they are in, and their name.
+    groups: HashMap<(Option<MadeId>, &'p str), Vec<MadeId>>,
+    drafts: Vec<Draft>,
+    waivers: Vec<references::Waived>,
+    azure: Vec<deployment::Block>,
+    assignments: Vec<deployment::Assignment>,
+    released: Vec<Released>,
+    /// Something could not be made, in whole or in part.
+    has_failures: bool,
+    /// Instances or waivers may be missing, so what depends on having them all is not judged.
+    has_gaps: bool,
+}
+
+impl Expander<'_, '_, '_> {
+    /// Inside a component, it also says for which instance.
+    fn report(&mut self, diagnostic: Diagnostic) -> Reported {
+        self.report_in(self.position.component, diagnostic)
+    }
+
+    fn report_in(&mut self, component: Option<MadeId>, mut diagnostic: Diagnostic) -> Reported {
+        self.output.has_failures = true;
+        if let Some(component) = component.filter(|_| !self.session.is_full()) {
+            let label = format!("in `{}`", self.output.made[component].id);
+            diagnostic = diagnostic.related(self.outermost(component).at, label);
+        }
+        self.session.report(diagnostic)
+    }
+
+    /// Stops the build, at a limit that concerns all of it.
+    fn halt(&mut self, diagnostic: Diagnostic) -> Reported {
+        (self.output.has_failures, self.output.has_gaps) = (true, true);
+        if std::mem::replace(&mut self.is_halted, true) { Reported } else { self.report(diagnostic) }
+    }
+
+    fn halt_at(&mut self, at: Location, limit: usize, unit: &str) -> Reported {
+        self.halt(Diagnostic::new(Code::Limit, at, format!("this would exceed the limit of {limit} {unit}")))
+    }
+}

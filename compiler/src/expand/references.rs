@@ -1,0 +1,211 @@
+//! What references stand for, and waivers.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use dscc_model::scalars::Date;
+use dscc_model::{Value, Waiver, text};
+
+use super::evaluate::Rounds;
+use super::instances::MadeId;
+use super::late::{Late, Partial};
+use super::{Expander, Held};
+use crate::places::Place;
+use crate::program::{Reference, References, Waive};
+use crate::session::Reported;
+use crate::{Code, Diagnostic, Location, check};
+
+/// A reference with its keys computed. It is looked up once all instances have been made.
+#[derive(Clone)]
+pub struct Target {
+    component: Option<MadeId>,
+    steps: Rc<[(String, Key)]>,
+    pub at: Location,
+}
+
+enum Key {
+    /// Every instance of the name.
+    None,
+    Known(String),
+    Late(Late),
+}
+
+pub struct Waived {
+    target: Target,
+    waiver: Waiver,
+    place: Place,
+}
+
+impl<'p> Expander<'p, '_, '_> {
+    pub(super) fn targets(&mut self, references: &References) -> Result<Vec<Target>, Reported> {
+        let mut targets = Vec::new();
+        self.collect(references, &mut targets).map(|()| targets)
+    }
+
+    fn collect(&mut self, references: &References, targets: &mut Vec<Target>) -> Result<(), Reported> {
+        const CHOICE: &str = "which instances are referred to";
+        match references {
+            References::One(reference) => targets.push(self.target(reference)?),
+            References::All(all) => return all.iter().map(|one| self.collect(one, targets)).fold(Ok(()), Result::and),
+            References::Let(slot, at) => {
+                let Held::References(held) = &self.slots[*slot] else { return Err(Reported) };
+                targets.extend_from_slice(held);
+                self.spend(*at, 4 * held.len())?;
+            }
+            References::If(condition, branches) => {
+                let is_first = self.evaluate_now(condition, CHOICE)? == true.into();
+                self.collect(&branches[usize::from(!is_first)], targets)?;
+            }
+            References::For(each, filter, body) => match self.rounds(each)? {
+                Rounds::Known(rounds) => {
+                    for round in rounds {
+                        self.start_round(each, round);
+                        let is_kept = filter.as_ref().map(|filter| self.evaluate_now(filter, CHOICE)).transpose()?;
+                        if is_kept != Some(Value::Bool(false)) {
+                            self.collect(body, targets)?;
+                        }
+                    }
+                }
+                Rounds::Late { items, .. } => {
+                    self.position.variables.pop();
+                    return Err(self.too_late(&items, each.source.at, CHOICE));
+                }
+            },
+            References::Broken => return Err(Reported),
+        }
+        Ok(())
+    }
+
+    fn target(&mut self, Reference { steps, at }: &Reference) -> Result<Target, Reported> {
+        self.spend(*at, 8 * steps.len())?;
+        let step = |(name, key): &(String, Option<_>)| {
+            let key = match key.as_ref().map(|key| self.evaluate(key)).transpose()? {
+                None => Key::None,
+                Some(Partial::Known(key)) => Key::Known(key.to_text()),
+                Some(Partial::Late(late)) => Key::Late(late),
+            };
+            if let Key::Known(key) = &key {
+                self.spend(*at, key.len() / 16)?;
+            }
+            Ok((name.clone(), key))
+        };
+        let steps = steps.iter().map(step).collect::<Result<_, _>>()?;
+        Ok(Target { component: self.position.component, steps, at: *at })
+    }
+
+    /// The drafts that a target stands for. A name whose branch was not taken stands for none.
+    pub(super) fn look_up(&mut self, target: &Target) -> Result<Vec<Range<usize>>, Reported> {
+        let mut found = vec![target.component];
+        for (name, key) in target.steps.iter() {
+            let mut inside = Vec::new();
+            for component in found {
+                inside.extend(self.step(target, component, name, key)?.into_iter().map(Some));
+            }
+            self.spend(target.at, inside.len())?;
+            found = inside;
+        }
+        let made = found.into_iter().flatten().map(|made| &self.output.made[made]);
+        made.map(|made| if made.is_opaque { Err(Reported) } else { Ok(made.drafts.clone()) }).collect()
+    }
+
+    fn step(&mut self, target: &Target, component: Option<MadeId>, name: &str, key: &Key) -> Result<Vec<MadeId>, Reported> {
+        if component.is_some_and(|component| self.output.made[component].is_opaque) {
+            return Err(Reported);
+        }
+        let groups: &std::collections::HashMap<(_, &str), _> = &self.output.groups;
+        let group = groups.get(&(component, name)).map_or(&[][..], Vec::as_slice);
+        let made = |id: &MadeId| &self.output.made[*id];
+        match key {
+            Key::None => Ok(group.to_vec()),
+            // The items of a late `for` are all in one instance.
+            Key::Late(_) if group.iter().all(|id| made(id).has_late_key) => Ok(group.to_vec()),
+            Key::Late(late) => {
+                let diagnostic = Diagnostic::new(Code::TooLate, target.at, "the key in a reference must be known at build time");
+                self.position.component = target.component;
+                let reported = self.report_late(late, diagnostic.help(format!("`{name}` alone stands for all of them")));
+                self.position.component = None;
+                Err(reported)
+            }
+            Key::Known(key) => {
+                let id = self.id(component, name, Some(key));
+                if let Some(found) = self.output.ids.get(&id.to_lowercase()).filter(|found| made(found).id == id) {
+                    return Ok(vec![*found]);
+                }
+                if self.output.has_gaps || self.session.has_reported(target.at) {
+                    return Err(Reported);
+                }
+                let start = id.len() - key.len() - 1;
+                let keys = || group.iter().filter_map(|id| made(id).id.get(start..)?.strip_suffix(']'));
+                let help = match text::closest(key, keys()) {
+                    _ if group.is_empty() => format!("no `{name}` was made at all"),
+                    _ if group.iter().any(|id| made(id).has_late_key) => {
+                        format!("its keys are known only on the machine; `{name}` alone stands for all of them")
+                    }
+                    Some(close) => format!("did you mean the key {}?", dscc_dsl::quote(close)),
+                    None => format!("the keys are {}", crate::wording::names(keys())),
+                };
+                let message = format!("there is no instance `{}`", text::shorten(&id, 200));
+                Err(self.report_in(target.component, Diagnostic::new(Code::NoSuchInstance, target.at, message).help(help)))
+            }
+        }
+    }
+
+    pub(super) fn waive(&mut self, Waive { target, arguments }: &'p Waive) -> Result<(), Reported> {
+        let (settings, place) = self.settings(arguments, &check::waiver_properties(), target.at);
+        let target = self.target(target)?;
+        if let Some((_, late, at)) = self.position.scopes.last().cloned() {
+            return Err(self.too_late(&late, at, "whether a waiver applies"));
+        }
+        if let Some((_, Key::Late(late))) = target.steps.iter().find(|(_, key)| matches!(key, Key::Late(_))) {
+            return Err(self.too_late(late, target.at, "what is waived"));
+        }
+        let settings = settings?;
+        let until = settings.text("until").map(Date::parse).transpose().map_err(|why| {
+            self.report(Diagnostic::new(Code::BadValue, place.of(Some("until")), format!("`until` is wrong: {why}")))
+        });
+        let reason = settings.text("reason").unwrap_or_default().trim();
+        if reason.is_empty() {
+            let diagnostic = Diagnostic::new(Code::BadWaiver, place.of(Some("reason")), "a waiver needs a reason");
+            return Err(self.report(diagnostic.help("say why the rule does not apply; reports show it")));
+        }
+        self.spend(target.at, reason.len() / 16)?;
+        self.output.waivers.push(Waived { target, waiver: Waiver { reason: reason.into(), until: until? }, place });
+        Ok(())
+    }
+
+    /// Where a component and something in it are both waived, the narrower waiver holds.
+    pub(super) fn apply_waivers(&mut self) {
+        let mut holders: Vec<Option<(usize, Location)>> = Vec::new();
+        for Waived { target, waiver, place } in std::mem::take(&mut self.output.waivers) {
+            holders.resize(self.output.drafts.len(), None);
+            let Ok(ranges) = self.look_up(&target) else {
+                self.output.has_gaps = true;
+                continue;
+            };
+            let breadth = ranges.iter().map(Range::len).sum::<usize>();
+            if self.spend(target.at, breadth * (4 + waiver.reason.len() / 16)).is_err() {
+                return;
+            }
+            let mut problem = (breadth == 0 && !self.output.has_gaps).then(|| {
+                Diagnostic::new(Code::BadWaiver, target.at, "this waiver applies to no resource")
+                    .help("what it names is in a branch that is not taken; put the waiver under the same condition")
+            });
+            for index in ranges.into_iter().flatten() {
+                let resource = &mut self.output.drafts[index].resource;
+                match holders[index] {
+                    Some((narrowest, first)) if narrowest == breadth => {
+                        let diagnostic = Diagnostic::new(Code::BadWaiver, target.at, format!("`{}` is waived twice", resource.id));
+                        problem = Some(diagnostic.related(first, "first waived here"));
+                    }
+                    Some((narrowest, _)) if narrowest < breadth => {}
+                    _ => (holders[index], resource.waiver) = (Some((breadth, target.at)), Some(waiver.clone())),
+                }
+                if waiver.until.is_some() && !resource.kind.runs_in_engine() {
+                    let message = format!("`{}` runs without the engine, so its waiver cannot expire", resource.id);
+                    problem = Some(Diagnostic::new(Code::BadWaiver, place.of(Some("until")), message).help("remove `until`"));
+                }
+            }
+            problem.map(|problem| self.report_in(target.component, problem));
+        }
+    }
+}

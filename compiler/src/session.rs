@@ -1,0 +1,188 @@
+//! What every phase shares: the files that have been read, and what has been reported.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fmt::Display;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use dscc_dsl::SyntaxError;
+use dscc_model::{Value, text};
+
+use crate::loader::tidy;
+use crate::sources::shown;
+use crate::{Code, Diagnostic, EntryKind, FileId, Loader, Location, Severity, Sources, limits};
+
+/// Stands for an error that has been reported, or that follows from one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Reported;
+
+pub struct Session<'a> {
+    loader: &'a dyn Loader,
+    pub sources: Sources,
+    pub diagnostics: Vec<Diagnostic>,
+    seen: HashSet<(Code, Option<Location>, Option<Location>)>,
+    files: HashMap<PathBuf, Value>,
+    read_bytes: usize,
+    source_bytes: usize,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(loader: &'a dyn Loader, sources: Sources) -> Self {
+        let (seen, files) = Default::default();
+        Self { loader, sources, diagnostics: Vec::new(), seen, files, read_bytes: 0, source_bytes: 0 }
+    }
+
+    /// One place is reported once, however many rounds of a loop fail there.
+    pub fn report(&mut self, diagnostic: Diagnostic) -> Reported {
+        let key = (diagnostic.code, diagnostic.location, diagnostic.related.first().map(|label| label.location));
+        // Warnings must not use up the room that errors need.
+        let room = match diagnostic.severity() {
+            Severity::Error => limits::DIAGNOSTICS,
+            Severity::Warning => limits::DIAGNOSTICS / 2,
+        };
+        if self.diagnostics.len() < room && (key.1.is_none() || self.seen.insert(key)) {
+            self.diagnostics.push(diagnostic);
+        }
+        Reported
+    }
+
+    /// Whether nothing more will be reported, so that there is no use in wording it.
+    pub fn is_full(&self) -> bool {
+        self.diagnostics.len() >= limits::DIAGNOSTICS
+    }
+
+    /// Whether an error points at this place already, or there is no room for one.
+    pub fn has_reported(&self, at: Location) -> bool {
+        self.is_full() || self.diagnostics.iter().any(|diagnostic| diagnostic.location == Some(at))
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(|diagnostic| diagnostic.severity() == Severity::Error)
+    }
+
+    pub fn report_syntax(&mut self, file: FileId, errors: Vec<SyntaxError>) {
+        for error in errors {
+            self.report(Diagnostic::from_syntax(file, error));
+        }
+    }
+
+    /// The path that the string at `at` names.
+    pub fn resolve(&mut self, written: &str, at: Location) -> Result<PathBuf, Reported> {
+        if written.contains('\\') || written.is_empty() {
+            let diagnostic = Diagnostic::new(Code::UnreadableFile, at, format!("{written:?} is not a path to read"));
+            return Err(self.report(diagnostic.help("put `/` between folders, on every system")));
+        }
+        let folder = self.sources.get(at.file).path.parent().unwrap_or(Path::new(""));
+        Ok(tidy(&folder.join(written)))
+    }
+
+    /// A file's exact bytes.
+    pub fn file(&mut self, path: &Path, at: Option<Location>) -> Result<Value, Reported> {
+        if let Some(known) = self.files.get(path) {
+            return Ok(known.clone());
+        }
+        let content = Value::from_bytes(&self.read(path, at)?);
+        self.files.insert(path.into(), content.clone());
+        Ok(content)
+    }
+
+    /// A file's text, with its line ends as they were saved.
+    pub fn text(&mut self, path: &Path, at: Option<Location>) -> Result<String, Reported> {
+        let bytes = self.read(path, at)?;
+        text::decode(&bytes).map(Into::into).map_err(|error| self.unreadable(path, at, error, None))
+    }
+
+    /// Reads a file that diagnostics can point into.
+    pub fn source(&mut self, path: &Path, at: Option<Location>) -> Result<FileId, Reported> {
+        let text = self.text(path, at)?;
+        self.source_bytes += text.len();
+        if self.source_bytes > limits::SOURCE_BYTES {
+            return Err(self.over_limit(path, at, limits::SOURCE_BYTES >> 20, "MiB of sources"));
+        }
+        Ok(self.sources.add(path.into(), text))
+    }
+
+    /// Every file below a folder, by its path inside, apart from what is in folders named `.git`.
+    pub fn folder(&mut self, root: &Path, at: Location) -> Result<BTreeMap<String, Value>, Reported> {
+        let (mut files, mut entries, mut bytes) = (BTreeMap::new(), 0, 0);
+        let mut pending = vec![(root.to_path_buf(), String::new())];
+        while let Some((folder, prefix)) = pending.pop() {
+            let mut listed = self.loader.list(&folder).map_err(|error| self.failed(&folder, Some(at), &error))?;
+            listed.sort();
+            entries += listed.len();
+            if entries > limits::FOLDER_ENTRIES {
+                return Err(self.over_limit(root, Some(at), limits::FOLDER_ENTRIES, "files in a folder"));
+            }
+            for entry in listed.into_iter().filter(|entry| entry.name != ".git") {
+                let (path, name) = (folder.join(&entry.name), format!("{prefix}{}", entry.name));
+                match entry.kind {
+                    EntryKind::Folder => pending.push((path, name + "/")),
+                    EntryKind::File => {
+                        let content = self.file(&path, Some(at))?;
+                        bytes += content.as_bytes().map_or(0, <[u8]>::len);
+                        files.insert(name, content);
+                    }
+                    EntryKind::Other => {
+                        let help = "a package holds only plain files; make links with a `Link` resource".into();
+                        return Err(self.unreadable(&path, Some(at), "it is a link or a special file", Some(help)));
+                    }
+                }
+                if bytes > limits::FILE_BYTES {
+                    return Err(self.over_limit(root, Some(at), limits::FILE_BYTES >> 20, "MiB in a folder"));
+                }
+            }
+        }
+        Ok(files)
+    }
+
+    /// The names in a folder; none when it cannot be listed.
+    pub fn names_in(&self, folder: &Path) -> Vec<String> {
+        let mut names: Vec<_> = self.loader.list(folder).into_iter().flatten().map(|entry| entry.name).collect();
+        names.sort();
+        names
+    }
+
+    fn read(&mut self, path: &Path, at: Option<Location>) -> Result<Vec<u8>, Reported> {
+        if self.read_bytes > limits::READ_BYTES {
+            return Err(Reported);
+        }
+        let bytes = self.loader.read(path).map_err(|error| self.failed(path, at, &error))?;
+        self.read_bytes += bytes.len();
+        if self.read_bytes > limits::READ_BYTES {
+            return Err(self.over_limit(path, at, limits::READ_BYTES >> 20, "MiB read by one build"));
+        }
+        Ok(bytes)
+    }
+
+    fn failed(&mut self, path: &Path, at: Option<Location>, error: &io::Error) -> Reported {
+        let (why, help) = match error.kind() {
+            io::ErrorKind::NotFound => {
+                let beside = self.names_in(path.parent().unwrap_or(Path::new("")));
+                let name = path.file_name().unwrap_or_default().to_string_lossy();
+                let close = text::closest(&name, beside.iter().map(String::as_str));
+                let help = close.map(|close| format!("did you mean `{close}`?"));
+                ("it does not exist", help.or(at.map(|_| "a path is relative to the file that holds it".into())))
+            }
+            io::ErrorKind::IsADirectory => ("it is a folder", None),
+            io::ErrorKind::NotADirectory => ("it is not a folder", None),
+            io::ErrorKind::PermissionDenied => ("permission is denied", None),
+            _ => return self.unreadable(path, at, error, None),
+        };
+        self.unreadable(path, at, why, help)
+    }
+
+    fn unreadable(&mut self, path: &Path, at: Option<Location>, why: impl Display, help: Option<String>) -> Reported {
+        let message = format!("cannot read `{}`: {why}", shown(path));
+        self.report(Diagnostic { help, ..Diagnostic::new(Code::UnreadableFile, at, message) })
+    }
+
+    fn over_limit(&mut self, path: &Path, at: Option<Location>, limit: usize, unit: &str) -> Reported {
+        let message = format!("`{}` would exceed the limit of {limit} {unit}", shown(path));
+        self.report(Diagnostic::new(Code::Limit, at, message))
+    }
+}
+
+/// Text with `\n` for each line end, however it was saved.
+pub fn with_plain_line_ends(text: &str) -> String {
+    text.replace("\r\n", "\n")
+}
