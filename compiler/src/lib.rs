@@ -60,7 +60,8 @@ pub fn compile(entry: &Path, loader: &dyn Loader, options: &Options) -> Compilat
     if let Ok(units) = imports::load(entry, &mut session) {
         let purpose = options.purpose;
         let (mut templates, mut modules) = Default::default();
-        let (program, index) = check::check(&units, &mut session, &mut templates, &mut modules, purpose == Purpose::Edit);
+        let (program, index) =
+            check::check(&units, &mut session, &mut templates, &mut modules, purpose == Purpose::Edit);
         drop(units);
 
         let arguments = Arguments::read(&options.parameters, &mut session);
@@ -102,7 +103,8 @@ impl Compilation {
         loader: &dyn Loader,
     ) -> Option<BTreeMap<String, Value>> {
         let mut session = Session::new(loader, std::mem::take(&mut self.sources));
-        let values = Arguments::read(given, &mut session).bind_policy(declared, &self.parameters, &mut session);
+        let values =
+            Arguments::read(given, &mut session).bind_policy(declared, &self.parameters, &mut session);
         let values = (!session.has_errors()).then_some(values);
         self.take_over(session);
         values

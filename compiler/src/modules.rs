@@ -26,7 +26,12 @@ pub struct Modules {
 }
 
 impl Modules {
-    pub fn import(&mut self, written: &str, at: Location, session: &mut Session) -> Result<Rc<Module>, Reported> {
+    pub fn import(
+        &mut self,
+        written: &str,
+        at: Location,
+        session: &mut Session,
+    ) -> Result<Rc<Module>, Reported> {
         let path = session.resolve(written, at)?;
         // The in-box module is refused by its name, since nobody has a copy to point at.
         refuse_in_box(&path.file_name().unwrap_or_default().to_string_lossy(), at, session)?;
@@ -44,7 +49,8 @@ impl Modules {
     ) -> Vec<Arc<dsc::Module>> {
         let mut pending: Vec<Rc<Module>> = Vec::new();
         for ty in types {
-            let declares = |module: &&Rc<Module>| module.definition.resources.iter().any(|other| Arc::ptr_eq(other, ty));
+            let declares =
+                |module: &&Rc<Module>| module.definition.resources.iter().any(|other| Arc::ptr_eq(other, ty));
             if !pending.iter().any(|module| declares(&module)) {
                 pending.extend(self.imported.iter().find(declares).cloned());
             }
@@ -76,8 +82,10 @@ impl Modules {
         preferred: &[Rc<Module>],
         session: &mut Session,
     ) -> Option<Rc<Module>> {
-        let is_named = |module: &Module| module.definition.module.name.eq_ignore_ascii_case(&requirement.name);
-        let fits = |module: &Module| is_named(module) && requirement.accepts(&module.definition.module.version);
+        let is_named =
+            |module: &Module| module.definition.module.name.eq_ignore_ascii_case(&requirement.name);
+        let fits =
+            |module: &Module| is_named(module) && requirement.accepts(&module.definition.module.version);
         if let Some(known) = preferred.iter().chain(&self.imported).find(|module| fits(module)) {
             return Some(known.clone());
         }
@@ -92,7 +100,8 @@ impl Modules {
         let found = near_miss.map_or("it is not there".into(), |module| {
             format!("`{}` is version {}", shown(&module.path), module.definition.module.version)
         });
-        let message = format!("`{}` requires the module {requirement}, but {found}", by.definition.module.name);
+        let message =
+            format!("`{}` requires the module {requirement}, but {found}", by.definition.module.name);
         let help = format!("put its folder or `.nupkg` beside `{}`, or import it", shown(&by.path));
         session.report(Diagnostic::new(Code::BadModule, by.at, message).help(help));
         None
@@ -104,15 +113,19 @@ impl Modules {
 }
 
 fn read(path: &Path, at: Location, session: &mut Session) -> Result<Module, Reported> {
-    let failure = |why: &str| Diagnostic::new(Code::BadModule, at, format!("cannot import `{}`: {why}", shown(path)));
+    let failure =
+        |why: &str| Diagnostic::new(Code::BadModule, at, format!("cannot import `{}`: {why}", shown(path)));
     let bytes = |content: &Value| Arc::<[u8]>::from(content.as_bytes().unwrap_or_default());
     let definition = if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("nupkg")) {
         modules::read_nupkg(&bytes(&session.file(path, Some(at))?))
     } else if session.names_in(path).is_empty() {
-        let help = "name the module's folder or `.nupkg`, relative to this file; installed modules are not searched";
+        let help =
+            "name the module's folder or `.nupkg`, relative to this file; installed modules are not searched";
         return Err(session.report(failure("there is no folder with files at this path").help(help)));
     } else {
-        modules::read_folder(session.folder(path, at)?.into_iter().map(|(name, content)| (name, bytes(&content))).collect())
+        modules::read_folder(
+            session.folder(path, at)?.into_iter().map(|(name, content)| (name, bytes(&content))).collect(),
+        )
     };
     let definition = definition.map_err(|error| session.report(failure(&error.to_string())))?;
     Ok(Module { definition, path: path.into(), at })
@@ -125,14 +138,17 @@ fn beside(by: &Module, name: &str, session: &Session) -> Vec<PathBuf> {
     let name = name.to_lowercase();
     let is_candidate = |entry: &String| match entry.to_lowercase().strip_prefix(&name) {
         Some("" | ".nupkg") => true,
-        Some(rest) => rest.ends_with(".nupkg") && rest.trim_start_matches('.').starts_with(|c: char| c.is_ascii_digit()),
+        Some(rest) => {
+            rest.ends_with(".nupkg") && rest.trim_start_matches('.').starts_with(|c: char| c.is_ascii_digit())
+        }
         None => false,
     };
     session.names_in(folder).into_iter().filter(is_candidate).map(|entry| folder.join(entry)).collect()
 }
 
 fn refuse_in_box(name: &str, at: Location, session: &mut Session) -> Result<(), Reported> {
-    dsc::module_refusal(name).map_or(Ok(()), |refusal| Err(session.report(wording::problem(Code::AgentCannotRun, at, refusal))))
+    dsc::module_refusal(name)
+        .map_or(Ok(()), |refusal| Err(session.report(wording::problem(Code::AgentCannotRun, at, refusal))))
 }
 
 fn two_versions(first: &Module, second: &Module) -> Diagnostic {

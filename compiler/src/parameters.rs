@@ -45,7 +45,9 @@ impl Arguments {
 
     /// `None` when no value was given.
     pub fn value(&self, name: &str, ty: &Type, session: &mut Session) -> Option<Result<Value, Reported>> {
-        let Some(argument) = self.by_name.get(name) else { return self.is_incomplete.then_some(Err(Reported)) };
+        let Some(argument) = self.by_name.get(name) else {
+            return self.is_incomplete.then_some(Err(Reported));
+        };
         let value = match &argument.raw {
             Raw::Text(text) => ty.parse(text),
             Raw::Json(json) => ty.read_json(json),
@@ -67,7 +69,8 @@ impl Arguments {
             let message = format!("a value is given for `{name}`, but no such parameter is declared");
             let diagnostic = Diagnostic::new(Code::UnknownParameter, argument.name_at, message);
             session.report(if policy.contains(name) {
-                diagnostic.help(format!("`{name}` is a `policy param`: set it in an assignment's `parameters`"))
+                diagnostic
+                    .help(format!("`{name}` is a `policy param`: set it in an assignment's `parameters`"))
             } else {
                 diagnostic.suggest(name, names.iter().copied()).or_help(|| match declared {
                     [] => "there are no parameters".into(),
@@ -109,7 +112,9 @@ impl Arguments {
         for argument in parsed.tree.into_iter().filter(|argument| !argument.name.text.is_empty()) {
             let (raw, span) = match argument.value {
                 ArgumentValue::Bare(text) => (Raw::Text(text.value), text.span),
-                ArgumentValue::Expr(expr) => (literal(&expr, file, session).map_or(Raw::Unreadable, Raw::Json), expr.span),
+                ArgumentValue::Expr(expr) => {
+                    (literal(&expr, file, session).map_or(Raw::Unreadable, Raw::Json), expr.span)
+                }
             };
             self.add(&argument.name.text, raw, at(argument.name.span), at(span));
         }
@@ -146,9 +151,13 @@ impl Arguments {
 }
 
 pub fn missing(name: &str, ty: &Type, at: Option<Location>) -> Diagnostic {
-    let diagnostic = Diagnostic::new(Code::MissingParameter, at, format!("the parameter `{name}` has no value"));
+    let diagnostic =
+        Diagnostic::new(Code::MissingParameter, at, format!("the parameter `{name}` has no value"));
     let ty = ty.to_string();
-    diagnostic.help(format!("give it with `--param {name}=…` or in a `--params` file; its type is `{}`", text::shorten(&ty, 80)))
+    diagnostic.help(format!(
+        "give it with `--param {name}=…` or in a `--params` file; its type is `{}`",
+        text::shorten(&ty, 80)
+    ))
 }
 
 fn literal(expr: &Expr, file: FileId, session: &mut Session) -> Result<Json, Reported> {
@@ -158,7 +167,9 @@ fn literal(expr: &Expr, file: FileId, session: &mut Session) -> Result<Json, Rep
         ExprKind::Int(number) => (*number).into(),
         ExprKind::Float(number) => (*number).into(),
         ExprKind::String(text) => text.as_str().into(),
-        ExprKind::List(items) => items.iter().map(|item| literal(item, file, session)).collect::<Result<_, _>>()?,
+        ExprKind::List(items) => {
+            items.iter().map(|item| literal(item, file, session)).collect::<Result<_, _>>()?
+        }
         ExprKind::Object(entries) => {
             let mut object = serde_json::Map::new();
             for entry in entries {
@@ -170,8 +181,11 @@ fn literal(expr: &Expr, file: FileId, session: &mut Session) -> Result<Json, Rep
         ExprKind::Error => return Err(Reported),
         _ => {
             let at = Location { file, span: expr.span };
-            let diagnostic = Diagnostic::new(Code::BadParameter, at, "a parameter file holds only plain values");
-            return Err(session.report(diagnostic.help("put text in quotes; in single quotes, `${` is plain text")));
+            let diagnostic =
+                Diagnostic::new(Code::BadParameter, at, "a parameter file holds only plain values");
+            return Err(
+                session.report(diagnostic.help("put text in quotes; in single quotes, `${` is plain text"))
+            );
         }
     })
 }

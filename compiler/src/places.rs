@@ -13,7 +13,10 @@ pub struct Place {
 impl Place {
     /// The line that sets a property, or else the name of the whole.
     pub fn of(&self, property: Option<&str>) -> Location {
-        self.properties.iter().find(|(name, _)| Some(name.as_str()) == property).map_or(self.at, |(_, at)| *at)
+        self.properties
+            .iter()
+            .find(|(name, _)| Some(name.as_str()) == property)
+            .map_or(self.at, |(_, at)| *at)
     }
 }
 
@@ -29,7 +32,9 @@ impl Places {
     pub fn find(&self, site: &Site) -> Option<Location> {
         let mut whole = site.clone();
         let property = match &mut whole {
-            Site::Resource { property, .. } | Site::Azure { property } | Site::Assignment { property, .. } => property.take(),
+            Site::Resource { property, .. }
+            | Site::Azure { property }
+            | Site::Assignment { property, .. } => property.take(),
             Site::Configuration { .. } | Site::Parameter { .. } => None,
         };
         self.0.iter().find(|(known, _)| *known == whole).map(|(_, place)| place.of(property.as_deref()))

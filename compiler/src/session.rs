@@ -34,7 +34,8 @@ impl<'a> Session<'a> {
 
     /// One place is reported once, however many rounds of a loop fail there.
     pub fn report(&mut self, diagnostic: Diagnostic) -> Reported {
-        let key = (diagnostic.code, diagnostic.location, diagnostic.related.first().map(|label| label.location));
+        let key =
+            (diagnostic.code, diagnostic.location, diagnostic.related.first().map(|label| label.location));
         // Warnings must not use up the room that errors need.
         let room = match diagnostic.severity() {
             Severity::Error => limits::DIAGNOSTICS,
@@ -69,7 +70,8 @@ impl<'a> Session<'a> {
     /// The path that the string at `at` names.
     pub fn resolve(&mut self, written: &str, at: Location) -> Result<PathBuf, Reported> {
         if written.contains('\\') || written.is_empty() {
-            let diagnostic = Diagnostic::new(Code::UnreadableFile, at, format!("{written:?} is not a path to read"));
+            let diagnostic =
+                Diagnostic::new(Code::UnreadableFile, at, format!("{written:?} is not a path to read"));
             return Err(self.report(diagnostic.help("put `/` between folders, on every system")));
         }
         let folder = self.sources.get(at.file).path.parent().unwrap_or(Path::new(""));
@@ -107,7 +109,8 @@ impl<'a> Session<'a> {
         let (mut files, mut entries, mut bytes) = (BTreeMap::new(), 0, 0);
         let mut pending = vec![(root.to_path_buf(), String::new())];
         while let Some((folder, prefix)) = pending.pop() {
-            let mut listed = self.loader.list(&folder).map_err(|error| self.failed(&folder, Some(at), &error))?;
+            let mut listed =
+                self.loader.list(&folder).map_err(|error| self.failed(&folder, Some(at), &error))?;
             listed.sort();
             entries += listed.len();
             if entries > limits::FOLDER_ENTRIES {
@@ -123,8 +126,14 @@ impl<'a> Session<'a> {
                         files.insert(name, content);
                     }
                     EntryKind::Other => {
-                        let help = "a package holds only plain files; make links with a `Link` resource".into();
-                        return Err(self.unreadable(&path, Some(at), "it is a link or a special file", Some(help)));
+                        let help =
+                            "a package holds only plain files; make links with a `Link` resource".into();
+                        return Err(self.unreadable(
+                            &path,
+                            Some(at),
+                            "it is a link or a special file",
+                            Some(help),
+                        ));
                     }
                 }
                 if bytes > limits::FILE_BYTES {
@@ -137,7 +146,8 @@ impl<'a> Session<'a> {
 
     /// The names in a folder; none when it cannot be listed.
     pub fn names_in(&self, folder: &Path) -> Vec<String> {
-        let mut names: Vec<_> = self.loader.list(folder).into_iter().flatten().map(|entry| entry.name).collect();
+        let mut names: Vec<_> =
+            self.loader.list(folder).into_iter().flatten().map(|entry| entry.name).collect();
         names.sort();
         names
     }
@@ -161,7 +171,10 @@ impl<'a> Session<'a> {
                 let name = path.file_name().unwrap_or_default().to_string_lossy();
                 let close = text::closest(&name, beside.iter().map(String::as_str));
                 let help = close.map(|close| format!("did you mean `{close}`?"));
-                ("it does not exist", help.or(at.map(|_| "a path is relative to the file that holds it".into())))
+                (
+                    "it does not exist",
+                    help.or(at.map(|_| "a path is relative to the file that holds it".into())),
+                )
             }
             io::ErrorKind::IsADirectory => ("it is a folder", None),
             io::ErrorKind::NotADirectory => ("it is not a folder", None),
@@ -171,7 +184,13 @@ impl<'a> Session<'a> {
         self.unreadable(path, at, why, help)
     }
 
-    fn unreadable(&mut self, path: &Path, at: Option<Location>, why: impl Display, help: Option<String>) -> Reported {
+    fn unreadable(
+        &mut self,
+        path: &Path,
+        at: Option<Location>,
+        why: impl Display,
+        help: Option<String>,
+    ) -> Reported {
         let message = format!("cannot read `{}`: {why}", shown(path));
         self.report(Diagnostic { help, ..Diagnostic::new(Code::UnreadableFile, at, message) })
     }

@@ -57,6 +57,8 @@ pub fn case_clash(first: &str, first_at: Location, second: &str, at: Location) -
 }
 
 pub fn asks_for_restart(what: &str, at: Location) -> Diagnostic {
-    let message = format!("{what} can ask for a restart through `DSCMachineStatus`, which the agent never performs");
-    Diagnostic::new(Code::ModuleCaveat, at, message).help("restart such machines through a maintenance window")
+    let message =
+        format!("{what} can ask for a restart through `DSCMachineStatus`, which the agent never performs");
+    Diagnostic::new(Code::ModuleCaveat, at, message)
+        .help("restart such machines through a maintenance window")
 }

@@ -38,9 +38,10 @@ impl EvalError {
     /// The error as it may be shown when the expression read a secret.
     pub fn without_values(self) -> Self {
         match self {
-            Self::NoSuchItem { .. } | Self::NoSuchKey { .. } | Self::RepeatedKey { .. } | Self::Mismatch(_) => {
-                Self::Secret
-            }
+            Self::NoSuchItem { .. }
+            | Self::NoSuchKey { .. }
+            | Self::RepeatedKey { .. }
+            | Self::Mismatch(_) => Self::Secret,
             harmless => harmless,
         }
     }
@@ -146,9 +147,10 @@ impl<'a> Evaluator<'a> {
         let unavailable = |name: String, why| EvalError::Unavailable { name, why };
         match expr {
             Expr::Value(value) => Ok(value.clone()),
-            Expr::Parameter(name) => {
-                self.late.parameter(name).map_err(|why| unavailable(format!("the policy parameter `{name}`"), why))
-            }
+            Expr::Parameter(name) => self
+                .late
+                .parameter(name)
+                .map_err(|why| unavailable(format!("the policy parameter `{name}`"), why)),
             Expr::Read(source, argument) => {
                 let argument = argument.as_ref().map(|argument| self.value_of(argument)).transpose()?;
                 let argument = argument.as_ref().and_then(Value::as_str);
@@ -242,7 +244,11 @@ impl<'a> Evaluator<'a> {
         self.made(text.into())
     }
 
-    fn comprehension(&mut self, variable: &str, [items, filter, body]: &[Expr; 3]) -> Result<Value, EvalError> {
+    fn comprehension(
+        &mut self,
+        variable: &str,
+        [items, filter, body]: &[Expr; 3],
+    ) -> Result<Value, EvalError> {
         let items = self.value_of(items)?;
         let items = items.as_list().ok_or_else(|| EvalError::unexpected(&items))?;
         let bound = self.variables.len();

@@ -3,11 +3,11 @@
 use dscc_dsl::tree::{self, Block, ItemKind, Span};
 use dscc_model::{Presence, TriggerKind, text};
 
+use super::Checker;
 use super::names::Scope;
 use super::relations::{self, nothing};
 use super::resource_types::Signature;
 use super::statements::Context;
-use super::Checker;
 use crate::program::{Argument, Arguments, InstanceOf};
 use crate::{Code, Diagnostic, Location, wording};
 
@@ -20,7 +20,8 @@ pub fn ordering_property(name: &str) -> Option<Option<TriggerKind>> {
 }
 
 pub fn set_twice(name: &str, first: Location, again: Location) -> Diagnostic {
-    Diagnostic::new(Code::RepeatedProperty, again, format!("`{name}` is set twice")).related(first, "first set here")
+    Diagnostic::new(Code::RepeatedProperty, again, format!("`{name}` is set twice"))
+        .related(first, "first set here")
 }
 
 impl<'a> Checker<'a, '_> {
@@ -76,9 +77,12 @@ impl<'a> Checker<'a, '_> {
             if special(self, property) {
                 continue;
             }
-            let found = signature.and_then(|signature| Some((signature, *signature.positions.get(&name.text)?)));
+            let found =
+                signature.and_then(|signature| Some((signature, *signature.positions.get(&name.text)?)));
             let Some((signature, position)) = found else {
-                if let Some(signature) = signature.filter(|signature| !signature.has_gaps && !name.text.is_empty()) {
+                if let Some(signature) =
+                    signature.filter(|signature| !signature.has_gaps && !name.text.is_empty())
+                {
                     self.report(self.unknown_property(name, signature));
                 }
                 // It may be a misspelt `depends_on` or `accept`.
@@ -98,16 +102,29 @@ impl<'a> Checker<'a, '_> {
             let falls_back = matches!(signature.of, InstanceOf::Component(_))
                 && relations::is_nullable(&typed.ty)
                 && !relations::is_nullable(&declared.ty);
-            values.push(Argument { property: position, at: self.at(item.span), value: typed.node, falls_back });
+            values.push(Argument {
+                property: position,
+                at: self.at(item.span),
+                value: typed.node,
+                falls_back,
+            });
         }
         if let Some(signature) = signature.filter(|_| is_whole) {
-            let required = signature.properties.iter().filter(|property| property.presence == Presence::Required);
-            let missing: Vec<_> = required.filter(|wanted| seen.iter().all(|name| name.text != wanted.name)).collect();
+            let required =
+                signature.properties.iter().filter(|property| property.presence == Presence::Required);
+            let missing: Vec<_> =
+                required.filter(|wanted| seen.iter().all(|name| name.text != wanted.name)).collect();
             if !missing.is_empty() {
                 let names = wording::names(missing.iter().map(|property| property.name.as_str()));
-                let diagnostic = Diagnostic::new(Code::MissingProperty, self.at(owner), format!("this `{}` needs {names}", signature.name));
+                let diagnostic = Diagnostic::new(
+                    Code::MissingProperty,
+                    self.at(owner),
+                    format!("this `{}` needs {names}", signature.name),
+                );
                 let described = missing.iter().map(|property| {
-                    format!("`{}` is a {}. {}", property.name, wording::ty(&property.ty), property.doc).trim_end().to_owned()
+                    format!("`{}` is a {}. {}", property.name, wording::ty(&property.ty), property.doc)
+                        .trim_end()
+                        .to_owned()
                 });
                 self.report(diagnostic.help(text::join(described, "\n")));
                 is_whole = false;
@@ -126,9 +143,15 @@ impl<'a> Checker<'a, '_> {
         let is_instance = !matches!(signature.of, InstanceOf::Unknown);
         let names = || {
             let declared = signature.properties.iter().map(|property| property.name.as_str());
-            declared.chain(signature.triggers.iter().map(|kind| kind.property())).chain(is_instance.then_some(DEPENDS_ON))
+            declared
+                .chain(signature.triggers.iter().map(|kind| kind.property()))
+                .chain(is_instance.then_some(DEPENDS_ON))
         };
-        let diagnostic = Diagnostic::new(Code::UnknownProperty, at, format!("`{}` has no property `{}`", signature.name, name.text));
+        let diagnostic = Diagnostic::new(
+            Code::UnknownProperty,
+            at,
+            format!("`{}` has no property `{}`", signature.name, name.text),
+        );
         let ours = match &*name.text.to_lowercase() {
             "ensure" => "state",
             "dependson" | "require" | "requires" | "after" => DEPENDS_ON,
@@ -139,10 +162,15 @@ impl<'a> Checker<'a, '_> {
             "command" | "cmd" => "run",
             "subscribe" => "restart_on",
             "count" | "for_each" | "loop" | "with_items" if is_instance => {
-                return diagnostic.help("put the instance in a loop: `for name in names { Type id[name] { … } }`");
+                return diagnostic
+                    .help("put the instance in a loop: `for name in names { Type id[name] { … } }`");
             }
-            "when" | "condition" if is_instance => return diagnostic.help("put the instance in `if condition { … }`"),
-            "notify" | "restart_on" | "reload_on" | "run_on" if is_instance && signature.triggers.is_empty() => {
+            "when" | "condition" if is_instance => {
+                return diagnostic.help("put the instance in `if condition { … }`");
+            }
+            "notify" | "restart_on" | "reload_on" | "run_on"
+                if is_instance && signature.triggers.is_empty() =>
+            {
                 return diagnostic.help("what reacts names its cause: `restart_on` or `reload_on` on a `Service`, `run_on` on a `Command`");
             }
             _ => "",

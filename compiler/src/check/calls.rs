@@ -13,14 +13,23 @@ use crate::{Code, Diagnostic, SymbolKind, wording};
 /// The functions that read the project's files: name, signature and description.
 pub const FILE_FUNCTIONS: [(&str, &str, &str); 4] = [
     ("file", "file(path: string): bytes", "A file's exact bytes. The path is relative to this file."),
-    ("template", "template(path: string, variables: { … }): string", "A text file with its `${…}` filled in."),
-    ("text", "text(path: string): string", "A file's text, with `\\n` for each line end however it was saved."),
+    (
+        "template",
+        "template(path: string, variables: { … }): string",
+        "A text file with its `${…}` filled in.",
+    ),
+    (
+        "text",
+        "text(path: string): string",
+        "A file's text, with `\\n` for each line end however it was saved.",
+    ),
     ("tree", "tree(path: string): map<bytes>", "Every file below a folder, by its path inside."),
 ];
 
 /// What `fact` or `secret` has, by the name after the dot.
 pub fn sources_of(namespace: &str) -> impl Iterator<Item = (&'static str, Source)> {
-    let member = move |source: Source| Some((source.name().strip_prefix(namespace)?.strip_prefix('.')?, source));
+    let member =
+        move |source: Source| Some((source.name().strip_prefix(namespace)?.strip_prefix('.')?, source));
     Source::ALL.into_iter().filter_map(member)
 }
 
@@ -38,11 +47,14 @@ impl<'a> Checker<'a, '_> {
                 unknown_function(name, self.at(callee.span))
             }
             ExprKind::Member { base, name } => match &base.kind {
-                ExprKind::Name(first) if matches!(&**first, "fact" | "secret") && self.find(first).is_none() => {
+                ExprKind::Name(first)
+                    if matches!(&**first, "fact" | "secret") && self.find(first).is_none() =>
+                {
                     return self.read(first, base.span, name, Some(arguments), span);
                 }
                 _ => {
-                    let diagnostic = Diagnostic::new(Code::BadCall, self.at(callee.span), "values have no methods");
+                    let diagnostic =
+                        Diagnostic::new(Code::BadCall, self.at(callee.span), "values have no methods");
                     match Function::named(&name.text) {
                         Some(function) => diagnostic.help(format!("call `{}`", function.signature())),
                         None => diagnostic,
@@ -64,8 +76,11 @@ impl<'a> Checker<'a, '_> {
 
     fn wrong_count(&mut self, signature: &str, wanted: usize, arguments: &'a [Expr], span: Span) -> Typed {
         let name = signature.split('(').next().unwrap_or_default();
-        let message = format!("`{name}` takes {}, but is given {}", text::count(wanted, "argument"), arguments.len());
-        self.report(Diagnostic::new(Code::BadCall, self.at(span), message).help(format!("it is `{signature}`")));
+        let message =
+            format!("`{name}` takes {}, but is given {}", text::count(wanted, "argument"), arguments.len());
+        self.report(
+            Diagnostic::new(Code::BadCall, self.at(span), message).help(format!("it is `{signature}`")),
+        );
         self.pass_over(arguments, span)
     }
 
@@ -85,7 +100,9 @@ impl<'a> Checker<'a, '_> {
                 let message = format!("there is no `{namespace}.{}`", name.text);
                 let diagnostic = Diagnostic::new(Code::UnknownName, self.at(name.span), message);
                 let diagnostic = diagnostic.suggest(&name.text, members());
-                self.report(diagnostic.or_help(|| format!("`{namespace}` has {}", wording::names(members()))));
+                self.report(
+                    diagnostic.or_help(|| format!("`{namespace}` has {}", wording::names(members()))),
+                );
             }
             return self.pass_over(arguments.unwrap_or_default(), span);
         };
@@ -93,11 +110,19 @@ impl<'a> Checker<'a, '_> {
             (None, None) => None,
             (Some(ty), Some([argument])) => Some(self.check(argument, &ty).node.into()),
             (Some(ty), _) => {
-                return self.wrong_count(&format!("{}({ty})", source.name()), 1, arguments.unwrap_or_default(), span);
+                return self.wrong_count(
+                    &format!("{}({ty})", source.name()),
+                    1,
+                    arguments.unwrap_or_default(),
+                    span,
+                );
             }
             (None, Some(_)) => {
                 let message = format!("`{}` is a value, not a function", source.name());
-                return self.fail(span, Diagnostic::new(Code::BadCall, self.at(span), message).replace_with(source.name()));
+                return self.fail(
+                    span,
+                    Diagnostic::new(Code::BadCall, self.at(span), message).replace_with(source.name()),
+                );
             }
         };
         self.typed(Op::Read(source, argument), span, source.result())
@@ -122,7 +147,11 @@ impl<'a> Checker<'a, '_> {
                 return self.fail(span, diagnostic.or_help(|| format!("it is `{}`", function.signature())));
             }
         };
-        self.typed(Op::Call(function, arguments.into_iter().map(|argument| argument.node).collect()), span, ty)
+        self.typed(
+            Op::Call(function, arguments.into_iter().map(|argument| argument.node).collect()),
+            span,
+            ty,
+        )
     }
 
     fn file_function(&mut self, name: &str, signature: &str, arguments: &'a [Expr], span: Span) -> Typed {
@@ -155,12 +184,14 @@ impl<'a> Checker<'a, '_> {
             return self.typed(Op::List(vec![variables, self.broken(span).node]), span, ty);
         }
         let Some(types) = relations::fields(&ty) else {
-            let message = format!("expected a record of the template's variables, found {}", wording::ty(&ty));
+            let message =
+                format!("expected a record of the template's variables, found {}", wording::ty(&ty));
             let diagnostic = Diagnostic::new(Code::TypeMismatch, variables.at, message);
             return self.fail(span, diagnostic.help("write `{ name = value }`"));
         };
         let Some(templates) = self.templates.as_deref_mut() else {
-            let diagnostic = Diagnostic::new(Code::BadCall, self.at(span), "a template cannot use another template");
+            let diagnostic =
+                Diagnostic::new(Code::BadCall, self.at(span), "a template cannot use another template");
             return self.fail(span, diagnostic.help("pass the other's text in as a variable"));
         };
         // One whose path is computed is checked when that path is known.
@@ -208,7 +239,9 @@ fn signature(function: Function) -> (Vec<Option<Type>>, Option<Type>) {
 fn generic_result(function: Function, arguments: &[&Type]) -> Option<Type> {
     let first = arguments[0];
     Some(match function {
-        Function::Entries => Type::list(Type::record([("key", Type::String), ("value", relations::entry(first)?)])),
+        Function::Entries => {
+            Type::list(Type::record([("key", Type::String), ("value", relations::entry(first)?)]))
+        }
         Function::Flatten => Type::list(relations::item(&relations::item(first)?)?),
         Function::Get => relations::join(&relations::entry(first)?, &relations::NULL),
         Function::Keys => relations::entry(first).map(|_| Type::list(Type::String))?,

@@ -27,7 +27,8 @@ impl<'a> Checker<'a, '_> {
             self.file_scopes.insert(unit.file, scope);
         }
         unresolved.extend(self.components.iter().map(|(id, _)| *id));
-        program.is_incomplete |= self.declarations.iter().any(|found| matches!(found.meaning, Meaning::Broken));
+        program.is_incomplete |=
+            self.declarations.iter().any(|found| matches!(found.meaning, Meaning::Broken));
         program.globals = self.resolve(&unresolved);
 
         program.components = (0..self.components.len()).map(|index| self.component(index)).collect();
@@ -42,7 +43,9 @@ impl<'a> Checker<'a, '_> {
 
         self.note_parameters(&mut program, &configurations);
         self.index_members();
-        if !self.session.has_errors() && self.diagnostics.iter().all(|found| found.severity() != Severity::Error) {
+        if !self.session.has_errors()
+            && self.diagnostics.iter().all(|found| found.severity() != Severity::Error)
+        {
             self.warn_of_unused();
         }
         program.slots = self.declarations.len();
@@ -78,7 +81,8 @@ impl<'a> Checker<'a, '_> {
                     self.components.push((id, item));
                 }
                 ItemKind::Configuration(definition) => {
-                    let (kind, meaning) = (SymbolKind::Configuration, Meaning::Configuration(configurations.len()));
+                    let (kind, meaning) =
+                        (SymbolKind::Configuration, Meaning::Configuration(configurations.len()));
                     configurations.push(self.declare(scope, &definition.name, Some(item), kind, meaning));
                 }
                 _ => {}
@@ -124,7 +128,8 @@ impl<'a> Checker<'a, '_> {
         let mut statements = Vec::new();
         let mut pending: Vec<_> = declarations.iter().rev().copied().collect();
         let mut needs_outer = Vec::new();
-        let is_own = |id: &DeclarationId| is_top_level || declarations.first().is_some_and(|first| id >= first);
+        let is_own =
+            |id: &DeclarationId| is_top_level || declarations.first().is_some_and(|first| id >= first);
         while let Some(&id) = pending.last() {
             let declaration = &mut self.declarations[id];
             match declaration.meaning {
@@ -140,7 +145,8 @@ impl<'a> Checker<'a, '_> {
             self.file = declaration.at.file;
             self.owner = if is_top_level { Some(id) } else { owner };
 
-            let before = (self.diagnostics.len(), self.declarations.len(), self.uses.len(), self.index_mark());
+            let before =
+                (self.diagnostics.len(), self.declarations.len(), self.uses.len(), self.index_mark());
             let statement = item.and_then(|item| self.attempt(id, item));
             let (own, outer): (Vec<_>, Vec<_>) = self.needed.drain(..).partition(is_own);
             needs_outer.extend(outer);
@@ -214,11 +220,19 @@ impl<'a> Checker<'a, '_> {
         let default = self.default(param.default.as_ref(), &ty, param.name.span);
         let binding = self.bind(id, ty.clone());
         let (is_policy, description) = (param.policy, item.doc.clone());
-        Statement::Param(Box::new(Param { binding, is_policy, is_for_configurations: true, ty, default, description }))
+        Statement::Param(Box::new(Param {
+            binding,
+            is_policy,
+            is_for_configurations: true,
+            ty,
+            default,
+            description,
+        }))
     }
 
     fn refuse_endless(&mut self, components: &mut [Component]) {
-        let index_of: HashMap<_, _> = self.components.iter().enumerate().map(|(index, (id, _))| (*id, index)).collect();
+        let index_of: HashMap<_, _> =
+            self.components.iter().enumerate().map(|(index, (id, _))| (*id, index)).collect();
         let mut contents = vec![Vec::new(); components.len()];
         for found in &self.uses {
             if let (Some(user), Some(used)) = (index_of.get(&found.user), index_of.get(&found.used)) {
@@ -229,7 +243,11 @@ impl<'a> Checker<'a, '_> {
         order.sorted.iter().for_each(|index| components[*index].is_endless = false);
         for cycle in order.cycles {
             let name = |index: &usize| self.declarations[self.components[*index].0].name;
-            let message = format!("`{}` contains itself: {}", name(&cycle[0]), graph::show_cycle(cycle.iter().map(name)));
+            let message = format!(
+                "`{}` contains itself: {}",
+                name(&cycle[0]),
+                graph::show_cycle(cycle.iter().map(name))
+            );
             let closing = contents[cycle[cycle.len() - 1]].iter().find(|(used, _)| *used == cycle[0]);
             self.report(Diagnostic::new(Code::DefinitionCycle, closing.map(|(_, at)| *at), message));
         }
@@ -237,7 +255,8 @@ impl<'a> Checker<'a, '_> {
 
     /// A configuration's name is that of its package, so it is unique in the whole project.
     fn refuse_namesakes(&mut self, configurations: &[DeclarationId]) {
-        let named = || configurations.iter().map(|id| (self.declarations[*id].name, self.declarations[*id].at));
+        let named =
+            || configurations.iter().map(|id| (self.declarations[*id].name, self.declarations[*id].at));
         let mut clashes = names::case_clashes(named());
         let mut seen = HashMap::new();
         for (name, at) in named() {
@@ -264,7 +283,8 @@ impl<'a> Checker<'a, '_> {
         for Declaration { name, item, meaning, .. } in &self.declarations {
             if let Some(Item { kind: ItemKind::Param(param), .. }) = item {
                 let is_policy = param.policy && !matches!(meaning, Meaning::Broken);
-                if is_policy { &mut program.policy_parameters } else { &mut program.parameters }.push((*name).into());
+                if is_policy { &mut program.policy_parameters } else { &mut program.parameters }
+                    .push((*name).into());
             }
         }
     }

@@ -3,17 +3,25 @@
 use dscc_dsl::tree::{self, Block, Expr, ExprKind, Item, Span};
 use dscc_model::{Property, Type, azure};
 
+use super::Checker;
 use super::names::Meaning;
 use super::relations::{self, Sort, nothing};
-use super::Checker;
 use crate::program::{Assignment, Package, Statement};
 use crate::{Code, Diagnostic, wording};
 
 /// The model's properties keep their positions.
 fn assignment_properties() -> Vec<Property> {
     let ours = [
-        Property::required("configuration", Type::Bytes, "A configuration's name, or `file(\"old.zip\")` for a released package."),
-        Property::optional("parameters", Type::map(Type::String), "Values for the configuration's policy parameters."),
+        Property::required(
+            "configuration",
+            Type::Bytes,
+            "A configuration's name, or `file(\"old.zip\")` for a released package.",
+        ),
+        Property::optional(
+            "parameters",
+            Type::map(Type::String),
+            "Values for the configuration's policy parameters.",
+        ),
     ];
     azure::Assignment::properties().iter().cloned().chain(ours).collect()
 }
@@ -35,31 +43,49 @@ impl<'a> Checker<'a, '_> {
             })
         };
         let (mut package, mut parameters, mut places) = (None, None, Vec::new());
-        let mut arguments = self.body_of(&written.body, Some(&signature), written.name.span, &mut |this, property| {
-            let is_special = matches!(&*property.name.text, "configuration" | "parameters");
-            // The one decides the other's type, whichever is written first.
-            if is_special && places.is_empty() {
-                package = value_of("configuration").and_then(|value| this.package(value));
-                let declared = match package {
-                    Some(Package::Configuration(index)) => this.policy_types[index].clone(),
-                    _ => nothing(),
-                };
-                parameters = this.parameters(value_of("parameters"), &declared, written);
-            }
-            places.extend(is_special.then(|| (property.name.text.clone(), this.at(property.name.span.to(property.value.span)))));
-            is_special
-        });
+        let mut arguments =
+            self.body_of(&written.body, Some(&signature), written.name.span, &mut |this, property| {
+                let is_special = matches!(&*property.name.text, "configuration" | "parameters");
+                // The one decides the other's type, whichever is written first.
+                if is_special && places.is_empty() {
+                    package = value_of("configuration").and_then(|value| this.package(value));
+                    let declared = match package {
+                        Some(Package::Configuration(index)) => this.policy_types[index].clone(),
+                        _ => nothing(),
+                    };
+                    parameters = this.parameters(value_of("parameters"), &declared, written);
+                }
+                places.extend(is_special.then(|| {
+                    (property.name.text.clone(), this.at(property.name.span.to(property.value.span)))
+                }));
+                is_special
+            });
         arguments.is_broken |= package.is_none();
         let (name, at) = (written.name.text.clone(), self.at(written.name.span));
         let description = item.doc.clone();
-        Statement::Assignment(Box::new(Assignment { name, at, key, description, package, parameters, places, arguments }))
+        Statement::Assignment(Box::new(Assignment {
+            name,
+            at,
+            key,
+            description,
+            package,
+            parameters,
+            places,
+            arguments,
+        }))
     }
 
     /// `declared` is a record of the policy parameters, or `nothing` when the package is not known yet.
-    fn parameters(&mut self, given: Option<&'a Expr>, declared: &Type, block: &tree::Assignment) -> Option<crate::program::Node> {
+    fn parameters(
+        &mut self,
+        given: Option<&'a Expr>,
+        declared: &Type,
+        block: &tree::Assignment,
+    ) -> Option<crate::program::Node> {
         let Type::Record(fields) = declared else {
             let typed = self.infer(given?);
-            if relations::sort(typed.ty.required()).is_none_or(|sort| matches!(sort, Sort::Map | Sort::Null)) {
+            if relations::sort(typed.ty.required()).is_none_or(|sort| matches!(sort, Sort::Map | Sort::Null))
+            {
                 return Some(typed.node);
             }
             return Some(self.coerce(typed, &Type::map(Type::String)).node);
@@ -71,7 +97,9 @@ impl<'a> Checker<'a, '_> {
                 // A map's keys are known only with its value, which the emitter checks.
                 let typed = self.infer(given?);
                 let is_map = matches!(typed.ty.required(), Type::Map(_));
-                return Some(if is_map { typed } else { self.coerce(typed, &Type::optional(declared.clone())) }.node);
+                return Some(
+                    if is_map { typed } else { self.coerce(typed, &Type::optional(declared.clone())) }.node,
+                );
             }
         };
         let names = || fields.keys().map(String::as_str);
@@ -82,7 +110,8 @@ impl<'a> Checker<'a, '_> {
             missing.retain(|missing| missing != name);
             if !fields.contains_key(name) {
                 let message = format!("the configuration has no policy parameter `{name}`");
-                let diagnostic = Diagnostic::new(Code::UnknownParameter, self.at(key.span), message).suggest(name, names());
+                let diagnostic = Diagnostic::new(Code::UnknownParameter, self.at(key.span), message)
+                    .suggest(name, names());
                 self.report(diagnostic.or_help(|| match fields.len() {
                     0 => "it has none; declare one with `policy param`".into(),
                     _ => format!("it has {}", wording::names(names())),
@@ -90,9 +119,11 @@ impl<'a> Checker<'a, '_> {
             }
         }
         if self.diagnostics.len() == errors && !missing.is_empty() && !block.body.has_unreadable_items() {
-            let message = format!("this assignment gives no value for {}", wording::names(missing.iter().copied()));
+            let message =
+                format!("this assignment gives no value for {}", wording::names(missing.iter().copied()));
             let at = self.at(given.map_or(block.name.span, |given| given.span));
-            let help = format!("add `parameters = {{ {} = … }}`, or give the `policy param` a default", missing[0]);
+            let help =
+                format!("add `parameters = {{ {} = … }}`, or give the `policy param` a default", missing[0]);
             self.report(Diagnostic::new(Code::MissingParameter, at, message).help(help));
         }
         if self.diagnostics.len() > errors {
@@ -103,7 +134,9 @@ impl<'a> Checker<'a, '_> {
 
     fn package(&mut self, expr: &'a Expr) -> Option<Package> {
         let at = self.at(expr.span);
-        let configurations = |this: &Self| this.visible_names(|found| matches!(found.meaning, Meaning::Configuration(_))).collect::<Vec<_>>();
+        let configurations = |this: &Self| {
+            this.visible_names(|found| matches!(found.meaning, Meaning::Configuration(_))).collect::<Vec<_>>()
+        };
         let (id, span) = match &expr.kind {
             ExprKind::Group(inner) => return self.package(inner),
             ExprKind::Error => return None,
@@ -113,14 +146,16 @@ impl<'a> Checker<'a, '_> {
                 let otherwise = self.given(&condition, false, |this| this.package(otherwise));
                 return Some(Package::If(condition, [then?, otherwise?].into()));
             }
-            ExprKind::Call { callee, .. } if matches!(&callee.kind, ExprKind::Name(name) if name == "file") => {
+            ExprKind::Call { callee, .. } if matches!(&callee.kind, ExprKind::Name(name) if name == "file") =>
+            {
                 let crate::program::Op::File(path) = self.infer(expr).node.op else { return None };
                 return Some(Package::Released(*path));
             }
             ExprKind::Name(name) => {
                 let found = self.find(name);
                 if found.is_none() && !self.passes_over_unknown(name) {
-                    let diagnostic = Diagnostic::new(Code::UnknownName, at, format!("there is no configuration `{name}`"));
+                    let diagnostic =
+                        Diagnostic::new(Code::UnknownName, at, format!("there is no configuration `{name}`"));
                     self.report(diagnostic.suggest(name, configurations(self)));
                 }
                 (found?, expr.span)

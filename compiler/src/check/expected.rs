@@ -21,7 +21,8 @@ impl<'a> Checker<'a, '_> {
         if let Some(value) = literal(expr) {
             return self.check_literal(value, span, expected);
         }
-        let items = || relations::only_of_sort(expected, Sort::List).and_then(|ty| Some((ty, relations::item(ty)?)));
+        let items =
+            || relations::only_of_sort(expected, Sort::List).and_then(|ty| Some((ty, relations::item(ty)?)));
         match &expr.kind {
             ExprKind::Group(inner) => return self.check(inner, expected),
             ExprKind::Conditional { condition, then, otherwise } => {
@@ -52,7 +53,11 @@ impl<'a> Checker<'a, '_> {
                 if let Type::List(item) | Type::Set(item) = expected.required() {
                     let list = Type::List(item.clone());
                     let sides = [self.check(left, &list).node, self.check(right, &list).node];
-                    return self.collection(Op::Binary(dscc_model::BinaryOp::Add, sides.into()), span, expected.required());
+                    return self.collection(
+                        Op::Binary(dscc_model::BinaryOp::Add, sides.into()),
+                        span,
+                        expected.required(),
+                    );
                 }
             }
             ExprKind::Object(entries) => match relations::only_of_sort(expected, Sort::Map) {
@@ -62,9 +67,14 @@ impl<'a> Checker<'a, '_> {
                 }
                 Some(ty @ Type::Map(item)) => {
                     let is_distinct = self.has_distinct_keys(entries);
-                    let entry = |entry: &'a Entry| (self.infer(&entry.key).node, self.check(&entry.value, item).node);
+                    let entry =
+                        |entry: &'a Entry| (self.infer(&entry.key).node, self.check(&entry.value, item).node);
                     let nodes = entries.iter().map(entry).collect();
-                    return if is_distinct { self.typed(Op::Map(nodes), span, ty.clone()) } else { self.broken(span) };
+                    return if is_distinct {
+                        self.typed(Op::Map(nodes), span, ty.clone())
+                    } else {
+                        self.broken(span)
+                    };
                 }
                 _ => {}
             },
@@ -79,7 +89,9 @@ impl<'a> Checker<'a, '_> {
         let found = type_of_literal(&value);
         match expected.conform(&value) {
             Ok(value) => self.typed(Op::Value(value), span, found),
-            Err(mismatch) if relations::sort(&found).is_some_and(|sort| relations::has_sort(expected, sort)) => {
+            Err(mismatch)
+                if relations::sort(&found).is_some_and(|sort| relations::has_sort(expected, sort)) =>
+            {
                 self.fail(span, wording::bad_value(self.at(span), mismatch, true))
             }
             Err(_) => self.mismatch(self.typed(Op::Value(value), span, found), expected),
@@ -96,10 +108,18 @@ impl<'a> Checker<'a, '_> {
         if self.ignores_case {
             return typed;
         }
-        Typed { node: Node { at: typed.node.at, op: Op::Conform(ty.clone(), typed.node.into()) }, ty: typed.ty }
+        Typed {
+            node: Node { at: typed.node.at, op: Op::Conform(ty.clone(), typed.node.into()) },
+            ty: typed.ty,
+        }
     }
 
-    fn record(&mut self, entries: &'a [Entry], fields: &BTreeMap<String, Type>, span: Span) -> Option<Vec<(Node, Node)>> {
+    fn record(
+        &mut self,
+        entries: &'a [Entry],
+        fields: &BTreeMap<String, Type>,
+        span: Span,
+    ) -> Option<Vec<(Node, Node)>> {
         self.index_record(fields, span);
         let mut is_whole = self.has_distinct_keys(entries);
         let (mut nodes, mut given) = (Vec::new(), HashSet::new());
@@ -108,16 +128,22 @@ impl<'a> Checker<'a, '_> {
             let field = match &key.kind {
                 ExprKind::String(name) => {
                     let any_case = || fields.iter().find(|(field, _)| field.eq_ignore_ascii_case(name));
-                    let field = fields.get_key_value(name).or_else(|| any_case().filter(|_| self.ignores_case));
+                    let field =
+                        fields.get_key_value(name).or_else(|| any_case().filter(|_| self.ignores_case));
                     field.ok_or_else(|| (!self.is_full()).then(|| unknown_field(name, at, fields)))
                 }
                 ExprKind::Error => Err(None),
-                _ => Err(Some(Diagnostic::new(Code::UnknownProperty, at, "the name of a record's field cannot be computed"))),
+                _ => Err(Some(Diagnostic::new(
+                    Code::UnknownProperty,
+                    at,
+                    "the name of a record's field cannot be computed",
+                ))),
             };
             match field {
                 Ok((name, ty)) => {
                     given.insert(name);
-                    nodes.push((Node { op: Op::Value(name.as_str().into()), at }, self.check(value, ty).node));
+                    nodes
+                        .push((Node { op: Op::Value(name.as_str().into()), at }, self.check(value, ty).node));
                 }
                 Err(diagnostic) => {
                     diagnostic.into_iter().for_each(|diagnostic| self.report(diagnostic));
@@ -129,7 +155,11 @@ impl<'a> Checker<'a, '_> {
         let missing = fields.iter().filter(|(name, ty)| !given.contains(name) && !relations::is_nullable(ty));
         let missing = wording::names(missing.map(|(name, _)| name.as_str()));
         if is_whole && !missing.is_empty() {
-            self.report(Diagnostic::new(Code::MissingProperty, self.at(span), format!("this record needs {missing}")));
+            self.report(Diagnostic::new(
+                Code::MissingProperty,
+                self.at(span),
+                format!("this record needs {missing}"),
+            ));
         }
         (is_whole && missing.is_empty()).then_some(nodes)
     }
@@ -144,7 +174,8 @@ impl<'a> Checker<'a, '_> {
 
     fn mismatch(&mut self, found: Typed, expected: &Type) -> Typed {
         // That a property can also be null is seldom what its author wants to hear.
-        let message = format!("expected {}, found {}", wording::ty(expected.required()), wording::ty(&found.ty));
+        let message =
+            format!("expected {}, found {}", wording::ty(expected.required()), wording::ty(&found.ty));
         let diagnostic = Diagnostic::new(Code::TypeMismatch, found.node.at, message);
         let diagnostic = self.advise(diagnostic, &found, expected);
         self.fail(found.node.at.span, diagnostic)
@@ -155,7 +186,8 @@ impl<'a> Checker<'a, '_> {
         let at = found.node.at;
         let source = self.source(at.span);
         let write = |help: &str, replacement: String| diagnostic.clone().help(help).fix(at, replacement);
-        let convert = |function: &str| write(&format!("convert it with `{function}`"), format!("{function}({source})"));
+        let convert =
+            |function: &str| write(&format!("convert it with `{function}`"), format!("{function}({source})"));
         let fits = |from: &Type, to: &Type| relations::fit(from, to) != Fit::Never;
         let text = found.node.value().and_then(Value::as_str);
         let is_yes = text.and_then(|text| match &*text.to_lowercase() {
@@ -167,13 +199,16 @@ impl<'a> Checker<'a, '_> {
             (_, ty, _) if relations::is_nullable(ty) && !relations::is_nullable(expected) => {
                 self.advise_on_null(diagnostic, found)
             }
-            (Type::Mode, _, Some(Value::Int(digits))) => {
-                write("a mode is a string of octal digits, so that it is never read as decimal", format!("\"{digits:04}\""))
-            }
+            (Type::Mode, _, Some(Value::Int(digits))) => write(
+                "a mode is a string of octal digits, so that it is never read as decimal",
+                format!("\"{digits:04}\""),
+            ),
             (Type::Duration, _, Some(Value::Int(seconds))) => {
                 write("a duration is a string with a unit", format!("\"{seconds}s\""))
             }
-            (Type::Float, _, Some(Value::Int(number))) => write("a float has a fraction", format!("{number}.0")),
+            (Type::Float, _, Some(Value::Int(number))) => {
+                write("a float has a fraction", format!("{number}.0"))
+            }
             (Type::Bool, _, _) if is_yes.is_some() => {
                 write("a bool has no quotes", is_yes.unwrap_or_default().to_string())
             }
@@ -187,17 +222,19 @@ impl<'a> Checker<'a, '_> {
             (Type::Float, Type::String | Type::Int(..), None) => convert("float"),
             (Type::List(item) | Type::Set(item), ty, _) if fits(ty, item) => {
                 if text.is_some_and(|text| text.contains([' ', ','])) {
-                    return diagnostic.help("write a list, with each item in its own quotes: `[\"a\", \"b\"]`");
+                    return diagnostic
+                        .help("write a list, with each item in its own quotes: `[\"a\", \"b\"]`");
                 }
                 write("put it in a list", format!("[{source}]"))
             }
             (ty, Type::Bytes, _) if fits(&Type::String, ty) => match source.strip_prefix("file(") {
-                Some(rest) => write("`file` gives bytes; `text` reads a file as a string", format!("text({rest}")),
+                Some(rest) => {
+                    write("`file` gives bytes; `text` reads a file as a string", format!("text({rest}"))
+                }
                 None => convert("string"),
             },
-            (ty, _, Some(Value::Bool(_))) if fits(&Type::String, ty) => {
-                diagnostic.help("write the word that the machine uses, in quotes, such as \"yes\" or \"true\"")
-            }
+            (ty, _, Some(Value::Bool(_))) if fits(&Type::String, ty) => diagnostic
+                .help("write the word that the machine uses, in quotes, such as \"yes\" or \"true\""),
             (ty, _, Some(Value::Int(_) | Value::Float(_))) if fits(&Type::String, ty) => {
                 write("text goes in quotes", format!("\"{source}\""))
             }
@@ -213,7 +250,9 @@ impl<'a> Checker<'a, '_> {
             return diagnostic;
         }
         let source = dscc_model::text::shorten(self.source(found.node.at.span), 40);
-        diagnostic.help(format!("it may be null: give a fallback with `{source} ?? …`, or test `{source} != null` first"))
+        diagnostic.help(format!(
+            "it may be null: give a fallback with `{source} ?? …`, or test `{source} != null` first"
+        ))
     }
 }
 

@@ -117,7 +117,9 @@ impl<'a> Checker<'a, '_> {
             Meaning::Instance { .. } | Meaning::References => {
                 let help = match self.find_all(self.declarations[id].name).nth(1) {
                     Some(_) => "it hides another declaration of that name; rename one of them",
-                    None => "only `depends_on`, a trigger or `waive` can name an instance; share a value through a `let`",
+                    None => {
+                        "only `depends_on`, a trigger or `waive` can name an instance; share a value through a `let`"
+                    }
                 };
                 self.wrong_kind(id, name, "a value").help(help)
             }
@@ -127,11 +129,15 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn unknown_value(&self, name: &str, span: Span, expected: Option<&Type>) -> Diagnostic {
-        let diagnostic = Diagnostic::new(Code::UnknownName, self.at(span), format!("`{name}` is not declared"));
+        let diagnostic =
+            Diagnostic::new(Code::UnknownName, self.at(span), format!("`{name}` is not declared"));
         let wants = |sort| expected.is_some_and(|ty| relations::has_sort(ty, sort));
-        let quoted = |diagnostic: Diagnostic| diagnostic.help("text goes in quotes").replace_with(dscc_dsl::quote(name));
+        let quoted = |diagnostic: Diagnostic| {
+            diagnostic.help("text goes in quotes").replace_with(dscc_dsl::quote(name))
+        };
         let instead = |ours: &str| diagnostic.clone().help(format!("here it is `{ours}`")).replace_with(ours);
-        let is_allowed = expected.and_then(Type::allowed_values).is_some_and(|all| all.contains(&name.into()));
+        let is_allowed =
+            expected.and_then(Type::allowed_values).is_some_and(|all| all.contains(&name.into()));
         match &*name.to_lowercase() {
             _ if is_allowed => return quoted(diagnostic),
             "yes" | "on" | "no" | "off" if wants(Sort::Text) => return quoted(diagnostic),
@@ -139,7 +145,10 @@ impl<'a> Checker<'a, '_> {
             "false" | "no" | "off" => return instead("false"),
             "null" | "none" | "nil" | "undef" => return instead("null"),
             "fact" | "secret" if name.starts_with(char::is_lowercase) => {
-                return diagnostic.help(format!("name one of {}", wording::names(super::calls::sources_of(name).map(|(_, source)| source.name()))));
+                return diagnostic.help(format!(
+                    "name one of {}",
+                    wording::names(super::calls::sources_of(name).map(|(_, source)| source.name()))
+                ));
             }
             ACTUAL => return diagnostic.help("`actual` has a value only in a resource's `accept`"),
             "each" | "item" | "count" if self.is_in_loop => {
@@ -147,7 +156,8 @@ impl<'a> Checker<'a, '_> {
             }
             _ => {}
         }
-        let values = self.visible_names(|found| !matches!(found.meaning, Meaning::Type(_) | Meaning::Resolving));
+        let values =
+            self.visible_names(|found| !matches!(found.meaning, Meaning::Type(_) | Meaning::Resolving));
         let diagnostic = diagnostic.suggest(name, values.chain(["fact", "secret"]));
         match diagnostic.help {
             Some(_) => diagnostic,
@@ -171,7 +181,11 @@ impl<'a> Checker<'a, '_> {
                 }
                 (None, "fact" | "secret") => return self.read(first, base.span, name, None, span),
                 (None, "var" | "local" | "param") => {
-                    let diagnostic = Diagnostic::new(Code::UnknownName, self.at(base.span), format!("`{first}` is not declared"));
+                    let diagnostic = Diagnostic::new(
+                        Code::UnknownName,
+                        self.at(base.span),
+                        format!("`{first}` is not declared"),
+                    );
                     let diagnostic = diagnostic.help("a `param` or `let` is used by its name alone");
                     return self.fail(span, diagnostic.fix(self.at(span), &name.text));
                 }
@@ -187,7 +201,9 @@ impl<'a> Checker<'a, '_> {
         }
         let at = self.at(name.span);
         if let Some(fields) = relations::fields(&base.ty) {
-            let Some(ty) = fields.get(&name.text) else { return self.fail(span, unknown_field(&name.text, at, &fields)) };
+            let Some(ty) = fields.get(&name.text) else {
+                return self.fail(span, unknown_field(&name.text, at, &fields));
+            };
             self.index_field_use(name, ty);
             return self.typed(Op::Field(base.node.into(), name.text.clone()), span, ty.clone());
         }
@@ -217,7 +233,8 @@ impl<'a> Checker<'a, '_> {
         };
         let Some((key_type, ty)) = found else {
             let message = format!("{} cannot be indexed; only a list or a map can", wording::ty(&base.ty));
-            let diagnostic = self.advise_on_null(Diagnostic::new(Code::BadOperand, base.node.at, message), &base);
+            let diagnostic =
+                self.advise_on_null(Diagnostic::new(Code::BadOperand, base.node.at, message), &base);
             return self.fail(span, diagnostic);
         };
         let index = self.check(index, &key_type);
@@ -275,9 +292,19 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// `expected` is the type of an item.
-    pub(super) fn comprehension(&mut self, written: &'a tree::Comprehension, span: Span, expected: Option<&Type>) -> Typed {
-        let (each, filter, body) = self.filtered(written, span, |this| this.check_or_infer(&written.value, expected));
-        self.typed(Op::For(Rc::new(Comprehension { each, filter, body: body.node })), span, Type::list(body.ty))
+    pub(super) fn comprehension(
+        &mut self,
+        written: &'a tree::Comprehension,
+        span: Span,
+        expected: Option<&Type>,
+    ) -> Typed {
+        let (each, filter, body) =
+            self.filtered(written, span, |this| this.check_or_infer(&written.value, expected));
+        self.typed(
+            Op::For(Rc::new(Comprehension { each, filter, body: body.node })),
+            span,
+            Type::list(body.ty),
+        )
     }
 
     /// Checks a comprehension, with `body` for its value.
@@ -300,17 +327,26 @@ impl<'a> Checker<'a, '_> {
     /// Enters a scope that holds the loop's variables.
     pub(super) fn enter_loop(&mut self, each: &'a tree::Each, span: Span) -> Each {
         let mut source = self.infer(&each.source);
-        let (key_type, value_type, is_map) = match (relations::item(&source.ty), relations::entry(&source.ty)) {
+        let (key_type, value_type, is_map) = match (relations::item(&source.ty), relations::entry(&source.ty))
+        {
             _ if is_nothing(&source.ty) => (nothing(), nothing(), false),
             (Some(item), _) => (Type::INT, item, false),
             (_, Some(entry)) if each.key.is_some() => (Type::String, entry, true),
             (_, entry) => {
                 let at = source.node.at;
                 let diagnostic = if entry.is_some() {
-                    Diagnostic::new(Code::TypeMismatch, at, "a loop over a map names both the key and the value")
-                        .help(format!("write `for key, {} in …`, or loop over `keys(…)` or `values(…)`", each.value.text))
+                    Diagnostic::new(
+                        Code::TypeMismatch,
+                        at,
+                        "a loop over a map names both the key and the value",
+                    )
+                    .help(format!(
+                        "write `for key, {} in …`, or loop over `keys(…)` or `values(…)`",
+                        each.value.text
+                    ))
                 } else {
-                    let message = format!("expected a list or a map to loop over, found {}", wording::ty(&source.ty));
+                    let message =
+                        format!("expected a list or a map to loop over, found {}", wording::ty(&source.ty));
                     let diagnostic = Diagnostic::new(Code::TypeMismatch, at, message);
                     match source.ty {
                         Type::Int(..) => diagnostic

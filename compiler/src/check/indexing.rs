@@ -45,7 +45,9 @@ impl Index {
 
     fn describe(&mut self, symbol: SymbolId, ty: &Type, depth: usize) {
         let members = match ty.required() {
-            Type::Record(fields) if depth > 0 => fields.iter().map(|(name, ty)| self.add_field(name, ty, depth - 1)).collect(),
+            Type::Record(fields) if depth > 0 => {
+                fields.iter().map(|(name, ty)| self.add_field(name, ty, depth - 1)).collect()
+            }
             _ => Vec::new(),
         };
         let spelled = |value: &Value| value.as_str().map_or_else(|| value.to_string(), dscc_dsl::quote);
@@ -59,7 +61,10 @@ impl Index {
     }
 
     fn global(&self, name: &str, kind: SymbolKind) -> Option<SymbolId> {
-        self.globals.iter().copied().find(|id| self.symbols[*id].kind == kind && self.symbols[*id].name == name)
+        self.globals
+            .iter()
+            .copied()
+            .find(|id| self.symbols[*id].kind == kind && self.symbols[*id].name == name)
     }
 }
 
@@ -72,18 +77,23 @@ impl<'a> Checker<'a, '_> {
         for (name, _, doc) in types::COLLECTIONS {
             index.add_global(name, SymbolKind::Type, &format!("{name}<T>"), doc);
         }
-        let pure = Function::ALL.iter().map(|function| (function.name(), function.signature(), function.doc()));
+        let pure =
+            Function::ALL.iter().map(|function| (function.name(), function.signature(), function.doc()));
         for (name, signature, doc) in pure.chain(calls::FILE_FUNCTIONS) {
             index.add_global(name, SymbolKind::Function, signature, doc);
         }
-        for (name, doc) in [("fact", "What is read on the machine."), ("secret", "Secrets, read on the machine and never shown.")] {
+        for (name, doc) in [
+            ("fact", "What is read on the machine."),
+            ("secret", "Secrets, read on the machine and never shown."),
+        ] {
             let namespace = index.add_global(name, SymbolKind::Namespace, name, doc);
             for (name, source) in calls::sources_of(name) {
                 let member = index.add(name, SymbolKind::Property, "", source.doc());
                 index.describe(member, &source.result(), FIELD_DEPTH);
                 if let Some(argument) = source.argument() {
                     index.symbols[member].kind = SymbolKind::Function;
-                    index.symbols[member].detail = format!("{}({argument}): {}", source.name(), source.result());
+                    index.symbols[member].detail =
+                        format!("{}({argument}): {}", source.name(), source.result());
                 }
                 index.symbols[namespace].members.push(member);
             }
@@ -94,7 +104,8 @@ impl<'a> Checker<'a, '_> {
     }
 
     pub(super) fn index_mark(&self) -> [usize; 4] {
-        let lengths = |index: &Index| [index.symbols.len(), index.uses.len(), index.scopes.len(), index.bodies.len()];
+        let lengths =
+            |index: &Index| [index.symbols.len(), index.uses.len(), index.scopes.len(), index.bodies.len()];
         self.index.as_ref().map(lengths).unwrap_or_default()
     }
 
@@ -106,17 +117,28 @@ impl<'a> Checker<'a, '_> {
         index.bodies.truncate(bodies);
     }
 
-    pub(super) fn index_declaration(&mut self, name: &str, kind: SymbolKind, at: Location, item: Option<&Item>) -> SymbolId {
+    pub(super) fn index_declaration(
+        &mut self,
+        name: &str,
+        kind: SymbolKind,
+        at: Location,
+        item: Option<&Item>,
+    ) -> SymbolId {
         let Some(index) = &mut self.index else { return 0 };
         let detail = match item.map(|item| &item.kind) {
-            Some(ItemKind::Instance(instance)) => self.session.sources.text(Location { span: instance.ty.span(), ..at }),
-            Some(ItemKind::Import(import)) => self.session.sources.text(Location { span: import.path.span, ..at }),
+            Some(ItemKind::Instance(instance)) => {
+                self.session.sources.text(Location { span: instance.ty.span(), ..at })
+            }
+            Some(ItemKind::Import(import)) => {
+                self.session.sources.text(Location { span: import.path.span, ..at })
+            }
             Some(ItemKind::Component(_)) => "component",
             Some(ItemKind::Resource(_)) => "resource",
             Some(ItemKind::Configuration(_)) => "configuration",
             _ => "",
         };
-        let symbol = index.add(name, kind, detail, item.and_then(|item| item.doc.as_deref()).unwrap_or_default());
+        let symbol =
+            index.add(name, kind, detail, item.and_then(|item| item.doc.as_deref()).unwrap_or_default());
         index.symbols[symbol].definition = Some(at);
         symbol
     }
@@ -149,7 +171,9 @@ impl<'a> Checker<'a, '_> {
 
     pub(super) fn index_source_use(&mut self, namespace: &str, span: Span, name: &Name) {
         self.index_global_use(span, namespace, SymbolKind::Namespace);
-        self.index_found(name.span, |index| index.member(index.global(namespace, SymbolKind::Namespace)?, &name.text));
+        self.index_found(name.span, |index| {
+            index.member(index.global(namespace, SymbolKind::Namespace)?, &name.text)
+        });
     }
 
     pub(super) fn index_field_use(&mut self, name: &Name, ty: &Type) {
@@ -169,7 +193,8 @@ impl<'a> Checker<'a, '_> {
         let at = self.at(span);
         let Some(index) = &mut self.index else { return };
         let record = index.add("", SymbolKind::Type, "", "");
-        index.symbols[record].members = fields.iter().map(|(name, ty)| index.add_field(name, ty, 0)).collect();
+        index.symbols[record].members =
+            fields.iter().map(|(name, ty)| index.add_field(name, ty, 0)).collect();
         index.bodies.push((at, record));
     }
 
@@ -222,9 +247,12 @@ impl<'a> Checker<'a, '_> {
             let file = self.declarations[id].at.file;
             let members = match self.declarations[id].meaning.clone() {
                 Meaning::Import(imported) => symbols_in(&self.file_scopes[&imported], &self.declarations),
-                Meaning::Module(module) => {
-                    module.definition.resources.iter().map(|resource| self.module_signature(resource).symbol).collect()
-                }
+                Meaning::Module(module) => module
+                    .definition
+                    .resources
+                    .iter()
+                    .map(|resource| self.module_signature(resource).symbol)
+                    .collect(),
                 Meaning::Instance { types, .. } => match self.component_named(file, types[0]) {
                     Some(component) => symbols_in(&self.children[component], &self.declarations),
                     None => continue,

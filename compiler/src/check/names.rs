@@ -37,7 +37,10 @@ pub enum Meaning<'a> {
     Module(Rc<Module>),
     ResourceType(Rc<Signature>),
     /// Branches may give one name to instances of several types.
-    Instance { is_keyed: bool, types: Rc<Vec<&'a Path>> },
+    Instance {
+        is_keyed: bool,
+        types: Rc<Vec<&'a Path>>,
+    },
     Configuration(usize),
     Broken,
 }
@@ -99,7 +102,8 @@ impl<'a> Checker<'a, '_> {
                     let namesake = scope.names.get(&*instance.name.text).copied();
                     let namesake = namesake.map(|id| &mut self.declarations[id]);
                     // Keys, or branches that exclude each other, may keep the two apart. Their ids will tell.
-                    if let Some(Declaration { meaning: Meaning::Instance { is_keyed: alike, types }, .. }) = namesake
+                    if let Some(Declaration { meaning: Meaning::Instance { is_keyed: alike, types }, .. }) =
+                        namesake
                         && *alike == is_keyed
                     {
                         if types.last().is_none_or(|last| last.name.text != instance.ty.name.text) {
@@ -148,7 +152,10 @@ impl<'a> Checker<'a, '_> {
         self.file_scopes.get(&file)?.names.get(name).copied()
     }
 
-    pub(super) fn visible_names(&self, is_wanted: impl Fn(&Declaration) -> bool) -> impl Iterator<Item = &'a str> {
+    pub(super) fn visible_names(
+        &self,
+        is_wanted: impl Fn(&Declaration) -> bool,
+    ) -> impl Iterator<Item = &'a str> {
         let ids = self.visible_scopes().flat_map(|scope| scope.names.values());
         ids.map(|id| &self.declarations[*id]).filter(move |found| is_wanted(found)).map(|found| found.name)
     }
@@ -180,9 +187,11 @@ impl<'a> Checker<'a, '_> {
         let cycle = graph::show_cycle(self.resolving[start..].iter().map(|id| self.declarations[*id].name));
         let Declaration { name, at: declared, .. } = self.declarations[id];
         let message = format!("`{name}` is defined in terms of itself: {cycle}");
-        let mut diagnostic = Diagnostic::new(Code::DefinitionCycle, at, message).related(declared, "declared here");
+        let mut diagnostic =
+            Diagnostic::new(Code::DefinitionCycle, at, message).related(declared, "declared here");
         if self.find_all(name).nth(1).is_some() {
-            diagnostic = diagnostic.help(format!("it hides another `{name}` in this whole block; rename one of them"));
+            diagnostic =
+                diagnostic.help(format!("it hides another `{name}` in this whole block; rename one of them"));
         }
         self.report(diagnostic);
     }
@@ -204,10 +213,13 @@ impl<'a> Checker<'a, '_> {
         let Some(id) = self.find_in_file(self.file, &alias.text) else {
             if !self.passes_over_unknown(&alias.text) {
                 let message = format!("nothing is imported as `{}`", alias.text);
-                let imports = self.visible_names(|found| matches!(found.meaning, Meaning::Import(_) | Meaning::Module(_)));
+                let imports = self
+                    .visible_names(|found| matches!(found.meaning, Meaning::Import(_) | Meaning::Module(_)));
                 let diagnostic = Diagnostic::new(Code::UnknownName, self.at(alias.span), message);
                 let diagnostic = diagnostic.suggest(&alias.text, imports);
-                self.report(diagnostic.or_help(|| format!("add `import \"….dsc\" as {}` to this file", alias.text)));
+                self.report(
+                    diagnostic.or_help(|| format!("add `import \"….dsc\" as {}` to this file", alias.text)),
+                );
             }
             return Meaning::Broken;
         };
@@ -240,7 +252,10 @@ impl<'a> Checker<'a, '_> {
         if relations::is_within(&ty, &mut { limits::TYPE_PARTS }, DEPTH) {
             return ty;
         }
-        let message = format!("this would exceed the limit of {DEPTH} levels or {} parts in a type", limits::TYPE_PARTS);
+        let message = format!(
+            "this would exceed the limit of {DEPTH} levels or {} parts in a type",
+            limits::TYPE_PARTS
+        );
         self.report(Diagnostic::new(Code::Limit, at, message));
         relations::nothing()
     }

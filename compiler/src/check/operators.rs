@@ -27,7 +27,13 @@ impl<'a> Checker<'a, '_> {
         }
     }
 
-    pub(super) fn binary(&mut self, written: tree::BinaryOp, left: &'a Expr, right: &'a Expr, span: Span) -> Typed {
+    pub(super) fn binary(
+        &mut self,
+        written: tree::BinaryOp,
+        left: &'a Expr,
+        right: &'a Expr,
+        span: Span,
+    ) -> Typed {
         let op = operator(written);
         let (left, right) = self.operands(op, left, right);
         let (a, b) = (&left.ty, &right.ty);
@@ -59,11 +65,14 @@ impl<'a> Checker<'a, '_> {
 
     /// A literal is read by the type of the other side, so that a misspelt member of a union is an error.
     fn operands(&mut self, op: BinaryOp, left: &'a Expr, right: &'a Expr) -> (Typed, Typed) {
-        let guide = |ty: &Type| matches!(ty.required(), Type::Union(_) | Type::Mode | Type::Set(_)).then(|| ty.clone());
+        let guide = |ty: &Type| {
+            matches!(ty.required(), Type::Union(_) | Type::Mode | Type::Set(_)).then(|| ty.clone())
+        };
         match op {
             BinaryOp::And | BinaryOp::Or => {
                 let left = self.check(left, &Type::Bool);
-                let right = self.given(&left.node, op == BinaryOp::And, |this| this.check(right, &Type::Bool));
+                let right =
+                    self.given(&left.node, op == BinaryOp::And, |this| this.check(right, &Type::Bool));
                 (left, right)
             }
             BinaryOp::Equal | BinaryOp::NotEqual | BinaryOp::In if is_plain(right) => {
@@ -104,9 +113,11 @@ impl<'a> Checker<'a, '_> {
         match (relations::sort(&left.ty), relations::sort(&right.ty)) {
             _ if matches!(left.ty, Type::Optional(_)) => self.advise_on_null(diagnostic, left),
             _ if matches!(right.ty, Type::Optional(_)) => self.advise_on_null(diagnostic, right),
-            (Some(Sort::Text), Some(Sort::Text)) if is_order => diagnostic
-                .help("text has no order, since \"10\" would come before \"9\"; compare `int(…)` or `float(…)`"),
-            (Some(Sort::Text), Some(Sort::Int | Sort::Bool)) | (Some(Sort::Int | Sort::Bool), Some(Sort::Text))
+            (Some(Sort::Text), Some(Sort::Text)) if is_order => diagnostic.help(
+                "text has no order, since \"10\" would come before \"9\"; compare `int(…)` or `float(…)`",
+            ),
+            (Some(Sort::Text), Some(Sort::Int | Sort::Bool))
+            | (Some(Sort::Int | Sort::Bool), Some(Sort::Text))
                 if is_sum =>
             {
                 diagnostic.help("put the value in the string, with `${…}`")
@@ -121,7 +132,12 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// Runs `check` knowing that the condition has this outcome.
-    pub(super) fn given<T>(&mut self, condition: &Node, outcome: bool, check: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn given<T>(
+        &mut self,
+        condition: &Node,
+        outcome: bool,
+        check: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let before = self.ruled_out.len();
         self.assume(condition, outcome);
         let result = check(self);
@@ -201,7 +217,10 @@ fn joined(a: &Type, b: &Type) -> Option<Type> {
         for (name, ty) in right.iter() {
             // A field that may be left out on the right may keep the value that it has on the left.
             let kept = left.get(name).filter(|_| matches!(ty, Type::Optional(_)));
-            fields.insert(name.clone(), kept.map_or_else(|| ty.clone(), |kept| relations::join(kept, ty.required())));
+            fields.insert(
+                name.clone(),
+                kept.map_or_else(|| ty.clone(), |kept| relations::join(kept, ty.required())),
+            );
         }
         return Some(Type::Record(fields.into()));
     }

@@ -18,12 +18,14 @@ impl<'a> Checker<'a, '_> {
     /// Whether an expression stands for instances, not for a value. `hidden` are names bound inside it.
     pub(super) fn names_instances(&self, expr: &'a Expr, hidden: &mut Vec<&'a str>) -> bool {
         match &expr.kind {
-            ExprKind::Name(name) => self.find(name).filter(|_| !hidden.contains(&&**name)).is_some_and(|id| {
-                matches!(self.declarations[id].meaning, Meaning::Instance { .. } | Meaning::References)
-            }),
-            ExprKind::Group(inner) | ExprKind::Member { base: inner, .. } | ExprKind::Index { base: inner, .. } => {
-                self.names_instances(inner, hidden)
+            ExprKind::Name(name) => {
+                self.find(name).filter(|_| !hidden.contains(&&**name)).is_some_and(|id| {
+                    matches!(self.declarations[id].meaning, Meaning::Instance { .. } | Meaning::References)
+                })
             }
+            ExprKind::Group(inner)
+            | ExprKind::Member { base: inner, .. }
+            | ExprKind::Index { base: inner, .. } => self.names_instances(inner, hidden),
             ExprKind::List(items) => items.iter().any(|item| self.names_instances(item, hidden)),
             ExprKind::Binary { op: BinaryOp::Add, left, right }
             | ExprKind::Conditional { then: left, otherwise: right, .. } => {
@@ -31,7 +33,8 @@ impl<'a> Checker<'a, '_> {
             }
             ExprKind::Comprehension(inner) => {
                 let before = hidden.len();
-                hidden.extend(inner.each.key.iter().chain([&inner.each.value]).map(|name| name.text.as_str()));
+                hidden
+                    .extend(inner.each.key.iter().chain([&inner.each.value]).map(|name| name.text.as_str()));
                 let verdict = self.names_instances(&inner.value, hidden);
                 hidden.truncate(before);
                 verdict
@@ -44,7 +47,9 @@ impl<'a> Checker<'a, '_> {
         match &expr.kind {
             ExprKind::Null => References::All(Vec::new()),
             ExprKind::Group(inner) => self.references(inner),
-            ExprKind::List(items) => References::All(items.iter().map(|item| self.references(item)).collect()),
+            ExprKind::List(items) => {
+                References::All(items.iter().map(|item| self.references(item)).collect())
+            }
             ExprKind::Binary { op: BinaryOp::Add, left, right } => {
                 References::All(vec![self.references(left), self.references(right)])
             }
@@ -55,7 +60,8 @@ impl<'a> Checker<'a, '_> {
                 References::If(condition, [then, otherwise].into())
             }
             ExprKind::Comprehension(inner) => {
-                let (each, filter, body) = self.filtered(inner, expr.span, |this| this.references(&inner.value));
+                let (each, filter, body) =
+                    self.filtered(inner, expr.span, |this| this.references(&inner.value));
                 References::For(each.into(), filter, body.into())
             }
             ExprKind::Name(name) => match self.find(name) {
@@ -90,14 +96,20 @@ impl<'a> Checker<'a, '_> {
                     return Some(walk);
                 }
                 let message = format!("`{}` is one instance, and takes no key", self.source(base.span));
-                Diagnostic::new(Code::NoSuchInstance, self.at(expr.span), message).replace_with(self.source(base.span))
+                Diagnostic::new(Code::NoSuchInstance, self.at(expr.span), message)
+                    .replace_with(self.source(base.span))
             }
             ExprKind::Error => return None,
             ExprKind::String(text) => {
                 // PowerShell writes `[File]motd`.
                 let name = text.rsplit(']').next().unwrap_or_default();
-                let diagnostic = Diagnostic::new(Code::TypeMismatch, self.at(expr.span), "expected an instance, found a string");
-                let diagnostic = diagnostic.help("name the instance without quotes, so that it can be checked");
+                let diagnostic = Diagnostic::new(
+                    Code::TypeMismatch,
+                    self.at(expr.span),
+                    "expected an instance, found a string",
+                );
+                let diagnostic =
+                    diagnostic.help("name the instance without quotes, so that it can be checked");
                 if self.find(name).is_some() { diagnostic.replace_with(name) } else { diagnostic }
             }
             _ => Diagnostic::new(Code::TypeMismatch, self.at(expr.span), "expected the name of an instance"),
@@ -110,16 +122,23 @@ impl<'a> Checker<'a, '_> {
         let Some(id) = self.find(name) else {
             if !self.passes_over_unknown(name) {
                 let instances = self.visible_names(|found| matches!(found.meaning, Meaning::Instance { .. }));
-                let diagnostic = Diagnostic::new(Code::UnknownName, self.at(span), format!("there is no instance `{name}`"));
+                let diagnostic = Diagnostic::new(
+                    Code::UnknownName,
+                    self.at(span),
+                    format!("there is no instance `{name}`"),
+                );
+                let diagnostic = diagnostic.suggest(name, instances);
                 self.report(match dscc_model::Builtin::named(name) {
-                    Some(_) => diagnostic.help("an instance is named without its type"),
-                    None => diagnostic.suggest(name, instances),
+                    Some(_) => diagnostic.or_help(|| "an instance is named without its type".into()),
+                    None => diagnostic,
                 });
             }
             return None;
         };
         match self.meaning(id, span) {
-            Meaning::Instance { .. } => return Some(Walk { steps: vec![(name.into(), None)], last: vec![id] }),
+            Meaning::Instance { .. } => {
+                return Some(Walk { steps: vec![(name.into(), None)], last: vec![id] });
+            }
             Meaning::Broken => {}
             _ => self.report(self.wrong_kind(id, span, "an instance")),
         }
@@ -128,14 +147,24 @@ impl<'a> Checker<'a, '_> {
 
     /// Whether the last step names all the instances of a loop.
     fn lacks_key(&self, walk: &Walk) -> bool {
-        let is_keyed = |id: &usize| matches!(self.declarations[*id].meaning, Meaning::Instance { is_keyed: true, .. });
+        let is_keyed =
+            |id: &usize| matches!(self.declarations[*id].meaning, Meaning::Instance { is_keyed: true, .. });
         walk.last.iter().any(is_keyed) && walk.steps.last().is_some_and(|(_, key)| key.is_none())
     }
 
-    fn children_named(&mut self, walk: &Walk, name: &str, span: Span, base: Span) -> Option<Vec<DeclarationId>> {
+    fn children_named(
+        &mut self,
+        walk: &Walk,
+        name: &str,
+        span: Span,
+        base: Span,
+    ) -> Option<Vec<DeclarationId>> {
         let (mut components, mut is_sure) = (Vec::new(), !name.is_empty() && !self.is_full());
         for id in &walk.last {
-            let Declaration { at, meaning: Meaning::Instance { types, .. }, .. } = &self.declarations[*id] else { continue };
+            let Declaration { at, meaning: Meaning::Instance { types, .. }, .. } = &self.declarations[*id]
+            else {
+                continue;
+            };
             for path in types.iter() {
                 match self.component_named(at.file, path) {
                     Some(component) => components.push(&self.children[component]),
@@ -143,7 +172,8 @@ impl<'a> Checker<'a, '_> {
                 }
             }
         }
-        let mut found: Vec<_> = components.iter().filter_map(|scope| scope.names.get(name).copied()).collect();
+        let mut found: Vec<_> =
+            components.iter().filter_map(|scope| scope.names.get(name).copied()).collect();
         found.sort_unstable();
         found.dedup();
         let parent = self.source(base);
@@ -156,8 +186,12 @@ impl<'a> Checker<'a, '_> {
         } else if !is_sure || components.iter().any(|scope| scope.has_gaps) {
             return None;
         } else if components.is_empty() {
-            Diagnostic::new(Code::WrongKindOfName, self.at(span), format!("`{parent}` is not a component, so it has no `{name}`"))
-                .help("an instance's properties cannot be read; share a value through a `let`")
+            Diagnostic::new(
+                Code::WrongKindOfName,
+                self.at(span),
+                format!("`{parent}` is not a component, so it has no `{name}`"),
+            )
+            .help("an instance's properties cannot be read; share a value through a `let`")
         } else {
             let mut names: Vec<_> = components.iter().flat_map(|scope| scope.names.keys().copied()).collect();
             names.sort_unstable();

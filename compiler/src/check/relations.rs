@@ -25,7 +25,9 @@ pub enum Fit {
 }
 
 pub fn fit(from: &Type, to: &Type) -> Fit {
-    use Type::{Bytes, Duration, Int, List, Literal, Map, Mode, Optional, Path, Record, Regex, Set, String, Union};
+    use Type::{
+        Bytes, Duration, Int, List, Literal, Map, Mode, Optional, Path, Record, Regex, Set, String, Union,
+    };
     let when = |holds, fit| if holds { fit } else { Fit::Never };
     match (from, to) {
         _ if from == to || is_nothing(to) => Fit::Always,
@@ -38,7 +40,9 @@ pub fn fit(from: &Type, to: &Type) -> Fit {
         (_, Optional(inner)) => fit(from, inner),
         (_, Union(members)) => members.iter().map(|member| fit(from, member)).max().unwrap_or(Fit::Never),
         (String | Mode | Path | Regex | Duration, String | Bytes) => Fit::Always,
-        (String, Mode | Path | Regex | Duration | Literal(Value::String(_))) | (Path, Regex) => Fit::IfChecked,
+        (String, Mode | Path | Regex | Duration | Literal(Value::String(_))) | (Path, Regex) => {
+            Fit::IfChecked
+        }
         (Type::Bool, Literal(Value::Bool(_))) => Fit::IfChecked,
         (Int(low, high), Literal(Value::Int(only))) => when((low..=high).contains(&only), Fit::IfChecked),
         (Int(low, high), Int(min, max)) if min <= low && high <= max => Fit::Always,
@@ -212,7 +216,11 @@ pub fn fields(ty: &Type) -> Option<Arc<BTreeMap<String, Type>>> {
     match ty {
         Type::Record(fields) => Some(fields.clone()),
         Type::Union(members) if members.iter().all(|member| matches!(member, Type::Record(_))) => {
-            if let Type::Record(fields) = join_all(members.iter()) { Some(fields) } else { None }
+            if let Type::Record(fields) = join_all(members.iter()) {
+                Some(fields)
+            } else {
+                None
+            }
         }
         _ => None,
     }
@@ -225,7 +233,9 @@ pub fn is_within(ty: &Type, parts: &mut usize, depth: usize) -> bool {
     match ty {
         Type::Optional(inner) => is_within(inner, parts, depth),
         Type::Union(members) => members.iter().all(|member| is_within(member, parts, depth)),
-        Type::List(item) | Type::Set(item) | Type::Map(item) => depth > 0 && is_within(item, parts, depth - 1),
+        Type::List(item) | Type::Set(item) | Type::Map(item) => {
+            depth > 0 && is_within(item, parts, depth - 1)
+        }
         Type::Record(fields) => depth > 0 && fields.values().all(|field| is_within(field, parts, depth - 1)),
         _ => true,
     }
@@ -235,7 +245,9 @@ pub fn is_within(ty: &Type, parts: &mut usize, depth: usize) -> bool {
 pub fn contains(ty: &Type, test: &impl Fn(&Type) -> bool) -> bool {
     test(ty)
         || match ty {
-            Type::Optional(inner) | Type::List(inner) | Type::Set(inner) | Type::Map(inner) => contains(inner, test),
+            Type::Optional(inner) | Type::List(inner) | Type::Set(inner) | Type::Map(inner) => {
+                contains(inner, test)
+            }
             Type::Union(members) => members.iter().any(|member| contains(member, test)),
             Type::Record(fields) => fields.values().any(|field| contains(field, test)),
             _ => false,

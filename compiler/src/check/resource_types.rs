@@ -16,8 +16,12 @@ use crate::program::{Binding, InstanceOf, ResourceType, Statement};
 use crate::session::with_plain_line_ends;
 use crate::{Code, Diagnostic, Location, SymbolId, wording};
 
-const INTERPRETERS: [(&str, Interpreter); 4] =
-    [("sh", Interpreter::Sh), ("bash", Interpreter::Bash), ("python", Interpreter::Python), ("pwsh", Interpreter::Pwsh)];
+const INTERPRETERS: [(&str, Interpreter); 4] = [
+    ("sh", Interpreter::Sh),
+    ("bash", Interpreter::Bash),
+    ("python", Interpreter::Python),
+    ("pwsh", Interpreter::Pwsh),
+];
 
 /// What the body of an instance or block can set.
 pub struct Signature {
@@ -41,9 +45,19 @@ impl Signature {
             _ if relations::is_nothing(&property.ty) => property.ty.clone(),
             _ => Type::optional(property.ty.clone()),
         });
-        let positions = properties.iter().enumerate().map(|(at, property)| (property.name.clone(), at)).collect();
+        let positions =
+            properties.iter().enumerate().map(|(at, property)| (property.name.clone(), at)).collect();
         let expected = expected.collect();
-        Self { name: name.into(), of, expected, positions, properties, triggers: &[], has_gaps: false, symbol: 0 }
+        Self {
+            name: name.into(),
+            of,
+            expected,
+            positions,
+            properties,
+            triggers: &[],
+            has_gaps: false,
+            symbol: 0,
+        }
     }
 }
 
@@ -90,7 +104,8 @@ impl<'a> Checker<'a, '_> {
             return known.clone();
         }
         let signature = Signature::new(builtin.name, InstanceOf::Builtin(builtin), &builtin.properties[..]);
-        let signature = self.index_built_in(Signature { triggers: builtin.triggers, ..signature }, builtin.summary);
+        let signature =
+            self.index_built_in(Signature { triggers: builtin.triggers, ..signature }, builtin.summary);
         self.built_in.insert(builtin.name, signature.clone());
         signature
     }
@@ -107,7 +122,8 @@ impl<'a> Checker<'a, '_> {
             Some(refusal) => self.report(wording::problem(Code::AgentCannotRun, at, refusal)),
             None if name.text.is_empty() => {}
             None => {
-                let message = format!("the module `{}` has no resource `{}`", definition.module.name, name.text);
+                let message =
+                    format!("the module `{}` has no resource `{}`", definition.module.name, name.text);
                 let diagnostic = Diagnostic::new(Code::UnknownName, at, message).suggest(&name.text, names());
                 self.report(diagnostic.or_help(|| format!("it has {}", wording::names(names()))));
             }
@@ -115,7 +131,10 @@ impl<'a> Checker<'a, '_> {
         None
     }
 
-    pub(super) fn module_signature(&mut self, resource: &std::sync::Arc<dscc_model::dsc::ResourceType>) -> Rc<Signature> {
+    pub(super) fn module_signature(
+        &mut self,
+        resource: &std::sync::Arc<dscc_model::dsc::ResourceType>,
+    ) -> Rc<Signature> {
         let key = std::sync::Arc::as_ptr(resource);
         if let Some(known) = self.from_modules.get(&key) {
             return known.clone();
@@ -139,7 +158,9 @@ impl<'a> Checker<'a, '_> {
             }
         });
         if let Some(alias) = exported {
-            return diagnostic.help("name it through its import").replace_with(format!("{alias}.{}", name.text));
+            return diagnostic
+                .help("name it through its import")
+                .replace_with(format!("{alias}.{}", name.text));
         }
         let ours = match name.text.to_lowercase().trim_start_matches("nx") {
             "lineinfile" | "fileline" | "file_line" => "Line",
@@ -152,7 +173,8 @@ impl<'a> Checker<'a, '_> {
             "copy" | "template" => "File",
             _ => {
                 let declared = self.visible_names(|found| matches!(found.meaning, Meaning::ResourceType(_)));
-                return diagnostic.suggest(&name.text, declared.chain(Builtin::all().iter().map(|builtin| builtin.name)));
+                return diagnostic
+                    .suggest(&name.text, declared.chain(Builtin::all().iter().map(|builtin| builtin.name)));
             }
         };
         diagnostic.help(format!("here it is `{ours}`")).replace_with(ours)
@@ -162,7 +184,8 @@ impl<'a> Checker<'a, '_> {
         let index = self.components.partition_point(|(other, _)| *other < id);
         let properties = self.properties(definition);
         for (_, field) in fields(definition).filter(|(_, field)| field.key) {
-            let diagnostic = Diagnostic::new(Code::Misplaced, self.at(field.name.span), "a component has no keys");
+            let diagnostic =
+                Diagnostic::new(Code::Misplaced, self.at(field.name.span), "a component has no keys");
             self.report(diagnostic.help("remove `key`: its children say which objects it manages"));
         }
         self.define(id, definition, InstanceOf::Component(index), properties);
@@ -174,7 +197,9 @@ impl<'a> Checker<'a, '_> {
         let default = self.default(field.default.as_ref(), &ty, field.name.span);
         let is_broken = relations::is_nothing(&ty);
         let binding = self.bind(id, ty);
-        default.map(|node| if is_broken { Statement::Let(binding, node) } else { Statement::Default(binding, node) })
+        default.map(
+            |node| if is_broken { Statement::Let(binding, node) } else { Statement::Default(binding, node) },
+        )
     }
 
     fn properties(&mut self, definition: &'a Definition) -> Vec<Property> {
@@ -185,22 +210,37 @@ impl<'a> Checker<'a, '_> {
                 let message = format!("`{name}` orders instances, so no property can have that name");
                 self.report(Diagnostic::new(Code::BadName, self.at(field.name.span), message));
             }
-            let is_required = field.default.is_none() && !relations::is_nullable(&ty) && !relations::is_nothing(&ty);
+            let is_required =
+                field.default.is_none() && !relations::is_nullable(&ty) && !relations::is_nothing(&ty);
             let make = if is_required { Property::required } else { Property::optional };
-            properties.push(Property { is_key: field.key, ..make(name, ty, item.doc.as_deref().unwrap_or_default()) });
+            properties.push(Property {
+                is_key: field.key,
+                ..make(name, ty, item.doc.as_deref().unwrap_or_default())
+            });
         }
         properties
     }
 
-    fn define(&mut self, id: DeclarationId, definition: &Definition, of: InstanceOf, properties: Vec<Property>) {
+    fn define(
+        &mut self,
+        id: DeclarationId,
+        definition: &Definition,
+        of: InstanceOf,
+        properties: Vec<Property>,
+    ) {
         let (symbol, has_gaps) = (self.declarations[id].symbol, definition.body.has_unreadable_items());
-        let signature = Signature { symbol, has_gaps, ..Signature::new(&definition.name.text, of, properties) };
+        let signature =
+            Signature { symbol, has_gaps, ..Signature::new(&definition.name.text, of, properties) };
         let places: Vec<_> = fields(definition).map(|(_, field)| self.at(field.name.span)).collect();
         self.index_properties(&signature, &places);
         self.declarations[id].meaning = Meaning::ResourceType(Rc::new(signature));
     }
 
-    pub(super) fn resource_type(&mut self, id: DeclarationId, definition: &'a Definition) -> Option<Statement> {
+    pub(super) fn resource_type(
+        &mut self,
+        id: DeclarationId,
+        definition: &'a Definition,
+    ) -> Option<Statement> {
         let errors = self.diagnostics.len();
         let declared = self.properties(definition);
         self.check_script_properties(definition, &declared);
@@ -227,7 +267,8 @@ impl<'a> Checker<'a, '_> {
         }
         self.leave();
 
-        let [get, test, set] = [ScriptRole::Get, ScriptRole::Test, ScriptRole::Set].map(|role| self.body(role, &scripts));
+        let [get, test, set] =
+            [ScriptRole::Get, ScriptRole::Test, ScriptRole::Set].map(|role| self.body(role, &scripts));
         let is_read = [&get, &test, &set].into_iter().flatten().count() == scripts.len();
         self.check_bodies(definition, &scripts);
         let is_pwsh = scripts.iter().any(|(script, _)| script.language.text == "pwsh");
@@ -241,14 +282,24 @@ impl<'a> Checker<'a, '_> {
         (is_sound && self.needed.is_empty()).then(|| {
             let name = self.unique_script_name(&definition.name.text).into();
             let binding = Binding { slot: id, name, at: self.at(definition.name.span) };
-            Statement::ResourceType(Box::new(ResourceType { binding, lets, properties, get, test, set, timeout }))
+            Statement::ResourceType(Box::new(ResourceType {
+                binding,
+                lets,
+                properties,
+                get,
+                test,
+                set,
+                timeout,
+            }))
         })
     }
 
     /// Two files can declare the same name, but a package has one class for each type.
     fn unique_script_name(&mut self, name: &str) -> String {
-        let is_built_in = |name: &str| Builtin::all().iter().any(|builtin| builtin.name.eq_ignore_ascii_case(name));
-        let mut candidates = (1..).map(|count| if count == 1 { name.to_owned() } else { format!("{name}_{count}") });
+        let is_built_in =
+            |name: &str| Builtin::all().iter().any(|builtin| builtin.name.eq_ignore_ascii_case(name));
+        let mut candidates =
+            (1..).map(|count| if count == 1 { name.to_owned() } else { format!("{name}_{count}") });
         let is_free = |name: &String| !is_built_in(name) && self.script_names.insert(name.to_lowercase());
         candidates.find(is_free).unwrap_or_default()
     }
@@ -257,9 +308,12 @@ impl<'a> Checker<'a, '_> {
         let places = || fields(definition).map(|(_, field)| (&*field.name.text, self.at(field.name.span)));
         let mut found = names::case_clashes(places());
         let mut seen = HashMap::new();
-        found.extend(places().filter_map(|(name, at)| Some(names::duplicate(name, seen.insert(name, at)?, at))));
+        found.extend(
+            places().filter_map(|(name, at)| Some(names::duplicate(name, seen.insert(name, at)?, at))),
+        );
         for ((_, field), Property { ty, is_key, .. }) in fields(definition).zip(declared) {
-            let is_single = [Sort::Null, Sort::List, Sort::Map].into_iter().all(|sort| !relations::has_sort(ty, sort));
+            let is_single =
+                [Sort::Null, Sort::List, Sort::Map].into_iter().all(|sort| !relations::has_sort(ty, sort));
             if *is_key && !is_single {
                 let message = format!("a key is a single value that is never null, not {}", wording::ty(ty));
                 found.push(Diagnostic::new(Code::BadResourceType, self.at(field.ty.span), message));
@@ -272,7 +326,8 @@ impl<'a> Checker<'a, '_> {
         let has = |role| scripts.iter().any(|(script, _)| script.role == role);
         let language = |is_pwsh| {
             let languages = scripts.iter().map(|(script, _)| &script.language);
-            let mut known = languages.filter(|name| INTERPRETERS.iter().any(|(known, _)| *known == name.text));
+            let mut known =
+                languages.filter(|name| INTERPRETERS.iter().any(|(known, _)| *known == name.text));
             known.find(|name| (name.text == "pwsh") == is_pwsh).map(|name| self.at(name.span))
         };
         let (name, at) = (&definition.name.text, self.at(definition.name.span));
@@ -294,7 +349,11 @@ impl<'a> Checker<'a, '_> {
         let mut written = scripts.iter().filter(|(script, _)| script.role == role);
         let (script, at) = written.next()?;
         for (_, again) in written {
-            let diagnostic = Diagnostic::new(Code::BadResourceType, *again, format!("there are two `{}` bodies", role.keyword()));
+            let diagnostic = Diagnostic::new(
+                Code::BadResourceType,
+                *again,
+                format!("there are two `{}` bodies", role.keyword()),
+            );
             self.report(diagnostic.related(*at, "the first is here"));
         }
         let language = &script.language;

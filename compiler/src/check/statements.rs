@@ -31,12 +31,15 @@ impl Context {
         match kind {
             ItemKind::Let(_) | ItemKind::Error => true,
             ItemKind::Param(param) => self == if param.policy { Configuration } else { File },
-            ItemKind::Import(_) | ItemKind::Configuration(_) | ItemKind::Component(_) | ItemKind::Resource(_) => {
-                self == File
-            }
+            ItemKind::Import(_)
+            | ItemKind::Configuration(_)
+            | ItemKind::Component(_)
+            | ItemKind::Resource(_) => self == File,
             ItemKind::TypeAlias(_) => matches!(self, File | Configuration),
             ItemKind::Azure(_) | ItemKind::Assignment(_) => matches!(self, File | Deployment),
-            ItemKind::Instance(_) | ItemKind::Waive(_) => matches!(self, Configuration | Component | Instances),
+            ItemKind::Instance(_) | ItemKind::Waive(_) => {
+                matches!(self, Configuration | Component | Instances)
+            }
             ItemKind::Property(_) => matches!(self, Configuration | Properties),
             ItemKind::Field(_) => matches!(self, Component | Resource),
             ItemKind::Script(_) => self == Resource,
@@ -55,7 +58,11 @@ pub fn configuration_properties() -> Vec<Property> {
 pub fn waiver_properties() -> Vec<Property> {
     vec![
         Property::required("reason", Type::String, "Why the rule does not apply. Reports show it."),
-        Property::optional("until", Type::String, "The last day on which it holds, in UTC, such as \"2027-06-30\"."),
+        Property::optional(
+            "until",
+            Type::String,
+            "The last day on which it holds, in UTC, such as \"2027-06-30\".",
+        ),
     ]
 }
 
@@ -71,12 +78,14 @@ impl<'a> Checker<'a, '_> {
         let mut scope = self.children[index].clone();
         let mut slots = Vec::new();
         for ((item, field), property) in resource_types::fields(definition).zip(signature.properties.iter()) {
-            let slot = self.declare(&mut scope, &field.name, Some(item), SymbolKind::Property, Meaning::Unresolved);
+            let slot =
+                self.declare(&mut scope, &field.name, Some(item), SymbolKind::Property, Meaning::Unresolved);
             self.index_same_property(slot, &signature, slots.len());
             self.field_types.insert(slot, property.ty.clone());
             slots.push(slot);
         }
-        let declared = [slots.clone(), self.declare_values(&mut scope, &definition.body, Context::Component)].concat();
+        let declared =
+            [slots.clone(), self.declare_values(&mut scope, &definition.body, Context::Component)].concat();
         self.enter(scope, definition.body.span);
         let mut body = self.resolve(&declared);
         self.statements(&definition.body, Context::Component, &mut body);
@@ -98,24 +107,35 @@ impl<'a> Checker<'a, '_> {
 
         let signature = self.block_signature("configuration", configuration_properties);
         let is_whole = definition.body.items.iter().all(|item| !matches!(item.kind, ItemKind::Field(_)));
-        let settings = self.arguments(&definition.body, Some(&signature), at.span, is_whole, &mut |_, _| false);
+        let settings =
+            self.arguments(&definition.body, Some(&signature), at.span, is_whole, &mut |_, _| false);
         self.statements(&definition.body, Context::Configuration, &mut body);
         self.leave();
-        Some(Configuration { name: definition.name.text.clone(), at, description: item.doc.clone(), settings, body })
+        Some(Configuration {
+            name: definition.name.text.clone(),
+            at,
+            description: item.doc.clone(),
+            settings,
+            body,
+        })
     }
 
     fn note_policy_parameters(&mut self, declared: &[Statement], block: &Block) {
         let parameters = || {
-            declared.iter().filter_map(|statement| if let Statement::Param(param) = statement { Some(param) } else { None })
+            declared.iter().filter_map(|statement| {
+                if let Statement::Param(param) = statement { Some(param) } else { None }
+            })
         };
         for clash in names::case_clashes(parameters().map(|param| (&*param.binding.name, param.binding.at))) {
             self.report(clash);
         }
         let fields = parameters().map(|param| {
-            let ty = if param.default.is_some() { Type::optional(param.ty.clone()) } else { param.ty.clone() };
+            let ty =
+                if param.default.is_some() { Type::optional(param.ty.clone()) } else { param.ty.clone() };
             (&*param.binding.name, ty)
         });
-        let is_unsure = block.has_unreadable_items() || parameters().any(|param| relations::is_nothing(&param.ty));
+        let is_unsure =
+            block.has_unreadable_items() || parameters().any(|param| relations::is_nothing(&param.ty));
         self.policy_types.push(if is_unsure { nothing() } else { Type::record(fields) });
     }
 
@@ -126,7 +146,8 @@ impl<'a> Checker<'a, '_> {
         properties: impl FnOnce() -> Vec<Property>,
     ) -> std::rc::Rc<Signature> {
         if !self.built_in.contains_key(keyword) {
-            let signature = self.index_built_in(Signature::new(keyword, InstanceOf::Unknown, properties()), "");
+            let signature =
+                self.index_built_in(Signature::new(keyword, InstanceOf::Unknown, properties()), "");
             self.built_in.insert(keyword, signature);
         }
         self.built_in[keyword].clone()
@@ -195,15 +216,18 @@ impl<'a> Checker<'a, '_> {
         let signature = self.signature(&written.ty);
         let key = self.instance_key(&written.name, written.key.as_ref());
         let mut references = Vec::new();
-        let arguments = self.body_of(&written.body, signature.as_deref(), written.name.span, &mut |this, property| {
-            let is_allowed = |trigger: &Option<_>| match (trigger, &signature) {
-                (Some(trigger), Some(signature)) => signature.triggers.contains(trigger),
-                _ => true,
-            };
-            let Some(trigger) = bodies::ordering_property(&property.name.text).filter(is_allowed) else { return false };
-            references.push((trigger, this.references(&property.value)));
-            true
-        });
+        let arguments =
+            self.body_of(&written.body, signature.as_deref(), written.name.span, &mut |this, property| {
+                let is_allowed = |trigger: &Option<_>| match (trigger, &signature) {
+                    (Some(trigger), Some(signature)) => signature.triggers.contains(trigger),
+                    _ => true,
+                };
+                let Some(trigger) = bodies::ordering_property(&property.name.text).filter(is_allowed) else {
+                    return false;
+                };
+                references.push((trigger, this.references(&property.value)));
+                true
+            });
         Statement::Instance(Box::new(Instance {
             of: signature.map_or(InstanceOf::Unknown, |signature| signature.of.clone()),
             type_at: self.at(written.ty.span()),
@@ -224,12 +248,16 @@ impl<'a> Checker<'a, '_> {
             let message = format!("`{}` is in a loop, so it needs a key", name.text);
             let diagnostic = Diagnostic::new(Code::MissingKey, self.at(name.span), message);
             let is_variable = |id: &&usize| self.declarations[**id].item.is_none();
-            let variables = self.scopes.iter().rev().find_map(|scope| scope.names.values().filter(is_variable).min());
+            let variables =
+                self.scopes.iter().rev().find_map(|scope| scope.names.values().filter(is_variable).min());
             let variable = variables.map(|id| &self.declarations[*id]);
-            let is_key = |ty: &Type| matches!(relations::sort(ty), Some(relations::Sort::Text | relations::Sort::Int));
+            let is_key =
+                |ty: &Type| matches!(relations::sort(ty), Some(relations::Sort::Text | relations::Sort::Int));
             let diagnostic = diagnostic.help("add what tells the rounds apart, in brackets after the name");
             let diagnostic = match variable.map(|variable| (variable.name, &variable.meaning)) {
-                Some((variable, Meaning::Value(ty))) if is_key(ty) => diagnostic.replace_with(format!("{}[{variable}]", name.text)),
+                Some((variable, Meaning::Value(ty))) if is_key(ty) => {
+                    diagnostic.replace_with(format!("{}[{variable}]", name.text))
+                }
                 _ => diagnostic,
             };
             return Some(self.fail(name.span, diagnostic).node);
@@ -253,14 +281,23 @@ impl<'a> Checker<'a, '_> {
                 let diagnostic = Diagnostic::new(Code::ForeignSyntax, between, message);
                 return self.report(diagnostic.help("write `name = value`").replace_with(" = "));
             }
-            ItemKind::Field(_) => ("the declaration of a property", "it belongs directly in a `component` or `resource`"),
+            ItemKind::Field(_) => {
+                ("the declaration of a property", "it belongs directly in a `component` or `resource`")
+            }
             ItemKind::Param(param) if param.policy => match context {
-                Context::Component => ("a `policy param`", "declare it in the configuration, and pass it in as a property"),
+                Context::Component => {
+                    ("a `policy param`", "declare it in the configuration, and pass it in as a property")
+                }
                 _ => ("a `policy param`", "it belongs directly in a `configuration`"),
             },
             ItemKind::Param(_) => match context {
-                Context::Component | Context::Resource => ("a `param`", "declare a property, as in `name: string`"),
-                _ => ("a `param`", "move it to the top level, or make it a `policy param`, which each assignment sets"),
+                Context::Component | Context::Resource => {
+                    ("a `param`", "declare a property, as in `name: string`")
+                }
+                _ => (
+                    "a `param`",
+                    "move it to the top level, or make it a `policy param`, which each assignment sets",
+                ),
             },
             ItemKind::Import(_) => ("an import", top_level),
             ItemKind::TypeAlias(_) => ("a `type`", top_level),
@@ -275,13 +312,22 @@ impl<'a> Checker<'a, '_> {
             ItemKind::Instance(_) => ("an instance", "it belongs in a `configuration` or a `component`"),
             ItemKind::Waive(_) => ("a waiver", "it belongs in a `configuration` or a `component`"),
             ItemKind::Property(_) => match context {
-                Context::Resource => ("this setting", "a `resource` sets only `timeout`, once; declare a property with `name: type`"),
-                Context::Component => ("a setting", "declare a property with `name: type = default`, or a value with `let`"),
+                Context::Resource => (
+                    "this setting",
+                    "a `resource` sets only `timeout`, once; declare a property with `name: type`",
+                ),
+                Context::Component => {
+                    ("a setting", "declare a property with `name: type = default`, or a value with `let`")
+                }
                 _ => ("a setting", "name a value with `let name = …`"),
             },
             ItemKind::Script(_) => ("a script", "it belongs in a `resource` declaration"),
-            ItemKind::If(_) => ("an `if`", "write `name = condition ? value : null`; null leaves a property unmanaged"),
-            ItemKind::For(_) => ("a `for`", "write `name = [for item in items: …]`, or put the loop around the instance"),
+            ItemKind::If(_) => {
+                ("an `if`", "write `name = condition ? value : null`; null leaves a property unmanaged")
+            }
+            ItemKind::For(_) => {
+                ("a `for`", "write `name = [for item in items: …]`, or put the loop around the instance")
+            }
             ItemKind::Let(_) | ItemKind::Error => return,
         };
         let place = match context {
@@ -293,7 +339,8 @@ impl<'a> Checker<'a, '_> {
             Context::Resource => "in a `resource` declaration",
             Context::Properties => "among properties",
         };
-        let first_line = self.source(item.span).split(['{', '\r', '\n']).next().unwrap_or_default().trim_end();
+        let first_line =
+            self.source(item.span).split(['{', '\r', '\n']).next().unwrap_or_default().trim_end();
         let at = self.at(Span::new(item.span.start as usize, item.span.start as usize + first_line.len()));
         self.report(Diagnostic::new(Code::Misplaced, at, format!("{what} cannot stand {place}")).help(help));
     }

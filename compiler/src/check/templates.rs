@@ -46,13 +46,26 @@ impl Templates {
     }
 }
 
-fn check(file: FileId, parts: &[Part], variables: &Variables, call: Location, session: &mut Session) -> Template {
+fn check(
+    file: FileId,
+    parts: &[Part],
+    variables: &Variables,
+    call: Location,
+    session: &mut Session,
+) -> Template {
     let mut checker = Checker::new(session, None, file);
     let mut scope = Scope::default();
     for (name, ty) in variables.iter() {
         scope.names.insert(name, checker.declarations.len());
         let meaning = Meaning::Value(ty.clone());
-        checker.declarations.push(Declaration { name, at: call, item: None, meaning, is_used: false, symbol: 0 });
+        checker.declarations.push(Declaration {
+            name,
+            at: call,
+            item: None,
+            meaning,
+            is_used: false,
+            symbol: 0,
+        });
     }
     checker.scopes.push(scope);
     let text = checker.interpolated(parts, Span::default()).node;

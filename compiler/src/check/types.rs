@@ -59,7 +59,9 @@ impl<'a> Checker<'a, '_> {
         if relations::is_nothing(ty) {
             return Some(self.broken(name).node);
         }
-        checked.or_else(|| relations::is_nullable(ty).then(|| Node { op: Op::Value(Value::Null), at: self.at(name) }))
+        checked.or_else(|| {
+            relations::is_nullable(ty).then(|| Node { op: Op::Value(Value::Null), at: self.at(name) })
+        })
     }
 
     fn type_part(&mut self, written: &'a tree::Type) -> Type {
@@ -95,7 +97,10 @@ impl<'a> Checker<'a, '_> {
             let ty = match default {
                 None => self.type_part(ty),
                 Some(default) => {
-                    let help = format!("make it optional with `?`, and write `….{} ?? …` where it is read", name.text);
+                    let help = format!(
+                        "make it optional with `?`, and write `….{} ?? …` where it is read",
+                        name.text
+                    );
                     self.bad_type(default.span, "a record's field cannot have a default", &help)
                 }
             };
@@ -114,7 +119,11 @@ impl<'a> Checker<'a, '_> {
                 (Some(item), true) => construct(item),
                 _ => {
                     let keys = if name == "map" { "; its keys are always strings" } else { "" };
-                    self.bad_type(span, &format!("`{name}` takes one type"), &format!("write `{name}<string>`{keys}"))
+                    self.bad_type(
+                        span,
+                        &format!("`{name}` takes one type"),
+                        &format!("write `{name}<string>`{keys}"),
+                    )
                 }
             };
         }
@@ -128,7 +137,11 @@ impl<'a> Checker<'a, '_> {
         let found = match alias.as_ref().map(|alias| self.alias(alias)) {
             Some(Meaning::Import(file)) => self.imported(file, name),
             Some(Meaning::Module(_)) => {
-                return self.bad_type(name.span, "a module declares no types of values", "write the type out");
+                return self.bad_type(
+                    name.span,
+                    "a module declares no types of values",
+                    "write the type out",
+                );
             }
             Some(_) => None,
             None => {
@@ -156,7 +169,11 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn unknown_type(&self, name: &tree::Name) -> Diagnostic {
-        let diagnostic = Diagnostic::new(Code::UnknownName, self.at(name.span), format!("there is no type `{}`", name.text));
+        let diagnostic = Diagnostic::new(
+            Code::UnknownName,
+            self.at(name.span),
+            format!("there is no type `{}`", name.text),
+        );
         let ours = match &*name.text.to_lowercase() {
             "number" | "integer" | "long" | "int32" | "uint32" | "int64" => "int",
             "boolean" | "switch" => "bool",
@@ -165,7 +182,8 @@ impl<'a> Checker<'a, '_> {
             "array" => "list<string>",
             "object" | "hashtable" | "dict" => "map<string>",
             "securestring" => {
-                return diagnostic.help("a secret is read on the machine, with `secret.file` or `secret.key_vault`");
+                return diagnostic
+                    .help("a secret is read on the machine, with `secret.file` or `secret.key_vault`");
             }
             _ => return diagnostic.suggest(&name.text, built_in_names().chain(self.visible_names(is_type))),
         };
@@ -187,5 +205,7 @@ fn flat_union(alternatives: Vec<Type>) -> Type {
         return nothing();
     }
     let mut seen = std::collections::HashSet::new();
-    relations::union(alternatives.iter().flat_map(relations::members).filter(|ty| seen.insert(*ty)).cloned().collect())
+    relations::union(
+        alternatives.iter().flat_map(relations::members).filter(|ty| seen.insert(*ty)).cloned().collect(),
+    )
 }

@@ -56,7 +56,7 @@ impl Code {
 codes! {
     Unexpected "E0101" "Something is missing or out of place"
         "The text does not follow the grammar here. The message says what could stand at this place."
-        "let = 1";
+        "let ports = [22 443]";
     Unbalanced "E0102" "A bracket has no partner"
         "Every `{`, `[` and `(` needs its closing partner. The mistake can lie well before the place where it shows."
         "let ports = [22, 443";

@@ -11,13 +11,19 @@ use crate::session::Reported;
 use crate::{Code, Diagnostic, check, program, wording};
 
 impl<'p> Expander<'p, '_, '_> {
-    pub(super) fn configuration(&mut self, written: &'p program::Configuration) -> Result<Configuration, Reported> {
+    pub(super) fn configuration(
+        &mut self,
+        written: &'p program::Configuration,
+    ) -> Result<Configuration, Reported> {
         self.output = Output::default();
         self.run(&written.body);
-        let (settings, place) = self.settings(&written.settings, &check::configuration_properties(), written.at);
+        let (settings, place) =
+            self.settings(&written.settings, &check::configuration_properties(), written.at);
         let settings = settings.unwrap_or_default();
         let version = settings.text("version").inspect(|version| self.check_version(version, &place));
-        let platform = settings.text("platform").map(|name| if name == "linux" { Platform::Linux } else { Platform::Windows });
+        let platform = settings
+            .text("platform")
+            .map(|name| if name == "linux" { Platform::Linux } else { Platform::Windows });
 
         self.apply_waivers();
         let edges = self.edges();
@@ -45,7 +51,8 @@ impl<'p> Expander<'p, '_, '_> {
         let modules = self.inputs.modules.bundle(imported, self.session);
 
         let Output { parameters, drafts, has_failures, .. } = std::mem::take(&mut self.output);
-        let (Some(version), Some(platform), Some(kept), false) = (version, platform, kept, has_failures) else {
+        let (Some(version), Some(platform), Some(kept), false) = (version, platform, kept, has_failures)
+        else {
             return Err(Reported);
         };
         let name = || written.name.clone();
@@ -57,10 +64,15 @@ impl<'p> Expander<'p, '_, '_> {
         let mut parameters = parameters;
         parameters.sort_by_key(|(_, at)| *at);
         let mut drafts: Vec<_> = drafts.into_iter().map(Some).collect();
-        let resources = kept.into_iter().filter_map(|draft| drafts[draft].take()).map(|Draft { resource, place, .. }| {
-            self.places.add(Site::Resource { configuration: name(), id: resource.id.clone(), property: None }, place);
-            resource
-        });
+        let resources = kept.into_iter().filter_map(|draft| drafts[draft].take()).map(
+            |Draft { resource, place, .. }| {
+                self.places.add(
+                    Site::Resource { configuration: name(), id: resource.id.clone(), property: None },
+                    place,
+                );
+                resource
+            },
+        );
         Ok(Configuration {
             name: name(),
             version: version.into(),
@@ -73,9 +85,11 @@ impl<'p> Expander<'p, '_, '_> {
     }
 
     fn check_version(&mut self, version: &str, place: &Place) {
-        let is_number = |part: &str| part.bytes().all(|digit| digit.is_ascii_digit()) && part.parse::<i32>().is_ok();
+        let is_number =
+            |part: &str| part.bytes().all(|digit| digit.is_ascii_digit()) && part.parse::<i32>().is_ok();
         if version.split('.').count() != 3 || !version.split('.').all(is_number) {
-            let message = format!("{:?} is not a version that Azure accepts", dscc_model::text::shorten(version, 40));
+            let message =
+                format!("{:?} is not a version that Azure accepts", dscc_model::text::shorten(version, 40));
             let diagnostic = Diagnostic::new(Code::BadConfiguration, place.of(Some("version")), message);
             self.report(diagnostic.help("write three numbers, such as \"1.4.0\""));
         }
@@ -91,7 +105,8 @@ impl<'p> Expander<'p, '_, '_> {
             _ => (Code::BrokenRule, resource.problems(&resource.properties)),
         };
         let may_lack_trigger = !has_triggers && self.output.made[*made].has_triggers;
-        for problem in problems.into_iter().filter(|problem| problem.property.is_some() || !may_lack_trigger) {
+        for problem in problems.into_iter().filter(|problem| problem.property.is_some() || !may_lack_trigger)
+        {
             found.push(wording::problem(code, place.of(problem.property.as_deref()), problem));
         }
 
@@ -106,7 +121,8 @@ impl<'p> Expander<'p, '_, '_> {
             },
             (kind, Some(Platform::Windows)) if kind.runs_in_engine() => {
                 let message = format!("`{name}` needs the engine, which runs only on Linux");
-                let help = "on Windows, use a resource from `import module`, or a `resource` with `pwsh` bodies";
+                let help =
+                    "on Windows, use a resource from `import module`, or a `resource` with `pwsh` bodies";
                 found = vec![Diagnostic::new(Code::AgentCannotRun, *type_at, message).help(help)];
             }
             _ => {}
@@ -119,11 +135,16 @@ impl<'p> Expander<'p, '_, '_> {
 
     fn check_use(&mut self, written: &program::Configuration) {
         if self.output.drafts.is_empty() {
-            let diagnostic = Diagnostic::new(Code::BadConfiguration, written.at, format!("`{}` has no resources", written.name));
+            let diagnostic = Diagnostic::new(
+                Code::BadConfiguration,
+                written.at,
+                format!("`{}` has no resources", written.name),
+            );
             self.report(diagnostic.help("every machine would comply with it; add a resource"));
             return;
         }
-        let mut unused: HashSet<&str> = self.output.parameters.iter().map(|(parameter, _)| &*parameter.name).collect();
+        let mut unused: HashSet<&str> =
+            self.output.parameters.iter().map(|(parameter, _)| &*parameter.name).collect();
         for expr in self.output.drafts.iter().flat_map(|draft| draft.resource.exprs()) {
             expr.any(&mut |part| {
                 if let Expr::Parameter(name) = part {
@@ -132,10 +153,12 @@ impl<'p> Expander<'p, '_, '_> {
                 unused.is_empty()
             });
         }
-        let parameters = self.output.parameters.iter().filter(|(parameter, _)| unused.contains(&*parameter.name));
+        let parameters =
+            self.output.parameters.iter().filter(|(parameter, _)| unused.contains(&*parameter.name));
         let diagnostics = parameters.map(|(parameter, at)| {
             let message = format!("the policy parameter `{}` reaches no resource", parameter.name);
-            Diagnostic::new(Code::UnusedPolicyParameter, *at, message).help("setting it would change nothing; use it or remove it")
+            Diagnostic::new(Code::UnusedPolicyParameter, *at, message)
+                .help("setting it would change nothing; use it or remove it")
         });
         for diagnostic in diagnostics.collect::<Vec<_>>() {
             self.report(diagnostic);

@@ -9,7 +9,8 @@ impl Expander<'_, '_, '_> {
     /// Among these drafts, which are in source order.
     pub(super) fn report_conflicts(&mut self, among: &[usize]) {
         let resources = among.iter().map(|draft| &self.output.drafts[*draft].resource);
-        let sound = Claimant::all(resources).filter(|claimant| !self.output.drafts[among[claimant.index]].is_broken);
+        let sound =
+            Claimant::all(resources).filter(|claimant| !self.output.drafts[among[claimant.index]].is_broken);
         for conflict in conflicts(sound) {
             if !self.session.is_full() {
                 self.report(self.conflict(&conflict, among));
@@ -33,12 +34,16 @@ impl Expander<'_, '_, '_> {
         let parties = [draft(&conflict.first), draft(&conflict.second)];
         let [one, other] = parties.map(|draft| &draft.resource.id);
         let message = format!("`{one}` and `{other}` disagree about {conflict}");
-        let mut diagnostic = Diagnostic::new(Code::Conflict, second_at, message).label(second).related(first_at, first);
+        let mut diagnostic =
+            Diagnostic::new(Code::Conflict, second_at, message).label(second).related(first_at, first);
         let mut help = "each would undo the other on every run; change or remove one".to_owned();
         for draft in parties.into_iter().rev().filter(|draft| self.output.made[draft.made].parent.is_some()) {
             let id = &draft.resource.id;
             diagnostic = diagnostic.related(self.outermost(draft.made).at, format!("`{id}` comes from here"));
-            help = format!("to override a component's rule, waive it: `waive {} {{ reason = \"…\" }}`", as_reference(id));
+            help = format!(
+                "to override a component's rule, waive it: `waive {} {{ reason = \"…\" }}`",
+                as_reference(id)
+            );
         }
         diagnostic.help(help)
     }

@@ -32,7 +32,8 @@ impl<'p> Expander<'p, '_, '_> {
         let blocks = std::mem::take(&mut self.output.azure);
         let assignments = std::mem::take(&mut self.output.assignments);
         if let [first, second, ..] = &blocks[..] {
-            let diagnostic = Diagnostic::new(Code::DuplicateName, second.place.at, "a project has one `azure` block");
+            let diagnostic =
+                Diagnostic::new(Code::DuplicateName, second.place.at, "a project has one `azure` block");
             self.report(diagnostic.related(first.place.at, "the first is here"));
         }
         match (blocks.into_iter().next(), assignments.first()) {
@@ -41,17 +42,34 @@ impl<'p> Expander<'p, '_, '_> {
                 self.places.add(Site::Azure { property: None }, place);
             }
             (None, Some(first)) if !self.output.has_gaps => {
-                let diagnostic = Diagnostic::new(Code::Azure, first.block.place.at, "an assignment needs an `azure` block");
-                self.report(diagnostic.help("add `azure { … }` with `project`, `scope`, `location` and `storage_account`"));
+                let diagnostic = Diagnostic::new(
+                    Code::Azure,
+                    first.block.place.at,
+                    "an assignment needs an `azure` block",
+                );
+                self.report(
+                    diagnostic
+                        .help("add `azure { … }` with `project`, `scope`, `location` and `storage_account`"),
+                );
             }
             (None, _) => {}
         }
-        for Assignment { id, description, package, parameters, block: Block { properties, place } } in assignments {
+        for Assignment { id, description, package, parameters, block: Block { properties, place } } in
+            assignments
+        {
             self.output.has_failures |= package.is_err() || parameters.is_err();
             let Ok(properties) = properties else { continue };
             // Stand-ins, so that the block's other rules are still judged.
-            let (package, parameters) = (package.unwrap_or(PackageRef::Configuration(0)), parameters.unwrap_or_default());
-            let checked = azure::Assignment::check(&*id, description, package, parameters, &properties, project.azure.as_ref());
+            let (package, parameters) =
+                (package.unwrap_or(PackageRef::Configuration(0)), parameters.unwrap_or_default());
+            let checked = azure::Assignment::check(
+                &*id,
+                description,
+                package,
+                parameters,
+                &properties,
+                project.azure.as_ref(),
+            );
             project.assignments.extend(self.judged(checked, &place));
             self.places.add(Site::Assignment { id, property: None }, place);
         }
@@ -68,7 +86,12 @@ impl<'p> Expander<'p, '_, '_> {
         })
     }
 
-    fn deployed_block(&mut self, arguments: &'p Arguments, declared: &[dscc_model::Property], at: Location) -> Block {
+    fn deployed_block(
+        &mut self,
+        arguments: &'p Arguments,
+        declared: &[dscc_model::Property],
+        at: Location,
+    ) -> Block {
         if let Some((_, late, at)) = self.position.scopes.last().cloned() {
             let properties = Err(self.too_late(&late, at, "what is deployed"));
             return Block { properties, place: Place { at, properties: Vec::new() } };
@@ -89,7 +112,10 @@ impl<'p> Expander<'p, '_, '_> {
         }
         let made = self.make(&written.name, written.at, written.key.as_ref(), None)?;
         let package = written.package.as_ref().ok_or(Reported).and_then(|package| self.package(package));
-        let parameters = written.parameters.as_ref().map_or(Ok(Value::Null), |given| self.evaluate_now(given, "`parameters`"));
+        let parameters = written
+            .parameters
+            .as_ref()
+            .map_or(Ok(Value::Null), |given| self.evaluate_now(given, "`parameters`"));
         let parameters = parameters.map(|given| {
             let entries = given.as_map().into_iter().flatten().filter(|(_, value)| !value.is_null());
             entries.map(|(name, value)| (name.clone(), value.clone())).collect()

@@ -33,12 +33,22 @@ impl Expander<'_, '_, '_> {
         self.spend(at, 1)?;
         match &node.op {
             Op::Value(value) => Ok(Partial::Known(value.clone())),
-            Op::Slot(slot) => if let Held::Value(value) = &self.slots[*slot] { Ok(value.clone()) } else { Err(Reported) },
+            Op::Slot(slot) => {
+                if let Held::Value(value) = &self.slots[*slot] {
+                    Ok(value.clone())
+                } else {
+                    Err(Reported)
+                }
+            }
             Op::Actual => self.late_source(at, Cause::Actual, Vec::new(), |_| Expr::Variable(ACTUAL.into())),
             Op::Read(source, argument) => {
                 let operands = self.evaluate_all(argument.as_deref())?;
-                operands.iter().try_for_each(|operand| self.refuse_secret(operand, at, "say what is to be read"))?;
-                self.late_source(at, Cause::Source(*source), operands, |mut argument| Expr::Read(*source, argument.pop().map(Box::new)))
+                operands
+                    .iter()
+                    .try_for_each(|operand| self.refuse_secret(operand, at, "say what is to be read"))?;
+                self.late_source(at, Cause::Source(*source), operands, |mut argument| {
+                    Expr::Read(*source, argument.pop().map(Box::new))
+                })
             }
             Op::List(items) => self.evaluate_all(items).and_then(|items| self.list(at, items)),
             Op::Map(entries) => {
@@ -50,10 +60,16 @@ impl Expander<'_, '_, '_> {
                 let operand = self.evaluate(operand)?;
                 self.apply(at, vec![operand], |operand| Expr::Unary(*op, only(operand)))
             }
-            Op::Binary(op @ (BinaryOp::And | BinaryOp::Or | BinaryOp::OrElse), sides) => self.lazy(at, *op, sides),
-            Op::Binary(op, sides) => self.evaluate_all(&**sides).and_then(|sides| self.binary(at, *op, sides)),
+            Op::Binary(op @ (BinaryOp::And | BinaryOp::Or | BinaryOp::OrElse), sides) => {
+                self.lazy(at, *op, sides)
+            }
+            Op::Binary(op, sides) => {
+                self.evaluate_all(&**sides).and_then(|sides| self.binary(at, *op, sides))
+            }
             Op::If(parts) => match self.evaluate(&parts[0])? {
-                Partial::Known(condition) => self.evaluate(&parts[if condition == true.into() { 1 } else { 2 }]),
+                Partial::Known(condition) => {
+                    self.evaluate(&parts[if condition == true.into() { 1 } else { 2 }])
+                }
                 condition => {
                     let operands = [vec![condition], self.evaluate_all(&parts[1..])?].concat();
                     self.apply(at, operands, |parts| Expr::If(boxed(parts)))
@@ -62,7 +78,9 @@ impl Expander<'_, '_, '_> {
             Op::Index(parts) => self.evaluate_all(&**parts).and_then(|parts| self.index(at, parts)),
             Op::Field(record, name) => self.evaluate(record).and_then(|record| self.field(at, record, name)),
             Op::For(comprehension) => self.comprehension(at, comprehension),
-            Op::Call(function, arguments) => self.evaluate_all(arguments).and_then(|arguments| self.call(at, *function, arguments)),
+            Op::Call(function, arguments) => {
+                self.evaluate_all(arguments).and_then(|arguments| self.call(at, *function, arguments))
+            }
             Op::Conform(ty, inner) => self.evaluate(inner).and_then(|value| self.conform(at, ty, value)),
             Op::File(path) => {
                 let resolved = self.path(path)?;
@@ -80,7 +98,10 @@ impl Expander<'_, '_, '_> {
     }
 
     /// Goes on after an error, so that the others are found too.
-    fn evaluate_all<'n>(&mut self, nodes: impl IntoIterator<Item = &'n Node>) -> Result<Vec<Partial>, Reported> {
+    fn evaluate_all<'n>(
+        &mut self,
+        nodes: impl IntoIterator<Item = &'n Node>,
+    ) -> Result<Vec<Partial>, Reported> {
         let mut outcome = Ok(());
         let evaluate = |node| self.evaluate(node).map_err(|reported| outcome = Err(reported)).ok();
         let values = nodes.into_iter().filter_map(evaluate).collect();
@@ -124,8 +145,15 @@ impl Expander<'_, '_, '_> {
         })
     }
 
-    fn map_of(&mut self, at: Location, entries: impl IntoIterator<Item = (String, Partial)>) -> Result<Partial, Reported> {
-        self.map(at, entries.into_iter().flat_map(|(key, value)| [Partial::Known(key.into()), value]).collect())
+    fn map_of(
+        &mut self,
+        at: Location,
+        entries: impl IntoIterator<Item = (String, Partial)>,
+    ) -> Result<Partial, Reported> {
+        self.map(
+            at,
+            entries.into_iter().flat_map(|(key, value)| [Partial::Known(key.into()), value]).collect(),
+        )
     }
 
     pub(super) fn text(&mut self, at: Location, parts: Vec<Partial>) -> Result<Partial, Reported> {
@@ -133,7 +161,11 @@ impl Expander<'_, '_, '_> {
         let spliced = |part| if let Expr::Text(parts) = part { parts } else { vec![part] };
         let is_nested = |part: &Expr| matches!(part, Expr::Text(_));
         self.apply(at, parts, |parts| {
-            Expr::Text(if parts.iter().any(is_nested) { parts.into_iter().flat_map(spliced).collect() } else { parts })
+            Expr::Text(if parts.iter().any(is_nested) {
+                parts.into_iter().flat_map(spliced).collect()
+            } else {
+                parts
+            })
         })
     }
 
@@ -151,7 +183,12 @@ impl Expander<'_, '_, '_> {
         }
     }
 
-    pub(super) fn binary(&mut self, at: Location, op: BinaryOp, sides: Vec<Partial>) -> Result<Partial, Reported> {
+    pub(super) fn binary(
+        &mut self,
+        at: Location,
+        op: BinaryOp,
+        sides: Vec<Partial>,
+    ) -> Result<Partial, Reported> {
         if op == BinaryOp::Add && sides.iter().any(|side| side.late().is_some()) {
             if let Some((left, right)) = sides[0].items().zip(sides[1].items()) {
                 return self.list(at, [left, right].concat());
@@ -178,7 +215,12 @@ impl Expander<'_, '_, '_> {
         }
     }
 
-    fn call(&mut self, at: Location, function: Function, arguments: Vec<Partial>) -> Result<Partial, Reported> {
+    fn call(
+        &mut self,
+        at: Location,
+        function: Function,
+        arguments: Vec<Partial>,
+    ) -> Result<Partial, Reported> {
         let count = |count: usize| Ok(Partial::Known(Value::Int(count as i64)));
         match (function, arguments[0].late().map(|late| &late.rest.shape)) {
             (Function::Len, Some(Shape::List(items))) => count(items.len()),
@@ -186,7 +228,9 @@ impl Expander<'_, '_, '_> {
             (Function::Keys, Some(Shape::Map(entries))) => {
                 self.list(at, entries.keys().map(|key| Partial::Known(key.as_str().into())).collect())
             }
-            (Function::Values, Some(Shape::Map(entries))) => self.list(at, entries.values().cloned().collect()),
+            (Function::Values, Some(Shape::Map(entries))) => {
+                self.list(at, entries.values().cloned().collect())
+            }
             _ => self.apply(at, arguments, |arguments| Expr::Call(function, arguments)),
         }
     }
@@ -201,7 +245,10 @@ impl Expander<'_, '_, '_> {
         };
         match (ty.required(), &late.rest.shape) {
             (Type::List(item), Shape::List(items)) => {
-                let items = items.iter().map(|value| self.conform(at, item, value.clone())).collect::<Result<_, _>>()?;
+                let items = items
+                    .iter()
+                    .map(|value| self.conform(at, item, value.clone()))
+                    .collect::<Result<_, _>>()?;
                 self.list(at, items)
             }
             (whole @ (Type::Map(_) | Type::Record(_)), Shape::Map(entries)) => {
@@ -230,8 +277,12 @@ impl Expander<'_, '_, '_> {
     pub(super) fn rounds(&mut self, each: &Each) -> Result<Rounds, Reported> {
         let (source, at) = (self.evaluate(&each.source)?, each.source.at);
         let keyed = |key: Value, value| [Partial::Known(key), value];
-        let listed = source.items().map(|items| (0..).map(Value::Int).zip(items).map(|(key, value)| keyed(key, value)).collect());
-        let known = listed.or_else(|| Some(source.entries()?.into_iter().map(|(key, value)| keyed(key.into(), value)).collect()));
+        let listed = source
+            .items()
+            .map(|items| (0..).map(Value::Int).zip(items).map(|(key, value)| keyed(key, value)).collect());
+        let known = listed.or_else(|| {
+            Some(source.entries()?.into_iter().map(|(key, value)| keyed(key.into(), value)).collect())
+        });
         if let Some(rounds) = known {
             return self.spend(at, 2 * Vec::len(&rounds)).map(|()| Rounds::Known(rounds));
         }
@@ -252,7 +303,8 @@ impl Expander<'_, '_, '_> {
         // A value that was computed outside this loop is pasted into it, and must not be captured.
         let name = &*each.value.name;
         let is_taken = name == ACTUAL || self.position.variables.iter().any(|bound| bound == name);
-        let variable = if is_taken { format!("{name}#{}", self.position.variables.len()) } else { name.to_owned() };
+        let variable =
+            if is_taken { format!("{name}#{}", self.position.variables.len()) } else { name.to_owned() };
         let item = self.late_variable(variable.clone(), &items);
         let round = match (&each.key, each.is_map) {
             (None, _) => [item.clone(), item],
@@ -270,7 +322,10 @@ impl Expander<'_, '_, '_> {
     }
 
     /// The filter and the value of one round; `None` when it is known to be filtered out.
-    fn round(&mut self, Comprehension { filter, body, .. }: &Comprehension) -> Result<Option<[Partial; 2]>, Reported> {
+    fn round(
+        &mut self,
+        Comprehension { filter, body, .. }: &Comprehension,
+    ) -> Result<Option<[Partial; 2]>, Reported> {
         match filter.as_ref().map_or(Ok(Partial::Known(true.into())), |filter| self.evaluate(filter))? {
             Partial::Known(Value::Bool(false)) => Ok(None),
             filter => Ok(Some([filter, self.evaluate(body)?])),
@@ -284,7 +339,9 @@ impl Expander<'_, '_, '_> {
                 let round = self.round(comprehension);
                 self.position.variables.pop();
                 let Some([filter, body]) = round? else { return self.list(at, Vec::new()) };
-                return self.apply(at, vec![Partial::Late(items), filter, body], |parts| Expr::For(variable, boxed(parts)));
+                return self.apply(at, vec![Partial::Late(items), filter, body], |parts| {
+                    Expr::For(variable, boxed(parts))
+                });
             }
         };
         let mut kept = Vec::with_capacity(rounds.len());
@@ -304,10 +361,14 @@ impl Expander<'_, '_, '_> {
         self.call(at, Function::Flatten, vec![lists])
     }
 
-    fn template(&mut self, TemplateCall { path, variables, types }: &TemplateCall) -> Result<Partial, Reported> {
+    fn template(
+        &mut self,
+        TemplateCall { path, variables, types }: &TemplateCall,
+    ) -> Result<Partial, Reported> {
         let (written, record) = (self.evaluate_now(path, "the path of a template"), self.evaluate(variables));
         let (written, record) = (written?, record?);
-        let template = self.inputs.templates.get(written.as_str().unwrap_or_default(), path.at, types, self.session)?;
+        let template =
+            self.inputs.templates.get(written.as_str().unwrap_or_default(), path.at, types, self.session)?;
         let mut slots = Vec::with_capacity(template.slots);
         for name in types.keys() {
             slots.push(Held::Value(self.field(variables.at, record.clone(), name)?));

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use dscc_model::{Expr, Kind, LateScope, Properties, Property, Resource, Size, TriggerKind, Type, Value, dsc, text};
+use dscc_model::{
+    Expr, Kind, LateScope, Properties, Property, Resource, Size, TriggerKind, Type, Value, dsc, text,
+};
 
 use super::late::{Late, Partial};
 use super::references::Target;
@@ -53,20 +55,32 @@ impl<'p> Expander<'p, '_, '_> {
         &self.output.made[self.output.made[made].outermost]
     }
 
-    pub(super) fn instance(&mut self, instance: &'p Instance, tasks: &mut Vec<Task<'p>>) -> Result<(), Reported> {
+    pub(super) fn instance(
+        &mut self,
+        instance: &'p Instance,
+        tasks: &mut Vec<Task<'p>>,
+    ) -> Result<(), Reported> {
         let made = self.make(&instance.name, instance.at, instance.key.as_ref(), instance.title.as_ref())?;
         self.run(&instance.arguments.lets);
         for (trigger, references) in &instance.references {
             self.output.made[made].has_triggers |= trigger.is_some();
             match self.targets(references) {
-                Ok(targets) => self.output.made[made].references.extend(targets.into_iter().map(|target| (*trigger, target))),
+                Ok(targets) => self.output.made[made]
+                    .references
+                    .extend(targets.into_iter().map(|target| (*trigger, target))),
                 Err(Reported) => self.output.has_failures = true,
             }
         }
         let kind = match &instance.of {
             InstanceOf::Builtin(builtin) => Some(Kind::Builtin(builtin)),
             InstanceOf::Imported(imported) => Some(Kind::Imported(imported.clone())),
-            InstanceOf::Script(slot) => if let Held::Kind(kind) = &self.slots[*slot] { Some(kind.clone()) } else { None },
+            InstanceOf::Script(slot) => {
+                if let Held::Kind(kind) = &self.slots[*slot] {
+                    Some(kind.clone())
+                } else {
+                    None
+                }
+            }
             InstanceOf::Component(index) if !self.inputs.program.components[*index].is_endless => {
                 self.enter_component(made, *index, &instance.arguments, tasks);
                 return Ok(());
@@ -141,9 +155,14 @@ impl<'p> Expander<'p, '_, '_> {
     }
 
     fn late_key(&mut self, key: Late, at: Location) -> Result<Partial, Reported> {
-        let is_in_late_loop = self.position.scopes.iter().any(|(scope, ..)| matches!(scope, LateScope::For { .. }));
+        let is_in_late_loop =
+            self.position.scopes.iter().any(|(scope, ..)| matches!(scope, LateScope::For { .. }));
         self.refuse_secret(&Partial::Late(key.clone()), at, "be part of an id")?;
-        if is_in_late_loop { Ok(Partial::Late(key)) } else { Err(self.too_late(&key, at, "a key outside a late `for`")) }
+        if is_in_late_loop {
+            Ok(Partial::Late(key))
+        } else {
+            Err(self.too_late(&key, at, "a key outside a late `for`"))
+        }
     }
 
     /// A late key cannot be part of an id, so the unrolled loops around it tell its instances apart.
@@ -160,7 +179,11 @@ impl<'p> Expander<'p, '_, '_> {
     fn check_id(&mut self, id: &str, key: Option<&str>, at: Location) -> Result<(), Reported> {
         let diagnostic = match key {
             _ if id.len() > limits::ID_BYTES => {
-                let message = format!("the id `{}` would exceed the limit of {} bytes", text::shorten(id, 60), limits::ID_BYTES);
+                let message = format!(
+                    "the id `{}` would exceed the limit of {} bytes",
+                    text::shorten(id, 60),
+                    limits::ID_BYTES
+                );
                 Diagnostic::new(Code::Limit, at, message)
             }
             Some(key) if key.is_empty() || key.contains(char::is_control) => {
@@ -177,17 +200,25 @@ impl<'p> Expander<'p, '_, '_> {
         if first.id != id {
             return wording::case_clash(&first.id, first.at, id, at);
         }
-        let diagnostic = Diagnostic::new(Code::DuplicateName, at, format!("there are two instances named `{id}`"));
+        let diagnostic =
+            Diagnostic::new(Code::DuplicateName, at, format!("there are two instances named `{id}`"));
         match (first.at == at, self.position.scopes.is_empty()) {
-            (true, _) => diagnostic.help("two rounds of the loop give the same key; make it differ, or loop over `unique(…)`"),
+            (true, _) => diagnostic
+                .help("two rounds of the loop give the same key; make it differ, or loop over `unique(…)`"),
             (false, true) => diagnostic.related(first.at, "the first is here"),
-            (false, false) => diagnostic
-                .related(first.at, "the first is here")
-                .help("the package holds every branch that the machine chooses among, so each needs its own name"),
+            (false, false) => diagnostic.related(first.at, "the first is here").help(
+                "the package holds every branch that the machine chooses among, so each needs its own name",
+            ),
         }
     }
 
-    fn enter_component(&mut self, made: MadeId, index: usize, arguments: &Arguments, tasks: &mut Vec<Task<'p>>) {
+    fn enter_component(
+        &mut self,
+        made: MadeId,
+        index: usize,
+        arguments: &Arguments,
+        tasks: &mut Vec<Task<'p>>,
+    ) {
         let component = &self.inputs.program.components[index];
         let mut given = Vec::with_capacity(arguments.values.len());
         for Argument { property, at, value, falls_back } in &arguments.values {
@@ -217,7 +248,8 @@ impl<'p> Expander<'p, '_, '_> {
     fn resource(&mut self, made: MadeId, kind: Kind, instance: &Instance) {
         let mut is_broken = instance.arguments.is_broken;
         let mut properties = Properties::default();
-        let mut place = Place { at: instance.at, properties: Vec::with_capacity(instance.arguments.values.len()) };
+        let mut place =
+            Place { at: instance.at, properties: Vec::with_capacity(instance.arguments.values.len()) };
         for Argument { property, at, value, .. } in &instance.arguments.values {
             let declared = &kind.properties()[*property];
             place.properties.push((declared.name.clone(), *at));
@@ -227,8 +259,12 @@ impl<'p> Expander<'p, '_, '_> {
             }
         }
         if let Some((_, late, at)) = self.position.scopes.last().filter(|_| !kind.runs_in_engine()).cloned() {
-            let message = format!("`{}` runs without the engine, so the machine cannot decide whether it applies", kind.name());
-            let diagnostic = Diagnostic::new(Code::TooLate, instance.at, message).related(at, "it is under this");
+            let message = format!(
+                "`{}` runs without the engine, so the machine cannot decide whether it applies",
+                kind.name()
+            );
+            let diagnostic =
+                Diagnostic::new(Code::TooLate, instance.at, message).related(at, "it is under this");
             self.report_late(&late, diagnostic.help("decide with a `param`, or test inside a `pwsh` body"));
         }
         let copies: usize = self.position.scopes.iter().map(|(_, late, _)| late.steps()).sum();
@@ -251,7 +287,9 @@ impl<'p> Expander<'p, '_, '_> {
         let late = match self.evaluate(node)? {
             Partial::Known(Value::Null) => return Ok(Value::Null.into()),
             Partial::Known(value) if matches!(kind, Kind::Imported(_)) => {
-                return self.conform(at, &declared.ty, Partial::Known(dsc::respell(&declared.ty, &value))).map(Partial::into_expr);
+                return self
+                    .conform(at, &declared.ty, Partial::Known(dsc::respell(&declared.ty, &value)))
+                    .map(Partial::into_expr);
             }
             // A record that was put together elsewhere may still hold null fields.
             whole @ Partial::Known(Value::List(_) | Value::Map(_)) => {
@@ -271,7 +309,9 @@ impl<'p> Expander<'p, '_, '_> {
             let takers = kind.properties().iter().filter(|property| property.takes_secret);
             let help = match wording::names(takers.map(|property| property.name.as_str())) {
                 takers if takers.is_empty() => "reports, or a program's arguments, would show it".into(),
-                takers => format!("reports, or a program's arguments, would show it; a secret can go in {takers}"),
+                takers => {
+                    format!("reports, or a program's arguments, would show it; a secret can go in {takers}")
+                }
             };
             return Err(self.report_late(&late, Diagnostic::new(Code::SecretExposed, at, message).help(help)));
         }
@@ -284,7 +324,13 @@ impl<'p> Expander<'p, '_, '_> {
     }
 
     /// Azure writes a parameter into one property as a string, and that is all that is late without the engine.
-    fn direct_parameter(&mut self, kind: &Kind, declared: &Property, late: &Late, at: Location) -> Result<Expr, Reported> {
+    fn direct_parameter(
+        &mut self,
+        kind: &Kind,
+        declared: &Property,
+        late: &Late,
+        at: Location,
+    ) -> Result<Expr, Reported> {
         let mut expr = &late.rest.expr;
         while let Expr::Conform(_, inner) = expr {
             expr = inner;
@@ -296,7 +342,11 @@ impl<'p> Expander<'p, '_, '_> {
         let (what, help) = match expr {
             Expr::Parameter(_) if is_text(&declared.ty) => return Ok(expr.clone()),
             Expr::Parameter(_) => (
-                format!("a policy parameter cannot set `{}`, which is {}", declared.name, wording::ty(&declared.ty)),
+                format!(
+                    "a policy parameter cannot set `{}`, which is {}",
+                    declared.name,
+                    wording::ty(&declared.ty)
+                ),
                 "Azure can write only a string; use a `param`, or a `pwsh` resource with a string property",
             ),
             _ => (

@@ -66,23 +66,41 @@ impl Partial {
     pub fn into_expr(self) -> Expr {
         match self {
             Self::Known(value) => Expr::Value(value),
-            Self::Late(late) => Rc::try_unwrap(late.rest).map_or_else(|shared| shared.expr.clone(), |rest| rest.expr),
+            Self::Late(late) => {
+                Rc::try_unwrap(late.rest).map_or_else(|shared| shared.expr.clone(), |rest| rest.expr)
+            }
         }
     }
 
     pub fn items(&self) -> Option<Vec<Partial>> {
         match self {
             Self::Known(value) => Some(value.as_list()?.iter().cloned().map(Self::Known).collect()),
-            Self::Late(late) => if let Shape::List(items) = &late.rest.shape { Some(items.clone()) } else { None },
+            Self::Late(late) => {
+                if let Shape::List(items) = &late.rest.shape {
+                    Some(items.clone())
+                } else {
+                    None
+                }
+            }
         }
     }
 
     pub fn entries(&self) -> Option<BTreeMap<String, Partial>> {
         match self {
-            Self::Known(value) => {
-                Some(value.as_map()?.iter().map(|(key, value)| (key.clone(), Self::Known(value.clone()))).collect())
+            Self::Known(value) => Some(
+                value
+                    .as_map()?
+                    .iter()
+                    .map(|(key, value)| (key.clone(), Self::Known(value.clone())))
+                    .collect(),
+            ),
+            Self::Late(late) => {
+                if let Shape::Map(entries) = &late.rest.shape {
+                    Some(entries.clone())
+                } else {
+                    None
+                }
             }
-            Self::Late(late) => if let Shape::Map(entries) = &late.rest.shape { Some(entries.clone()) } else { None },
         }
     }
 
@@ -125,7 +143,9 @@ impl Expander<'_, '_, '_> {
         match late().find(|late| late.rest.is_secret).or_else(|| late().next()) {
             Some(late) => self.defer(at, late.origin, operands, shape, operation).map(Partial::Late),
             None => {
-                let outcome = self.evaluator.evaluate(&operation(operands.into_iter().map(Partial::into_expr).collect()));
+                let outcome = self
+                    .evaluator
+                    .evaluate(&operation(operands.into_iter().map(Partial::into_expr).collect()));
                 self.evaluated(at, outcome).map(Partial::Known)
             }
         }
@@ -171,7 +191,11 @@ impl Expander<'_, '_, '_> {
             (parts, bytes, depth) = (parts + size.items + 1, bytes + size.bytes, depth.max(size.depth + 1));
             let is_text = operand.late().is_some_and(|late| matches!(late.rest.expr, Expr::Text(_)));
             text_depth = text_depth.max(size.depth + usize::from(!is_text));
-            let within = EvalError::check(parts, limits::LATE_PARTS, "parts in an expression that the machine finishes");
+            let within = EvalError::check(
+                parts,
+                limits::LATE_PARTS,
+                "parts in an expression that the machine finishes",
+            );
             self.evaluated(at, within.and(EvalError::check_string(bytes)))?;
         }
         let expr = operation(operands.into_iter().map(Partial::into_expr).collect());
@@ -183,11 +207,15 @@ impl Expander<'_, '_, '_> {
             _ => {}
         }
         if depth >= DEPTH {
-            let message = format!("this would exceed the limit of {DEPTH} levels in an expression that the machine finishes");
-            let help = "a long chain of `&&`, `||` or `+` is flat as `all([…])`, `any([…])` or `flatten([…])`";
+            let message = format!(
+                "this would exceed the limit of {DEPTH} levels in an expression that the machine finishes"
+            );
+            let help =
+                "a long chain of `&&`, `||` or `+` is flat as `all([…])`, `any([…])` or `flatten([…])`";
             return Err(self.report(Diagnostic::new(Code::Limit, at, message).help(help)));
         }
-        let late = Late { rest: Rest { expr, is_secret, shape, parts, bytes, depth: depth + 1 }.into(), origin };
+        let late =
+            Late { rest: Rest { expr, is_secret, shape, parts, bytes, depth: depth + 1 }.into(), origin };
         self.spend(at, late.steps()).map(|()| late)
     }
 
@@ -196,7 +224,11 @@ impl Expander<'_, '_, '_> {
         self.evaluated(at, outcome)
     }
 
-    pub(super) fn evaluated<T>(&mut self, at: Location, outcome: Result<T, EvalError>) -> Result<T, Reported> {
+    pub(super) fn evaluated<T>(
+        &mut self,
+        at: Location,
+        outcome: Result<T, EvalError>,
+    ) -> Result<T, Reported> {
         outcome.map_err(|error| match wording::evaluation(at, error) {
             diagnostic if self.evaluator.is_exhausted() => self.halt(diagnostic),
             diagnostic => self.report(diagnostic),
@@ -228,11 +260,19 @@ impl Expander<'_, '_, '_> {
     }
 
     pub(super) fn too_late(&mut self, late: &Late, at: Location, what: &str) -> Reported {
-        self.report_late(late, Diagnostic::new(Code::TooLate, at, format!("{what} must be known at build time")))
+        self.report_late(
+            late,
+            Diagnostic::new(Code::TooLate, at, format!("{what} must be known at build time")),
+        )
     }
 
     /// `place` completes "a secret cannot …".
-    pub(super) fn refuse_secret(&mut self, value: &Partial, at: Location, place: &str) -> Result<(), Reported> {
+    pub(super) fn refuse_secret(
+        &mut self,
+        value: &Partial,
+        at: Location,
+        place: &str,
+    ) -> Result<(), Reported> {
         let Some(late) = value.late().filter(|late| late.rest.is_secret) else { return Ok(()) };
         let diagnostic = Diagnostic::new(Code::SecretExposed, at, format!("a secret cannot {place}"));
         Err(self.report_late(late, diagnostic.help("reports would show it, or what follows from it")))

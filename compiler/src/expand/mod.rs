@@ -50,7 +50,8 @@ pub fn expand(inputs: Inputs, session: &mut Session) -> (Option<Project>, Places
         output: Output::default(),
     };
     expander.run(&program.globals);
-    let configurations: Vec<_> = program.configurations.iter().map(|written| expander.configuration(written)).collect();
+    let configurations: Vec<_> =
+        program.configurations.iter().map(|written| expander.configuration(written)).collect();
     let mut project = Project::default();
     let deployed = if purpose == Purpose::Run { Ok(()) } else { expander.deployment(&mut project) };
     let configurations = deployed.and(configurations.into_iter().collect());

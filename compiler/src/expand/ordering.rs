@@ -57,7 +57,10 @@ impl Expander<'_, '_, '_> {
             let Some((at, label)) = steps.next() else { continue };
             let message = match &cycle[..] {
                 [only] => format!("`{}` waits for itself", id(only)),
-                _ => format!("these resources wait for each other: {}", graph::show_cycle(cycle.iter().map(id))),
+                _ => format!(
+                    "these resources wait for each other: {}",
+                    graph::show_cycle(cycle.iter().map(id))
+                ),
             };
             let first = Diagnostic::new(Code::DependencyCycle, at, message).label(label);
             let diagnostic = steps.fold(first, |diagnostic, (at, label)| diagnostic.related(at, label));
@@ -85,7 +88,9 @@ pub fn link(drafts: &mut [Draft], edges: &[Vec<Edge>], order: &[usize]) -> Vec<u
         let own = || edges[draft].iter().map(|edge| (edge.trigger, survivor[edge.to]));
         let heard = own().filter(|(trigger, _)| trigger.is_some()).map(|(trigger, to)| (trigger, first[to]));
         let mut own: Vec<_> = own().chain(heard).collect();
-        let is_in_time = |(trigger, to): &(Option<_>, usize)| rank[*to] + usize::from(trigger.is_some()) <= rank[first[draft]];
+        let is_in_time = |(trigger, to): &(Option<_>, usize)| {
+            rank[*to] + usize::from(trigger.is_some()) <= rank[first[draft]]
+        };
         if own.iter().all(is_in_time) {
             survivor[draft] = first[draft];
             own.retain(|(_, to)| *to != first[draft]);
@@ -113,7 +118,8 @@ struct Identity<'r>(&'r Resource);
 impl PartialEq for Identity<'_> {
     fn eq(&self, Self(other): &Self) -> bool {
         let own = self.0;
-        (&own.properties, &own.scopes, &own.item_name, &own.kind) == (&other.properties, &other.scopes, &other.item_name, &other.kind)
+        (&own.properties, &own.scopes, &own.item_name, &own.kind)
+            == (&other.properties, &other.scopes, &other.item_name, &other.kind)
     }
 }
 

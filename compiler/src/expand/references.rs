@@ -46,7 +46,9 @@ impl<'p> Expander<'p, '_, '_> {
         const CHOICE: &str = "which instances are referred to";
         match references {
             References::One(reference) => targets.push(self.target(reference)?),
-            References::All(all) => return all.iter().map(|one| self.collect(one, targets)).fold(Ok(()), Result::and),
+            References::All(all) => {
+                return all.iter().map(|one| self.collect(one, targets)).fold(Ok(()), Result::and);
+            }
             References::Let(slot, at) => {
                 let Held::References(held) = &self.slots[*slot] else { return Err(Reported) };
                 targets.extend_from_slice(held);
@@ -60,7 +62,8 @@ impl<'p> Expander<'p, '_, '_> {
                 Rounds::Known(rounds) => {
                     for round in rounds {
                         self.start_round(each, round);
-                        let is_kept = filter.as_ref().map(|filter| self.evaluate_now(filter, CHOICE)).transpose()?;
+                        let is_kept =
+                            filter.as_ref().map(|filter| self.evaluate_now(filter, CHOICE)).transpose()?;
                         if is_kept != Some(Value::Bool(false)) {
                             self.collect(body, targets)?;
                         }
@@ -108,7 +111,13 @@ impl<'p> Expander<'p, '_, '_> {
         made.map(|made| if made.is_opaque { Err(Reported) } else { Ok(made.drafts.clone()) }).collect()
     }
 
-    fn step(&mut self, target: &Target, component: Option<MadeId>, name: &str, key: &Key) -> Result<Vec<MadeId>, Reported> {
+    fn step(
+        &mut self,
+        target: &Target,
+        component: Option<MadeId>,
+        name: &str,
+        key: &Key,
+    ) -> Result<Vec<MadeId>, Reported> {
         if component.is_some_and(|component| self.output.made[component].is_opaque) {
             return Err(Reported);
         }
@@ -120,15 +129,22 @@ impl<'p> Expander<'p, '_, '_> {
             // The items of a late `for` are all in one instance.
             Key::Late(_) if group.iter().all(|id| made(id).has_late_key) => Ok(group.to_vec()),
             Key::Late(late) => {
-                let diagnostic = Diagnostic::new(Code::TooLate, target.at, "the key in a reference must be known at build time");
+                let diagnostic = Diagnostic::new(
+                    Code::TooLate,
+                    target.at,
+                    "the key in a reference must be known at build time",
+                );
                 self.position.component = target.component;
-                let reported = self.report_late(late, diagnostic.help(format!("`{name}` alone stands for all of them")));
+                let reported =
+                    self.report_late(late, diagnostic.help(format!("`{name}` alone stands for all of them")));
                 self.position.component = None;
                 Err(reported)
             }
             Key::Known(key) => {
                 let id = self.id(component, name, Some(key));
-                if let Some(found) = self.output.ids.get(&id.to_lowercase()).filter(|found| made(found).id == id) {
+                if let Some(found) =
+                    self.output.ids.get(&id.to_lowercase()).filter(|found| made(found).id == id)
+                {
                     return Ok(vec![*found]);
                 }
                 if self.output.has_gaps || self.session.has_reported(target.at) {
@@ -139,13 +155,18 @@ impl<'p> Expander<'p, '_, '_> {
                 let help = match text::closest(key, keys()) {
                     _ if group.is_empty() => format!("no `{name}` was made at all"),
                     _ if group.iter().any(|id| made(id).has_late_key) => {
-                        format!("its keys are known only on the machine; `{name}` alone stands for all of them")
+                        format!(
+                            "its keys are known only on the machine; `{name}` alone stands for all of them"
+                        )
                     }
                     Some(close) => format!("did you mean the key {}?", dscc_dsl::quote(close)),
                     None => format!("the keys are {}", crate::wording::names(keys())),
                 };
                 let message = format!("there is no instance `{}`", text::shorten(&id, 200));
-                Err(self.report_in(target.component, Diagnostic::new(Code::NoSuchInstance, target.at, message).help(help)))
+                Err(self.report_in(
+                    target.component,
+                    Diagnostic::new(Code::NoSuchInstance, target.at, message).help(help),
+                ))
             }
         }
     }
@@ -161,15 +182,24 @@ impl<'p> Expander<'p, '_, '_> {
         }
         let settings = settings?;
         let until = settings.text("until").map(Date::parse).transpose().map_err(|why| {
-            self.report(Diagnostic::new(Code::BadValue, place.of(Some("until")), format!("`until` is wrong: {why}")))
+            self.report(Diagnostic::new(
+                Code::BadValue,
+                place.of(Some("until")),
+                format!("`until` is wrong: {why}"),
+            ))
         });
         let reason = settings.text("reason").unwrap_or_default().trim();
         if reason.is_empty() {
-            let diagnostic = Diagnostic::new(Code::BadWaiver, place.of(Some("reason")), "a waiver needs a reason");
+            let diagnostic =
+                Diagnostic::new(Code::BadWaiver, place.of(Some("reason")), "a waiver needs a reason");
             return Err(self.report(diagnostic.help("say why the rule does not apply; reports show it")));
         }
         self.spend(target.at, reason.len() / 16)?;
-        self.output.waivers.push(Waived { target, waiver: Waiver { reason: reason.into(), until: until? }, place });
+        self.output.waivers.push(Waived {
+            target,
+            waiver: Waiver { reason: reason.into(), until: until? },
+            place,
+        });
         Ok(())
     }
 
@@ -187,22 +217,33 @@ impl<'p> Expander<'p, '_, '_> {
                 return;
             }
             let mut problem = (breadth == 0 && !self.output.has_gaps).then(|| {
-                Diagnostic::new(Code::BadWaiver, target.at, "this waiver applies to no resource")
-                    .help("what it names is in a branch that is not taken; put the waiver under the same condition")
+                Diagnostic::new(Code::BadWaiver, target.at, "this waiver applies to no resource").help(
+                    "what it names is in a branch that is not taken; put the waiver under the same condition",
+                )
             });
             for index in ranges.into_iter().flatten() {
                 let resource = &mut self.output.drafts[index].resource;
                 match holders[index] {
                     Some((narrowest, first)) if narrowest == breadth => {
-                        let diagnostic = Diagnostic::new(Code::BadWaiver, target.at, format!("`{}` is waived twice", resource.id));
+                        let diagnostic = Diagnostic::new(
+                            Code::BadWaiver,
+                            target.at,
+                            format!("`{}` is waived twice", resource.id),
+                        );
                         problem = Some(diagnostic.related(first, "first waived here"));
                     }
                     Some((narrowest, _)) if narrowest < breadth => {}
-                    _ => (holders[index], resource.waiver) = (Some((breadth, target.at)), Some(waiver.clone())),
+                    _ => {
+                        (holders[index], resource.waiver) = (Some((breadth, target.at)), Some(waiver.clone()))
+                    }
                 }
                 if waiver.until.is_some() && !resource.kind.runs_in_engine() {
-                    let message = format!("`{}` runs without the engine, so its waiver cannot expire", resource.id);
-                    problem = Some(Diagnostic::new(Code::BadWaiver, place.of(Some("until")), message).help("remove `until`"));
+                    let message =
+                        format!("`{}` runs without the engine, so its waiver cannot expire", resource.id);
+                    problem = Some(
+                        Diagnostic::new(Code::BadWaiver, place.of(Some("until")), message)
+                            .help("remove `until`"),
+                    );
                 }
             }
             problem.map(|problem| self.report_in(target.component, problem));

@@ -100,12 +100,14 @@ impl<'p> Expander<'p, '_, '_> {
                 self.slots[*slot] = self.targets(references).map_or(Held::Failed, Held::References);
             }
             Statement::Param(param) => {
-                let value = if param.is_policy { self.policy_parameter(param) } else { self.parameter(param) };
+                let value =
+                    if param.is_policy { self.policy_parameter(param) } else { self.parameter(param) };
                 self.slots[param.binding.slot] = value.map_or(Held::Failed, Held::Value);
             }
             Statement::Default(binding, default) => self.fill_in(binding, default),
             Statement::ResourceType(declared) => {
-                self.slots[declared.binding.slot] = self.resource_type(declared).map_or(Held::Failed, Held::Kind);
+                self.slots[declared.binding.slot] =
+                    self.resource_type(declared).map_or(Held::Failed, Held::Kind);
             }
             Statement::Instance(instance) => return self.instance(instance, tasks),
             Statement::Waive(waive) => return self.waive(waive),
@@ -114,7 +116,11 @@ impl<'p> Expander<'p, '_, '_> {
                 match self.rounds(each)? {
                     Rounds::Known(rounds) => tasks.push(Task::Rounds(each, body, rounds.into_iter())),
                     Rounds::Late { variable, items } => {
-                        self.enter_scope(LateScope::For { variable, items: items.rest.expr.clone() }, items, each.source.at)?;
+                        self.enter_scope(
+                            LateScope::For { variable, items: items.rest.expr.clone() },
+                            items,
+                            each.source.at,
+                        )?;
                         tasks.push(Task::Statements(body));
                     }
                 }
@@ -127,7 +133,10 @@ impl<'p> Expander<'p, '_, '_> {
         Ok(())
     }
 
-    fn parameter(&mut self, Param { binding, ty, default, is_for_configurations, .. }: &Param) -> Result<Partial, Reported> {
+    fn parameter(
+        &mut self,
+        Param { binding, ty, default, is_for_configurations, .. }: &Param,
+    ) -> Result<Partial, Reported> {
         if check::is_nothing(ty) {
             return Err(Reported);
         }
@@ -143,28 +152,41 @@ impl<'p> Expander<'p, '_, '_> {
                 self.evaluated(binding.at, given)
             }
             (None, Some(default)) => self.evaluate_now(default, "a parameter's default"),
-            (None, None) if is_needed => Err(self.report(parameters::missing(&binding.name, ty, Some(binding.at)))),
+            (None, None) if is_needed => {
+                Err(self.report(parameters::missing(&binding.name, ty, Some(binding.at))))
+            }
             (None, None) => Err(Reported),
         };
         value.map(Partial::Known)
     }
 
-    fn policy_parameter(&mut self, Param { binding, ty, default, description, .. }: &Param) -> Result<Partial, Reported> {
-        let default = default.as_ref().map(|default| self.evaluate_now(default, "a parameter's default")).transpose();
+    fn policy_parameter(
+        &mut self,
+        Param { binding, ty, default, description, .. }: &Param,
+    ) -> Result<Partial, Reported> {
+        let default =
+            default.as_ref().map(|default| self.evaluate_now(default, "a parameter's default")).transpose();
         self.output.has_failures |= default.is_err();
         let name = binding.name.to_string();
-        let parameter = Parameter { name: name.clone(), ty: ty.clone(), default: default?, description: description.clone() };
+        let parameter = Parameter {
+            name: name.clone(),
+            ty: ty.clone(),
+            default: default?,
+            description: description.clone(),
+        };
         self.output.parameters.push((parameter, binding.at));
-        self.late_source(binding.at, Cause::PolicyParameter(binding.name.clone()), Vec::new(), |_| Expr::Parameter(name))
+        self.late_source(binding.at, Cause::PolicyParameter(binding.name.clone()), Vec::new(), |_| {
+            Expr::Parameter(name)
+        })
     }
 
     fn fill_in(&mut self, binding: &Binding, default: &Node) {
         let value = match self.slots[binding.slot].clone() {
             Held::Unset | Held::UnlessNull(Partial::Known(Value::Null)) => self.evaluate(default),
             Held::UnlessNull(known @ Partial::Known(_)) => Ok(known),
-            Held::UnlessNull(late) => {
-                self.evaluate(default).and_then(|default| self.binary(binding.at, BinaryOp::OrElse, vec![late, default]))
-            }
+            Held::UnlessNull(late) => self
+                .evaluate(default)
+                .and_then(|default| self.binary(binding.at, BinaryOp::OrElse, vec![late, default])),
             _ => return,
         };
         self.set(binding, value);
@@ -173,12 +195,17 @@ impl<'p> Expander<'p, '_, '_> {
     fn resource_type(&mut self, declared: &'p ResourceType) -> Result<Kind, Reported> {
         self.run(&declared.lets);
         let with_default = |(property, default): &(dscc_model::Property, Option<Node>)| {
-            let default = default.as_ref().map(|default| self.evaluate_now(default, "a property's default")).transpose()?;
-            let presence = default.filter(|value| !value.is_null()).map_or(property.presence.clone(), Presence::Default);
+            let default = default
+                .as_ref()
+                .map(|default| self.evaluate_now(default, "a property's default"))
+                .transpose()?;
+            let presence =
+                default.filter(|value| !value.is_null()).map_or(property.presence.clone(), Presence::Default);
             Ok(dscc_model::Property { presence, ..property.clone() })
         };
         let properties: Vec<_> = declared.properties.iter().map(with_default).collect();
-        let timeout = declared.timeout.as_ref().map(|timeout| self.evaluate_now(timeout, "`timeout`")).transpose()?;
+        let timeout =
+            declared.timeout.as_ref().map(|timeout| self.evaluate_now(timeout, "`timeout`")).transpose()?;
         let timeout = timeout.and_then(|timeout| scalars::duration(timeout.as_str()?).ok());
         let script = ScriptType {
             name: declared.binding.name.to_string(),

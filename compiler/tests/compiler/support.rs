@@ -1,0 +1,97 @@
+use std::path::Path;
+
+use dscc_compiler::{Compilation, Given, Memory, Options, Purpose, compile};
+use dscc_model::{Configuration, Project, Resource, Value};
+
+/// A project in memory.
+#[derive(Clone)]
+pub struct Source {
+    files: Memory,
+    options: Options,
+}
+
+pub fn source(main: &str) -> Source {
+    Source { files: Memory::default().with("main.dsc", main), options: Options::default() }
+}
+
+/// Top-level declarations, then the configuration `Test` around `body`.
+pub fn on(platform: &str, declarations: &str, body: &str) -> Source {
+    source(&format!(
+        "{declarations}\nconfiguration Test {{\n  platform = \"{platform}\"\n  version = \"1.0.0\"\n{body}\n}}\n"
+    ))
+}
+
+pub fn linux(declarations: &str, body: &str) -> Source {
+    on("linux", declarations, body)
+}
+
+impl Source {
+    pub fn file(self, path: &str, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { files: self.files.with(path, bytes), ..self }
+    }
+
+    pub fn given(mut self, given: Given) -> Self {
+        self.options.parameters.push(given);
+        self
+    }
+
+    pub fn param(self, name: &str, text: &str) -> Self {
+        self.given(Given::Text { name: name.into(), text: text.into() })
+    }
+
+    pub fn purpose(mut self, purpose: Purpose) -> Self {
+        self.options.purpose = purpose;
+        self
+    }
+
+    pub fn compile(&self) -> Compilation {
+        compile(Path::new("main.dsc"), &self.files, &self.options)
+    }
+
+    #[track_caller]
+    pub fn project(&self) -> Project {
+        let compilation = self.compile();
+        let rendered = compilation.render(false);
+        compilation.project.unwrap_or_else(|| panic!("it does not compile:\n{rendered}"))
+    }
+
+    #[track_caller]
+    pub fn configuration(&self) -> Configuration {
+        self.project().configurations.remove(0)
+    }
+
+    #[track_caller]
+    pub fn ids(&self) -> Vec<String> {
+        self.configuration().resources.into_iter().map(|resource| resource.id).collect()
+    }
+
+    #[track_caller]
+    pub fn resource(&self, id: &str) -> Resource {
+        let resources = self.configuration().resources;
+        resources
+            .into_iter()
+            .find(|resource| resource.id == id)
+            .unwrap_or_else(|| panic!("there is no `{id}`"))
+    }
+
+    #[track_caller]
+    pub fn value(&self, id: &str, property: &str) -> Value {
+        self.resource(id).properties.value(property).cloned().into()
+    }
+
+    /// Requires just these codes, in order, and a diagnostic that has `phrase` in it.
+    #[track_caller]
+    pub fn reports(&self, codes: &str, phrase: &str) {
+        let compilation = self.compile();
+        let found: Vec<_> = compilation.diagnostics.iter().map(|diagnostic| diagnostic.code.id()).collect();
+        let rendered = compilation.render(false);
+        assert!(
+            found.join(" ") == codes && rendered.contains(phrase),
+            "expected {codes} with {phrase:?}:\n{rendered}"
+        );
+        assert_eq!(
+            compilation.project.is_none(),
+            codes.contains('E') || self.options.purpose == Purpose::Edit
+        );
+    }
+}
