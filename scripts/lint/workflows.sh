@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+git ls-files '*.github/workflows/*.yml' | xargs actionlint
