@@ -1,0 +1,6 @@
+name: machines
+description: Deploys examples/fleet with dscc
+runtime:
+  name: python
+  options:
+    virtualenv: venv
