@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+# For making the .deb, and for reading the manual pages.
+from_debian dpkg-dev groff-base
