@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
 use dscc_model::claims::Object;
-use dscc_model::{Claimant, Configuration, Expr, Late, Reason, Resource, Source, Status, TriggerKind, Value};
+use dscc_model::{Claimant, Configuration, ContentChange, Expr, Late, Reason, Resource, Source, Status, TriggerKind, Value};
 
 use crate::desired::Surroundings;
 use crate::findings::Outcome;
@@ -101,7 +101,10 @@ impl<'a> Native<'a> {
             Err(error) => return self.add_error(verdict, resource, Status::Unknown, &error, Some(desired)),
         };
         verdict.is_fixable |= findings.has_drift();
-        verdict.changes.extend(findings.changes.into_iter().flatten().filter(|change| !self.holds_secret(&change.path)));
+        let is_public = |change: &ContentChange| {
+            !self.holds_secret(&change.path) && !self.secrets.are_in(&change.before)
+        };
+        verdict.changes.extend(findings.changes.into_iter().flatten().filter(is_public));
         for finding in findings.all {
             let phrase = match finding.outcome {
                 _ if finding.is_plain || !desired.is_secret => finding.phrase,

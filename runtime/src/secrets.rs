@@ -49,6 +49,11 @@ impl Secrets {
         phrase
     }
 
+    pub fn are_in(&self, content: &[u8]) -> bool {
+        let content = String::from_utf8_lossy(content);
+        self.seen.borrow().iter().any(|secret| content.contains(secret))
+    }
+
     fn remember(&self, text: String) -> Value {
         let lines = text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_SCRUBBED);
         self.seen.borrow_mut().extend(lines.map(str::to_owned));
