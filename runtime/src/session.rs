@@ -109,9 +109,7 @@ impl<'a> Session<'a> {
         let mut report = verdict.report(resource);
         if report.status.passes() {
             self.setbacks.remove(&resource.id);
-        } else if let Some(setback) =
-            self.setbacks.get(&resource.id).filter(|last| last.status != Status::Unknown)
-        {
+        } else if let Some(setback) = self.setbacks.get(&resource.id) {
             let mut causes = setback.reasons.clone();
             causes.retain(|cause| {
                 cause.code.ends_with(setback.status.word()) && !report.reasons.contains(cause)

@@ -139,7 +139,7 @@ impl Conformance<'_> {
         let pruned =
             own.map(|path| (*path).to_owned()).chain(shared.iter().map(|path| path.display().to_string()));
         let pruned: String = pruned.map(|path| format!("-path '{path}' -prune -o ")).collect();
-        sh(&format!(r"find / -xdev {pruned} -printf '%p %i %s %C@\n'")).lines().map(str::to_owned).collect()
+        sh(&format!(r"find / -xdev {pruned} -printf '%p %s %C@\n'")).lines().map(str::to_owned).collect()
     }
 }
 

@@ -93,7 +93,7 @@ fn build(args: &BuildArgs) -> Result<Exit> {
                 format!("{BOLD}{}{BOLD:#}  {size} kB  {DIM}{hash}{DIM:#}\n", path.display())
             });
             output::styled(&lines.collect::<String>())?;
-            output::note(format_args!("Built {} into {}.", contents(built), folder.display()));
+            output::note(format_args!("Wrote {} to {}.", contents(built), folder.display()));
         } else {
             let packages = packages.map(|(path, it)| json!({ "name": it.name(), "path": path.to_string_lossy(), "contentHash": it.hash() }));
             result["packages"] = packages.collect();
@@ -114,14 +114,14 @@ fn verdict(compilation: &Compilation) -> serde_json::Value {
 fn contents(Built { project, .. }: &Built) -> String {
     let resources = project.configurations.iter().map(|it| it.resources.len()).sum();
     let all = format!(
-        "{} with {}",
+        "{} ({})",
         count(project.configurations.len(), "configuration"),
         count(resources, "resource")
     );
     if project.assignments.is_empty() {
         all
     } else {
-        format!("{all}, and {}", count(project.assignments.len(), "assignment"))
+        format!("{all} and {}", count(project.assignments.len(), "assignment"))
     }
 }
 

@@ -67,7 +67,7 @@ fn a_failed_build_writes_nothing_and_leaves_the_last_one_whole() {
 fn a_build_removes_its_own_stale_outputs_and_nothing_else() {
     let built = hello();
     built.run(&["build"]).exits(0);
-    built.sh("touch dist/notes.txt dist/Other.zip precious; sed -i 's|\"Hello.zip\",|&\"../precious\",|' dist/manifest.json");
+    built.sh("touch dist/notes.txt dist/Other.zip precious; sed -i 's|\"files\": .|&\"../precious\",|' dist/manifest.json");
     let built = built.configuration("", ONE_FILE);
     built.run(&["build"]).exits(0);
     assert_eq!(

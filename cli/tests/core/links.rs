@@ -45,8 +45,8 @@ fn a_fifo_blocks_nothing() {
         r#"
         File file { path = "$DIR/a", content = "x" }
         Line line { path = "$DIR/b", line = "x" }
-        File secret { path = "$DIR/out", content = secret.file("$DIR/c") }"#,
+        File copy { path = "$DIR/out", content = secret.file("$DIR/c") }"#,
     );
     project.sh("mkfifo a b c");
-    project.report("apply").exits(1).has("file=failed line=unknown secret=unknown").says("special file");
+    project.report("apply").exits(1).has("file=failed line=unknown copy=unknown").says("special file");
 }

@@ -94,7 +94,7 @@ impl Attributes {
 fn copy_extended_attributes(old: &File, new: &File) -> rustix::io::Result<()> {
     const ACL: &[u8] = b"system.posix_acl_access";
     const NOT_KEPT: [&[u8]; 4] = [b"", b"security.capability", b"security.ima", b"security.evm"];
-    let mut names = match fs::flistxattr(old, &mut [0u8; 0][..]) {
+    let mut names = match fs::flistxattr_query(old) {
         Err(Errno::NOTSUP) => return Ok(()),
         size => vec![0; size?],
     };
