@@ -41,7 +41,7 @@ impl<'a> Planner<'a, '_> {
                     one.needs_rollout = true;
                     (Stage::Withdraw, "it has ended, or is no longer in the source")
                 }
-                None => (Stage::Clear, "its assignment goes, or has gone"),
+                None => (Stage::Clear, "its assignment goes"),
             };
             let change =
                 self.plan.add(Action::Delete, Kind::Exemption, name(&label(mark), &found.id), &found.id);

@@ -1,6 +1,6 @@
 //! Plans the removal of guest assignments that Azure would leave running as they are.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use azure_core::time::{Duration, OffsetDateTime};
 use dscc_emitters::{Binding, Verdict};
@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::change::Stage;
 use super::live::{Live, last_written};
+use super::selection::Selection;
 use super::{Action, Kind, Plan};
 use crate::hierarchy::scope_of;
 use crate::inventory::Inventory;
@@ -96,6 +97,27 @@ impl Guests {
             Result::Ok(is_stale.then_some(stale))
         });
         Ok(try_join_all(confirmed).await?.into_iter().flatten().collect())
+    }
+
+    /// Points out guest assignments that run one of the project's packages on a machine that it does not select,
+    /// under a name that is not the project's. They may be somebody else's, so they stay.
+    pub fn note_lookalikes(&self, bindings: &[Binding], live: &Live, selection: &Selection, inventory: &Inventory, plan: &mut Plan) {
+        let hashes: HashSet<&str> = bindings.iter().map(|binding| &*binding.package_hash).collect();
+        let is_ours = |name| live.definitions.ours().any(|(_, mark)| mark.owns_guest_assignment(name));
+        let foreign = self.0.iter().filter(|(name, _)| !is_ours(name));
+        let mut lookalikes = foreign.flat_map(|(_, guests)| guests).filter(|guest| {
+            let is_unselected = |id| inventory.get(&id).is_some() && !selection.selected.contains_key(&id);
+            guest.content_hash.as_ref().is_some_and(|hash| hashes.contains(&*hash.to_uppercase()))
+                && scope_of(&guest.id).is_some_and(is_unselected)
+        });
+        if let Some(first) = lookalikes.next() {
+            plan.notes.push(format!(
+                "Guest assignments that run this project's package on machines that it does not select, and that are \
+                 not known to be its own: {}, such as {}.",
+                lookalikes.count() + 1,
+                first.id
+            ));
+        }
     }
 }
 

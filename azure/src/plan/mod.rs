@@ -77,9 +77,7 @@ pub async fn deploy(client: &Client, azure: &Azure, desired: &Desired) -> Result
     published.plan(&mut plan, &mut refusals);
     plan_policy(&live, Some(desired), &selection, &mut plan, &mut refusals);
     stale.into_iter().for_each(|guest| guest.plan(&mut plan));
-    let mut abandoned = live.containers();
-    abandoned.remove(&azure.container_id());
-    access::abandon(client, &abandoned, "the project has left that container", &mut plan).await?;
+    guests.note_lookalikes(bindings, &live, &selection, &inventory, &mut plan);
     let grant = desired.reader().filter(|_| !bindings.is_empty());
     Enrolment {
         azure,
@@ -91,6 +89,12 @@ pub async fn deploy(client: &Client, azure: &Azure, desired: &Desired) -> Result
     }
     .plan(&mut plan, &mut refusals)
     .await;
+    let mut abandoned = live.containers();
+    abandoned.remove(&azure.container_id());
+    if let Some(cause) = plan.trust_failure.clone().filter(|_| !abandoned.is_empty()) {
+        refusals.push(Refusal::MoveWithoutTrust { cause });
+    }
+    access::abandon(client, &abandoned, "the project has left that container", &mut plan).await?;
     refuse_if_any(refusals)?;
     Ok(plan.sorted())
 }

@@ -227,7 +227,7 @@ impl<'a> Planner<'a, '_> {
                 continue;
             };
             let change = self.plan.add(Action::Delete, Kind::Role, live_label(live, assignment), &held.id);
-            change.because("the identity that has it goes, or has gone").delete(
+            change.because("its assignment's identity goes").delete(
                 Stage::Disarm,
                 api::ROLES,
                 &held.id,

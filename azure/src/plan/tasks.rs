@@ -123,7 +123,7 @@ impl<'a> Planner<'a, '_> {
                 live_label(self.live, task.assignment()),
                 &task.id,
             );
-            change.because("what it rolled out changes or goes").step(Stage::StopTasks, task.removal());
+            change.because("its assignment changes or goes").step(Stage::StopTasks, task.removal());
         }
     }
 
@@ -153,7 +153,7 @@ impl<'a> Planner<'a, '_> {
                         None => continue,
                     },
                     None if forgotten && !one.needs_rollout => continue,
-                    None => format!("applies it to the machines that exist now, up to {}", remediation.limit),
+                    None => format!("machines that already exist need it (the task stops at {})", remediation.limit),
                 };
                 let request = remediation.request(scope, &unique);
                 let parts = [Some(&*one.label), reference, in_group.then(|| scope.name())];

@@ -72,19 +72,18 @@ fn draw_change(text: &mut Text, change: &Change) {
     package.into_iter().for_each(|line| text.line(6, Style::new(), line));
     change.reasons.iter().for_each(|reason| text.line(6, Style::new(), format_args!("Because {reason}.")));
 
-    // A definition repeats its package's address and hash, and once is enough to read.
-    let field = |difference: &Difference| difference.path.rsplit('.').next().map(str::to_owned);
-    let same =
-        |a: &Difference, b: &Difference| a.before == b.before && a.after == b.after && field(a) == field(b);
-    for (index, difference) in change.differences.iter().enumerate() {
-        let in_rule = |it: &Difference| it.path.starts_with("policyRule");
-        if in_rule(difference) && change.differences[..index].iter().any(|earlier| same(earlier, difference))
-        {
-            continue;
+    // The mark only restates the rest, so it is shown when there is nothing else.
+    let (marks, others): (Vec<_>, Vec<_>) = change.differences.iter().partition(|it| it.path.starts_with("metadata.dscc"));
+    let differences = if others.is_empty() { marks } else { others };
+
+    // The rule repeats its package's address and hash, and once is enough to read.
+    let repeats = |first: &Difference, later: &Difference| {
+        later.path.starts_with("policyRule") && first.before.is_some() && first.after.is_some() && (&first.before, &first.after) == (&later.before, &later.after)
+    };
+    for (index, difference) in differences.iter().enumerate() {
+        if !differences[..index].iter().any(|earlier| repeats(earlier, difference)) {
+            draw_difference(text, difference, differences[index + 1..].iter().filter(|it| repeats(difference, it)).count());
         }
-        let repeats =
-            change.differences[index + 1..].iter().filter(|it| in_rule(it) && same(it, difference)).count();
-        draw_difference(text, difference, repeats);
     }
 }
 

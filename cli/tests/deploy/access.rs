@@ -75,4 +75,7 @@ fn a_failed_look_up_of_trust_grants_and_revokes_nothing_and_fails_the_command() 
     assert!(done.0["trust_failure"].is_string());
     assert_eq!(done.summary(), ["update assignment", "create remediation"]);
     assert_eq!(world.readers(), ["web1"]);
+
+    world.edit(r#""packages""#, r#""elsewhere""#);
+    world.assert_refused(&["moving to another container"]);
 }

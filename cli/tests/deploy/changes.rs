@@ -57,18 +57,12 @@ fn a_package_change_keeps_them_too_and_reaches_machines_that_complied() {
 #[test]
 fn a_changed_engine_is_told_from_a_changed_configuration() {
     let Some(world) = World::deployed() else { return };
-    let pinned = |world: &World| {
-        let files = std::fs::read_dir(world.dir()).unwrap().map(|entry| entry.unwrap().path());
-        files.filter(|path| !path.ends_with("main.dsc")).collect::<Vec<_>>()
-    };
     world.run(&["engine", "pin"]).exits(0);
     world.assert_settled();
-    let [engine] = &pinned(&world)[..] else { panic!("pinning makes one file") };
-    let mut bytes = std::fs::read(engine).unwrap();
-    bytes.push(0);
-    std::fs::write(engine, bytes).unwrap();
-    assert_eq!(world.plan().change("definition")["package_change"], "engine");
-    world.run(&["plan"]).says("Only the engine changed");
+    world.project.sh("{ gunzip -c dscc.engine.gz; echo; } | gzip -1 > other.gz");
+    let plan = world.run(&["plan", "--engine", "other.gz", "--format", "json"]).exits(3).plan();
+    assert_eq!(plan.change("definition")["package_change"], "engine");
+    world.run(&["plan", "--engine", "other.gz"]).says("Only the engine changed");
 }
 
 #[test]

@@ -54,6 +54,22 @@ fn without_a_terminal_or_yes_nothing_changes() {
 }
 
 #[test]
+fn on_a_terminal_only_yes_goes_on() {
+    let Some(world) = World::new() else { return };
+    let Some(script) = dscc_testkit::tool("script") else { return };
+    let answer = |text: &str| {
+        world.project.write("answer", text);
+        let mut terminal = world.azure.command(&script);
+        terminal.args(["--quiet", "--return", "--command", r#""$DSCC" deploy"#, "/dev/null"]);
+        terminal.env("DSCC", env!("CARGO_BIN_EXE_dscc")).env("TERM", "xterm").current_dir(world.dir());
+        world.project.outcome(terminal.stdin(std::fs::File::open(world.project.path("answer")).unwrap()))
+    };
+    answer("y\n").exits(1).says("nothing was changed");
+    world.assert_no_writes();
+    answer("yes\n").exits(0).says_all(&["Type yes", "0/7", "Made 7 changes"]);
+}
+
+#[test]
 fn the_deployed_package_matches_its_hash_and_runs_with_the_assignments_parameters() {
     let Some(world) = World::deployed() else { return };
     let definition = world.only("policyDefinitions");

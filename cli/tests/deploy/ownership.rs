@@ -23,7 +23,9 @@ fn other_peoples_objects_are_listed_as_unowned_and_survive_destroy() {
     world.azure.put(&other_guest, json!({ "properties": guest["properties"].take() }));
     world.azure.put_blob(CONTAINER, "theirs.zip", b"theirs");
 
-    assert_eq!(world.run(&["plan", "--format", "json"]).exits(0).json()["unowned"], json!([id]));
+    let plan = world.run(&["plan", "--format", "json"]).exits(0).json();
+    assert_eq!(plan["unowned"], json!([id]));
+    assert!(plan["notes"].to_string().contains(&other_guest));
     world.run(&["destroy", "--yes", "--delete-packages"]).exits(0).says("is kept");
     assert_eq!(world.only("policyAssignments")["name"], "theirs");
     assert!(text(&world.only("policyDefinitions")["id"]).ends_with("-copy"));
