@@ -142,7 +142,8 @@ fn compare(path: &str, key: &str, before: Option<&Json>, after: Option<&Json>, o
     }
     let none = Map::new();
     // A nested object that comes or goes as a whole is one difference.
-    let is_whole = path.contains('.') && before.xor(after).and_then(Json::as_object).is_some_and(|it| it.len() > 1);
+    let is_whole =
+        path.contains('.') && before.xor(after).and_then(Json::as_object).is_some_and(|it| it.len() > 1);
     let fields = |value| match value {
         None => Some(&none).filter(|_| !is_whole),
         Some(value) => Json::as_object(value),

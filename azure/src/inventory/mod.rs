@@ -14,7 +14,7 @@ use serde_json::Value as Json;
 pub use host::{Host, Need, Readiness};
 pub use survey::{Selection, Standing, Surveyed, survey, survey_azure};
 
-use crate::{Client, Hierarchy, Result};
+use crate::{Client, Error, Hierarchy, Result};
 
 const MACHINES: &str = "resources | where type in~ ('microsoft.compute/virtualmachines', \
     'microsoft.compute/virtualmachinescalesets', 'microsoft.hybridcompute/machines') \
@@ -59,9 +59,12 @@ impl Inventory {
         scopes: impl IntoIterator<Item = &'a Scope>,
     ) -> Result<Self> {
         let subscriptions = hierarchy.subscriptions(scopes);
-        let (mut hosts, mut equipped) = (Vec::new(), BTreeSet::new());
+        let (mut hosts, mut equipped, mut unreadable) = (Vec::new(), BTreeSet::new(), None);
         futures::try_join!(
-            client.graph(&subscriptions, MACHINES, |row: Json| hosts.extend(Host::from_json(&row))),
+            client.graph(&subscriptions, MACHINES, |row: Json| match Host::from_json(&row) {
+                Some(host) => hosts.push(host),
+                None => unreadable = Some(row["id"].to_string()),
+            }),
             client.graph(&subscriptions, EXTENSIONS, |extension: Extension| {
                 if host::is_working_extension(&extension.properties) {
                     let machine = extension.id.rsplitn(3, '/').nth(2);
@@ -69,6 +72,11 @@ impl Inventory {
                 }
             }),
         )?;
+        // Left out, it would look like a machine that has gone.
+        if let Some(id) = unreadable {
+            let problem = format!("has {id}, which is not a machine's id");
+            return Err(Error::BadReply { request: "list the machines".to_owned(), problem });
+        }
         for host in &mut hosts {
             let machine = &mut host.machine;
             let groups = hierarchy.ancestors(&machine.id).map(|group| group.name().to_owned());

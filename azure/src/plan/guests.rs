@@ -101,7 +101,14 @@ impl Guests {
 
     /// Points out guest assignments that run one of the project's packages on a machine that it does not select,
     /// under a name that is not the project's. They may be somebody else's, so they stay.
-    pub fn note_lookalikes(&self, bindings: &[Binding], live: &Live, selection: &Selection, inventory: &Inventory, plan: &mut Plan) {
+    pub fn note_lookalikes(
+        &self,
+        bindings: &[Binding],
+        live: &Live,
+        selection: &Selection,
+        inventory: &Inventory,
+        plan: &mut Plan,
+    ) {
         let hashes: HashSet<&str> = bindings.iter().map(|binding| &*binding.package_hash).collect();
         let is_ours = |name| live.definitions.ours().any(|(_, mark)| mark.owns_guest_assignment(name));
         let foreign = self.0.iter().filter(|(name, _)| !is_ours(name));

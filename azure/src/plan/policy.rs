@@ -227,11 +227,7 @@ impl<'a> Planner<'a, '_> {
                 continue;
             };
             let change = self.plan.add(Action::Delete, Kind::Role, live_label(live, assignment), &held.id);
-            change.because("its assignment's identity goes").delete(
-                Stage::Disarm,
-                api::ROLES,
-                &held.id,
-            );
+            change.because("its assignment's identity goes").delete(Stage::Disarm, api::ROLES, &held.id);
         }
     }
 

@@ -60,7 +60,9 @@ pub enum Refusal {
     )]
     NotDeployed { project: String },
 
-    #[error("the project is moving to another container, and no machine could be given access to it: {cause}")]
+    #[error(
+        "the project is moving to another container, and no machine could be given access to it: {cause}"
+    )]
     MoveWithoutTrust { cause: String },
 
     /// A fault of the source that shows only beside what Azure holds.

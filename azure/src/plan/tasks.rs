@@ -153,7 +153,10 @@ impl<'a> Planner<'a, '_> {
                         None => continue,
                     },
                     None if forgotten && !one.needs_rollout => continue,
-                    None => format!("machines that already exist need it (the task stops at {})", remediation.limit),
+                    None => format!(
+                        "machines that already exist need it (the task stops at {})",
+                        remediation.limit
+                    ),
                 };
                 let request = remediation.request(scope, &unique);
                 let parts = [Some(&*one.label), reference, in_group.then(|| scope.name())];

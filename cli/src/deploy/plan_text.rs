@@ -73,16 +73,24 @@ fn draw_change(text: &mut Text, change: &Change) {
     change.reasons.iter().for_each(|reason| text.line(6, Style::new(), format_args!("Because {reason}.")));
 
     // The mark only restates the rest, so it is shown when there is nothing else.
-    let (marks, others): (Vec<_>, Vec<_>) = change.differences.iter().partition(|it| it.path.starts_with("metadata.dscc"));
+    let (marks, others): (Vec<_>, Vec<_>) =
+        change.differences.iter().partition(|it| it.path.starts_with("metadata.dscc"));
     let differences = if others.is_empty() { marks } else { others };
 
     // The rule repeats its package's address and hash, and once is enough to read.
     let repeats = |first: &Difference, later: &Difference| {
-        later.path.starts_with("policyRule") && first.before.is_some() && first.after.is_some() && (&first.before, &first.after) == (&later.before, &later.after)
+        later.path.starts_with("policyRule")
+            && first.before.is_some()
+            && first.after.is_some()
+            && (&first.before, &first.after) == (&later.before, &later.after)
     };
     for (index, difference) in differences.iter().enumerate() {
         if !differences[..index].iter().any(|earlier| repeats(earlier, difference)) {
-            draw_difference(text, difference, differences[index + 1..].iter().filter(|it| repeats(difference, it)).count());
+            draw_difference(
+                text,
+                difference,
+                differences[index + 1..].iter().filter(|it| repeats(difference, it)).count(),
+            );
         }
     }
 }

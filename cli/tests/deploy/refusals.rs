@@ -18,6 +18,14 @@ fn a_definition_must_be_above_its_assignment() {
 }
 
 #[test]
+fn a_value_for_an_undeclared_parameter_fails_before_any_request() {
+    let Some(mut world) = World::new() else { return };
+    world.edit("{ banner = ", "{ configurationUrl = ");
+    world.assert_refused(&["configurationUrl", "main.dsc"]);
+    assert!(world.azure.exchanges().is_empty());
+}
+
+#[test]
 fn a_provider_must_be_registered() {
     let Some(world) = World::new() else { return };
     world.azure.set_registered(SUBSCRIPTION, "Microsoft.GuestConfiguration", false);

@@ -249,6 +249,9 @@ fn a_partial_inventory_or_an_endless_list_is_an_error() {
     let partial = json!({ "totalRecords": 9, "count": 0, "resultTruncated": "true", "data": [] });
     world.azure.inject(once("POST", "ResourceGraph"), Fault::Reply(Response::of(200, &partial)));
     world.assert_refused(&["cut short"]);
+    let odd = world.azure.add_machine(workspace("web 2"));
+    world.assert_refused(&[&odd]);
+    world.azure.remove(&odd);
 
     let next =
         format!("{}{SCOPE}/providers/Microsoft.Authorization/policyDefinitions", world.azure.arm_endpoint());
