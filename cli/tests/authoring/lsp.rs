@@ -225,7 +225,7 @@ fn an_unsaved_library_is_checked_as_part_of_its_project() {
     assert_eq!(session.write(&source), json!([]));
     assert_eq!(session.editor.shown(&library), json!([]));
 
-    session.project.write(LIBRARY, "let = 1");
+    session.project.write(LIBRARY, "let a = ");
     session.editor.notify("workspace/didChangeWatchedFiles", json!({ "changes": [] }));
     session.editor.open("untitled:Untitled-1", "");
     assert_eq!(each(&session.editor.shown(&library), "code"), ["E0101"]);

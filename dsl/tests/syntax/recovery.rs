@@ -30,7 +30,9 @@ const MISTAKES: &[&str] = &[
     "content = \"say \"hi\" now\"",
     "content = “hello”",
     "content = \"hello'",
-    "content = <<EOF",
+    "content = <<EOF\nSome text.\nEOF\nmode = 0644",
+    "content = @\"\nSome text.\n\"@\nmode = 0644",
+    "names:\n  - git\n  - vim\nmode = 0644",
     "content = \"\"\"hello\"\"\"",
     "content = \"\"\"\n  a\n b\n  \"\"\"",
     "content = '''\n  a\n",
@@ -152,9 +154,9 @@ fn a_half_typed_line_leaves_its_neighbours_whole() {
 
 const TOKENS: &[&str] = &[
     "{", "}", "[", "]", "(", ")", "<", ">", "\"", "'", "\"\"\"", "'''", "${", "$", "\\", "\\u", "\n", "\n  ",
-    "\r", " ", " ", ",", ":", "=", " = ", "?", ".", "..", "|", "-", "!", "+", "//", "///", "#", "/*", ";",
-    "@", "é", "“", "\u{feff}", "a", "File ", "1", "0", "let ", "param ", "for ", " in ", "if ", "else ",
-    "not ", "import ", " as ", "get sh ", "file(", "key ", "type ", "waive ", "list",
+    "\r", " ", " ", ",", ":", "=", " = ", "?", ".", "..", "|", "-", "!", "+", "//", "///", "#", "/*", "<<",
+    "- ", ";", "@", "é", "“", "\u{feff}", "a", "File ", "1", "0", "let ", "param ", "for ", " in ", "if ",
+    "else ", "not ", "import ", " as ", "get sh ", "file(", "key ", "type ", "waive ", "list",
 ];
 
 fn survives(source: &str) {

@@ -63,8 +63,7 @@ impl<'a> Offers<'a> {
                 if let ItemKind::Property(set) = &item.kind { Some(set.name.text.as_str()) } else { None }
             })
             .collect();
-        let braces = owner.and_then(|owner| owner.blocks().next());
-        self.properties(braces.and_then(|braces| self.body(braces.span)), &already_set);
+        self.properties(self.body(block.span), &already_set);
 
         let owner = owner.map(|owner| &owner.kind);
         if matches!(owner, Some(ItemKind::Configuration(_) | ItemKind::Component(_))) {

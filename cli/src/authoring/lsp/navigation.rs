@@ -39,7 +39,9 @@ fn signature(Symbol { name, kind, detail, .. }: &Symbol) -> String {
         SymbolKind::Param => format!("param {name}: {detail}"),
         SymbolKind::Let => format!("let {name}: {detail}"),
         SymbolKind::Property => format!("{name}: {detail}"),
-        SymbolKind::Instance => format!("{detail} {name}"),
+        SymbolKind::Instance | SymbolKind::ResourceType => format!("{detail} {name}"),
+        SymbolKind::Import => format!("import {detail} as {name}"),
+        SymbolKind::Configuration => format!("configuration {name}"),
         _ if detail.is_empty() => name.clone(),
         _ => detail.clone(),
     }

@@ -70,7 +70,7 @@ impl Page {
                 ),
                 (false, [name, meaning]) => writeln!(table, "  {name:width$}  {meaning}"),
                 (false, _) => {
-                    let head = row[..N - 1].join("  ").replace('`', "");
+                    let head = format!("{}: {}", row[0], row[1..N - 1].join(" ")).replace('`', "");
                     write!(table, "  {}\n{}", head.trim_end(), wrap(&row[N - 1], "      "))
                 }
             };

@@ -38,6 +38,7 @@ impl Scene<'_> {
         let labelled = after.starts_with(['"', '\'']) && self.rest.contains('{');
         match first {
             "" => return self.punctuation(),
+            _ if after == ":" => return Some(self.yaml_list(self.rest)),
             "resource" | "data" if labelled => {
                 return terraform(format!("write the type and then a name, without quotes: {FILE_EXAMPLE}"));
             }
@@ -100,9 +101,7 @@ impl Scene<'_> {
             .help("remove it, or add the opening one that it belongs to")
             .replace_with(""),
             "," => self.expected("an item").help("remove the extra comma").replace_with(""),
-            "-" => self
-                .foreign(first, "this looks like YAML")
-                .help(format!("a list is `[\"a\", \"b\"]`, and a resource is {FILE_EXAMPLE}")),
+            "-" => self.yaml_list(first),
             "\"" | "'" => {
                 let name = word(&self.rest[1..]);
                 let quoted = self
@@ -128,6 +127,11 @@ impl Scene<'_> {
         let name = as_name(written);
         let message = if is_quoted { "this name must not be in quotes" } else { NAME_RULE };
         Some(self.foreign(written, message).help(format!("write `{first} {name} {{`")).replace_with(name))
+    }
+
+    fn yaml_list(&self, part: &str) -> SyntaxError {
+        self.foreign(part, "this looks like YAML")
+            .help(format!("a list is `names = [\"a\", \"b\"]`, and a resource is {FILE_EXAMPLE}"))
     }
 
     fn instance(&self, first: &str, after: &str) -> Option<SyntaxError> {

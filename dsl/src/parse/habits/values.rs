@@ -21,8 +21,8 @@ impl Scene<'_> {
             [b'@', b'(', ..] => {
                 let error =
                     self.foreign(&rest[..2], "a list goes in square brackets").help("write `[\"a\", \"b\"]`");
-                match rest[2..].strip_suffix(')') {
-                    Some(inner) => error.fix(self.span(rest), format!("[{inner}]")),
+                match rest[2..].split_once(')').filter(|(inner, _)| !inner.contains('(')) {
+                    Some((inner, _)) => error.fix(self.span(&rest[..inner.len() + 3]), format!("[{inner}]")),
                     None => error,
                 }
             }
