@@ -5,7 +5,7 @@ resource "azurerm_management_group_policy_assignment" "this" {
 
   name                 = each.value.name
   management_group_id  = each.value.scope
-  policy_definition_id = lookup(local.definition_ids, each.key, each.value.definition_id)
+  policy_definition_id = local.definition_ids[each.key]
   display_name         = each.value.display_name
   description          = each.value.description
   metadata             = each.value.metadata
@@ -26,7 +26,7 @@ resource "azurerm_subscription_policy_assignment" "this" {
 
   name                 = each.value.name
   subscription_id      = each.value.scope
-  policy_definition_id = lookup(local.definition_ids, each.key, each.value.definition_id)
+  policy_definition_id = local.definition_ids[each.key]
   display_name         = each.value.display_name
   description          = each.value.description
   metadata             = each.value.metadata
@@ -47,7 +47,7 @@ resource "azurerm_resource_group_policy_assignment" "this" {
 
   name                 = each.value.name
   resource_group_id    = each.value.scope
-  policy_definition_id = lookup(local.definition_ids, each.key, each.value.definition_id)
+  policy_definition_id = local.definition_ids[each.key]
   display_name         = each.value.display_name
   description          = each.value.description
   metadata             = each.value.metadata
@@ -64,7 +64,11 @@ resource "azurerm_resource_group_policy_assignment" "this" {
 }
 
 locals {
-  definition_ids = { for key, it in azurerm_policy_definition.this : key => it.id }
+  # The prerequisites assign a built-in initiative, so they have no definition here.
+  definition_ids = {
+    for key, it in local.assignments :
+    key => contains(keys(local.definitions), key) ? azurerm_policy_definition.this[key].id : it.definition_id
+  }
 
   assigned = merge(
     azurerm_management_group_policy_assignment.this,
