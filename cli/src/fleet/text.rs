@@ -42,7 +42,7 @@ pub fn summary(status: &Status) -> String {
     }
     let rules = status.rules.iter().take(MOST_RULES).map(|rule| {
         let title = rule.title.as_ref().map(|title| format!(": {title}")).unwrap_or_default();
-        format!("{:>4} of {}  {} ({}){title}", rule.failing, rule.reporting, rule.id, rule.assignment)
+        format!("{:>4} of {}  {} ({}){title}", rule.failing, rule.reporting, rule.id, rule.package)
     });
     text.section("Rules that fail", rules.chain(more(status.rules.len(), MOST_RULES)));
     for state in State::ALL.into_iter().filter(|state| !state.passes()) {

@@ -21,7 +21,8 @@ fn browse(world: &World, scenario: &str) {
 
 #[test]
 fn markup_in_a_name_or_a_reason_stays_text() {
-    let Some(world) = World::assigned([workspace("<img src=x onerror=alert(1)>")]) else { return };
+    let Some(world) = World::assigned([workspace("web1")]) else { return };
+    world.rename("web1", "<img src=x onerror=alert(1)>");
     let report = drift("</script><script>alert(2)</script><!--").rule("\"><i>rule", false, "", "&lt;");
     world.azure.run_agents(|_| Some(report.clone()));
     browse(&world, "markup");

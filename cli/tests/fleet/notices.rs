@@ -77,13 +77,14 @@ fn enrolment_is_announced_once_it_is_done() {
 
 #[test]
 fn only_drift_is_announced_by_status_and_names_stay_text() {
-    let Some(world) = World::assigned([workspace("<!channel>[a](b)")]) else { return };
+    let Some(world) = World::assigned([workspace("web1")]) else { return };
+    world.rename("web1", "<!channel>[a](b)");
     let webhooks = Webhooks::new(&world, accept);
     webhooks.run(&world, &["status"]).exits(3);
     world.azure.run_agents(|_| Some(Report::compliant()));
     webhooks.run(&world, &["status"]).exits(0);
     world.azure.run_agents(|_| Some(drift("a reason, which a channel need not see")));
-    webhooks.run(&world, &["status", "--machine", "<!channel>[a](b)"]).exits(3);
+    webhooks.run(&world, &["status", "--machine", "web1"]).exits(3);
     assert!(webhooks.take().is_empty());
     webhooks.run(&world, &["status"]).exits(3);
     assert_payloads("notice_drift", &webhooks.take());

@@ -57,6 +57,11 @@ impl World {
         Some(world)
     }
 
+    /// Gives a machine a name that no id could hold.
+    pub fn rename(&self, machine: &str, name: &str) {
+        self.azure.edit(&workspace(machine).id(), |it| it["name"] = name.into());
+    }
+
     /// Edits the properties of a machine's guest assignment.
     pub fn edit_guest(&self, machine: &str, change: impl FnOnce(&mut Json)) {
         let guests = self.azure.list("guestConfigurationAssignments");

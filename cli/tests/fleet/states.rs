@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use dscc_fake_azure::http::Response;
 use dscc_fake_azure::{Fault, Machine, Report, SCOPE, When};
+use dscc_testkit::host::{Host, Mode, Order};
 use serde_json::{Value as Json, json};
 
 use crate::scene::{DAY, drift, machine_of};
@@ -127,6 +128,37 @@ fn a_pass_by_another_package_or_from_before_the_deploy_does_not_count() {
 }
 
 #[test]
+fn what_the_deployed_package_really_reports_is_understood() {
+    let Some(mut world) = World::new() else { return };
+    let check =
+        r#"Check site["a b"] { assert = fact.file("$DIR/absent").exists, message = "it is missing" }"#;
+    world.edit("  File motd", &format!("  for n in [1] {{ {check} }}\n  File motd"));
+    world.deploy();
+    world.azure.remediate();
+    let package = world.only("guestConfigurationAssignments")["properties"]["guestConfiguration"].take();
+    world.project.write("deployed.zip", world.azure.download(text(&package["contentUri"])).unwrap());
+    let Some(host) = Host::new(world.project.path("deployed.zip")) else { return };
+    let parameter = &package["configurationParameter"][0];
+    let host = host.bind(text(&parameter["name"]), text(&parameter["value"]));
+    let run_agent = || {
+        let mut report = Report::new();
+        for instance in host.run(Mode::Apply, Order::Passes).instances {
+            for reason in &instance.reasons {
+                report =
+                    report.rule(&instance.resource_id, instance.compliant(), &reason.code, &reason.phrase);
+            }
+        }
+        world.azure.run_agents(|_| Some(report.clone()));
+    };
+    run_agent();
+    let rules = world.status(3).has("web1", "drifted", "").of("web1")["rules"].clone();
+    assert_eq!((&rules[0]["id"], &rules[1]), (&json!("site[a b]"), &Json::Null), "{rules}");
+    world.project.write("absent", "");
+    run_agent();
+    world.status(0);
+}
+
+#[test]
 fn a_project_that_was_never_deployed_is_unknown() {
     let Some(world) = World::new() else { return };
     assert!(world.status(1).has("web1", "unknown", "not deployed").notes().contains("dscc deploy"));
@@ -147,6 +179,9 @@ fn what_is_done_in_the_portal_shows() {
     let status = world.status(3);
     status.has("excused", "exempt", "not in the source").has("frozen", "wrong_mode", "stops every change");
     assert!(status.notes().contains("still assigned to 1 machine"), "{}", status.notes());
+
+    world.azure.edit(&exemption, |it| it["properties"]["expiresOn"] = "2020-01-01T00:00:00Z".into());
+    assert_eq!(world.status(3).has("excused", "compliant", "").of("excused")["policy_state"], "Exempt");
 }
 
 #[test]

@@ -76,10 +76,10 @@ impl Case<'_> {
                 (State::WrongMode, format!("{}; run `dscc deploy`", self.modes(mode.as_str())))
             }
             _ if !self.deployed.exists => (State::Unknown, "the assignment is not deployed".to_owned()),
-            _ if self.policy_state() == Some("Exempt") => {
-                (State::Exempt, "Azure holds an exemption that is not in the source".to_owned())
-            }
-            _ => return Ok(()),
+            _ => match self.deployed.exemption(&self.host.machine.id) {
+                Some(why) => (State::Exempt, format!("{why} (an exemption that is not in the source)")),
+                None => return Ok(()),
+            },
         })
     }
 

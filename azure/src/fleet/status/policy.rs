@@ -1,20 +1,24 @@
 //! What Azure Policy holds for one assignment: whether it is deployed, since when, and its policy states.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use azure_core::time::OffsetDateTime;
+use azure_core::time::{OffsetDateTime, parse_rfc3339};
 use azure_mgmt_policyinsights::models::PolicyState;
 use dscc_emitters::{Binding, Mark};
-use dscc_model::azure::Mode;
+use dscc_model::azure::{Mode, Scope};
+use futures::future::try_join_all;
 use serde::{Deserialize, Deserializer};
 use serde_json::Map;
 
+use crate::hierarchy::scope_of;
 use crate::plan::last_written;
 use crate::transport::api;
 use crate::{Client, Result};
 
 pub(super) const LATEST_STATES: &str = "providers/Microsoft.PolicyInsights/policyStates/latest";
+
+const EXEMPT: &str = "Exempt";
 
 pub(super) struct Deployed {
     /// The assignment block's name, shared by all its standings.
@@ -28,6 +32,8 @@ pub(super) struct Deployed {
     pub hash: Option<String>,
     /// Each `complianceState`, by the machine's id in lower case.
     pub states: HashMap<String, Arc<str>>,
+    /// The scope and description of each exemption that holds now.
+    exemptions: Vec<(Scope, String)>,
 }
 
 /// A policy state without its timestamp, since one that lacks a time zone would fail its whole page.
@@ -49,7 +55,6 @@ impl Deployed {
         let mut states = HashMap::new();
         if assignment.is_some() {
             let path = format!("{}/{LATEST_STATES}/queryResults", binding.assignment.scope);
-            let filter = format!("policyAssignmentId eq '{}'", id.to_lowercase().replace('\'', "''"));
             let keep = |Record(record)| {
                 let PolicyState { resource_id, policy_assignment_id, compliance_state, .. } = record;
                 if policy_assignment_id.is_some_and(|found| found.to_lowercase() == id.to_lowercase()) {
@@ -57,7 +62,7 @@ impl Deployed {
                         .extend(resource_id.map(|id| id.to_lowercase()).zip(compliance_state.map(Arc::from)));
                 }
             };
-            client.post_pages(&path, api::POLICY_STATES, Some(&filter), keep).await?;
+            client.post_pages(&path, api::POLICY_STATES, Some(&filter(id)), keep).await?;
         }
         let written = definition.iter().chain(&assignment).filter_map(last_written).max();
         let package = definition.as_ref().map(|it| &it["properties"]["metadata"]["guestConfiguration"]);
@@ -67,8 +72,16 @@ impl Deployed {
             since: written.map(OffsetDateTime::truncate_to_second),
             mode: definition.as_ref().and_then(|definition| Mark::read(definition).ok()??.mode),
             hash: package.and_then(|package| package["contentHash"].as_str()).map(str::to_owned),
+            exemptions: exemptions(client, id, &states).await?,
             states,
         })
+    }
+
+    /// Why Azure exempts a machine. A policy state can outlast its exemption by a day, so it takes both.
+    pub fn exemption(&self, machine: &Scope) -> Option<&str> {
+        self.states.get(machine.folded()).filter(|state| &***state == EXEMPT)?;
+        let covering = self.exemptions.iter().find(|(scope, _)| scope.contains(machine) != Some(false));
+        covering.map(|(_, description)| description.as_str())
     }
 
     /// Whether the definition points to the package that the source builds.
@@ -89,4 +102,30 @@ impl Deployed {
             None
         }
     }
+}
+
+fn filter(assignment: &str) -> String {
+    format!("policyAssignmentId eq '{}'", assignment.to_lowercase().replace('\'', "''"))
+}
+
+/// Reads only the subscriptions that have an exempt machine.
+async fn exemptions(
+    client: &Client,
+    assignment: &str,
+    states: &HashMap<String, Arc<str>>,
+) -> Result<Vec<(Scope, String)>> {
+    let exempt = states.iter().filter(|(_, state)| &***state == EXEMPT);
+    let subscriptions: BTreeSet<_> = exempt.filter_map(|(machine, _)| machine.split('/').nth(2)).collect();
+    let lists = subscriptions.iter().map(async |id| {
+        let path = format!("/subscriptions/{id}/providers/Microsoft.Authorization/policyExemptions");
+        client.list(&path, api::EXEMPTIONS, Some(&filter(assignment))).await
+    });
+    let now = OffsetDateTime::now_utc();
+    let holding = try_join_all(lists).await?.into_iter().flatten().filter_map(|exemption| {
+        let text = |name: &str| exemption["properties"][name].as_str();
+        let holds = text("expiresOn").is_none_or(|end| parse_rfc3339(end).is_ok_and(|end| end > now));
+        let description = text("description").or(text("displayName")).or(exemption["name"].as_str())?;
+        scope_of(exemption["id"].as_str()?).filter(|_| holds).map(|scope| (scope, description.to_owned()))
+    });
+    Ok(holding.collect())
 }

@@ -1,7 +1,7 @@
 //! What `dscc status` reports. Its JSON is a published format.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use azure_core::time::{OffsetDateTime, to_rfc3339};
@@ -160,7 +160,7 @@ pub struct AssignmentStatus {
 
 #[derive(Debug, Serialize)]
 pub struct RuleStatus {
-    pub assignment: Arc<str>,
+    pub package: String,
     pub id: Arc<str>,
     pub title: Option<String>,
     /// How many machines do not pass it.
@@ -304,7 +304,7 @@ impl Status {
             format!(
                 "{} ({}): {} of {}",
                 rule.id,
-                rule.assignment,
+                rule.package,
                 rule.failing,
                 count(rule.reporting, "machine")
             )
@@ -317,29 +317,40 @@ impl Status {
     }
 }
 
+/// Assignments of one configuration share its rules, so a machine counts once for each configuration.
 fn rules(bindings: &[&Binding], machines: &[MachineStatus]) -> Vec<RuleStatus> {
-    let mut by_assignment = BTreeMap::<&Arc<str>, (usize, BTreeMap<&Arc<str>, usize>)>::new();
-    for standing in machines.iter().flat_map(|machine| &machine.assignments) {
-        let (reporting, failing) = by_assignment.entry(&standing.assignment).or_default();
-        *reporting += usize::from(standing.state == State::Compliant || !standing.rules.is_empty());
-        standing.failing().for_each(|id| *failing.entry(id).or_default() += 1);
+    let by_name: BTreeMap<&str, &Binding> =
+        bindings.iter().map(|binding| (&*binding.name, *binding)).collect();
+    let mut reporting = BTreeMap::<&str, usize>::new();
+    let mut failing = BTreeMap::<(&str, &Arc<str>), usize>::new();
+    for machine in machines {
+        let (mut packages, mut failed) = (BTreeSet::new(), BTreeSet::new());
+        for standing in
+            machine.assignments.iter().filter(|it| it.state == State::Compliant || !it.rules.is_empty())
+        {
+            let package = by_name[&*standing.assignment].package_name.as_str();
+            packages.insert(package);
+            failed.extend(standing.failing().map(|id| (package, id)));
+        }
+        packages.into_iter().for_each(|package| *reporting.entry(package).or_default() += 1);
+        failed.into_iter().for_each(|rule| *failing.entry(rule).or_default() += 1);
     }
-    let mut rules = Vec::new();
-    for binding in bindings {
-        let Some((assignment, (reporting, failing))) = by_assignment.remove_entry(&Arc::from(&*binding.name))
-        else {
-            continue;
-        };
-        let resources = binding.package.configuration().resources.iter();
-        let titles: BTreeMap<&str, _> = resources.map(|resource| (&*resource.id, &resource.title)).collect();
-        rules.extend(failing.into_iter().map(|(id, failing)| RuleStatus {
-            assignment: assignment.clone(),
-            id: id.clone(),
-            title: titles.get(&**id).and_then(|title| (*title).clone()),
-            failing,
-            reporting,
-        }));
-    }
+    let packages: BTreeMap<_, _> =
+        bindings.iter().map(|it| (&it.package_hash, it.package.configuration())).collect();
+    let titles: BTreeMap<(&str, &str), &String> = packages
+        .values()
+        .flat_map(|it| {
+            it.resources.iter().filter_map(|rule| Some(((&*it.name, &*rule.id), rule.title.as_ref()?)))
+        })
+        .collect();
+    let describe = |((package, id), failing): ((&str, &Arc<str>), usize)| RuleStatus {
+        package: package.to_owned(),
+        id: id.clone(),
+        title: titles.get(&(package, id)).map(|title| (*title).clone()),
+        failing,
+        reporting: reporting[package],
+    };
+    let mut rules: Vec<_> = failing.into_iter().map(describe).collect();
     rules.sort_by_key(|rule| Reverse(rule.failing));
     rules
 }
