@@ -140,9 +140,9 @@ fn what_the_deployed_package_really_reports_is_understood() {
     let Some(host) = Host::new(world.project.path("deployed.zip")) else { return };
     let parameter = &package["configurationParameter"][0];
     let host = host.bind(text(&parameter["name"]), text(&parameter["value"]));
-    let run_agent = || {
+    let run_agent = |mode| {
         let mut report = Report::new();
-        for instance in host.run(Mode::Apply, Order::Passes).instances {
+        for instance in host.run(mode, Order::Passes).instances {
             for reason in &instance.reasons {
                 report =
                     report.rule(&instance.resource_id, instance.compliant(), &reason.code, &reason.phrase);
@@ -150,11 +150,19 @@ fn what_the_deployed_package_really_reports_is_understood() {
         }
         world.azure.run_agents(|_| Some(report.clone()));
     };
-    run_agent();
-    let rules = world.status(3).has("web1", "drifted", "").of("web1")["rules"].clone();
-    assert_eq!((&rules[0]["id"], &rules[1]), (&json!("site[a b]"), &Json::Null), "{rules}");
+    let failing = || {
+        let rules = world.status(3).has("web1", "drifted", "").of("web1")["rules"].clone();
+        rules.as_array().unwrap().iter().map(|rule| text(&rule["id"]).to_owned()).collect::<Vec<_>>()
+    };
+    run_agent(Mode::Audit);
+    assert_eq!(failing(), ["site[a b]", "motd"]);
+    run_agent(Mode::Apply);
+    assert_eq!(failing(), ["site[a b]"], "though the agent calls it compliant, since its Set returned");
+    let detail =
+        world.run(&["status", "--machine", "web1"]).says("drifted    site[a b]: the check does not hold");
+    assert_eq!(detail.stdout.matches("site[a b]").count(), 1, "{detail}");
     world.project.write("absent", "");
-    run_agent();
+    run_agent(Mode::Apply);
     world.status(0);
 }
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use dscc_emitters::Binding;
+use dscc_model::Status;
 use dscc_model::text::{join, shorten};
 use dscc_package::Role;
 use serde::Deserialize;
@@ -172,7 +173,7 @@ impl Reader {
             rejection: None,
             findings: Vec::new(),
         };
-        let mut verified = Vec::new();
+        let mut second_test = None;
         for resource in report.resources.iter().flatten() {
             let id = match (&resource.resource_id, &resource.properties) {
                 (Some(id), _) | (None, Some(Returned::Named { id })) => id.as_str(),
@@ -184,9 +185,7 @@ impl Reader {
                 guest.rejection = Some(shorten(&join(phrases, " "), LONGEST_PHRASE).into_owned());
             } else if id.starts_with("[DsccVerify]") {
                 guest.report_is_old |= verify_id.is_none_or(|own| !own.eq_ignore_ascii_case(id));
-                if !passes {
-                    self.findings("all resources", passes, resource, &mut verified);
-                }
+                second_test = Some(resource);
             } else if !passes || self.keeps_passes {
                 let configuration = binding.package.configuration();
                 let name = match binding.package.role(id) {
@@ -196,38 +195,75 @@ impl Reader {
                     }
                     Some(Role::Verify) | None => id.to_owned(),
                 };
-                self.findings(&name, passes, resource, &mut guest.findings);
+                self.add_rule(&name, resource, &mut guest.findings);
             }
         }
-        // The last instance tests everything again, so it is news only when nothing else failed.
-        if guest.findings.iter().all(|finding| finding.status.passes()) {
-            guest.findings.append(&mut verified);
-        }
+        second_test.into_iter().for_each(|resource| self.add_second_test(resource, &mut guest.findings));
         guest.findings.shrink_to_fit();
         guest
     }
 
-    fn findings(&mut self, name: &str, passes: bool, resource: &Resource, findings: &mut Vec<Finding>) {
-        use dscc_model::Status::{Compliant, Drifted, Unknown, Waived};
-        let reasons = resource.reasons.as_deref().filter(|reasons| !reasons.is_empty());
-        let reasons = reasons.unwrap_or(&[Reason { code: None, phrase: None }]);
-        let says =
-            |end| reasons.iter().any(|reason| reason.code.as_ref().is_some_and(|code| code.ends_with(end)));
-        let status = match passes {
-            true if says(":waived") => Waived,
-            true => Compliant,
-            false if says(":unknown") || compliance(&resource.compliance_status).is_none() => Unknown,
-            false => Drifted,
-        };
-        for reason in reasons {
-            findings.push(Finding {
-                id: self.text(name),
-                status,
-                code: self.text(reason.code.as_deref().unwrap_or_default()),
-                phrase: self
-                    .text(&shorten(reason.phrase.as_deref().unwrap_or("no reason given"), LONGEST_PHRASE)),
-            });
+    fn finding(&mut self, id: &str, status: Status, reason: &Reason, phrase: Option<&str>) -> Finding {
+        Finding {
+            id: self.text(id),
+            status,
+            code: self.text(reason.code.as_deref().unwrap_or_default()),
+            phrase: self.text(&shorten(phrase.unwrap_or("no reason given"), LONGEST_PHRASE)),
         }
+    }
+
+    fn add_rule(&mut self, id: &str, resource: &Resource, findings: &mut Vec<Finding>) {
+        let says = |status| resource.reasons().iter().any(|reason| reason.status() == Some(status));
+        let status = match compliance(&resource.compliance_status) {
+            Some(true) if says(Status::Waived) => Status::Waived,
+            Some(true) => Status::Compliant,
+            Some(false) if !says(Status::Unknown) => Status::Drifted,
+            _ => Status::Unknown,
+        };
+        findings
+            .extend(resource.reasons().iter().map(|it| self.finding(id, status, it, it.phrase.as_deref())));
+    }
+
+    /// An agent that applies calls every rule compliant whose Set returned. So the package's last instance tests
+    /// them all again, and its reasons name those that are still wrong.
+    fn add_second_test(&mut self, resource: &Resource, findings: &mut Vec<Finding>) {
+        let failed: HashSet<_> =
+            findings.iter().filter(|it| !it.status.passes()).map(|it| it.id.clone()).collect();
+        let named: Vec<_> = resource.reasons().iter().filter_map(|it| Some((it, it.names_rule()?))).collect();
+        if named.is_empty() && failed.is_empty() && compliance(&resource.compliance_status) != Some(true) {
+            return self.add_rule("all resources", resource, findings);
+        }
+        for (reason, (id, status, phrase)) in named.into_iter().filter(|(_, (id, ..))| !failed.contains(*id))
+        {
+            findings.retain(|finding| *finding.id != *id);
+            findings.push(self.finding(id, status, reason, Some(phrase)));
+        }
+    }
+}
+
+impl Resource {
+    /// Never empty.
+    fn reasons(&self) -> &[Reason] {
+        let given = self.reasons.as_deref().filter(|reasons| !reasons.is_empty());
+        given.unwrap_or(&[Reason { code: None, phrase: None }])
+    }
+}
+
+impl Reason {
+    /// The status that ends a code such as `File:File:unknown`.
+    fn status(&self) -> Option<Status> {
+        let word = self.code.as_ref()?.rsplit(':').next()?;
+        Status::ALL.into_iter().find(|status| status.word() == word)
+    }
+
+    /// Splits one of the last instance's phrases: the engine's `motd (drifted): …`, or PowerShell's
+    /// `motd is drifted: …`.
+    fn names_rule(&self) -> Option<(&str, Status, &str)> {
+        let (status, phrase) = (self.status().filter(|status| !status.passes())?, self.phrase.as_ref()?);
+        let marks = [format!(" ({}): ", status.word()), format!(" is {}: ", status.word())];
+        let (id, why) =
+            marks.iter().filter_map(|mark| phrase.split_once(mark)).min_by_key(|(id, _)| id.len())?;
+        Some((id, status, why))
     }
 }
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use azure_core::time::{OffsetDateTime, parse_rfc3339, to_rfc3339};
 use dscc_emitters::{Binding, MachineKind, Verdict};
+use dscc_model::Status;
 use dscc_model::azure::Mode;
 use dscc_model::text::{count, join, shorten};
 
@@ -189,9 +190,9 @@ impl Case<'_> {
 /// What a current report says. A failed rule outweighs an overall "Compliant".
 fn outcome(guest: &Guest) -> (State, Option<&'static str>) {
     let has = |status| guest.findings.iter().any(|finding| finding.status == status);
-    if has(dscc_model::Status::Drifted) {
+    if has(Status::Drifted) || has(Status::Failed) {
         (State::Drifted, None)
-    } else if has(dscc_model::Status::Unknown) {
+    } else if has(Status::Unknown) || has(Status::Skipped) {
         (State::Unknown, None)
     } else if guest.compliant == Some(true) {
         (State::Compliant, None)
