@@ -41,10 +41,14 @@ impl Editor {
             .expect("dscc starts");
         let replies = BufReader::new(server.stdout.take().expect("it is piped"));
         let mut editor = Self { server, replies, counter: 0, diagnostics: HashMap::new() };
-        let snippets =
-            json!({ "textDocument": { "completion": { "completionItem": { "snippetSupport": true } } } });
-        editor.request("initialize", json!({ "capabilities": snippets }));
+        let snippets = json!({ "completion": { "completionItem": { "snippetSupport": true } } });
+        let watching = json!({ "didChangeWatchedFiles": { "dynamicRegistration": true } });
+        editor.request(
+            "initialize",
+            json!({ "capabilities": { "textDocument": snippets, "workspace": watching } }),
+        );
         editor.notify("initialized", json!({}));
+        editor.receive_until(|message| message["method"] == "client/registerCapability");
         editor
     }
 

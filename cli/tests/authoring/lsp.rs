@@ -4,7 +4,7 @@ use dscc_testkit::editor::{Editor, position, uri};
 use dscc_testkit::project::Project;
 use serde_json::{Value, json};
 
-use crate::{DSCC, configuration, project};
+use crate::{DSCC, configuration, files_below, project};
 
 const MAIN: &str = "été 😀/main.dsc";
 const LIBRARY: &str = "été 😀/lib/ssh.dsc";
@@ -273,4 +273,12 @@ fn a_file_can_be_typed_one_character_at_a_time() {
         assert!(session.ask("completion").is_array() && session.ask("documentSymbol").is_array());
     }
     assert_eq!(session.write(&whole), json!([]));
+}
+
+#[test]
+fn every_file_of_every_example_opens_without_a_complaint() {
+    for path in files_below(&dscc_testkit::workspace().join("examples"), "dsc") {
+        let text = std::fs::read_to_string(&path).unwrap();
+        assert_eq!(Editor::start(DSCC.as_ref()).open(&uri(&path), &text), json!([]), "{}", path.display());
+    }
 }

@@ -2,35 +2,27 @@
 //!
 //! Left alone, the block would take its parent's brace, and the error would be at the end of the file.
 
-use super::{Pair, Rule, recognise, span_of};
+use super::{Pair, Rule, span_of};
 use crate::lines;
-
-/// Each one costs a parse of the whole file.
-const MOST_REPAIRS: usize = 4;
 
 /// Indentation says nothing about a brace this far into its line.
 const LONGEST_HEADER: usize = 500;
 
-/// A copy of `source` with a NUL in place of each line end where a brace belongs.
-pub fn mark_forgotten(source: &str) -> Option<String> {
-    let mut marked = None;
-    for _ in 0..MOST_REPAIRS {
-        let Some(line_end) = first_forgotten(source, marked.as_deref().unwrap_or(source)) else { break };
-        marked.get_or_insert_with(|| source.to_owned()).replace_range(line_end..=line_end, "\0");
-    }
-    marked
+/// The offset of the line end where the first forgotten brace belongs.
+pub fn first_forgotten(source: &str, file: &Pair) -> Option<usize> {
+    // A brace can only be missing where the file ends.
+    let mut last_at_each_depth = std::iter::successors(Some(file.clone()), |pair| {
+        pair.clone().into_inner().rfind(|inner| inner.as_rule() != Rule::EOI)
+    });
+    last_at_each_depth.find(|pair| is_braced(pair) && ending(pair) == Some(Rule::missing))?;
+    (file.clone().into_inner().flatten().filter(is_braced))
+        .filter_map(|braced| place_of_brace(source, &braced))
+        .filter(|&line_end| file.as_str().as_bytes()[line_end] != 0)
+        .min()
 }
 
-fn first_forgotten(source: &str, marked: &str) -> Option<usize> {
-    let braced: Vec<_> = (recognise(Rule::file, marked).ok()?.into_inner().flatten())
-        .filter(|pair| matches!(pair.as_rule(), Rule::block | Rule::object | Rule::record))
-        .collect();
-    braced.iter().find(|pair| ending(pair) == Some(Rule::missing))?;
-    braced
-        .iter()
-        .filter_map(|pair| place_of_brace(source, pair))
-        .filter(|&at| marked.as_bytes()[at] != 0)
-        .min()
+fn is_braced(pair: &Pair) -> bool {
+    matches!(pair.as_rule(), Rule::block | Rule::object | Rule::record)
 }
 
 fn ending(braced: &Pair) -> Option<Rule> {

@@ -8,6 +8,8 @@ mod reader;
 mod strings;
 mod types;
 
+use std::borrow::Cow;
+
 use pest::Parser;
 
 use crate::tree::{Argument, Block, Part, Span};
@@ -21,38 +23,40 @@ struct Grammar;
 type Pair<'i> = pest::iterators::Pair<'i, Rule>;
 type Pairs<'i> = pest::iterators::Pairs<'i, Rule>;
 
+/// Each forgotten brace costs another pass over the whole file.
+const MOST_FORGOTTEN_BRACES: usize = 4;
+
 /// Parses a `.dsc` file.
 pub fn parse(source: &str) -> Parsed<Block> {
-    let mut parsed = read(source, source, Rule::file, Reader::block);
-    if !parsed.errors.is_empty()
-        && parsed.errors.iter().all(|error| error.kind != ErrorKind::Limit)
-        && let Some(marked) = braces::mark_forgotten(source)
-    {
-        parsed = read(source, &marked, Rule::file, Reader::block);
+    let mut marked = Cow::Borrowed(source);
+    let mut repairs = 0..MOST_FORGOTTEN_BRACES;
+    loop {
+        let file = recognise(Rule::file, source, &marked);
+        match repairs.next().and_then(|_| braces::first_forgotten(source, file.as_ref().ok()?)) {
+            Some(line_end) => marked.to_mut().replace_range(line_end..=line_end, "\0"),
+            None => return read(source, file, Reader::block),
+        }
     }
-    parsed
 }
 
 /// Parses a template: text with `${…}`, in which `$${` stands for `${` and a backslash is only a backslash.
 pub fn parse_template(source: &str) -> Parsed<Vec<Part>> {
-    read(source, source, Rule::template, Reader::template)
+    read(source, recognise(Rule::template, source, source), Reader::template)
 }
 
 /// Parses `name = value` lines. Comments start with `//` or `#`.
 pub fn parse_parameter_file(source: &str) -> Parsed<Vec<Argument>> {
-    read(source, source, Rule::parameters, Reader::parameters)
+    read(source, recognise(Rule::parameters, source, source), Reader::parameters)
 }
 
-/// `marked` is `source` with the same offsets, and perhaps with marks for forgotten braces.
 fn read<'i, T: Default>(
     source: &'i str,
-    marked: &'i str,
-    rule: Rule,
+    recognised: Result<Pair<'i>, Box<SyntaxError>>,
     build: fn(&mut Reader<'i>, Pair<'i>) -> T,
 ) -> Parsed<T> {
-    match refusal(source).map_or_else(|| recognise(rule, marked), Err) {
+    match recognised {
         Ok(pair) => {
-            let mut reader = Reader::new(source, rule);
+            let mut reader = Reader::new(source, pair.as_rule());
             let tree = build(&mut reader, pair);
             reader.finish(tree)
         }
@@ -60,9 +64,11 @@ fn read<'i, T: Default>(
     }
 }
 
-fn recognise(rule: Rule, text: &str) -> Result<Pair<'_>, Box<SyntaxError>> {
+/// `marked` is `source`, perhaps with a NUL in place of each line end where a brace was forgotten.
+fn recognise<'i>(rule: Rule, source: &str, marked: &'i str) -> Result<Pair<'i>, Box<SyntaxError>> {
+    refusal(source).map_or(Ok(()), Err)?;
     // The grammar accepts everything, so pest only gives up when it runs short of stack.
-    Grammar::parse(rule, text)
+    Grammar::parse(rule, marked)
         .ok()
         .and_then(|mut pairs| pairs.next())
         .ok_or_else(|| Box::new(reader::too_deep(Span::default())))
