@@ -1,0 +1,119 @@
+use dscc_testkit::root::{inside, sh};
+
+use crate::{case, converge, read, refused};
+
+fn rule(service: &str, module: &str, more: &str) -> String {
+    format!(r#"Pam it {{ service = "{service}", type = "auth", module = "{module}", {more} }}"#)
+}
+
+/// Whether the real PAM lets the user `probe` in with this password.
+fn authenticates(password: &str) -> bool {
+    sh(&format!("echo {password} | pamtester sshd probe authenticate >/dev/null 2>&1 && echo yes || true"))
+        == "yes\n"
+}
+
+#[test]
+fn a_rule_inside_a_jump_keeps_logins_working() {
+    inside(|| {
+        sh(
+            "useradd probe; echo probe:horse-battery-7 | chpasswd; sed -i 's/nullok/nodelay/' /etc/pam.d/common-auth",
+        );
+        let faillock = |name, more| {
+            rule("common-auth", "pam_faillock.so", more).replace("Pam it", &format!("Pam {name}"))
+        };
+        converge(&[
+            faillock("a", r#"having = "preauth", control = "requisite", includes = ["deny=2", "nodelay"], before = "pam_unix.so""#),
+            faillock("b", r#"having = "authfail", control = "[default=die]", includes = ["deny=2", "nodelay"], after = "pam_unix.so""#),
+        ].join("\n"));
+        assert!(read("/etc/pam.d/common-auth").contains("[success=2 default=ignore]\tpam_unix.so"));
+        let tries = ["horse-battery-7", "wrong", "wrong", "horse-battery-7"];
+        assert_eq!(tries.map(authenticates), [true, false, false, false]);
+    });
+}
+
+#[test]
+fn a_change_that_would_break_logins_is_refused_from_any_type() {
+    inside(|| {
+        let auth = |more: &str| format!(r#"Line it {{ path = "/etc/pam.d/common-auth", {more} }}"#);
+        refused(
+            &rule("common-auth", "pam_tally2.so", r#"control = "required""#),
+            "pam_tally2.so, which is not installed",
+        );
+        refused(&rule("common-auth", "pam_unix.so", r#"control = "required""#), "would turn everyone away");
+        refused(&rule("common-auth", "pam_deny.so", r#"state = "absent""#), "would accept a wrong password");
+        refused(&rule("sshd", "pam_env.so", r#"control = "[success=9 default=ok]""#), "jumped out of");
+        refused(&auth(r#"line = "auth requierd pam_env.so""#), "is not a PAM rule");
+        refused(&auth(r#"line = "@include nothing""#), "nothing, which does not exist");
+        refused(
+            &auth(r#"line = "auth required pam_env.so", insert_after = '^auth.*pam_unix'"#),
+            "turn everyone away",
+        );
+        refused(r#"File it { path = "/etc/pam.d/common-account", state = "absent" }"#, "would break");
+        converge(&auth(r#"line = "-auth optional pam_absent.so""#));
+    });
+}
+
+#[test]
+fn included_rules_count_but_are_edited_in_their_own_file() {
+    inside(|| {
+        case(&rule("sshd", "pam_unix.so", r#"includes = ["nullok"]"#))
+            .report("test")
+            .exits(0)
+            .says("from /etc/pam.d/common-auth");
+        let before = read("/etc/pam.d/sshd");
+        case(&rule("sshd", "pam_unix.so", r#"excludes = ["nullok"]"#))
+            .report("apply")
+            .exits(3)
+            .says("with that file as `service`");
+        assert_eq!(read("/etc/pam.d/sshd"), before);
+    });
+}
+
+#[test]
+fn what_is_missing_never_passes_unless_asked_to() {
+    inside(|| {
+        for (service, why) in [("nothing", "there is no PAM service"), ("su", "has no rule")] {
+            case(&rule(service, "pam_ldap.so", r#"includes = ["a"]"#)).report("apply").exits(3).says(why);
+            case(&rule(service, "pam_ldap.so", r#"includes = ["a"], if_missing = "pass""#))
+                .report("test")
+                .exits(0);
+        }
+        refused(
+            &rule("su", "pam_env.so", r#"control = "optional", after = "pam_nothing.so""#),
+            "no place after it",
+        );
+        sh("echo 'auth optional pam_ldap.so passwd=hunter2' >>/etc/pam.d/su");
+        let outcome = case(&rule("su", "pam_ldap.so", r#"control = "optional""#)).report("test");
+        assert!(!outcome.exits(3).says("is not installed").stdout.contains("hunter2"));
+    });
+}
+
+#[test]
+fn a_harmful_profile_is_undone_and_local_edits_are_never_forced_away() {
+    inside(|| {
+        let profile = |rule: &str| {
+            let head = "Name: Probe\\nDefault: no\\nPriority: 999\\nAuth-Type: Primary\\nAuth:\\n";
+            sh(&format!("printf '{head}\\t{rule}\\n' >/usr/share/pam-configs/probe"));
+            r#"Pam it { profile = "probe" }"#
+        };
+        refused(profile("required pam_nothing.so"), "needs pam_nothing.so");
+        refused(profile("requisite pam_deny.so"), "the old files were put back");
+        sh("sed -i '/^auth.*pam_unix/i auth optional pam_env.so' /etc/pam.d/common-auth");
+        refused(profile("optional pam_faildelay.so"), "since rules were edited there");
+    });
+}
+
+#[test]
+fn authselect_is_used_where_it_owns_the_files() {
+    inside(|| {
+        // A stand-in with the documented arguments, and the documented form of authselect.conf.
+        sh(r#"mkdir /etc/authselect; echo sssd >/etc/authselect/authselect.conf
+              echo 'auth required pam_unix.so' >/etc/authselect/system-auth
+              ln -s /etc/authselect/system-auth /etc/pam.d/
+              printf '#!/bin/sh\n[ $1 = enable-feature ] && echo $2 >>/etc/authselect/authselect.conf\n' >/usr/bin/authselect
+              chmod +x /usr/bin/authselect"#);
+        refused(&rule("system-auth", "pam_unix.so", r#"includes = ["nodelay"]"#), "use `profile`");
+        converge(r#"Pam it { profile = "with-faillock" }"#);
+        assert_eq!(read("/etc/authselect/authselect.conf"), "sssd\nwith-faillock\n");
+    });
+}
