@@ -165,7 +165,7 @@ fn the_hardening_baseline_has_a_hundred_titled_rules_and_no_script() {
     assert!(built.status.success(), "{built:?}");
     let package =
         dscc_package::Package::open(std::fs::read(folder.path().join("Hardening.zip")).unwrap()).unwrap();
-    let configuration = package.configuration().unwrap();
+    let configuration = package.configuration();
     let titles: BTreeSet<_> = configuration.resources.iter().filter_map(|it| it.title.as_ref()).collect();
     assert!(titles.len() >= 100 && titles.len() == configuration.resources.len());
     for resource in &configuration.resources {
