@@ -15,7 +15,7 @@ install_package() {
   local folder
   folder=$(mktemp -d)
   mkdir "$folder/DEBIAN"
-  printf 'Package: %s\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: empty\n' "$1" >"$folder/DEBIAN/control"
+  printf 'Package: %s\nVersion: 99\nArchitecture: all\nMaintainer: none\nDescription: empty\n' "$1" >"$folder/DEBIAN/control"
   chmod 755 "$folder" "$folder/DEBIAN"
   dpkg-deb --build -Znone "$folder" "$folder.deb"
   dpkg --install "$folder.deb"

@@ -113,11 +113,11 @@ fn a_new_owner_does_not_inherit_setuid() {
 #[test]
 fn cron_runs_the_command_as_it_was_written() {
     inside(|| {
-        let job = r#"Cron it { name = "a", schedule = "@reboot", command = 'printf "%s\n" "$A" >/srv/new; mv /srv/new /srv/out', env = { A = ' 5% "off" ' } }"#;
+        let job = r#"Cron it { name = "a", schedule = "@reboot", command = 'printf "%s\n" "$A" >/srv/new; mv /srv/new /srv/out', env = { A = ' 5% "off"' } }"#;
         converge(job);
         let printed =
             sh("cron; for _ in $(seq 1200); do [ -e /srv/out ] && break; sleep 0.05; done; cat /srv/out");
-        assert_eq!(printed, " 5% \"off\" \n");
+        assert_eq!(printed, " 5% \"off\"\n");
     });
 }
 

@@ -110,6 +110,13 @@ END
               chmod +x $generator"#);
         converge(NEW_PORT);
         assert_eq!(log_in("ops", 2222), "root");
+
+        let _taken = std::net::TcpListener::bind("127.0.0.1:2223").unwrap();
+        case(&NEW_PORT.replace("2222", "2223"))
+            .report("apply")
+            .has("port=failed")
+            .says("put back, and sshd runs");
+        assert_eq!(log_in("ops", 2222), "root");
     });
 }
 

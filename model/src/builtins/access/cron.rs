@@ -113,9 +113,10 @@ fn check(properties: &Properties, problems: &mut Vec<Problem>) {
         let has_both_quotes = value.contains('"') && value.contains('\'');
         if !is_variable_name(name) {
             problems.push(Problem::at("env", format!("{name:?} is not the name of a variable")));
-        } else if has_both_quotes || value.contains(char::is_control) {
-            let message =
-                format!("cron cannot hold {name}: it has a control character, or both kinds of quote");
+        } else if has_both_quotes || value.contains(char::is_control) || value != value.trim_end() {
+            let message = format!(
+                "cron cannot hold {name}: it has a control character, a final space, or both kinds of quote"
+            );
             problems.push(Problem::at("env", message));
         }
     }

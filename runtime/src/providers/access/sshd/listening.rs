@@ -64,6 +64,9 @@ impl Socket {
     pub fn renew(&self, writer: &Writer) -> Result<()> {
         if Self::follows_configuration(writer)? {
             systemd::daemon_reload(writer)?;
+            // A socket cannot start while its service runs. Open sessions outlive the service.
+            let service = self.unit.replace(".socket", ".service");
+            systemd::control(writer, "stop", &service, UNIT_TIMEOUT)?;
             systemd::control(writer, "restart", self.unit, UNIT_TIMEOUT)?;
         }
         Ok(())

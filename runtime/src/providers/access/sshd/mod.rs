@@ -63,10 +63,7 @@ impl Provider for SshdConfig {
             }
         }
         edited.iter().try_for_each(|(path, content)| writer.write(path, content))?;
-        if moves_listeners(judge.wish.keyword) {
-            Socket::active(writer)?.iter().try_for_each(|socket| socket.renew(writer))?;
-        }
-        Ok(())
+        if moves_listeners(judge.wish.keyword) { reload::renew_socket(writer) } else { Ok(()) }
     }
 
     fn finish(&self, writer: &Writer, note: &serde_json::Value) -> Result<()> {

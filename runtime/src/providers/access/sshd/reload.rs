@@ -45,11 +45,27 @@ fn read_note(note: &serde_json::Value) -> Undo {
 
 pub(super) fn finish(writer: &Writer, note: &serde_json::Value) -> Result<()> {
     let Some(daemon) = Daemon::find(writer)? else { return Ok(()) };
-    let Err(failure) = daemon.reload(writer) else { return Ok(()) };
+    daemon.reload(writer).or_else(|failure| roll_back(writer, note, failure, || daemon.revive(writer)))
+}
+
+/// Moves a socket unit to the configured ports. That cannot wait for the reload, since Test judges the socket.
+pub(super) fn renew_socket(writer: &Writer) -> Result<()> {
+    let Some(socket) = Socket::active(writer)? else { return Ok(()) };
+    let note = writer.deferred(KIND)?.unwrap_or_default();
+    socket.renew(writer).or_else(|failure| roll_back(writer, &note, failure, || socket.renew(writer)))
+}
+
+/// Always fails, saying how far it got.
+fn roll_back(
+    writer: &Writer,
+    note: &serde_json::Value,
+    failure: Error,
+    revive: impl FnOnce() -> Result<()>,
+) -> Result<()> {
     restore(writer, read_note(note))
         .map_err(|error| error.context(format!("{failure}; then the restore failed")))?;
     writer.cancel_deferred(KIND)?;
-    Err(match daemon.revive(writer) {
+    Err(match revive() {
         Ok(()) => failure.context("the old files were put back, and sshd runs with them"),
         Err(error) => {
             error.context(format!("{failure}; the old files were put back, but sshd did not take them"))
@@ -120,6 +136,8 @@ impl Daemon {
         match self.unit {
             Some(unit) => {
                 Socket::active(writer)?.iter().try_for_each(|socket| socket.renew(writer))?;
+                // It may have died so often that systemd has given up on it.
+                systemd::control(writer, "reset-failed", unit, UNIT_TIMEOUT)?;
                 systemd::control(writer, "restart", unit, UNIT_TIMEOUT)
             }
             None if self.pid.is_some_and(listening::is_sshd) => self.reload(writer),
