@@ -80,6 +80,17 @@ fn an_sshd_that_dies_after_the_signal_is_brought_back() {
 }
 
 #[test]
+fn an_sshd_that_a_service_resource_restarted_to_death_is_brought_back() {
+    inside_booted(|| {
+        add_administrator("ops");
+        let resources = r#"File it { path = "/etc/ssh/sshd_config.d/a.conf", content = "ListenAddress 192.0.2.1\n" }
+            Service ssh { name = "ssh", restart_on = [it] }"#;
+        case(resources).report("apply").exits(1).says("the old files were put back, and sshd runs");
+        assert_eq!(log_in("ops", 22), "root");
+    });
+}
+
+#[test]
 fn a_reload_that_a_killed_run_left_is_done_by_the_next() {
     inside_booted(|| {
         add_administrator("ops");

@@ -50,6 +50,7 @@ fn only_the_value_changes() {
             "if a; then\n k=2\nelse\n k='2'\nfi\n",
         ),
         ("shell", json!({"value": 2}), "z='\nk=1\n'\n", "z='\nk=1\n'\nk=2\n"),
+        ("shell", json!({"value": 2}), "cat <<'E'\nk=1\nE\n", "cat <<'E'\nk=1\nE\nk=2\n"),
         ("shell", json!({"value": "$z"}), "k=$z\n", "k=\"\\$z\"\n"),
         ("shell", json!({"includes": ["audit=1"]}), "k=\"$k $(a \"b\")\"\n", "k=\"$k $(a \"b\") audit=1\"\n"),
         ("shell", json!({"includes": ["a"]}), "k=a\nk=b\n", "k=a\nk=\"b a\"\n"),
@@ -78,6 +79,7 @@ fn what_cannot_be_edited_faithfully_is_refused() {
     assert_eq!(edit(&one, b"\nz='open\n"), Err(SettingError::Unfinished { line: 2 }));
     assert_eq!(edit(&one, b"k=2 # caf\xe9\n"), Err(SettingError::NotText { line: 1 }));
     assert_eq!(edit(&one, b"# caf\xe9\nk=2\n"), Ok(Some(b"# caf\xe9\nk=1\n".to_vec())));
+    assert_eq!(edit(&one, b"k=1 more\n"), Err(SettingError::SharedLine { line: 1 }));
     let absent = setting("shell", json!({"state": "absent"}));
     assert_eq!(edit(&absent, b"k=2; z=3\n"), Err(SettingError::SharedLine { line: 1 }));
     let item = setting("shell", json!({"includes": ["c"]}));

@@ -43,7 +43,7 @@ pub enum SettingError {
     Unfinished { line: usize },
     #[error("line {line} is not UTF-8, so it cannot be rewritten faithfully")]
     NotText { line: usize },
-    #[error("line {line} holds more than this setting, so it cannot be removed")]
+    #[error("line {line} holds more than this setting, so it is not changed")]
     SharedLine { line: usize },
     #[error("line {line} sets an array, whose items cannot be edited")]
     Array { line: usize },
@@ -105,6 +105,10 @@ impl Document {
                 section.end = index;
                 section.indentation = entry.indentation().into();
                 section.entries.entry(key).or_default().push(entry);
+            } else if let Some(marker) = here_document(text).filter(|_| format == Format::Shell) {
+                let end =
+                    (index..lines.len()).take(LONGEST_VALUE).find(|at| lines.line(*at).trim() == marker);
+                index = end.map_or(index, |end| end + 1);
             }
         }
         Ok(document)
@@ -141,6 +145,12 @@ impl Document {
 }
 
 impl Entry {
+    /// Whether words follow the value, which a shell would run and systemd would take for more of it.
+    pub(super) fn runs_on(&self) -> bool {
+        let next = self.tail.split_whitespace().next().filter(|word| !word.starts_with(['#', ';', '&', '|']));
+        next.is_some_and(|word| !word.contains('='))
+    }
+
     fn indentation(&self) -> &str {
         &self.head[..self.head.len() - self.head.trim_start().len()]
     }
@@ -152,6 +162,12 @@ impl Entry {
         self.head.push_str(&self.raw[..self.raw.len() - rest.len()]);
         Some(Self { value: rest.clone(), raw: rest, ..self })
     }
+}
+
+/// The word that ends a here-document which starts on this line.
+fn here_document(text: &str) -> Option<&str> {
+    let word = text.split_once("<<")?.1.trim_start_matches('-').split_whitespace().next()?;
+    Some(word.trim_matches(['\'', '"', '\\'])).filter(|word| super::super::is_variable_name(word))
 }
 
 fn header(text: &str) -> Option<&str> {
@@ -231,10 +247,8 @@ fn assignment(lines: &Lines, index: usize) -> Result<Option<(String, Entry)>, Se
         if let Some(word) = Word::parse(&source) {
             let tail = source.split_off(word.length);
             let (value, expands, head) = (word.text, word.expands, format!("{before}="));
-            return Ok(Some((
-                key.into(),
-                Entry { lines: index..end, value, expands, head, raw: source, tail },
-            )));
+            let entry = Entry { lines: index..end, value, expands, head, raw: source, tail };
+            return Ok(Some((key.into(), Entry { expands: expands || entry.runs_on(), ..entry })));
         }
         if end < lines.len() {
             source.extend(["\n", &lines.line(end)]);

@@ -152,6 +152,9 @@ impl<'a> SettingEdit<'a> {
             let is_alone = tail.trim_start_matches([' ', '\t', ';']).chars().next().is_none_or(|c| c == '#');
             return if is_alone { Ok(Vec::new()) } else { Err(SettingError::SharedLine { line }) };
         };
+        if entry.runs_on() {
+            return Err(SettingError::SharedLine { line });
+        }
         let is_delimited = match self.document.format {
             Format::Ini => head.contains('='),
             Format::Space => head.ends_with([' ', '\t']),

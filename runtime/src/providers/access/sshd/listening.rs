@@ -87,10 +87,10 @@ pub(super) fn is_sshd(pid: i32) -> bool {
     status.split_once(" (sshd) ").is_some_and(|(_, state)| !state.starts_with('Z'))
 }
 
-/// The port of each listening socket that the process holds, by the socket's inode.
-pub(super) fn listeners(pid: i32) -> BTreeMap<String, u16> {
+/// The port of each listening socket that the process holds, by the socket's inode; `None` when it cannot be seen.
+pub(super) fn listeners(pid: i32) -> Option<BTreeMap<String, u16>> {
     const LISTENING: &str = "0A";
-    let open = std::fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+    let open = std::fs::read_dir(format!("/proc/{pid}/fd")).ok()?.flatten();
     let held: Vec<_> = open.filter_map(|file| std::fs::read_link(file.path()).ok()).collect();
     let tables = ["tcp", "tcp6"].map(|table| std::fs::read_to_string(format!("/proc/{pid}/net/{table}")));
     let listener = |row: &str| {
@@ -102,5 +102,6 @@ pub(super) fn listeners(pid: i32) -> BTreeMap<String, u16> {
         let port = u16::from_str_radix(address.rsplit(':').next()?, 16).ok()?;
         held.contains(&format!("socket:[{inode}]").into()).then(|| (inode.to_owned(), port))
     };
-    tables.iter().flatten().flat_map(|table| table.lines()).filter_map(listener).collect()
+    let rows = tables.iter().flatten().flat_map(|table| table.lines());
+    (!held.is_empty()).then(|| rows.filter_map(listener).collect())
 }

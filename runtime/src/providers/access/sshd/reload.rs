@@ -17,8 +17,13 @@ use crate::{Error, Machine, Program, Result, Writer};
 const KIND: &str = "SshdConfig";
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 
-/// The files that changed since sshd last read them, by path.
-type Undo = BTreeMap<String, Original>;
+#[derive(Default, Serialize, Deserialize)]
+struct Undo {
+    /// Whether sshd ran before the first change.
+    was_running: bool,
+    /// The files that changed since sshd last read them, by path.
+    files: BTreeMap<String, Original>,
+}
 
 #[derive(Serialize, Deserialize)]
 struct Original {
@@ -31,10 +36,13 @@ struct Original {
 /// Asks for the reload, and remembers what `path` holds before it gets `content`.
 pub(in super::super) fn schedule(writer: &Writer, path: &str, content: Option<&[u8]>) -> Result<()> {
     let mut undo = read_note(&writer.deferred(KIND)?.unwrap_or_default());
+    undo.was_running |=
+        Config::current(writer).is_ok_and(|config| listening::daemon(writer, &config).is_some());
     if !writer.holds_secret(path) {
         let current = writer.read(path)?.map_or(Value::Null, |bytes| Value::from_bytes(&bytes));
-        let original = undo.remove(path).map_or(current, |original| original.content);
-        undo.insert(path.into(), Original { content: original, replaced_by: content.map(text::sha256) });
+        let original = undo.files.remove(path).map_or(current, |original| original.content);
+        undo.files
+            .insert(path.into(), Original { content: original, replaced_by: content.map(text::sha256) });
     }
     writer.defer(KIND, "the reload of sshd", serde_json::to_value(undo).unwrap_or_default())
 }
@@ -44,7 +52,7 @@ fn read_note(note: &serde_json::Value) -> Undo {
 }
 
 pub(super) fn finish(writer: &Writer, note: &serde_json::Value) -> Result<()> {
-    let Some(daemon) = Daemon::find(writer)? else { return Ok(()) };
+    let Some(daemon) = Daemon::find(writer, read_note(note).was_running)? else { return Ok(()) };
     daemon.reload(writer).or_else(|failure| roll_back(writer, note, failure, || daemon.revive(writer)))
 }
 
@@ -76,7 +84,7 @@ fn roll_back(
 fn restore(writer: &Writer, undo: Undo) -> Result<()> {
     // Files come back before others go, since a removal is checked against the rest.
     let (kept, added): (Vec<_>, Vec<_>) =
-        undo.into_iter().partition(|(_, original)| !original.content.is_null());
+        undo.files.into_iter().partition(|(_, original)| !original.content.is_null());
     for (path, original) in kept.into_iter().chain(added) {
         if writer.read(&path)?.map(|bytes| text::sha256(&bytes)) != original.replaced_by {
             continue;
@@ -98,14 +106,14 @@ struct Daemon {
 }
 
 impl Daemon {
-    fn find(machine: &Machine) -> Result<Option<Self>> {
+    /// A unit that ran and has failed since counts too: a `Service` may have reloaded it already.
+    fn find(machine: &Machine, was_running: bool) -> Result<Option<Self>> {
         let mut unit = None;
         for name in ["ssh.service", "sshd.service"] {
-            if unit.is_none()
-                && systemd::is_booted(machine)?
-                && Unit::read(machine, name)?.is_running() == Some(true)
-            {
-                unit = Some(name);
+            if unit.is_none() && systemd::is_booted(machine)? {
+                let found = Unit::read(machine, name)?;
+                let has_died = was_running && found.active_state == "failed";
+                unit = (found.is_running() == Some(true) || has_died).then_some(name);
             }
         }
         let pid = listening::daemon(machine, &*Config::current(machine)?);
@@ -117,7 +125,7 @@ impl Daemon {
         let config = Config::current(writer)?;
         // sshd dies of a configuration that it cannot read, and files may have changed since theirs was checked.
         program::validate(writer, &self.program, &config)?;
-        let before = self.pid.map(listening::listeners).unwrap_or_default();
+        let before = self.pid.and_then(listening::listeners);
         match (self.unit, self.pid.and_then(Pid::from_raw)) {
             (Some(unit), _) => systemd::control(writer, "reload", unit, UNIT_TIMEOUT)?,
             (None, Some(pid)) => {
@@ -127,8 +135,12 @@ impl Daemon {
             }
             (None, None) => {}
         }
-        let is_watchable = !before.is_empty() && Socket::active(writer)?.is_none();
-        self.pid.filter(|_| is_watchable).map_or(Ok(()), |pid| await_listening(pid, &before, &config))
+        match self.pid.zip(before) {
+            Some((pid, before)) if Socket::active(writer)?.is_none() => {
+                await_listening(pid, &before, &config)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Gets sshd going on the restored files, even if the reload ended it.
@@ -150,7 +162,8 @@ impl Daemon {
 fn await_listening(pid: i32, before: &BTreeMap<String, u16>, config: &Config) -> Result<()> {
     let (wanted, started) = (listening::configured_ports(config), Instant::now());
     loop {
-        let renewed = listening::listeners(pid).into_iter().filter(|(inode, _)| !before.contains_key(inode));
+        let renewed =
+            listening::listeners(pid).into_iter().flatten().filter(|(inode, _)| !before.contains_key(inode));
         if wanted.is_subset(&renewed.map(|(_, port)| port).collect()) {
             return Ok(());
         }
