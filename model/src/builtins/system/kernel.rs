@@ -36,7 +36,8 @@ pub(super) fn sysctl() -> Builtin {
     Builtin {
         details: "Both the live value and the value after a boot must pass. The boot value is worked out as \
             systemd-sysctl does it, with the order of the `sysctl.d` folders, masked files and patterns, and the \
-            reason names the file and line that win. A key that no file sets is drifted.\n\n\
+            reason names the file and line that win. A key that no file sets is drifted; if `accept` passes its \
+            live value, that is the one to be saved.\n\n\
             The kernel gets the value first, so one that it refuses is never saved. It is saved in \
             `/etc/sysctl.d/zz-dscc.conf`, or in a file under `/etc` that sorts even later and sets the key. For a \
             key that cannot be lowered on a running kernel, the report says that a reboot is needed.\n\n\

@@ -160,9 +160,9 @@ pub(super) fn debconf() -> Builtin {
             check_words(properties, "question", "a question's name", "+-._/:", problems);
             common::check_single_line(properties, &["value"], problems);
             let Some(value) = properties.value("value").map(crate::Value::to_text) else { return };
-            if value.ends_with('\\') || value.trim() != value {
+            if value.ends_with('\\') || value.contains("\\n") || value.trim() != value {
                 let message =
-                    "debconf cannot be given an answer that ends in `\\`, or starts or ends in a space";
+                    "debconf cannot keep an answer with `\\n`, a final `\\`, or a space at either end";
                 problems.push(Problem::at("value", message));
             }
             if properties.text("type") == Some("boolean") && !matches!(&*value, "true" | "false") {

@@ -209,7 +209,8 @@ fn mount(writer: &Writer, entry: &Entry, timeout: Duration) -> Result<()> {
     const MOUNT_FAILURE: i32 = 32;
     make_mount_point(writer, &entry.path)?;
     // With `nofail`, mount would call a missing device a success.
-    let options: Vec<_> = OptionSet::split(&entry.options).filter(|option| *option != "nofail").collect();
+    let strict = |option| if option == "nofail" { "auto" } else { option };
+    let options: Vec<_> = OptionSet::split(&entry.options).map(strict).collect();
     let arguments =
         ["-t", &entry.fstype, "-o", &options.join(","), "--source", &entry.source, "--target", &entry.path];
     let attempt = || writer.run(Program::new("mount").args(arguments).timeout(timeout));

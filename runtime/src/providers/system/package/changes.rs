@@ -17,6 +17,9 @@ fn would_remove(others: &str) -> Error {
 
 impl Runner<'_> {
     pub(super) fn install(&self, desired: &Desired, names: &[&str]) -> Result<()> {
+        if self.manager == Manager::Tdnf && is_set(desired, "recommends") {
+            return Err(Error::new("tdnf cannot install recommended packages"));
+        }
         // A source that is down need not stop what the others offer.
         let refreshed = self.refresh_index(duration(desired, "max_index_age")?);
         self.install_from_index(desired, names).map_err(|error| match refreshed {
