@@ -1,0 +1,103 @@
+# shellcheck shell=bash
+# What the tests set up inside a throwaway root.
+stand_ins=$(dirname "${BASH_SOURCE[0]}")/stand_ins
+
+# stand_in NAME PATH
+stand_in() { install -D "$stand_ins/$1.sh" "$2"; }
+
+# spy PROGRAM: logs the arguments of each call in /run/PROGRAM.log.
+spy() {
+  printf '#!/bin/sh\necho "$*" >>/run/%s.log\nexec %s "$@"\n' "$1" "$(command -v "$1")" >"/usr/local/sbin/$1"
+  chmod +x "/usr/local/sbin/$1"
+}
+
+# make_deb NAME VERSION [FIELD...]: a package in /srv/apt, with one configuration file and what is in /tmp/deb/NAME.
+make_deb() {
+  local tree=/tmp/deb/$1
+  mkdir -p "$tree/DEBIAN" "$tree/etc/demo" /srv/apt
+  echo "$2" >"$tree/etc/demo/$1"
+  echo "/etc/demo/$1" >"$tree/DEBIAN/conffiles"
+  printf '%s\n' "Package: $1" "Version: $2" 'Architecture: all' 'Maintainer: none' 'Description: demo' "${@:3}" \
+    >"$tree/DEBIAN/control"
+  dpkg-deb --build -Znone "$tree" "/srv/apt/$1_${2#*:}.deb" >/dev/null
+}
+
+# make_key NAME: exports /srv/NAME.asc and /srv/NAME.gpg.
+make_key() {
+  gpg --quiet --batch --passphrase '' --quick-generate-key "$1" rsa2048 sign never 2>/dev/null
+  gpg --export --armor "$1" >"/srv/$1.asc"
+  gpg --export "$1" >"/srv/$1.gpg"
+}
+
+# index_debs KEY: makes /srv/apt a flat repository, signed unless KEY is empty.
+index_debs() (
+  cd /srv/apt || exit
+  apt-ftparchive packages . >Packages
+  apt-ftparchive release . >/tmp/Release
+  if [ "$1" ]; then gpg --batch --yes --local-user "$1" --clearsign --output InRelease /tmp/Release; fi
+)
+
+use_debs() {
+  index_debs ''
+  echo 'deb [trusted=yes] file:/srv/apt ./' >/etc/apt/sources.list
+}
+
+# be_distribution ID VERSION. Debian's rpm would otherwise keep its database in root's home, and zypper
+# fails on an empty one.
+be_distribution() {
+  printf 'ID=%s\nVERSION_ID=%s\n' "$1" "$2" >/etc/os-release
+  mkdir -p /etc/rpm
+  printf '%s\n' '%_dbpath /var/lib/rpm' '%__gpg /usr/bin/gpg' >/etc/rpm/macros
+  make_rpm base 1.0
+  rpm --install /srv/rpm/noarch/base-1.0-1.noarch.rpm
+}
+
+# make_rpm NAME VERSION [TAG]: a package in /srv/rpm.
+make_rpm() {
+  printf '%s\n' "Name: $1" "Version: $2" 'Release: 1' 'Summary: demo' 'License: MIT' 'BuildArch: noarch' "${3-}" \
+    %description demo %files >/tmp/demo.spec
+  rpmbuild --quiet -bb --define '_rpmdir /srv/rpm' /tmp/demo.spec
+}
+
+use_rpms() {
+  createrepo_c --quiet /srv/rpm
+  mkdir -p /etc/yum.repos.d /etc/zypp/repos.d
+  printf '[demo]\nname=demo\nbaseurl=file:///srv/rpm\ngpgcheck=0\n' |
+    tee /etc/yum.repos.d/demo.repo >/etc/zypp/repos.d/demo.repo
+}
+
+# make_unit NAME [FOLDER]: a service that logs its starts and reloads in /run/NAME.log.
+make_unit() {
+  mkdir -p "${2:-/lib/systemd/system}"
+  printf '%s\n' '[Service]' "ExecStartPre=sh -c 'echo start >>/run/$1.log'" 'ExecStart=sleep infinity' \
+    "ExecReload=sh -c 'echo reload >>/run/$1.log'" '[Install]' 'WantedBy=multi-user.target' \
+    >"${2:-/lib/systemd/system}/$1.service"
+}
+
+# fake_modules: an empty /sys/module, and a modprobe that fills it.
+fake_modules() {
+  mount -t tmpfs -o mode=755 tmpfs /sys/module
+  stand_in modprobe /usr/local/sbin/modprobe
+}
+
+# fake_selinux MODE
+fake_selinux() {
+  mount -t tmpfs -o mode=755 tmpfs /sys/fs
+  mkdir -p /sys/fs/selinux /etc/selinux/targeted/policy /var/lib/selinux
+  touch /etc/selinux/targeted/policy/policy.33
+  printf '# The mode.\nSELINUX=%s\nSELINUXTYPE=targeted\n' "$1" >/etc/selinux/config
+  case $1 in
+    enforcing) printf 1 >/sys/fs/selinux/enforce ;;
+    permissive) printf 0 >/sys/fs/selinux/enforce ;;
+  esac
+  cat >/var/lib/selinux/boolean <<'END'
+httpd_can_network_connect      (off  ,  off)  Allow httpd to can network connect
+ssh_sysadm_login               (off  ,   on)  Allow ssh to sysadm login
+END
+  cat >/var/lib/selinux/port <<'END'
+http_port_t                    tcp      80, 81, 443, 8008
+ssh_port_t                     tcp      22
+unreserved_port_t              tcp      61000-65535, 1024-32767
+END
+  stand_in semanage /usr/sbin/semanage
+}

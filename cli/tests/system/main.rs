@@ -1,0 +1,39 @@
+//! The package, service and kernel types, run by the real `dscc` in throwaway roots.
+#![cfg(target_os = "linux")]
+
+mod apt;
+mod kernel;
+mod mounts;
+mod rpm;
+mod security;
+mod services;
+mod snaps;
+mod workspace;
+
+use dscc_testkit::conformance::Conformance;
+use dscc_testkit::project::{Outcome, Project};
+use dscc_testkit::root;
+
+const DSCC: &str = env!("CARGO_BIN_EXE_dscc");
+
+/// Within a root, runs a script that may use the functions of `fixtures.sh`.
+#[track_caller]
+fn sh(script: &str) -> String {
+    root::sh(&format!(". '{}/tests/system/fixtures.sh'\n{script}", env!("CARGO_MANIFEST_DIR")))
+}
+
+fn project(resources: &str) -> Project {
+    Project::new(DSCC).configuration("", resources)
+}
+
+fn audit(resources: &str) -> Outcome {
+    project(resources).report("test")
+}
+
+fn apply(resources: &str) -> Outcome {
+    project(resources).report("apply")
+}
+
+fn suite() -> Conformance<'static> {
+    Conformance { dscc: DSCC, ..Conformance::default() }
+}

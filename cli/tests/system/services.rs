@@ -1,0 +1,146 @@
+//! `Service`, against a booted systemd.
+
+use dscc_testkit::conformance::Conformance;
+use dscc_testkit::root::{inside, inside_booted};
+
+use crate::{apply, audit, project, sh, suite};
+
+#[test]
+fn service_conforms() {
+    inside_booted(|| {
+        sh("make_unit demo; systemctl stop rsyslog syslog.socket");
+        Conformance {
+            resources: r#"Service on { name = "demo", running = true, enabled = true }
+                          Service off { name = "cron", running = false, enabled = false, masked = true }"#,
+            drift: "systemctl disable --now demo; systemctl unmask cron; systemctl enable --now cron",
+            verify: "systemctl is-active demo; systemctl is-enabled demo
+                     [ \"$(systemctl is-active cron; systemctl is-enabled cron)\" = $'inactive\\nmasked' ]",
+            hide: "chmod 0 /run/systemd/private /run/dbus/system_bus_socket",
+            ..suite()
+        }
+        .check();
+    });
+}
+
+#[test]
+fn a_missing_unit_is_stopped_but_not_running() {
+    inside_booted(|| {
+        let units = r#"Service stopped { name = "rhnsd", running = false, enabled = false }
+                       Service running { name = "absent", running = true }
+                       Service optional { name = "optional", running = true, if_missing = "pass" }
+                       Service masked { name = "future", masked = true }"#;
+        audit(units)
+            .has("stopped=compliant running=drifted optional=compliant masked=drifted")
+            .says("does not exist");
+        apply(units).has("stopped=compliant running=failed optional=compliant masked=corrected");
+    });
+}
+
+#[test]
+fn masked_static_and_alias_units() {
+    inside_booted(|| {
+        let masked = r#"Service a { name = "cron", running = false, enabled = false, masked = true }"#;
+        apply(masked).has("a=corrected");
+        apply(masked).has("a=compliant");
+        apply(r#"Service a { name = "cron", running = true }"#).says("set `masked = false`");
+        apply(r#"Service a { name = "cron", running = true, enabled = true, masked = false }"#)
+            .has("a=corrected");
+
+        audit(r#"Service a { name = "systemd-journald", enabled = true }"#).exits(0).says("static");
+        audit(r#"Service a { name = "sshd", running = true, enabled = true }"#).exits(0).says("ssh.service");
+        apply(r#"Service a { name = "sshd", running = false, enabled = false }"#).has("a=corrected");
+        assert_eq!(sh("systemctl is-active ssh || :; systemctl is-enabled ssh || :"), "inactive\ndisabled\n");
+
+        sh("make_unit demo; systemctl enable --runtime demo; systemctl mask --runtime rsyslog");
+        apply(
+            "Service a { name = \"demo\", enabled = true }\nService b { name = \"rsyslog\", masked = true }",
+        )
+        .has("a=corrected b=corrected");
+    });
+}
+
+#[test]
+fn a_changed_unit_file_is_read_before_the_restart() {
+    inside_booted(|| {
+        for seconds in ["1000", "2000"] {
+            apply(&format!(
+                r#"File unit {{ path = "/etc/systemd/system/demo.service", content = "[Service]\nType=exec\nExecStart=sleep {seconds}\n" }}
+                   Service demo {{ name = "demo", running = true, restart_on = [unit] }}"#
+            ))
+            .has("unit=corrected demo=corrected");
+            assert_eq!(
+                sh("ps -o args= $(systemctl show --value -p MainPID demo)").trim(),
+                format!("sleep {seconds}")
+            );
+        }
+    });
+}
+
+#[test]
+fn many_changes_cause_one_reload_and_start_nothing() {
+    inside_booted(|| {
+        sh("make_unit up; make_unit down; systemctl start up");
+        let resources = r#"for n in ["a", "b"] { File f[n] { path = "/etc/demo-${n}", content = "x" } }
+                           Service up { name = "up", reload_on = [f] }
+                           Service down { name = "down", restart_on = [f] }"#;
+        apply(resources).exits(0);
+        assert_eq!(sh("cat /run/up.log; test ! -e /run/down.log"), "start\nreload\n");
+    });
+}
+
+#[test]
+fn a_failure_does_not_lose_a_pending_restart() {
+    inside_booted(|| {
+        sh("make_unit demo; systemctl start demo");
+        let project = project(
+            r#"File settings { path = "/etc/demo.conf", content = "new" }
+               Command step { run = ["cp", "/run/ready", "/run/done"], creates = "/run/done" }
+               Service demo { name = "demo", running = true, restart_on = [settings], depends_on = [step] }"#,
+        );
+        project.report("apply").has("settings=corrected step=failed demo=skipped");
+        project
+            .report("test")
+            .has("settings=compliant step=drifted demo=drifted")
+            .says("a restart is pending");
+        sh("touch /run/ready");
+        project.report("apply").has("settings=compliant step=corrected demo=corrected");
+        project.report("apply").has("settings=compliant step=compliant demo=compliant");
+        assert_eq!(sh("cat /run/demo.log"), "start\nstart\n");
+    });
+}
+
+#[test]
+fn a_service_that_cannot_start_fails_alone() {
+    inside_booted(|| {
+        sh(
+            "printf '[Service]\\nExecStartPre=false\\nExecStart=sleep 1000\\n' >/lib/systemd/system/bad.service; make_unit good",
+        );
+        apply("Service a { name = \"bad\", running = true }\nService b { name = \"good\", running = true }")
+            .has("a=failed b=corrected")
+            .says("systemctl start bad.service");
+    });
+}
+
+#[test]
+fn all_units_are_read_with_one_question() {
+    inside_booted(|| {
+        sh("spy systemctl");
+        audit(r#"for n in range(0, 50) { Service s[string(n)] { name = "unit${n}", running = false } }"#)
+            .exits(0);
+        assert_eq!(sh("wc -l </run/systemctl.log"), "1\n");
+    });
+}
+
+#[test]
+fn without_a_running_systemd_only_the_files_are_judged() {
+    inside(|| {
+        apply(
+            r#"Service a { name = "sshd", enabled = false }
+               Service b { name = "cron", masked = true }
+               Service c { name = "rsyslog", running = true }
+               Service d { name = "rhnsd", running = false }"#,
+        )
+        .has("a=corrected b=corrected c=unknown d=compliant");
+        assert_eq!(sh("systemctl is-enabled ssh cron || :"), "disabled\nmasked\n");
+    });
+}
