@@ -39,6 +39,19 @@ struct Meaning {
     platform_is_guess: bool,
 }
 
+impl Meaning {
+    /// Of a package that dscc made.
+    fn own(
+        configuration: Configuration,
+        targets: Vec<ParameterTarget>,
+        roles: impl IntoIterator<Item = (String, Role)>,
+        can_set: bool,
+    ) -> Meaning {
+        let roles = roles.into_iter().map(|(key, role)| (key.to_ascii_lowercase(), role)).collect();
+        Meaning { configuration, targets, roles, can_set, is_foreign: false, platform_is_guess: false }
+    }
+}
+
 /// Where Azure must put a parameter's value.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ParameterTarget {
@@ -55,14 +68,7 @@ impl Package {
         roles: Vec<(String, Role)>,
     ) -> Package {
         let (targets, can_set) = (targets(index), configuration.can_set());
-        let meaning = Meaning {
-            configuration,
-            targets,
-            roles: in_lower_case(roles),
-            can_set,
-            is_foreign: false,
-            platform_is_guess: false,
-        };
+        let meaning = Meaning::own(configuration, targets, roles, can_set);
         Package::new(archive, meaning.into())
     }
 
@@ -108,14 +114,7 @@ impl Package {
                 let files = module_files(&archive, &name)?;
                 configuration.modules.push(dsc::Module { name, version, files }.into());
             }
-            Meaning {
-                configuration,
-                targets,
-                roles: in_lower_case(roles),
-                can_set,
-                is_foreign: false,
-                platform_is_guess: false,
-            }
+            Meaning::own(configuration, targets, roles, can_set)
         } else {
             let mut foreign = read_foreign(name, &text, &bundled_definitions(&archive)?)?;
             if let Some(version) = metaconfig.version {
@@ -296,10 +295,6 @@ fn targets(index: &Index) -> Vec<ParameterTarget> {
     targets
         .map(|it| ParameterTarget { name: it.declaration.name.clone(), target: it.target.clone() })
         .collect()
-}
-
-fn in_lower_case(roles: impl IntoIterator<Item = (String, Role)>) -> HashMap<String, Role> {
-    roles.into_iter().map(|(key, role)| (key.to_ascii_lowercase(), role)).collect()
 }
 
 fn is_signature(path: &str) -> bool {

@@ -1,6 +1,6 @@
 //! Names that the agent can tell apart. It ignores letter case, and refuses most punctuation.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 
 const LONGEST: usize = 100;
 
@@ -39,9 +39,8 @@ impl Names {
 
         let mut name = base.clone();
         loop {
-            let lower = name.to_ascii_lowercase();
-            if !self.taken.contains_key(&lower) {
-                self.taken.insert(lower, 1);
+            if let Entry::Vacant(free) = self.taken.entry(name.to_ascii_lowercase()) {
+                free.insert(1);
                 return name;
             }
             let number = self.taken.entry(base.to_ascii_lowercase()).or_default();

@@ -7,7 +7,7 @@ mod requests;
 use dscc_model::{Configuration, Expr, Kind, Parameter, Problem, Resource};
 
 pub(crate) use classes::{Class, Classes};
-pub use local::{LOCAL_RUNNER, local_files};
+pub use local::{LOCAL_RUNNER, LocalFile, local_files};
 pub use requests::{CannotRun, request};
 
 use crate::needs_engine;
