@@ -17,9 +17,6 @@ use crate::{ReadError, mof};
 #[derive(Debug)]
 pub struct Contents {
     pub configuration: Configuration,
-    /// The parameters that have an instance, by position. The others are bound straight to a resource that
-    /// runs without the engine.
-    pub engine_parameters: Vec<usize>,
     pub(crate) roles: HashMap<String, Role>,
 }
 
@@ -37,14 +34,6 @@ impl Contents {
     /// What the instance with this key stands for.
     pub fn role(&self, key: &str) -> Option<Role> {
         self.roles.get(key).copied()
-    }
-
-    /// The first instance that calls the engine in each of the agent's passes.
-    pub fn first_role(&self) -> Role {
-        let resource =
-            || self.configuration.resources.iter().position(|resource| resource.kind.runs_in_engine());
-        let parameter = self.engine_parameters.first().copied().map(Role::Parameter);
-        parameter.or_else(|| resource().map(Role::Resource)).unwrap_or(Role::Verify)
     }
 }
 
@@ -76,7 +65,6 @@ pub(crate) fn decode(
                 resources,
                 modules: Vec::new(),
             },
-            engine_parameters: Vec::new(),
             roles: HashMap::with_capacity(document.instances.len()),
         },
         kinds: scripts.chain(imported).collect(),
@@ -118,9 +106,7 @@ impl Decoder<'_, '_> {
             PARAMETER_CLASS => {
                 let mut declared = self.contents.configuration.parameters.iter();
                 let position = declared.position(|parameter| instance.text(ID) == Some(&parameter.name));
-                let position = position.ok_or("the parameter is not declared")?;
-                self.contents.engine_parameters.push(position);
-                Role::Parameter(position)
+                Role::Parameter(position.ok_or("the parameter is not declared")?)
             }
             _ => {
                 let resource = self.resource(instance, key)?;

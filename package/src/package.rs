@@ -101,7 +101,7 @@ impl Package {
             }
             let (targets, listed) = (targets(&index), index.modules.clone());
             let read_file = |file: &str| read(&archive, &in_module(file));
-            let Contents { mut configuration, roles, .. } =
+            let Contents { mut configuration, roles } =
                 decode::decode(index, document.path(), &text, &read_file)?;
             let mut seen = HashSet::new();
             for (name, version) in listed {
@@ -215,10 +215,6 @@ impl Package {
     /// Other tools do not record a platform. This is true when nothing in the package settles it.
     pub fn platform_is_guess(&self) -> bool {
         self.meaning.platform_is_guess
-    }
-
-    pub fn is_signed(&self) -> bool {
-        self.entries().iter().any(|entry| is_signature(entry.path()))
     }
 
     /// Its files, sorted by path.

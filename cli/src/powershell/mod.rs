@@ -22,11 +22,11 @@ impl<'a> Pwsh<'a> {
     }
 
     fn call(&mut self, verb: &str, resource: &Resource, parameters: &Parameters) -> Result<Reply, String> {
-        let request = request(resource, &finished(resource, parameters)?);
-        let request = request.map_err(|cause| format!("it cannot be run here: {cause}"))?;
         if let Some(obstacle) = &self.obstacle {
             return Err(obstacle.clone());
         }
+        let request = request(resource, &finished(resource, parameters)?);
+        let request = request.map_err(|cause| format!("it cannot be run here: {cause}"))?;
         let mut process = match self.process.take() {
             Some(process) => process,
             None => {

@@ -57,6 +57,7 @@ try {
     }
     $DsccCall.Restart = $global:DSCMachineStatus -eq 1
 } catch {
-    $DsccCall.Failure = "$($_.Exception.Message)" ? $_.Exception.Message : $_.Exception.GetType().Name
+    $cause = $_.Exception -is [Management.Automation.ActionPreferenceStopException] ? $_.Exception.ErrorRecord.Exception : $_.Exception
+    $DsccCall.Failure = $cause.Message ? $cause.Message : $cause.GetType().Name
 }
 $DsccCall

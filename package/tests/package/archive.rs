@@ -121,10 +121,7 @@ fn the_hashes_tell_configuration_engine_and_signature_apart() {
     let signed = plain.with_root_files(&[("Sample.asc", b"one"), ("Sample.sha256sums", b"sums")]).unwrap();
     let signed = Package::open(signed.with_root_files(&[("Sample.asc", b"two")]).unwrap().bytes()).unwrap();
     assert_eq!(hashes(&signed), [false, true, true]);
-    assert_eq!(
-        (signed.is_signed(), plain.is_signed(), text_of(&signed, "Sample.asc")),
-        (true, false, "two".into())
-    );
+    assert_eq!(text_of(&signed, "Sample.asc"), "two");
 }
 
 #[test]

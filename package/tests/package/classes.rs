@@ -8,19 +8,25 @@ use dscc_testkit::host::{Host, Mode, Order, Run};
 
 use crate::samples::*;
 
-/// Runs three files with this script as the engine, and a deadline of three seconds.
+/// Runs three files with this script as the engine, and a deadline of one second for `b`.
 fn with_engine(script: &str, mode: Mode) -> Option<(Run, tempfile::TempDir)> {
     let folder = unpack(&write(&configuration(["a", "b", "c"].map(|id| file(id, id)))));
+    let deadline_of_b = |seconds| {
+        format!(
+            "\"b\";\n  Dscc_path = \"/etc/motd\";\n  Dscc_state = \"present\";\n  DsccSeconds = {seconds}"
+        )
+    };
     let document = folder.path().join("Sample.mof");
     put(
         &document,
         std::fs::read_to_string(&document)
             .unwrap()
-            .replace("DsccSeconds = 600", "DsccSeconds = 3")
+            .replace(&deadline_of_b(600), &deadline_of_b(1))
             .as_bytes(),
     );
     put(&folder.path().join("Modules/DsccResources/dscc-runtime"), script.as_bytes());
-    let run = Host::new(&folder)?.env("LOG", folder.path().join("log")).run(mode, Order::ByInstance);
+    let log = format!("LOG={}", folder.path().join("log").display());
+    let run = Host::new(&folder)?.prefix(["env", &log]).run(mode, Order::ByInstance);
     run.assert_clean();
     Some((run, folder))
 }
@@ -28,22 +34,25 @@ fn with_engine(script: &str, mode: Mode) -> Option<(Run, tempfile::TempDir)> {
 #[test]
 fn an_engine_that_dies_or_hangs_is_started_again_and_hides_nothing() {
     let script = r#"#!/bin/sh
-        echo started >>"$LOG"
         echo noise >&2
         while read -r verb key; do
           case $verb-$key in
             *-a) echo 'out of memory' >&2; exit 9;;
-            test-b) sleep 60;;
-            *) printf 'true\tA:A:b\tcafé %s\n' "$key";;
+            *-b) sleep 60;;
+            *) echo $$ >>"$LOG"; printf 'true\tA:A:b\tcafé %s\n' "$key";;
           esac
         done"#;
     let Some((run, folder)) = with_engine(script, Mode::Apply) else { return };
     assert!(run.instance("a").phrases().contains("(exit status 9) noise out of memory"), "{run:#?}");
     assert!(run.instance("a").set_error.is_some() && !run.compliant());
-    assert!(!run.instance("b").tested);
+    assert!(run.instance("b").phrases().contains("no answer in 1 seconds"), "{run:#?}");
     assert_eq!((run.instance("c").tested, run.instance("c").phrases()), (true, "café c".into()));
-    // Once for each of a's three calls, once for the call that hung, and once for all the rest.
-    assert_eq!(std::fs::read_to_string(folder.path().join("log")).unwrap().lines().count(), 5);
+    let log = std::fs::read_to_string(folder.path().join("log")).unwrap();
+    assert_eq!(
+        log,
+        format!("{}\n", log.lines().next().unwrap()).repeat(4),
+        "one process serves all the rest"
+    );
 }
 
 #[test]

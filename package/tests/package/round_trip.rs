@@ -51,8 +51,6 @@ fn the_engine_reads_the_root_document_or_else_the_copy() {
 
     let contents = read_unpacked(&module).unwrap();
     assert_eq!(contents.configuration, expected);
-    assert_eq!(contents.engine_parameters, [0]);
-    assert_eq!(contents.first_role(), Role::Parameter(0));
     let last = package.verify_id().unwrap().replace("[DsccVerify]", "");
     let roles = ["parameter-banner", "copy-a-b", &last, "nothing"].map(|key| contents.role(key));
     assert_eq!(roles, [Some(Role::Parameter(0)), Some(Role::Resource(1)), Some(Role::Verify), None]);
