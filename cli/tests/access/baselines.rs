@@ -19,8 +19,8 @@ const NOT_EXERCISED: [(&str, &str); 3] = [
     ("kernel.tracing", "it needs a kernel with Yama"),
 ];
 
-/// These cannot be made to pass, since a root may not use the kernel's audit system.
-const NEED_KERNEL_AUDIT: &str = "logging.audit_running logging.audit_accounts logging.audit_sudo logging.audit_clock logging.audit_modules";
+/// It cannot be made to pass, since a root may not use the kernel's audit system.
+const NEEDS_KERNEL_AUDIT: &str = "logging.audit_running";
 
 struct Example {
     project: Project,
@@ -81,7 +81,7 @@ fn ids(outcome: &Outcome, has: impl Fn(&str) -> bool) -> BTreeSet<String> {
     let chosen =
         report["resources"].as_array().unwrap().iter().filter(|it| has(it["status"].as_str().unwrap()));
     let ids = chosen.map(|it| it["id"].as_str().unwrap().to_owned());
-    ids.filter(|id| !NEED_KERNEL_AUDIT.split(' ').any(|other| other == id)).collect()
+    ids.filter(|id| id != NEEDS_KERNEL_AUDIT).collect()
 }
 
 #[track_caller]
@@ -137,20 +137,19 @@ fn the_strict_profile_still_lets_a_key_in() {
 }
 
 #[test]
-fn the_strict_profile_cannot_be_combined_with_password_logins() {
-    let workspace = r#"SshdConfig passwords { key = "PasswordAuthentication", value = "yes" }
-        SshdConfig pam { key = "UsePAM", value = "yes" }"#;
+fn the_strict_profile_cannot_be_combined_with_the_workspace() {
     let with = |components: &str| {
-        let project = Project::new(DSCC)
-            .configuration("import \"ssh.dsc\" as ssh", &format!("{components}\n{workspace}"));
-        project.write("ssh.dsc", std::fs::read(example("ssh-baseline/ssh.dsc")).unwrap());
-        project.run(&["check"])
+        let project = Project::new(DSCC);
+        let (workspace, ssh) = (example("workspace"), example("ssh-baseline/ssh.dsc"));
+        project.sh(&format!("cp -r '{}'/. '{}' .", workspace.display(), ssh.display()));
+        let head = "configuration Workspace {";
+        let source = project.read("main.dsc").replace(head, &format!("{head}\n{components}"));
+        project.write("main.dsc", format!("import \"ssh.dsc\" as ssh\n{source}"));
+        project.run(&["check", "--params", "example.params.json"])
     };
     with("ssh.Baseline sshd {}").exits(0);
-    with("ssh.Baseline sshd {}\nssh.Strict strict {}")
-        .exits(1)
-        .says("PasswordAuthentication")
-        .says("strict.passwords");
+    let both = with("ssh.Baseline sshd {}\nssh.Strict strict {}");
+    both.exits(1).says("PasswordAuthentication").says("strict.passwords").says("logins.passwords");
 }
 
 #[test]
@@ -188,6 +187,7 @@ fn the_hardening_baseline_converges_and_mends_each_rule() {
               stand_in=$(mktemp -p /run); echo 0 >$stand_in
               if [ -e /proc/sys/$key ]; then mount --bind $stand_in /proc/sys/$key; fi
             done");
+        write("/usr/sbin/auditctl", include_str!("../system/stand_ins/auditctl.sh"));
         let hardening = Example::new("hardening", &[]);
         hardening.converges();
         assert_eq!(log_in("ops", 22), "root");

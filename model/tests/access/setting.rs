@@ -80,6 +80,7 @@ fn what_cannot_be_edited_faithfully_is_refused() {
     assert_eq!(edit(&one, b"k=2 # caf\xe9\n"), Err(SettingError::NotText { line: 1 }));
     assert_eq!(edit(&one, b"# caf\xe9\nk=2\n"), Ok(Some(b"# caf\xe9\nk=1\n".to_vec())));
     assert_eq!(edit(&one, b"k=1 more\n"), Err(SettingError::SharedLine { line: 1 }));
+    assert_eq!(edit(&one, b"k=2\rz=3\r"), Err(SettingError::CarriageReturn { line: 1 }));
     let absent = setting("shell", json!({"state": "absent"}));
     assert_eq!(edit(&absent, b"k=2; z=3\n"), Err(SettingError::SharedLine { line: 1 }));
     let item = setting("shell", json!({"includes": ["c"]}));

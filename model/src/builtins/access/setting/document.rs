@@ -41,6 +41,8 @@ impl Format {
 pub enum SettingError {
     #[error("the value that starts on line {line} does not end within {LONGEST_VALUE} lines")]
     Unfinished { line: usize },
+    #[error("line {line} has a carriage return inside it; save the file with LF or CRLF line ends")]
+    CarriageReturn { line: usize },
     #[error("line {line} is not UTF-8, so it cannot be rewritten faithfully")]
     NotText { line: usize },
     #[error("line {line} holds more than this setting, so it is not changed")]
@@ -89,6 +91,9 @@ impl Document {
             let line = lines.line(index);
             let text = line.trim();
             index += 1;
+            if text.contains('\r') {
+                return Err(SettingError::CarriageReturn { line: index });
+            }
             if text.is_empty() || text.starts_with('#') || (format == Format::Ini && text.starts_with(';')) {
                 continue;
             }

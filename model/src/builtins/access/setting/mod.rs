@@ -33,7 +33,9 @@ pub(super) fn declaration() -> Builtin {
             expands nothing in it. An assignment that holds a variable or a command never equals `value`.\n\n\
             Only the value is rewritten: indentation, spacing, comments and line ends stay. A new key goes at \
             the end of its section, and a missing section or file is made. Keys and sections are \
-            case-sensitive. Only this file is judged, not drop-ins that the program may also read.",
+            case-sensitive. In `ini` and `space` files all the rest of a line is the value, with any quotes or \
+            `#`, since programs differ on those. \
+            Only this file is judged, not drop-ins that the program may also read.",
         example: r#"Setting max_days {
   path   = "/etc/login.defs"
   format = "space"

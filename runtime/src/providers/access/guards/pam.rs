@@ -56,7 +56,8 @@ impl PamBehaviour {
 /// Whether `path` is one of PAM's files. If so, the change must do no harm.
 pub(super) fn check(writer: &Writer, path: &str, after: View) -> Result<bool> {
     let is_in_folder = path.strip_prefix(FOLDER).is_some_and(|name| name.starts_with('/'));
-    if !is_in_folder && !(path.starts_with("/etc/authselect/") && path.ends_with("-auth")) {
+    let is_generated = path.starts_with("/etc/authselect/") && path.ends_with("-auth");
+    if !is_in_folder && !is_generated {
         return Ok(false);
     }
     let before = View::current(writer);
