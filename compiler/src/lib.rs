@@ -30,8 +30,10 @@ mod wording;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+pub use check::operator;
 pub use diagnostic::{Code, Diagnostic, Fix, Label, Severity};
 use dscc_model::{Parameter, Project, Site, Value};
+use dscc_package::modules::Definition;
 pub use index::{Index, Symbol, SymbolId, SymbolKind};
 pub use loader::{Disk, Entry, EntryKind, Loader, Memory};
 pub use options::{Given, Options, Purpose};
@@ -108,6 +110,20 @@ impl Compilation {
         let values = (!session.has_errors()).then_some(values);
         self.take_over(session);
         values
+    }
+
+    /// Every version in `folder` of the named DSC modules, and of those that they require. One that is there
+    /// but cannot be read is reported.
+    pub fn find_modules(
+        &mut self,
+        folder: &Path,
+        names: Vec<String>,
+        loader: &dyn Loader,
+    ) -> Vec<Definition> {
+        let mut session = Session::new(loader, std::mem::take(&mut self.sources));
+        let found = modules::find(folder, names, &mut session);
+        self.take_over(session);
+        found
     }
 
     fn take_over(&mut self, mut session: Session) {

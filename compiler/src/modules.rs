@@ -1,6 +1,6 @@
 //! Finding imported DSC modules, and those that they require.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -90,7 +90,11 @@ impl Modules {
             return Some(known.clone());
         }
         let mut near_miss = self.imported.iter().find(|module| is_named(module)).cloned();
-        for path in beside(by, &requirement.name, session) {
+        let is_in_version_folder =
+            by.path.file_name().is_some_and(|last| last == &*by.definition.module.version);
+        let beside =
+            by.path.ancestors().nth(if is_in_version_folder { 2 } else { 1 }).unwrap_or(Path::new(""));
+        for path in candidates(beside, &requirement.name, session) {
             let module = self.load(path, by.at, session).ok()?;
             if fits(&module) {
                 return Some(module);
@@ -108,16 +112,19 @@ impl Modules {
     }
 
     fn load(&mut self, path: PathBuf, at: Location, session: &mut Session) -> Result<Rc<Module>, Reported> {
-        self.by_path.entry(path).or_insert_with_key(|path| read(path, at, session).map(Rc::new)).clone()
+        let load = |path: &PathBuf| {
+            Ok(Rc::new(Module { definition: read(path, Some(at), session)?, path: path.clone(), at }))
+        };
+        self.by_path.entry(path).or_insert_with_key(load).clone()
     }
 }
 
-fn read(path: &Path, at: Location, session: &mut Session) -> Result<Module, Reported> {
+fn read(path: &Path, at: Option<Location>, session: &mut Session) -> Result<Definition, Reported> {
     let failure =
         |why: &str| Diagnostic::new(Code::BadModule, at, format!("cannot import `{}`: {why}", shown(path)));
     let bytes = |content: &Value| Arc::<[u8]>::from(content.as_bytes().unwrap_or_default());
     let definition = if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("nupkg")) {
-        modules::read_nupkg(&bytes(&session.file(path, Some(at))?))
+        modules::read_nupkg(&bytes(&session.file(path, at)?))
     } else if session.names_in(path).is_empty() {
         let help =
             "name the module's folder or `.nupkg`, relative to this file; installed modules are not searched";
@@ -127,23 +134,44 @@ fn read(path: &Path, at: Location, session: &mut Session) -> Result<Module, Repo
             session.folder(path, at)?.into_iter().map(|(name, content)| (name, bytes(&content))).collect(),
         )
     };
-    let definition = definition.map_err(|error| session.report(failure(&error.to_string())))?;
-    Ok(Module { definition, path: path.into(), at })
+    definition.map_err(|error| session.report(failure(&error.to_string())))
 }
 
-/// Where a module of this name may lie: `Name`, `Name.nupkg` or `Name.1.0.0.nupkg`, beside the one that requires it.
-fn beside(by: &Module, name: &str, session: &Session) -> Vec<PathBuf> {
-    let is_in_version_folder = by.path.file_name().is_some_and(|last| last == &*by.definition.module.version);
-    let folder = by.path.ancestors().nth(if is_in_version_folder { 2 } else { 1 }).unwrap_or(Path::new(""));
+/// Where a module of this name may lie in a folder: `Name`, `Name/1.0.0`, `Name.nupkg` or `Name.1.0.0.nupkg`.
+fn candidates(folder: &Path, name: &str, session: &Session) -> Vec<PathBuf> {
     let name = name.to_lowercase();
-    let is_candidate = |entry: &String| match entry.to_lowercase().strip_prefix(&name) {
-        Some("" | ".nupkg") => true,
-        Some(rest) => {
-            rest.ends_with(".nupkg") && rest.trim_start_matches('.').starts_with(|c: char| c.is_ascii_digit())
+    let is_version = |text: &str| text.starts_with(|c: char| c.is_ascii_digit());
+    let mut paths = Vec::new();
+    for entry in session.names_in(folder) {
+        let path = folder.join(&entry);
+        match entry.to_lowercase().strip_prefix(&name) {
+            Some("") => match session.names_in(&path) {
+                inside if inside.iter().all(|entry| is_version(entry)) => {
+                    paths.extend(inside.iter().rev().map(|version| path.join(version)));
+                }
+                _ => paths.push(path),
+            },
+            Some(".nupkg") => paths.push(path),
+            Some(rest) if rest.ends_with(".nupkg") && rest.strip_prefix('.').is_some_and(is_version) => {
+                paths.push(path)
+            }
+            _ => {}
         }
-        None => false,
-    };
-    session.names_in(folder).into_iter().filter(is_candidate).map(|entry| folder.join(entry)).collect()
+    }
+    paths
+}
+
+/// Every version in `folder` of the named modules, and of those that they require.
+pub fn find(folder: &Path, mut names: Vec<String>, session: &mut Session) -> Vec<Definition> {
+    let (mut found, mut seen) = (Vec::new(), HashSet::new());
+    while let Some(name) = names.pop() {
+        for path in candidates(folder, &name, session).into_iter().filter(|path| seen.insert(path.clone())) {
+            let Ok(definition) = read(&path, None, session) else { continue };
+            names.extend(definition.requires.iter().map(|requirement| requirement.name.clone()));
+            found.push(definition);
+        }
+    }
+    found
 }
 
 fn refuse_in_box(name: &str, at: Location, session: &mut Session) -> Result<(), Reported> {

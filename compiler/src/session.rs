@@ -105,39 +105,33 @@ impl<'a> Session<'a> {
     }
 
     /// Every file below a folder, by its path inside, apart from what is in folders named `.git`.
-    pub fn folder(&mut self, root: &Path, at: Location) -> Result<BTreeMap<String, Value>, Reported> {
+    pub fn folder(&mut self, root: &Path, at: Option<Location>) -> Result<BTreeMap<String, Value>, Reported> {
         let (mut files, mut entries, mut bytes) = (BTreeMap::new(), 0, 0);
         let mut pending = vec![(root.to_path_buf(), String::new())];
         while let Some((folder, prefix)) = pending.pop() {
-            let mut listed =
-                self.loader.list(&folder).map_err(|error| self.failed(&folder, Some(at), &error))?;
+            let mut listed = self.loader.list(&folder).map_err(|error| self.failed(&folder, at, &error))?;
             listed.sort();
             entries += listed.len();
             if entries > limits::FOLDER_ENTRIES {
-                return Err(self.over_limit(root, Some(at), limits::FOLDER_ENTRIES, "files in a folder"));
+                return Err(self.over_limit(root, at, limits::FOLDER_ENTRIES, "files in a folder"));
             }
             for entry in listed.into_iter().filter(|entry| entry.name != ".git") {
                 let (path, name) = (folder.join(&entry.name), format!("{prefix}{}", entry.name));
                 match entry.kind {
                     EntryKind::Folder => pending.push((path, name + "/")),
                     EntryKind::File => {
-                        let content = self.file(&path, Some(at))?;
+                        let content = self.file(&path, at)?;
                         bytes += content.as_bytes().map_or(0, <[u8]>::len);
                         files.insert(name, content);
                     }
                     EntryKind::Other => {
                         let help =
                             "a package holds only plain files; make links with a `Link` resource".into();
-                        return Err(self.unreadable(
-                            &path,
-                            Some(at),
-                            "it is a link or a special file",
-                            Some(help),
-                        ));
+                        return Err(self.unreadable(&path, at, "it is a link or a special file", Some(help)));
                     }
                 }
                 if bytes > limits::FILE_BYTES {
-                    return Err(self.over_limit(root, Some(at), limits::FILE_BYTES >> 20, "MiB in a folder"));
+                    return Err(self.over_limit(root, at, limits::FILE_BYTES >> 20, "MiB in a folder"));
                 }
             }
         }

@@ -6,7 +6,7 @@ use crate::{Code, Diagnostic, Location};
 
 /// "`a`, `b` and `c`", cut short when there are many.
 pub fn names<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
-    const MOST: usize = 20;
+    const MOST: usize = 24;
     let mut names = names.into_iter();
     let mut shown: Vec<_> = names.by_ref().take(MOST).map(|name| format!("`{name}`")).collect();
     match names.count() {

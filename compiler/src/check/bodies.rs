@@ -40,7 +40,10 @@ impl<'a> Checker<'a, '_> {
         let lets = self.resolve(&lets);
         let mut is_whole = true;
         for item in block.items.iter().filter(|item| !Context::Properties.allows(&item.kind)) {
-            self.misplaced(item, Context::Properties);
+            // What is not a resource type, such as PowerShell's `Node`, may be meant to hold anything.
+            if signature.is_some() || matches!(item.kind, ItemKind::Field(_)) {
+                self.misplaced(item, Context::Properties);
+            }
             is_whole = false;
         }
         let arguments = self.arguments(block, signature, owner, is_whole, special);

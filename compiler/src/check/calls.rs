@@ -33,6 +33,12 @@ pub fn sources_of(namespace: &str) -> impl Iterator<Item = (&'static str, Source
     Source::ALL.into_iter().filter_map(member)
 }
 
+/// `fact.os` means the fact even where something else is named `fact`.
+pub fn is_fact(base: &Expr, member: &Name) -> bool {
+    let ExprKind::Name(namespace) = &base.kind else { return false };
+    sources_of(namespace).any(|(name, source)| name == member.text && source.argument().is_none())
+}
+
 impl<'a> Checker<'a, '_> {
     pub(super) fn call(&mut self, callee: &'a Expr, arguments: &'a [Expr], span: Span) -> Typed {
         let diagnostic = match &callee.kind {
@@ -47,9 +53,7 @@ impl<'a> Checker<'a, '_> {
                 unknown_function(name, self.at(callee.span))
             }
             ExprKind::Member { base, name } => match &base.kind {
-                ExprKind::Name(first)
-                    if matches!(&**first, "fact" | "secret") && self.find(first).is_none() =>
-                {
+                ExprKind::Name(first) if matches!(&**first, "fact" | "secret") => {
                     return self.read(first, base.span, name, Some(arguments), span);
                 }
                 _ => {

@@ -6,7 +6,7 @@ use dscc_dsl::tree::{self, Block, Item, ItemKind};
 use dscc_model::Type;
 
 use super::names::{self, Declaration, DeclarationId, Meaning, Scope};
-use super::statements::Context;
+use super::statements::{self, Context};
 use super::{Checker, relations};
 use crate::imports::Units;
 use crate::modules::Modules;
@@ -84,6 +84,9 @@ impl<'a> Checker<'a, '_> {
                     let (kind, meaning) =
                         (SymbolKind::Configuration, Meaning::Configuration(configurations.len()));
                     configurations.push(self.declare(scope, &definition.name, Some(item), kind, meaning));
+                }
+                ItemKind::Instance(instance) => {
+                    scope.has_gaps |= statements::is_keyword(&instance.ty.name.text)
                 }
                 _ => {}
             }

@@ -235,7 +235,7 @@ impl<'a> Checker<'a, '_> {
             },
             (ty, _, Some(Value::Bool(_))) if fits(&Type::String, ty) => diagnostic
                 .help("write the word that the machine uses, in quotes, such as \"yes\" or \"true\""),
-            (ty, _, Some(Value::Int(_) | Value::Float(_))) if fits(&Type::String, ty) => {
+            (ty, _, Some(Value::Int(_))) if fits(&Type::String, ty) => {
                 write("text goes in quotes", format!("\"{source}\""))
             }
             (Type::String | Type::Bytes, Type::Int(..) | Type::Float | Type::Bool, _) => convert("string"),

@@ -161,17 +161,20 @@ impl<'a> Checker<'a, '_> {
         let diagnostic = diagnostic.suggest(name, values.chain(["fact", "secret"]));
         match diagnostic.help {
             Some(_) => diagnostic,
-            None if self.templates.is_none() => diagnostic
+            None if self.source(Span { start: span.start.saturating_sub(2), end: span.end + 1 }) == format!("${{{name}}}") => {
+    let dollar = self.at(Span { start: span.start - 2, end: span.start - 1 });
+    let declare = if self.templates.is_some() { "declare it with `let`" } else { "pass it to `template`" };
+    diagnostic.help(format!("{declare}, or write `$${{{name}}}` if it is meant for a shell")).fix(dollar, "$$")
+}
+None if self.templates.is_none() => diagnostic
                 .help("a template sees only the variables that it is given; write `$${` for a `${` that is just text"),
             None if Function::named(name).is_some() => diagnostic.help(format!("it is a function: `{name}(…)`")),
-            None if wants(Sort::Text) => quoted(diagnostic),
-            None => diagnostic,
-        }
+            None if wants(Sort::Text) => quoted(diagnostic), None => diagnostic.help("declare it with `let` or `param`"), }
     }
 
     fn member(&mut self, base: &'a Expr, name: &'a Name, span: Span) -> Typed {
         if let ExprKind::Name(first) = &base.kind {
-            match (self.find(first), first.as_str()) {
+            match (self.find(first).filter(|_| !super::calls::is_fact(base, name)), first.as_str()) {
                 (Some(id), _) => {
                     if let Meaning::Import(file) = self.declarations[id].meaning {
                         self.meaning(id, base.span);

@@ -22,6 +22,7 @@ use std::rc::Rc;
 use dscc_dsl::tree::{Item, Span};
 use dscc_model::{Type, Value, dsc};
 use names::{Declaration, DeclarationId, Scope};
+pub use operators::operator;
 pub use relations::is_nothing;
 use resource_types::Signature;
 pub use statements::{configuration_properties, waiver_properties};

@@ -256,7 +256,10 @@ impl<'a> Checker<'a, '_> {
             "this would exceed the limit of {DEPTH} levels or {} parts in a type",
             limits::TYPE_PARTS
         );
-        self.report(Diagnostic::new(Code::Limit, at, message));
+        // A chain that has doubled past the limit would go on to pass it again.
+        if self.diagnostics.iter().all(|earlier| earlier.message != message) {
+            self.report(Diagnostic::new(Code::Limit, at, message));
+        }
         relations::nothing()
     }
 }

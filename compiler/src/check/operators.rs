@@ -170,7 +170,8 @@ impl<'a> Checker<'a, '_> {
     }
 }
 
-fn operator(written: tree::BinaryOp) -> BinaryOp {
+/// The model's operator for one in source.
+pub fn operator(written: tree::BinaryOp) -> BinaryOp {
     match written {
         tree::BinaryOp::Or => BinaryOp::Or,
         tree::BinaryOp::And => BinaryOp::And,

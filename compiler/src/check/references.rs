@@ -23,6 +23,7 @@ impl<'a> Checker<'a, '_> {
                     matches!(self.declarations[id].meaning, Meaning::Instance { .. } | Meaning::References)
                 })
             }
+            ExprKind::Member { base, name } if super::calls::is_fact(base, name) => false,
             ExprKind::Group(inner)
             | ExprKind::Member { base: inner, .. }
             | ExprKind::Index { base: inner, .. } => self.names_instances(inner, hidden),

@@ -171,10 +171,17 @@ impl<'a> Checker<'a, '_> {
             "apt" | "yum" | "dnf" => "Package",
             "systemd" => "Service",
             "copy" | "template" => "File",
+            "node" => {
+                return diagnostic.help(
+                    "put the resources straight in the configuration; an `assignment` chooses the machines",
+                );
+            }
             _ => {
                 let declared = self.visible_names(|found| matches!(found.meaning, Meaning::ResourceType(_)));
+                let built_in = || Builtin::all().iter().map(|builtin| builtin.name);
+                let diagnostic = diagnostic.suggest(&name.text, declared.chain(built_in()));
                 return diagnostic
-                    .suggest(&name.text, declared.chain(Builtin::all().iter().map(|builtin| builtin.name)));
+                    .or_help(|| format!("the built-in types are {}", wording::names(built_in())));
             }
         };
         diagnostic.help(format!("here it is `{ours}`")).replace_with(ours)

@@ -281,6 +281,13 @@ impl<'a> Checker<'a, '_> {
                 let diagnostic = Diagnostic::new(Code::ForeignSyntax, between, message);
                 return self.report(diagnostic.help("write `name = value`").replace_with(" = "));
             }
+            ItemKind::Instance(tree::Instance { ty: tree::Path { alias: None, name }, .. })
+                if is_keyword(&name.text) =>
+            {
+                let diagnostic =
+                    Diagnostic::new(Code::ForeignSyntax, self.at(name.span), "keywords are in lower case");
+                return self.report(diagnostic.help("write it so").replace_with(name.text.to_lowercase()));
+            }
             ItemKind::Field(_) => {
                 ("the declaration of a property", "it belongs directly in a `component` or `resource`")
             }
@@ -344,4 +351,11 @@ impl<'a> Checker<'a, '_> {
         let at = self.at(Span::new(item.span.start as usize, item.span.start as usize + first_line.len()));
         self.report(Diagnostic::new(Code::Misplaced, at, format!("{what} cannot stand {place}")).help(help));
     }
+}
+
+/// Whether this is, in any letter case, a keyword that is followed by a name and a block, as a type is.
+pub fn is_keyword(word: &str) -> bool {
+    ["configuration", "component", "resource", "assignment"]
+        .iter()
+        .any(|keyword| keyword.eq_ignore_ascii_case(word))
 }

@@ -192,6 +192,9 @@ codes! {
          `policy param` of its configuration."
         concat!(
             linux!(r#"File motd { path = "/etc/motd" }"#),
+            "\n\nazure {\n  project         = \"example\"\n  scope           = \"/subscriptions/00000000-0000-0000-0000-000000000000\"\n  \
+             location        = \"uksouth\"\n  storage_account = \"/subscriptions/00000000-0000-0000-0000-000000000000\
+             /resourceGroups/ops/providers/Microsoft.Storage/storageAccounts/ops\"\n}",
             "\n\nassignment all {\n  configuration = Example\n  scope         = \"/subscriptions/00000000-0000-0000-0000-000000000000\"\n  \
              parameters    = { banner = \"Welcome\" }\n}"
         );

@@ -88,7 +88,7 @@ impl Expander<'_, '_, '_> {
             }
             Op::Tree(path) => {
                 let resolved = self.path(path)?;
-                let files = Value::Map(self.session.folder(&resolved, path.at)?.into());
+                let files = Value::Map(self.session.folder(&resolved, Some(path.at))?.into());
                 let files = self.evaluator.made(files);
                 self.evaluated(at, files).map(Partial::Known)
             }

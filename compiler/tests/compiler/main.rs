@@ -1,4 +1,18 @@
 //! The compiler, from source text to a project or its diagnostics.
 
+mod components;
+mod deployment;
+mod expressions;
+mod files;
+mod generated;
+mod index;
+mod late;
+mod limits;
+mod messages;
+mod modules;
+mod ordering;
+mod parameters;
 mod registry;
+mod resource_types;
 mod support;
+mod types;

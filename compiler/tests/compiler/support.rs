@@ -95,3 +95,24 @@ impl Source {
         );
     }
 }
+
+/// The value of an expression at build time, as JSON.
+#[track_caller]
+pub fn json_of(declarations: &str, expr: &str) -> String {
+    linux(declarations, &format!("File out {{ path = \"/out\", content = json({expr}) }}"))
+        .value("out", "content")
+        .to_text()
+}
+
+/// A machine for the evaluator: parameters and facts by name, as JSON.
+pub struct Machine(pub serde_json::Value);
+
+impl dscc_model::Late for Machine {
+    fn parameter(&self, name: &str) -> Result<Value, String> {
+        self.0.get(name).map(Value::from_json).ok_or_else(|| "the test gives none".into())
+    }
+
+    fn read(&self, source: dscc_model::Source, _: Option<&str>) -> Result<Value, String> {
+        self.parameter(source.name())
+    }
+}

@@ -1,0 +1,161 @@
+//! Values that only an assignment or the machine knows, and secrets.
+
+use dscc_model::{Evaluator, Expr, LateScope, Value};
+use serde_json::json;
+
+use crate::support::{Machine, linux};
+
+fn machine() -> Machine {
+    Machine(json!({
+        "fact.hostname": "web1",
+        "fact.uid_min": 1000,
+        "fact.users": [{ "name": "root", "uid": 0, "home": "/root" }, { "name": "ann", "uid": 1000, "home": "/home/ann" }],
+        "fact.groups": [{ "name": "adm" }],
+        "fact.packages": { "git": "2", "vim": "9" },
+    }))
+}
+
+fn finished(expr: &str) -> String {
+    let resource =
+        linux("", &format!("File out {{ path = \"/out\", content = json({expr}) }}")).resource("out");
+    assert!(resource.properties.is_late("content"), "{expr}");
+    Evaluator::new(&machine()).evaluate(resource.properties.expr("content").unwrap()).unwrap().to_text()
+}
+
+#[test]
+fn the_machine_finishes_what_is_left() {
+    for (expr, expected) in [
+        ("[for u in fact.users if u.uid >= fact.uid_min: u.name]", r#"["ann"]"#),
+        (r#"[for i, u in fact.users: "${i}${u.name}"]"#, r#"["0root","1ann"]"#),
+        (r#"[for name, version in fact.packages: name + version]"#, r#"["git2","vim9"]"#),
+        (r#"[for name in ["git", "nano"] if name in fact.packages: name]"#, r#"["git"]"#),
+        (r#"["a"] + (fact.hostname == "web1" ? ["b"] : [])"#, r#"["a","b"]"#),
+        (r#"{ "${fact.hostname}" = 1 }"#, r#"{"web1":1}"#),
+        // The inner `u` must not capture the outer one, which is inside `name`.
+        (
+            "[for u in fact.users: [for name in [u.name]: [for u in fact.groups: name + u.name]]]",
+            r#"[[["rootadm"]],[["annadm"]]]"#,
+        ),
+    ] {
+        assert_eq!(finished(expr), expected, "{expr}");
+    }
+}
+
+#[test]
+fn what_is_known_is_folded() {
+    let body = r#"policy param banner: string
+        for site in [{ name = "a", text = banner }] + [{ name = "b", text = "${1 + 1}" }] {
+          File f[site.name] { path = "/${site.name}", content = site.text }
+        }
+        if fact.arch == "x" && 1 > 2 { File never { path = "/never" } }"#;
+    let project = linux("", body);
+    assert_eq!(project.ids(), ["f[a]", "f[b]"]);
+    assert_eq!(project.resource("f[a]").properties.expr("content"), Some(&Expr::Parameter("banner".into())));
+    assert_eq!(project.value("f[b]", "content"), "2".into());
+}
+
+#[test]
+fn a_late_for_is_one_instance_with_a_name_for_each_item() {
+    let home = "component Home { at: path\nDirectory top { path = at }\nDirectory ssh { path = \"${at}/.ssh\", depends_on = [top] } }";
+    let body = r#"for u in fact.users { if u.uid >= 1000 {
+        Home home[u.name] { at = u.home }
+        for name in ["a", "b"] { File dot["${u.name}/${name}"] { path = "${u.home}/.${name}", depends_on = [home[u.name].top] } }
+    } }"#;
+    let project = linux(home, body);
+    assert_eq!(project.ids(), ["home.top", "home.ssh", "dot[a]", "dot[b]"]);
+    assert_eq!(project.resource("dot[b]").depends_on, ["home.top"]);
+    let ssh = project.resource("home.ssh");
+    let [LateScope::For { variable, .. }, LateScope::If(_)] = &ssh.scopes[..] else {
+        panic!("{:?}", ssh.scopes)
+    };
+    let (machine, ann) = (machine(), Value::from_json(&json!({ "name": "ann", "home": "/home/ann/" })));
+    let mut evaluator = Evaluator::with_variables(&machine, vec![(variable.clone(), ann)]);
+    assert_eq!(evaluator.evaluate(ssh.item_name.as_ref().unwrap()), Ok("ann".into()));
+    assert_eq!(evaluator.evaluate(ssh.properties.expr("path").unwrap()), Ok("/home/ann/.ssh".into()));
+}
+
+#[test]
+fn exactly_one_late_branch_applies() {
+    let body = r#"if fact.hostname == "db" { File a { path = "/a" } }
+        else if fact.hostname == "web1" { File b { path = "/b" } }
+        else if fact.uid_min > 0 { File c { path = "/c" } }
+        else { File d { path = "/d" } }
+        File e { path = "/e" }"#;
+    let holds = |scope: &LateScope| matches!(scope, LateScope::If(it) if Evaluator::new(&machine()).holds(it).unwrap());
+    let resources = linux("", body).configuration().resources.into_iter();
+    assert_eq!(
+        resources.filter(|it| it.scopes.iter().all(holds)).map(|it| it.id).collect::<Vec<_>>(),
+        ["b", "e"]
+    );
+}
+
+#[test]
+fn accept_stays_a_condition_on_actual() {
+    let resource =
+        linux("let most = 4", r#"Sysctl s { key = "a.b", value = most, accept = int(actual) <= most }"#)
+            .resource("s");
+    let accepts = |actual: &str| {
+        Evaluator::new(&machine()).accepts(resource.properties.expr("accept").unwrap(), actual.into())
+    };
+    assert_eq!((accepts("3"), accepts("5")), (Ok(true), Ok(false)));
+}
+
+#[test]
+fn a_late_null_takes_a_components_default() {
+    let part = "component Part { text: string = \"none\"\nFile f { path = \"/f\", content = text } }";
+    let resource = linux(part, "Part p { text = get(fact.packages, \"nano\") }").resource("p.f");
+    assert_eq!(
+        Evaluator::new(&machine()).evaluate(resource.properties.expr("content").unwrap()),
+        Ok("none".into())
+    );
+}
+
+#[test]
+fn some_values_are_needed_at_build_time() {
+    for (body, phrase) in [
+        ("File f[fact.hostname] { path = \"/f\" }", "a key outside a late `for`"),
+        ("policy param p: string = fact.arch\nFile f { path = \"/f\", content = p }", "default"),
+        (
+            "policy param p: string\nFile f { path = \"/f\", content = template(p) }",
+            "when the policy is assigned",
+        ),
+        (
+            "File f[1] { path = \"/f\" }\nFile g { path = \"/g\", depends_on = [f[fact.arch]] }",
+            "the key in a reference",
+        ),
+    ] {
+        linux("", body).reports("E0502", phrase);
+    }
+}
+
+#[test]
+fn a_secret_goes_only_where_it_is_kept() {
+    let token = "let token = trim(secret.file(\"/k\"))\nlet both = { open = \"x\", closed = token }";
+    let allowed = "File f { path = \"/${both.open}\", content = template(\"t\", both) }";
+    let resource = linux(token, allowed).file("t", "password=${closed}\n").resource("f");
+    assert!(resource.properties.expr("content").unwrap().is_secret());
+    for body in [
+        "File f { path = \"/${token}\" }",
+        "File f { path = \"/f\", owner = len(token) > 3 ? \"a\" : \"b\" }",
+        "Check c { assert = true, message = json(both) }",
+        "if token == \"\" { File f { path = \"/f\" } }",
+        "for line in lines(token) { File f[1] { path = \"/f\" } }",
+        "for u in fact.users { File f[u.name + token] { path = u.home } }",
+        "File f { path = \"/f\", content = fact.file(token).content }",
+        "Command c { run = [for line in lines(token): line], creates = \"/c\" }",
+        "Sysctl s { key = \"a.b\", value = 1, accept = actual == token }",
+    ] {
+        linux(token, body).reports("E0503", "this is a secret");
+    }
+}
+
+#[test]
+fn a_policy_parameter_must_reach_a_resource() {
+    let body = |line| format!("policy param p: bool = true\nFile f {{ path = \"/f\" }}\n{line}");
+    linux("", &body("if false { Check c { assert = p } }")).reports("E0604", "reaches no resource");
+    assert_eq!(
+        linux("", &body("if p { File g { path = \"/g\" } }")).configuration().parameters[0].default,
+        Some(true.into())
+    );
+    linux("", &body("policy param P: bool\nCheck c { assert = p && P }")).reports("E0302", "letter case");
+}

@@ -1,0 +1,79 @@
+//! `resource` declarations.
+
+use std::time::Duration;
+
+use dscc_model::{Expr, Kind, Presence, Type};
+
+use crate::support::{linux, on, source};
+
+#[test]
+fn a_declaration_becomes_a_script_type() {
+    let declaration = r#"resource Git {
+      /// Which setting.
+      key name: string
+      scope: "system" | "global" = scope
+      value: string?
+      let minutes = 2
+      timeout = "${minutes}m"
+      get sh 'git config "$DSC_NAME"'
+    }
+    let scope = "system""#;
+    let resource = linux(declaration, "Git g { name = \"a\", value = secret.file(\"/k\") }").resource("g");
+    let Kind::Script(script) = &resource.kind else { panic!() };
+    assert_eq!((script.timeout, resource.can_set()), (Duration::from_secs(120), false));
+    assert_eq!(resource.properties.text("scope"), Some("system"));
+    let [name, _, value] = &script.properties[..] else { panic!() };
+    assert_eq!((name.is_key, name.takes_secret, &*name.doc), (true, false, "Which setting."));
+    assert_eq!((&value.ty, &value.presence), (&Type::String, &Presence::Optional));
+}
+
+#[test]
+fn keys_decide_conflicts() {
+    let declaration = "resource R { key name: string\nvalue: int\ntest sh 'true' }";
+    linux(declaration, "R a { name = \"x\", value = 1 }\nR b { name = \"x\", value = 2 }")
+        .reports("E0705", "the value of R");
+}
+
+#[test]
+fn namesakes_get_their_own_classes() {
+    let declaration = "resource File { key name: string\ntest sh 'true' }";
+    let project = linux(
+        &format!("import \"lib.dsc\" as lib\n{declaration}"),
+        "File a { name = \"x\" }\nlib.File b { name = \"x\" }",
+    );
+    let resources = project.file("lib.dsc", declaration).configuration().resources;
+    assert_eq!(resources.iter().map(|it| it.kind.name()).collect::<Vec<_>>(), ["File_2", "File_3"]);
+}
+
+#[test]
+fn refusals() {
+    for (body, codes, phrase) in [
+        ("get pwsh 'x'", "E0702", "needs a `test`"),
+        ("test pwsh 'x'\nset sh 'x'", "E0702", "mixes"),
+        ("test sh 'x'\ntest sh 'y'", "E0702", "two `test` bodies"),
+        ("test powershell 'x'", "E0702", "`pwsh`"),
+        ("test sh file(\"nowhere.sh\")", "E0201", "nowhere.sh"),
+        ("key names: list<string>\ntest sh 'x'", "E0702", "single value"),
+        ("a: int\nA: int\ntest sh 'x'", "E0302", "letter case"),
+        ("depends_on: int\ntest sh 'x'", "E0306", "orders instances"),
+        ("timeout = 30\ntest sh 'x'", "E0401", "\"30s\""),
+        ("a: string = fact.arch\ntest sh 'x'", "E0502", "default"),
+    ] {
+        source(&format!("resource R {{\n{body}\n}}")).reports(codes, phrase);
+    }
+}
+
+#[test]
+fn without_the_engine_only_a_whole_string_parameter_is_late() {
+    let with = |body: &str| {
+        let declarations = "resource R { text: string?\nsize: int?\ntest pwsh '$true' }\ncomponent C { text: \"a\" | \"b\"\nR r { text = text } }";
+        on("windows", declarations, body)
+    };
+    let direct = with("policy param p: string = \"a\"\nC c { text = \"${p}\" }").resource("c.r");
+    assert_eq!(direct.properties.expr("text"), Some(&Expr::Parameter("p".into())));
+    with("policy param p: string = \"a\"\nR r { text = \"x${p}\" }").reports("E0502", "whole value");
+    with("policy param p: int = 1\nR r { size = p }").reports("E0502", "only a string");
+    with("R r { text = secret.file(\"/k\") }").reports("E0502", "this is a secret");
+    with("if fact.arch == \"x\" { R r {} }").reports("E0502", "whether it applies");
+    with("R r {}\nwaive r { reason = \"r\", until = \"2030-01-01\" }").reports("E0706", "cannot expire");
+}
