@@ -82,6 +82,7 @@ pub struct Evaluator<'a> {
     late: &'a dyn Late,
     variables: Vec<(String, Value)>,
     steps: usize,
+    has_read_secret: bool,
 }
 
 impl<'a> Evaluator<'a> {
@@ -91,7 +92,7 @@ impl<'a> Evaluator<'a> {
 
     /// Later variables hide earlier ones of the same name.
     pub fn with_variables(late: &'a dyn Late, variables: Vec<(String, Value)>) -> Self {
-        Self { late, variables, steps: 0 }
+        Self { late, variables, steps: 0, has_read_secret: false }
     }
 
     /// Whether an `accept` condition passes the machine's value.
@@ -108,7 +109,9 @@ impl<'a> Evaluator<'a> {
 
     /// No error holds any part of a secret.
     pub fn evaluate(&mut self, expr: &Expr) -> Result<Value, EvalError> {
-        self.value_of(expr).map_err(|error| if expr.is_secret() { error.without_values() } else { error })
+        self.value_of(expr).map_err(|error| {
+            if self.has_read_secret && expr.is_secret() { error.without_values() } else { error }
+        })
     }
 
     /// Counts work against [`limits::STEPS`], which bounds both time and memory.
@@ -154,6 +157,7 @@ impl<'a> Evaluator<'a> {
             Expr::Read(source, argument) => {
                 let argument = argument.as_ref().map(|argument| self.value_of(argument)).transpose()?;
                 let argument = argument.as_ref().and_then(Value::as_str);
+                self.has_read_secret |= source.is_secret();
                 self.late.read(*source, argument).map_err(|why| unavailable(source.name().into(), why))
             }
             Expr::Variable(name) => {

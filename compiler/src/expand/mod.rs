@@ -9,6 +9,7 @@ mod late;
 mod ordering;
 mod references;
 mod run;
+mod trials;
 
 use std::collections::HashMap;
 
@@ -55,7 +56,11 @@ pub fn expand(inputs: Inputs, session: &mut Session) -> (Option<Project>, Places
     let mut project = Project::default();
     let deployed = if purpose == Purpose::Run { Ok(()) } else { expander.deployment(&mut project) };
     let configurations = deployed.and(configurations.into_iter().collect());
-    (configurations.ok().map(|configurations| Project { configurations, ..project }), expander.places)
+    let project = configurations.ok().map(|configurations| Project { configurations, ..project });
+    if let Some(project) = &project {
+        trials::run(project, &expander.places, expander.session);
+    }
+    (project, expander.places)
 }
 
 /// What is in a slot.

@@ -99,3 +99,20 @@ fn later_errors_find_their_line() {
     );
     assert_eq!(text(Site::Configuration { name: configuration() }), Some("Test"));
 }
+
+#[test]
+fn the_values_that_policy_parameters_are_known_to_get_are_tried() {
+    let with = |default: &str, given: &str| {
+        let assignment = format!(
+            "assignment a {{ configuration = Test, scope = scope, parameters = {{ folder = {given:?} }} }}"
+        );
+        let body = format!(
+            "policy param folder: string = {default:?}\nif folder != \"\" {{ File f {{ path = folder, content = fact.arch }} }}"
+        );
+        linux(&format!("{AZURE}\n{assignment}"), &body)
+    };
+    with("", "/srv").reports("", "");
+    with("srv", "srv")
+        .reports("E0603", "`f` would fail with the defaults of the policy parameters: \"srv\" is wrong");
+    with("/srv", "/").reports("E0603", "the parameters of `a`: this cannot be done to the root folder");
+}

@@ -86,7 +86,7 @@ configuration Test { platform = "linux", version = "1.0.0"
   waive c.r["a"] { reason = "r" } }
 let scope = "/subscriptions/00000000-0000-0000-0000-000000000000"
 azure { project = "p", scope = scope, location = "uksouth", storage_account = "${scope}/resourceGroups/g/providers/Microsoft.Storage/storageAccounts/ops" }
-assignment a { configuration = Test, scope = scope, parameters = { p = {} } }
+assignment a { configuration = Test, scope = scope, parameters = { p = { a = "c" } } }
 "#;
 
 proptest! {

@@ -1,0 +1,115 @@
+//! Trying the values that policy parameters are known to get, so that a wrong one fails here and not on a fleet.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use dscc_model::{
+    Configuration, EvalError, Evaluator, Expr, Kind, Late, LateScope, Project, Resource, Site, Source, Value,
+    azure::PackageRef, dsc,
+};
+
+use crate::places::Places;
+use crate::session::Session;
+use crate::{Code, Diagnostic};
+
+#[derive(Default)]
+struct Values(RefCell<BTreeMap<String, Value>>);
+
+impl Late for Values {
+    fn parameter(&self, name: &str) -> Result<Value, String> {
+        self.0.borrow().get(name).cloned().ok_or_else(String::new)
+    }
+
+    fn read(&self, _: Source, _: Option<&str>) -> Result<Value, String> {
+        Err(String::new())
+    }
+}
+
+/// Tries each configuration's defaults, and then each assignment's values. What needs the machine is passed
+/// over, and so is all that is left when the evaluator has taken its steps.
+pub fn run(project: &Project, places: &Places, session: &mut Session) {
+    let values = Values::default();
+    let mut evaluator = Evaluator::new(&values);
+    for (index, configuration) in
+        project.configurations.iter().enumerate().filter(|(_, it)| !it.parameters.is_empty())
+    {
+        let mut users: Vec<_> =
+            configuration.resources.iter().filter(|it| it.waiver.is_none() && uses_parameters(it)).collect();
+        let assignments = project
+            .assignments
+            .iter()
+            .filter(|it| it.package == PackageRef::Configuration(index) && !it.parameters.is_empty());
+        for assignment in [None].into_iter().chain(assignments.map(Some)) {
+            if evaluator.is_exhausted() || session.is_full() {
+                return;
+            }
+            values.0.replace(bound(configuration, assignment.map(|assignment| &assignment.parameters)));
+            users.retain(|resource| {
+                let Some((property, why)) = failure(resource, &mut evaluator).filter(|_| !session.is_full())
+                else {
+                    return true;
+                };
+                let (configuration, id) = (configuration.name.clone(), resource.id.clone());
+                let at = places.find(&Site::Resource { configuration, id, property });
+                let given = assignment.and_then(|it| {
+                    places
+                        .find(&Site::Assignment { id: it.name.clone(), property: Some("parameters".into()) })
+                });
+                let whose = assignment.map_or("the defaults of the policy parameters".into(), |it| {
+                    format!("the parameters of `{}`", it.name)
+                });
+                let diagnostic = Diagnostic::new(
+                    Code::BadParameter,
+                    at,
+                    format!("`{}` would fail with {whose}: {why}", resource.id),
+                );
+                session.report(
+                    given
+                        .into_iter()
+                        .fold(diagnostic, |diagnostic, at| diagnostic.related(at, "they are set here")),
+                );
+                false
+            });
+        }
+    }
+}
+
+fn uses_parameters(resource: &Resource) -> bool {
+    resource.exprs().any(|expr| expr.any(&mut |part| matches!(part, Expr::Parameter(_))))
+}
+
+/// A value that is not of its type is left out: the emitter reports it.
+fn bound(configuration: &Configuration, given: Option<&BTreeMap<String, Value>>) -> BTreeMap<String, Value> {
+    let bound = configuration.parameters.iter().filter_map(|parameter| {
+        let value = given.and_then(|given| given.get(&parameter.name)).or(parameter.default.as_ref())?;
+        Some((parameter.name.clone(), parameter.ty.conform(value).ok()?))
+    });
+    bound.collect()
+}
+
+/// The property to blame, if there is one, and why.
+fn failure(resource: &Resource, evaluator: &mut Evaluator) -> Option<(Option<String>, String)> {
+    if !resource
+        .scopes
+        .iter()
+        .all(|scope| matches!(scope, LateScope::If(condition) if evaluator.holds(condition) == Ok(true)))
+    {
+        return None;
+    }
+    evaluator.spend(resource.kind.properties().len()).ok()?;
+    let mut finished = resource.properties.clone();
+    for (name, expr) in resource.properties.iter().filter(|(_, expr)| expr.as_value().is_none()) {
+        let declared = resource.kind.property(name)?;
+        let value = evaluator.evaluate(expr).and_then(|value| match &resource.kind {
+            _ if value.is_null() => Ok(declared.default_value().cloned().into()),
+            Kind::Imported(_) => evaluator.conform(&declared.ty, &dsc::respell(&declared.ty, &value)),
+            _ => evaluator.conform(&declared.ty, &value),
+        });
+        match value {
+            Ok(value) => finished.insert(name, value),
+            Err(EvalError::Unavailable { .. } | EvalError::TooLarge { .. }) => {}
+            Err(error) => return Some((Some(name.into()), error.to_string())),
+        }
+    }
+    resource.problems(&finished).into_iter().next().map(|problem| (problem.property, problem.message))
+}

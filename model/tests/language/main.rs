@@ -1,0 +1,5 @@
+//! Values, types and the evaluator.
+
+mod evaluator;
+mod format;
+mod types;
