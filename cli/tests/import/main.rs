@@ -1,0 +1,40 @@
+//! `dscc import`, and the Windows example.
+
+mod documents;
+mod packages;
+mod windows;
+
+use dscc_model::Configuration;
+use dscc_package::Package;
+use dscc_testkit::project::Project;
+
+fn project() -> Project {
+    Project::new(env!("CARGO_BIN_EXE_dscc"))
+}
+
+/// Builds the project in `folder`, which must be formatted, and reads its one package back.
+#[track_caller]
+fn built(project: &Project, folder: &str) -> Package {
+    project.run(&["fmt", "--check", folder]).exits(0);
+    project.run(&["build", folder, "-o", "out"]).exits(0);
+    let zip =
+        dscc_testkit::files_under(&project.path("out")).into_iter().find(|(name, _)| name.ends_with(".zip"));
+    Package::open(&*zip.expect("a package").1).unwrap()
+}
+
+/// Each resource's type, properties and references by position: all that must survive a change of names.
+fn instances(configuration: &Configuration) -> Vec<String> {
+    let position = |id| configuration.resources.iter().position(|other| other.id == id);
+    let describe = |resource: &'_ dscc_model::Resource| {
+        let mut references: Vec<_> = resource.references().map(str::to_owned).map(position).collect();
+        references.sort();
+        format!(
+            "{} {:?} {references:?} {:?} {:?}",
+            resource.kind.name(),
+            resource.properties,
+            resource.scopes,
+            resource.waiver
+        )
+    };
+    configuration.resources.iter().map(describe).collect()
+}
