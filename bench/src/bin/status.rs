@@ -22,7 +22,7 @@ fn source(identity: &str) -> String {
         r#"configuration Workspace {{
   platform = "linux"
   version  = "1.0.0"
-  for n in range({RULES}) {{
+  for n in range(0, {RULES}) {{
     File rule[n] {{ path = "/etc/workspace/${{n}}.conf", content = "" }}
   }}
 }}

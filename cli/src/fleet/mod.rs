@@ -126,10 +126,10 @@ async fn follow(inquiry: Inquiry<'_>, client: &Client, args: &StatusArgs) -> Res
     let style = ProgressStyle::with_template("{bar:30} {elapsed} {wide_msg}")?;
     let mut shown = None;
     let show = |totals: Counts| {
-        bar.set_style(style.clone());
         bar.set_length(totals.expected() as u64);
         bar.set_position(totals.of(State::Compliant) as u64);
         bar.set_message(totals.to_string());
+        bar.set_style(style.clone());
         // A pipeline's log has no bar, so it gets a line for each change.
         if bar.is_hidden() && shown.replace(totals) != Some(totals) {
             output::note(format_args!("Waiting: {totals}"));

@@ -1,11 +1,12 @@
 //! `--refresh` and `--wait`.
 
+use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 use std::time::Duration;
 
 use dscc_fake_azure::{Report, SCOPE};
 
-use crate::scene::drift;
+use crate::scene::{drift, machine_of};
 use crate::world::{AUDIT, World, workspace};
 
 #[test]
@@ -44,6 +45,34 @@ fn wait_follows_a_rollout_to_its_end() {
     assert!(output.status.success() && stdout.contains("2 compliant"), "{stdout}{stderr}");
     assert_eq!(stderr.matches("2 pending").count(), 1, "a log gets a line for each change: {stderr}");
     assert!(stderr.contains("2 drifted"), "{stderr}");
+}
+
+#[test]
+fn a_terminal_gets_a_progress_bar() {
+    let Some(script) = dscc_testkit::tool("script") else { return };
+    let Some(world) = World::assigned(["web1", "web2"].map(workspace)) else { return };
+    world.azure.run_agents(|guest| (machine_of(guest) == "web1").then(Report::compliant));
+    let line = r#"stty cols 100; "$DSCC" status --wait --interval 200ms --timeout 2m"#;
+    let mut command = world.azure.command(script);
+    command.args(["--quiet", "--return", "--command", line, "/dev/null"]).current_dir(world.dir());
+    command
+        .env("DSCC", env!("CARGO_BIN_EXE_dscc"))
+        .env("TERM", "xterm")
+        .env_remove("NO_COLOR")
+        .stdin(Stdio::piped());
+    let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+    let mut screen = BufReader::new(child.stdout.take().unwrap())
+        .split(b'\r')
+        .map(|line| String::from_utf8(line.unwrap()).unwrap());
+    let bar = screen.find(|line| line.contains('░')).expect("a bar is drawn");
+    assert!(
+        bar.contains(&format!("{}{}", "█".repeat(15), "░".repeat(15)))
+            && bar.contains("1 compliant, 1 pending"),
+        "{bar}"
+    );
+    world.azure.run_agents(|_| Some(Report::compliant()));
+    assert!(screen.collect::<String>().contains("research is compliant"));
+    assert!(child.wait().unwrap().success());
 }
 
 #[test]

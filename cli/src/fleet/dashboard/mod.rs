@@ -1,7 +1,8 @@
 //! The status as one HTML file that needs no network. The summary is markup; the script draws the machines.
 
 use std::collections::HashMap;
-use std::io::Write;
+use std::fmt;
+use std::io::{self, Write};
 
 use anyhow::Result;
 use askama::Template;
@@ -16,7 +17,7 @@ const MOST_RULES: usize = 8;
 #[template(path = "page.html", config = "src/fleet/dashboard/askama.toml")]
 struct Page<'a> {
     status: &'a Status,
-    data: String,
+    data: Data<'a>,
 }
 
 /// What `dashboard.js` reads. A number is a position in `texts`: fleets repeat themselves, so this keeps the
@@ -62,6 +63,27 @@ impl<'a> Data<'a> {
     }
 }
 
+impl fmt::Display for Data<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        serde_json::to_writer(InScript(f), self).map_err(|_| fmt::Error)
+    }
+}
+
+/// Passes JSON on as it is made, so that it is never all in memory. Inside a script element, only `<` can start
+/// anything that ends the element.
+struct InScript<'a, 'f>(&'a mut fmt::Formatter<'f>);
+
+impl Write for InScript<'_, '_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let json = str::from_utf8(bytes).map_err(io::Error::other)?;
+        self.0.write_str(&json.replace('<', "\\u003c")).map(|()| bytes.len()).map_err(io::Error::other)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 impl Page<'_> {
     const STYLE: &'static str = include_str!("dashboard.css");
     const SCRIPT: &'static str = include_str!("dashboard.js");
@@ -81,7 +103,5 @@ pub fn html(status: &Status, mut out: impl Write) -> Result<()> {
     machines.sort_by_key(|it| (it.state.passes(), State::ALL.iter().position(|state| *state == it.state)));
     let mut data = Data::default();
     machines.into_iter().for_each(|machine| data.add(machine));
-    // Inside a script element, only `<` can start anything that ends it.
-    let data = serde_json::to_string(&data)?.replace('<', "\\u003c");
     Ok(Page { status, data }.write_into(&mut out)?)
 }
