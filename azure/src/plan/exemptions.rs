@@ -55,7 +55,7 @@ impl<'a> Planner<'a, '_> {
             self.plan.notes.push(format!("The exemption `{name}` has ended; take it out of the source."));
             return;
         }
-        let found = self.claim(self.live.exemptions.claim(&exemption.id));
+        let found = self.claim(&self.live.exemptions, &exemption.id);
         let differences = found.map(|found| diff(&found.json, &exemption.body)).unwrap_or_default();
         let attached = one.staying.is_some() && differences.iter().all(|it| it.path != "policyAssignmentId");
         let action = match found {

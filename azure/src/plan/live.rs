@@ -104,14 +104,11 @@ impl Objects {
     }
 
     /// The project's object with this id, if any. Somebody else's is a clash.
-    pub fn claim(&self, id: &str) -> Result<Option<&Found>, Refusal> {
-        let Some(found) = self.get(id) else { return Ok(None) };
-        match &found.owner {
-            Ownership::Ours(_) => Ok(Some(found)),
-            Ownership::Foreign(why) | Ownership::Unreadable(why) => {
-                Err(Refusal::NameClash { kind: self.kind, id: found.id.clone(), why: why.clone() })
-            }
-        }
+    pub fn claim(&self, id: &str, refusals: &mut Vec<Refusal>) -> Option<&Found> {
+        let found = self.get(id)?;
+        let (Ownership::Foreign(why) | Ownership::Unreadable(why)) = &found.owner else { return Some(found) };
+        refusals.push(Refusal::NameClash { kind: self.kind, id: found.id.clone(), why: why.clone() });
+        None
     }
 
     pub fn ours(&self) -> impl Iterator<Item = (&Found, &Mark)> {

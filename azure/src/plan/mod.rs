@@ -76,6 +76,7 @@ pub async fn deploy(client: &Client, azure: &Azure, desired: &Desired) -> Result
 
     published.plan(&mut plan, &mut refusals);
     plan_policy(&live, Some(desired), &selection, &mut plan, &mut refusals);
+    selection::note_prerequisites(&desired.prerequisites, &live, &inventory, &mut plan);
     stale.into_iter().for_each(|guest| guest.plan(&mut plan));
     guests.note_lookalikes(bindings, &live, &selection, &inventory, &mut plan);
     let grant = desired.reader().filter(|_| !bindings.is_empty());
@@ -120,6 +121,9 @@ pub async fn destroy(
         for container in &containers {
             packages::purge(client, container, &mut plan).await?;
         }
+    }
+    if plan.changes.is_empty() {
+        plan.notes.push("Nothing at that scope has this project's mark.".to_owned());
     }
     Ok(plan.sorted())
 }

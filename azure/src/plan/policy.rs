@@ -6,7 +6,7 @@ use dscc_emitters::{Binding, Mark, PolicyAssignment};
 use serde_json::Value as Json;
 
 use super::change::{Operation, Stage};
-use super::live::{Found, Live, key};
+use super::live::{Found, Live, Objects, key};
 use super::{Action, Kind, PackageChange, Plan, Refusal};
 use crate::Difference;
 use crate::diff::diff;
@@ -71,15 +71,15 @@ impl<'a> Planner<'a, '_> {
     }
 
     /// Keeps a live object from being removed, or refuses if its name is somebody else's.
-    pub fn claim(&mut self, claim: Result<Option<&'a Found>, Refusal>) -> Option<&'a Found> {
-        let found = claim.map_err(|refusal| self.refusals.push(refusal)).ok().flatten()?;
+    pub fn claim(&mut self, objects: &'a Objects, id: &str) -> Option<&'a Found> {
+        let found = objects.claim(id, self.refusals)?;
         self.accounted.insert(key(&found.id));
         Some(found)
     }
 
     fn definition(&mut self, binding: &Binding) -> (Fate, Option<&'a Found>) {
         let (name, definition) = (&binding.name, &binding.definition);
-        let Some(found) = self.claim(self.live.definitions.claim(&definition.id)) else {
+        let Some(found) = self.claim(&self.live.definitions, &definition.id) else {
             self.plan.add(Action::Create, Kind::Definition, name, &definition.id).put(
                 Stage::Define,
                 api::POLICY,
@@ -124,7 +124,7 @@ impl<'a> Planner<'a, '_> {
         redefined: bool,
     ) -> Planned<'a> {
         let mut body = assignment.body.clone();
-        let same_name = self.claim(self.live.assignments.claim(&assignment.id));
+        let same_name = self.claim(&self.live.assignments, &assignment.id);
         let (old, mut reasons) = match same_name {
             Some(found) => (Some(found), Vec::new()),
             None => self.predecessor(assignment).map_or((None, Vec::new()), |(old, why)| (Some(old), why)),

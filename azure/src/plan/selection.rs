@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use dscc_emitters::{Binding, Verdict};
+use dscc_emitters::{Binding, MachineKind, PolicyAssignment, Verdict};
 use dscc_model::azure::{Azure, Scope};
 
+use super::live::Live;
 use super::{Plan, Reach};
 use crate::hierarchy::root_of;
 use crate::inventory::{Host, Inventory};
@@ -64,5 +65,24 @@ impl<'a> Selection<'a> {
             Some(_) => BTreeSet::from([root_of(scope)]),
             None => self.subscriptions.get(scope).cloned().unwrap_or_default(),
         }
+    }
+}
+
+/// Microsoft's initiative knows nothing of tags, so say how far it reaches before it is first assigned.
+pub(super) fn note_prerequisites(
+    prerequisites: &[PolicyAssignment],
+    live: &Live,
+    inventory: &Inventory,
+    plan: &mut Plan,
+) {
+    for assignment in prerequisites.iter().filter(|it| live.assignments.get(&it.id).is_none()) {
+        let machines = inventory.hosts().iter().map(|host| &host.machine);
+        let reached = machines
+            .filter(|it| it.kind == MachineKind::VirtualMachine && it.is_in(&assignment.scope) == Some(true));
+        plan.notes.push(format!(
+            "The prerequisites add an identity and the extension to virtual machines in {}, selected or not: up to {}.",
+            assignment.scope.name(),
+            reached.count()
+        ));
     }
 }

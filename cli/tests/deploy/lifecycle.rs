@@ -211,6 +211,7 @@ fn prerequisites_equip_a_bare_machine_which_can_then_be_enrolled() {
     world.set("azure", "prerequisites = true");
     let done = world.deploy();
     assert!(done.0["notes"].to_string().contains("dscc enroll"));
+    assert!(done.0["notes"].to_string().contains("selected or not: up to 1."));
     assert_eq!(world.azure.list("remediations").len(), 5);
 
     world.run(&["enroll", "--yes"]).exits(0);
