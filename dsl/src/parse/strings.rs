@@ -42,7 +42,7 @@ impl<'i> Reader<'i> {
             let Some(lines) = self.fenced_lines(content, fence) else { return ExprKind::Error };
             (content, style.indentation) = lines;
         }
-        if inner.len() > 0 {
+        if !inner.is_empty() {
             return ExprKind::Interpolated(self.parts(content, inner, style));
         }
         let starts_line = fence.len() == 3;
