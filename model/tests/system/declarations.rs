@@ -47,6 +47,7 @@ fn mistakes_are_found_before_any_machine_sees_them() {
             json!({"path": "/a", "options": ["uid=1"], "forbidden_options": ["uid"]}),
             "required and forbidden",
         ),
+        ("Mount", json!({"path": "/a", "options": ["nofail"], "persist": false}), "only in fstab"),
         ("KernelModule", json!({"name": "a", "parameters": {"b": "c d"}}), "space or a quote"),
         ("AuditRules", json!({"name": "a", "rules": ["-w /a -k b c"]}), "stray space"),
         ("AuditRules", json!({"name": "a", "rules": ["-w /a", "-w /a/"]}), "repeats"),
@@ -83,14 +84,34 @@ fn two_instances_conflict_only_when_no_machine_could_satisfy_both() {
         ("SELinux", json!([{"booleans": {"a": true}}, {"booleans": {"b": false}}]), false),
         ("SELinux", json!([{"booleans": {"a": true}}, {"booleans": {"a": false}}]), true),
     ] {
-        let [(builtin, first), (_, second)] = [0, 1].map(|at| instance(name, &pair[at]));
-        let kind = Kind::Builtin(builtin);
-        let claimants = [&first, &second].into_iter().enumerate().map(|(index, properties)| Claimant {
-            index,
-            kind: &kind,
-            properties,
-            scopes: &[],
-        });
-        assert_eq!(!conflicts(claimants).is_empty(), is_conflict, "{pair}");
+        assert_eq!(are_in_conflict([(name, &pair[0]), (name, &pair[1])]), is_conflict, "{pair}");
     }
+}
+
+#[test]
+fn whoever_owns_the_file_must_agree() {
+    let fstab = |content| ("File", json!({"path": "/etc/fstab", "content": content}));
+    let selinux = |line| ("Line", json!({"path": "/etc/selinux/config", "line": line}));
+    let mount = ("Mount", json!({"path": "/a", "source": "/dev/b", "fstype": "xfs", "options": ["nodev"]}));
+    let enforcing = ("SELinux", json!({"mode": "enforcing"}));
+    let repository = ("PackageRepository", json!({"name": "a", "state": "absent"}));
+    for (own, other, is_conflict) in [
+        (&mount, fstab("UUID=1 /a xfs rw,nodev\n"), false),
+        (&mount, fstab("UUID=1 /a xfs rw\n"), true),
+        (&mount, fstab("# Nothing.\n"), true),
+        (&enforcing, selinux("SELINUX=enforcing"), false),
+        (&enforcing, selinux("SELINUXTYPE=mls"), false),
+        (&enforcing, selinux("SELINUX=disabled"), true),
+        (&repository, ("File", json!({"path": "/etc/yum.repos.d/a.repo", "content": ""})), true),
+    ] {
+        assert_eq!(are_in_conflict([(own.0, &own.1), (other.0, &other.1)]), is_conflict, "{other:?}");
+    }
+}
+
+fn are_in_conflict(pair: [(&str, &serde_json::Value); 2]) -> bool {
+    let pair =
+        pair.map(|(name, json)| instance(name, json)).map(|(builtin, it)| (Kind::Builtin(builtin), it));
+    let claimant =
+        |index: usize| Claimant { index, kind: &pair[index].0, properties: &pair[index].1, scopes: &[] };
+    !conflicts([0, 1].map(claimant)).is_empty()
 }

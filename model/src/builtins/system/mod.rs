@@ -1,6 +1,7 @@
 //! The types for packages, services and the kernel, with the spellings that their claims and providers share.
 
 pub mod audit_rule;
+pub mod fstab;
 pub mod kernel;
 pub mod mount_options;
 pub mod repository;

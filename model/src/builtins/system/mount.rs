@@ -1,9 +1,10 @@
 //! `Mount`.
 
-use super::check_words;
 use super::mount_options::{MountOption, OptionSet};
+use super::{check_words, fstab};
 use crate::builtins::{Builtin, common};
-use crate::claims::{Claim, Object, Want};
+use crate::claims::{CONTENT, Claim, Object, Want};
+use crate::edits::Lines;
 use crate::{Problem, Properties, Property, Type};
 
 pub(super) fn mount() -> Builtin {
@@ -79,6 +80,16 @@ fn check(properties: &Properties, problems: &mut Vec<Problem>) {
         }
     }
     let wanted: Vec<_> = texts("options").into_iter().map(MountOption::parse).collect();
+    if properties.flag("persist") == Some(false) && !properties.has("source") {
+        for name in ["options", "forbidden_options"] {
+            for text in texts(name).into_iter().filter(|text| !MountOption::parse(text).is_shown_by_kernel())
+            {
+                let message =
+                    format!("`{text}` can be judged only in fstab, which `persist = false` leaves out");
+                problems.push(Problem::at(name, message));
+            }
+        }
+    }
     for (at, option) in wanted.iter().enumerate() {
         if let Some(rival) = wanted[..at].iter().find(|other| other.contradicts(option)) {
             let message = format!("`{}` and `{}` contradict each other", rival.text, option.text);
@@ -110,5 +121,27 @@ fn claims(properties: &Properties) -> Vec<Claim<'_>> {
         let differs = move |other: &crate::Value| !option.covers(&MountOption::parse(&other.to_text()));
         claims.push(mount.claim("forbidden_options", aspect, Want::meets(differs)));
     }
+    if properties.flag("persist") == Some(true) && !properties.is_late("state") {
+        let is_settled = move |content: &crate::Value| {
+            let lines = Lines::new(content.as_bytes().unwrap_or_default().to_vec());
+            lines.is_ok_and(|lines| is_settled_by(properties, &fstab::entries(&lines, [path; 2])))
+        };
+        claims.push(Object::path(fstab::PATH).claim("path", CONTENT, Want::meets(is_settled)));
+    }
     claims
+}
+
+/// Whether these entries of fstab could pass. Only the machine can tell whether two sources are the same.
+fn is_settled_by(properties: &Properties, entries: &[(usize, fstab::Entry)]) -> bool {
+    let passes = |entry: &fstab::Entry| {
+        let given = OptionSet::from_fstab(&entry.options, &entry.fstype);
+        [("options", true), ("forbidden_options", false)].into_iter().all(|(name, is_wanted)| {
+            let texts = properties.texts(name).unwrap_or_default();
+            texts.into_iter().all(|text| given.has(&MountOption::parse(text)) == is_wanted)
+        })
+    };
+    match entries {
+        [] => properties.value("source").is_none(),
+        _ => !properties.is_absent() && entries.iter().all(|(_, entry)| passes(entry)),
+    }
 }

@@ -2,11 +2,15 @@
 
 use super::check_words;
 use crate::builtins::{Builtin, common};
-use crate::claims::Object;
+use crate::claims::{CONTENT, Object, Want};
 use crate::{Problem, Properties, Property, Type};
 
 /// The properties that only apt has a use for.
 pub const APT_ONLY: [&str; 3] = ["suites", "components", "architectures"];
+pub const APT_FOLDER: &str = "/etc/apt/sources.list.d";
+pub const DNF_FOLDER: &str = "/etc/yum.repos.d";
+pub const ZYPPER_FOLDER: &str = "/etc/zypp/repos.d";
+
 const TRUST: [&str; 4] = ["key", "key_url", "key_path", "unsigned"];
 
 pub(super) fn repository() -> Builtin {
@@ -60,7 +64,16 @@ pub(super) fn repository() -> Builtin {
             let Some(name) = properties.text("name") else { return Vec::new() };
             let repository = Object::new("repository", name);
             let exact = ["state", "url", "enabled", "sha256"].into_iter().chain(APT_ONLY).chain(TRUST);
-            exact.filter_map(|property| repository.exact(properties, property)).collect()
+            // Whichever of these the machine uses, nothing else can decide its content.
+            let files = [(APT_FOLDER, "sources"), (DNF_FOLDER, "repo"), (ZYPPER_FOLDER, "repo")];
+            let files = files.map(|(folder, ending)| {
+                Object::path(format!("{folder}/{name}.{ending}")).claim(
+                    "name",
+                    CONTENT,
+                    Want::meets(|_| false),
+                )
+            });
+            exact.filter_map(|property| repository.exact(properties, property)).chain(files).collect()
         },
         ..Builtin::new("PackageRepository", "A signed source of apt or rpm packages.")
     }

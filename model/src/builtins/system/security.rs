@@ -6,8 +6,12 @@ use std::ops::RangeInclusive;
 use super::audit_rule::Rule;
 use super::{check_words, entries, is_word};
 use crate::builtins::{Builtin, common};
-use crate::claims::{CONTENT, Claim, KIND, Object, Want};
+use crate::claims::{CONTENT, Claim, KIND, LINES, Object, Want};
 use crate::{Problem, Properties, Property, Type};
+
+pub const SELINUX_CONFIG: &str = "/etc/selinux/config";
+/// The properties that are lines of that file, with their keys there.
+pub const SELINUX_KEYS: [(&str, &str); 2] = [("mode", "SELINUX"), ("policy", "SELINUXTYPE")];
 
 pub fn rules_path(name: &str) -> String {
     format!("/etc/audit/rules.d/{name}.rules")
@@ -136,17 +140,7 @@ pub(super) fn selinux() -> Builtin {
         ],
         at_least_one_of: &["mode", "policy", "booleans", "ports"],
         check: check_selinux,
-        claims: |properties| {
-            let selinux = Object::new("security module", "SELinux");
-            let mut claims: Vec<_> =
-                ["mode", "policy"].into_iter().filter_map(|name| selinux.exact(properties, name)).collect();
-            for (property, noun) in [("booleans", "boolean"), ("ports", "port")] {
-                claims.extend(entries(properties, property).map(|(name, value)| {
-                    selinux.claim(property, format!("{noun} `{name}`"), Want::Is(value.clone()))
-                }));
-            }
-            claims
-        },
+        claims: selinux_claims,
         ..Builtin::new("SELinux", "SELinux's mode, policy, booleans and port types.")
     }
 }
@@ -168,4 +162,26 @@ fn check_selinux(properties: &Properties, problems: &mut Vec<Problem>) {
         let given = ["booleans", "ports"].into_iter().filter(|name| properties.value(name).is_some());
         problems.extend(given.map(|name| Problem::at(name, format!("`{name}` needs SELinux to be on"))));
     }
+}
+
+fn selinux_claims(properties: &Properties) -> Vec<Claim<'_>> {
+    let (selinux, config) = (Object::new("security module", "SELinux"), Object::path(SELINUX_CONFIG));
+    let mut claims = Vec::new();
+    for (property, key) in SELINUX_KEYS {
+        let Some(value) = properties.text(property) else { continue };
+        claims.extend(selinux.exact(properties, property));
+        let line = format!("{key}={value}");
+        let own = line.clone();
+        let is_rival = Box::new(move |other: &str| other != own && other.starts_with(&format!("{key}=")));
+        claims.push(config.claim(property, LINES, Want::Excludes { prefix: key.into(), test: is_rival }));
+        let has_line =
+            move |content: &crate::Value| content.to_text().lines().any(|other| other.trim() == line);
+        claims.push(config.claim(property, CONTENT, Want::meets(has_line)));
+    }
+    for (property, noun) in [("booleans", "boolean"), ("ports", "port")] {
+        claims.extend(entries(properties, property).map(|(name, value)| {
+            selinux.claim(property, format!("{noun} `{name}`"), Want::Is(value.clone()))
+        }));
+    }
+    claims
 }

@@ -21,7 +21,7 @@ pub(super) fn service() -> Builtin {
     let flag = |name, doc| Property::optional(name, Type::Bool, doc);
     Builtin {
         details: "All the units of a configuration are read with one question to systemd. An alias stands for the \
-            unit that it names. A static unit has no switch, so it satisfies `enabled` either way; mask it to \
+            unit that it names. A static or indirect unit has no switch, so it satisfies `enabled` either way; mask it to \
             keep it from starting. One that is enabled or masked only until the next boot does not count as \
             such. A missing unit satisfies `running = false` and `enabled = false`. A masked unit is unmasked \
             only by `masked = false`.\n\n\

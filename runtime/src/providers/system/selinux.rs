@@ -3,13 +3,12 @@
 use std::rc::Rc;
 
 use dscc_model::builtins::system::entries;
-use dscc_model::builtins::system::security::port_range;
+use dscc_model::builtins::system::security::{SELINUX_CONFIG as CONFIG, SELINUX_KEYS, port_range};
 
 use super::files;
 use crate::findings::comparison;
 use crate::{Desired, Error, Findings, Machine, Program, Provider, Result, Writer};
 
-const CONFIG: &str = "/etc/selinux/config";
 const ENFORCE: &str = "/sys/fs/selinux/enforce";
 const DISABLED: &str = "disabled";
 
@@ -84,8 +83,8 @@ impl Provider for SELinux {
         if will_be_on && (live == DISABLED || policy != old_policy) && !writer.exists("/.autorelabel")? {
             writer.write("/.autorelabel", b"")?;
         }
-        for (key, value) in [("SELINUX", mode), ("SELINUXTYPE", desired.text("policy"))] {
-            if let Some(value) = value {
+        for (property, key) in SELINUX_KEYS {
+            if let Some(value) = desired.text(property) {
                 files::replace_lines(
                     writer,
                     CONFIG,

@@ -125,7 +125,7 @@ fn is_as_wanted(unit: &Unit, switch: &str, wanted: bool) -> Result<bool> {
         })?,
         ("masked", state) if wanted => state == "masked",
         ("masked", _) => !unit.is_masked(),
-        (_, "static" | "indirect" | "generated" | "transient" | "") => true,
-        (_, state) => (state == "enabled") == wanted,
+        (_, "static" | "indirect" | "") => true,
+        (_, state) => matches!(state, "enabled" | "generated") == wanted,
     })
 }

@@ -22,21 +22,20 @@ pub(crate) struct Unit {
 impl Unit {
     /// `name` has its suffix.
     pub fn read(machine: &Machine, name: &str) -> Result<Self> {
-        Self::read_among(machine, name, Vec::new)
+        let read = || match is_booted(machine)? {
+            true => Ok(show(machine, &[name.into()])?.remove(name).unwrap_or_default()),
+            false => read_unit_file(machine, name),
+        };
+        machine.cached(name, read).map(|unit| Self::clone(&unit))
     }
 
     /// Like [`Self::read`], but it learns about the `others` with the same question, and keeps the answer. They
     /// must be the same units for a whole run.
     pub fn read_among(machine: &Machine, name: &str, others: impl FnOnce() -> Vec<String>) -> Result<Self> {
-        if !is_booted(machine)? {
-            return machine.cached(name, || read_unit_file(machine, name)).map(|unit| Self::clone(&unit));
-        }
+        let all = || if is_booted(machine)? { show(machine, &others()) } else { Ok(HashMap::new()) };
         // A name that systemd refuses fails the whole question, and must not hide the other units.
-        let known = machine.cached("", || show(machine, &others())).ok();
-        if let Some(unit) = known.as_ref().and_then(|units| units.get(name)) {
-            return Ok(unit.clone());
-        }
-        machine.cached(name, || show(machine, &[name.into()])).map(|units| units[name].clone())
+        let known = machine.cached("", all).ok().and_then(|units| units.get(name).cloned());
+        known.map_or_else(|| Self::read(machine, name), Ok)
     }
 
     /// One whose file is gone exists for as long as it runs.

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use dscc_model::Value;
+use dscc_model::builtins::system::fstab::unescape;
 use dscc_model::builtins::system::mount_options::OptionSet;
 
-use super::fstab::unescape;
 use crate::{Error, Machine, Result};
 
 #[derive(Debug, Clone)]
@@ -82,9 +82,9 @@ pub fn fact(machine: &Machine) -> Result<Value> {
 
 #[cfg(test)]
 mod tests {
+    use dscc_model::builtins::system::fstab::escape;
     use proptest::prelude::*;
 
-    use super::super::fstab::escape;
     use super::parse;
 
     #[test]

@@ -2,14 +2,13 @@
 
 pub(super) mod live;
 
-mod fstab;
 mod wanted;
 
 use std::time::Duration;
 
+use dscc_model::builtins::system::fstab::{self, Entry};
 use dscc_model::builtins::system::mount_options::{MountOption, OptionSet};
 
-use self::fstab::Entry;
 use self::live::LiveMount;
 use self::wanted::{Wanted, is_in_memory, is_remote, is_same_type, resolve};
 use super::{duration, files, passes_when_missing, retry, systemd};

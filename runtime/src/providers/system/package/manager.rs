@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use dscc_model::builtins::system::repository::{APT_FOLDER, DNF_FOLDER, ZYPPER_FOLDER};
 use dscc_model::builtins::system::versions::Scheme;
 use dscc_model::{Source, text};
 use serde::{Deserialize, Serialize};
@@ -64,9 +65,9 @@ impl Manager {
     /// The folder of its repositories' files.
     pub fn sources(self) -> &'static str {
         match self {
-            Self::Apt => "/etc/apt/sources.list.d",
-            Self::Zypper => "/etc/zypp/repos.d",
-            _ => "/etc/yum.repos.d",
+            Self::Apt => APT_FOLDER,
+            Self::Zypper => ZYPPER_FOLDER,
+            _ => DNF_FOLDER,
         }
     }
 

@@ -2,28 +2,28 @@
 
 use std::ops::Range;
 
-use dscc_model::edits::Lines;
+use crate::edits::Lines;
 
-pub(super) const PATH: &str = "/etc/fstab";
+pub const PATH: &str = "/etc/fstab";
 
 const ESCAPES: [(char, &str); 5] =
     [(' ', "\\040"), ('\t', "\\011"), ('\n', "\\012"), ('#', "\\043"), ('\\', "\\134")];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) struct Entry {
+pub struct Entry {
     pub source: String,
     pub path: String,
     pub fstype: String,
     pub options: String,
 }
 
-pub(super) fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     let escaped =
         |c| ESCAPES.iter().find(|(plain, _)| *plain == c).map_or(c.into(), |(_, code)| (*code).to_owned());
     text.chars().map(escaped).collect()
 }
 
-pub(super) fn unescape(text: &str) -> String {
+pub fn unescape(text: &str) -> String {
     // The backslash goes last, so that what follows it is not decoded twice.
     ESCAPES.iter().fold(text.into(), |text, (plain, code)| text.replace(code, &plain.to_string()))
 }
@@ -42,7 +42,7 @@ impl Entry {
         let mut words = fields(line).into_iter().map(|span| &line[span]);
         let source = words.next().filter(|first| !first.starts_with('#'))?;
         let (path, fstype) = (unescape(words.next()?), unescape(words.next()?));
-        let path = dscc_model::scalars::path(&path).ok()?.into_owned();
+        let path = crate::scalars::path(&path).ok()?.into_owned();
         Some(Self {
             source: unescape(source),
             path,
@@ -74,7 +74,7 @@ impl Entry {
 }
 
 /// The entries for any of `paths`, with their line numbers from 0.
-pub(super) fn entries(lines: &Lines, paths: [&str; 2]) -> Vec<(usize, Entry)> {
+pub fn entries(lines: &Lines, paths: [&str; 2]) -> Vec<(usize, Entry)> {
     let entries = lines.iter().filter_map(|(index, line)| Some((index, Entry::parse(&line)?)));
     entries.filter(|(_, entry)| paths.contains(&&*entry.path)).collect()
 }
