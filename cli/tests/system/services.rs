@@ -144,3 +144,14 @@ fn without_a_running_systemd_only_the_files_are_judged() {
         assert_eq!(sh("systemctl is-enabled ssh cron || :"), "disabled\nmasked\n");
     });
 }
+
+#[test]
+fn a_service_that_a_socket_keeps_starting_is_stopped_for_good() {
+    inside_booted(|| {
+        sh("(while sleep 0.02; do logger busy; done) >/dev/null 2>&1 &");
+        audit(r#"Service a { name = "rsyslog", running = false }"#).says("can be started by syslog.socket");
+        apply(r#"Service a { name = "rsyslog", running = false, enabled = false }"#).has("a=corrected");
+        sh("systemctl enable --now rsyslog");
+        apply(r#"Service a { name = "rsyslog", running = false, masked = true }"#).has("a=corrected");
+    });
+}

@@ -28,6 +28,9 @@ impl Provider for Service {
         let mut is_judged = false;
         for (switch, wanted) in SWITCHES.into_iter().filter_map(|name| Some((name, desired.flag(name)?))) {
             let actual = match switch {
+                "running" if !wanted && unit.is_stopped() == Some(false) && !unit.triggered_by.is_empty() => {
+                    format!("{} (and can be started by {})", unit.active_state, unit.triggered_by)
+                }
                 "running" => format!("{} ({})", unit.active_state, unit.sub_state),
                 _ if unit.file_state.is_empty() => unit.load_state.clone(),
                 _ => unit.file_state.clone(),
@@ -74,14 +77,19 @@ impl Provider for Service {
             };
         }
 
-        if needs(&unit, "running", false)? {
-            control("stop")?;
-        }
+        // Disabling comes first, since it can take away the alias by which a socket starts the unit again.
         for (switch, wanted, verb) in
-            [("enabled", true, "enable"), ("enabled", false, "disable"), ("masked", true, "mask")]
+            [("enabled", true, "enable"), ("enabled", false, "disable"), ("running", false, "stop")]
         {
             if needs(&unit, switch, wanted)? {
                 control(verb)?;
+            }
+        }
+        // Masking comes last, since it hides the unit's own way of stopping.
+        if needs(&unit, "masked", true)? {
+            control("mask")?;
+            if needs(&Unit::read(writer, &id)?, "running", false)? {
+                control("stop")?;
             }
         }
         if needs(&unit, "running", true)? {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::{Error, Machine, Program, Result, Writer};
 
-const PROPERTIES: &str = "--property=Id,LoadState,ActiveState,SubState,UnitFileState";
+const PROPERTIES: &str = "--property=Id,LoadState,ActiveState,SubState,UnitFileState,TriggeredBy";
 
 /// A unit, in systemd's own words.
 #[derive(Debug, Clone, Default)]
@@ -17,6 +17,8 @@ pub(crate) struct Unit {
     pub active_state: String,
     pub sub_state: String,
     pub file_state: String,
+    /// The sockets, timers and paths that start it.
+    pub triggered_by: String,
 }
 
 impl Unit {
@@ -98,6 +100,7 @@ fn parse(paragraph: &str) -> Unit {
         active_state: field("ActiveState"),
         sub_state: field("SubState"),
         file_state: field("UnitFileState"),
+        triggered_by: field("TriggeredBy"),
     }
 }
 
