@@ -65,7 +65,9 @@ pub fn emit(project: &Project, packages: &[Package], owner: Owner) -> Result<Des
             .map_or(Ok(desired), |it| Err(vec![ErrorKind::NoAzureBlock.at(in_assignment(&it.name, None))]));
     };
     // Checked first: past these limits, the objects are not worth making.
-    check_counts(&project.assignments, azure).map_err(|error| vec![error])?;
+    if let Some(error) = first_too_many(&project.assignments, azure) {
+        return Err(vec![error]);
+    }
 
     let released: Vec<_> = project.released.iter().map(|it| open(&it.bytes)).collect();
     let mut errors = same_files(&project.assignments);
@@ -140,7 +142,7 @@ fn prerequisites(assignments: &[Assignment], azure: &Azure, owner: Owner) -> Vec
 }
 
 /// Azure counts other people's objects too, so this catches only what is certain to fail.
-fn check_counts(assignments: &[Assignment], azure: &Azure) -> Result<(), Error> {
+fn first_too_many(assignments: &[Assignment], azure: &Azure) -> Option<Error> {
     let mut counts: HashMap<(&str, &Scope), usize> = HashMap::new();
     for assignment in assignments {
         let own = [
@@ -157,11 +159,11 @@ fn check_counts(assignments: &[Assignment], azure: &Azure) -> Result<(), Error> 
             *count += 1;
             if *count > limit {
                 let kind = ErrorKind::TooManyInScope { what, scope: scope.clone(), limit };
-                return Err(kind.at(in_assignment(&assignment.name, property)));
+                return Some(kind.at(in_assignment(&assignment.name, property)));
             }
         }
     }
-    Ok(())
+    None
 }
 
 fn same_files(assignments: &[Assignment]) -> Vec<Error> {
