@@ -304,15 +304,18 @@ impl<'a> Session<'a> {
     }
 }
 
-/// Takes the later reports, except that passing again does not hide a correction.
+/// Takes the later reports, except that passing again does not hide that a Set ran.
 fn keep_corrections(reports: &mut [ResourceReport], later: Vec<ResourceReport>) {
     for (report, mut later) in reports.iter_mut().zip(later) {
-        if report.status != Status::Corrected || !later.status.passes() {
-            if later.changes.is_empty() {
-                later.changes = std::mem::take(&mut report.changes);
-            }
-            *report = later;
+        // A program can do its job and still exit with an error, which then stays as a reason.
+        if later.status.passes() && matches!(report.status, Status::Corrected | Status::Failed) {
+            report.status = Status::Corrected;
+            continue;
         }
+        if later.changes.is_empty() {
+            later.changes = std::mem::take(&mut report.changes);
+        }
+        *report = later;
     }
 }
 

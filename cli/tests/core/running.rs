@@ -112,6 +112,13 @@ fn what_a_set_leaves_for_an_earlier_resource_is_done_in_the_same_run() {
 }
 
 #[test]
+fn a_set_that_works_but_exits_with_an_error_is_not_hidden() {
+    let project =
+        project(r#"Command c { run = ["sh", "-c", "touch $DIR/done; exit 8"], creates = "$DIR/done" }"#);
+    project.report("apply").has("c=corrected").says("exited with 8");
+}
+
+#[test]
 fn a_waiver_holds_until_its_day() {
     let project = project(
         r#"
