@@ -45,7 +45,7 @@ pub fn evaluation(at: Location, error: EvalError) -> Diagnostic {
         EvalError::TooLarge { .. } => Diagnostic::new(Code::Limit, at, error.to_string()),
         EvalError::RepeatedKey { .. } => Diagnostic::new(Code::RepeatedProperty, at, error.to_string()),
         EvalError::NoSuchKey { .. } => Diagnostic::new(Code::Evaluation, at, error.to_string())
-            .help("`get(map, key)` gives null for a missing key, and `key in map` tests for one"),
+            .help("give a fallback with `map[key] ?? …`, or test `key in map` first"),
         _ => Diagnostic::new(Code::Evaluation, at, error.to_string()),
     }
 }

@@ -41,7 +41,7 @@ functions! {
     Entries "entries" "(map<T>): list<{ key: string, value: T }>" "The keys with their values, sorted by key.",
     Flatten "flatten" "(list<list<T>>): list<T>" "The items of each list, in one list.",
     Float "float" "(string | int | float): float" "The number as a float.",
-    Get "get" "(map<T>, key: string): T?" "The value at a key, or null.",
+    Get "get" "(map<T> | list<T>, key: string | int): T?" "The value at a key or position, or null.",
     Int "int" "(string | int | float): int" "The decimal number in a string, or a float's whole part.",
     Join "join" "(list<string | int>, separator: string): string" "The items with the separator between them.",
     Json "json" "(T): string" "The value as JSON.",
@@ -96,6 +96,9 @@ impl Function {
             (Self::Float, [Int(number)]) => Float(*number as f64),
             (Self::Float, [number @ Float(_)]) | (Self::Int, [number @ Int(_)]) => number.clone(),
             (Self::Get, [Map(entries), String(key)]) => entries.get(&**key).cloned().into(),
+            (Self::Get, [List(items), Int(index)]) => {
+                usize::try_from(*index).ok().and_then(|index| items.get(index)).cloned().into()
+            }
             (Self::Int, [String(text)]) => Type::INT.parse(text)?,
             (Self::Int, [Float(number)]) if number.abs() < i64::MAX as f64 => Int(*number as i64),
             (Self::Int, [Float(_)]) => return Err(EvalError::Overflow),

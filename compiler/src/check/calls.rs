@@ -140,7 +140,7 @@ impl<'a> Checker<'a, '_> {
         let check = |(argument, ty): (&'a Expr, &Option<Type>)| self.check_or_infer(argument, ty.as_ref());
         let arguments: Vec<_> = arguments.iter().zip(&parameters).map(check).collect();
         let types: Vec<_> = arguments.iter().map(|argument| &argument.ty).collect();
-        let ty = match result.or_else(|| generic_result(function, &types)) {
+        let ty = match result.or_else(|| generic_result(function, &types, &mut self.entries)) {
             Some(ty) => ty,
             None if types.iter().any(|ty| is_nothing(ty)) => nothing(),
             None => {
@@ -228,8 +228,7 @@ fn signature(function: Function) -> (Vec<Option<Type>>, Option<Type>) {
         Function::Split => fixed(&[String, String], Type::list(String)),
         Function::String => fixed(&[Type::union([Bytes, Type::INT, Float, Bool])], String),
         Function::Json => (vec![None], Some(String)),
-        Function::Get => (vec![None, Some(String)], None),
-        Function::Max | Function::Min => (vec![None, None], None),
+        Function::Get | Function::Max | Function::Min => (vec![None, None], None),
         Function::Entries
         | Function::Flatten
         | Function::Keys
@@ -240,16 +239,22 @@ fn signature(function: Function) -> (Vec<Option<Type>>, Option<Type>) {
     }
 }
 
-fn generic_result(function: Function, arguments: &[&Type]) -> Option<Type> {
+fn generic_result(function: Function, arguments: &[&Type], entries: &mut relations::Entries) -> Option<Type> {
     let first = arguments[0];
     Some(match function {
-        Function::Entries => {
-            Type::list(Type::record([("key", Type::String), ("value", relations::entry(first)?)]))
-        }
+        Function::Entries => Type::list(Type::record([("key", Type::String), ("value", entries.of(first)?)])),
         Function::Flatten => Type::list(relations::item(&relations::item(first)?)?),
-        Function::Get => relations::join(&relations::entry(first)?, &relations::NULL),
-        Function::Keys => relations::entry(first).map(|_| Type::list(Type::String))?,
-        Function::Values => Type::list(relations::entry(first)?),
+        Function::Get => {
+            let is_position = relations::sort(arguments[1])
+                .filter(|sort| matches!(sort, Sort::Int | Sort::Text))?
+                == Sort::Int;
+            relations::join(
+                &if is_position { relations::item(first) } else { entries.of(first) }?,
+                &relations::NULL,
+            )
+        }
+        Function::Keys => entries.of(first).map(|_| Type::list(Type::String))?,
+        Function::Values => Type::list(entries.of(first)?),
         Function::Sort | Function::Unique => Type::list(relations::item(first)?),
         Function::Max | Function::Min => operators::number(first, arguments[1])?,
         _ => {

@@ -239,6 +239,9 @@ impl<'a> Checker<'a, '_> {
                 write("text goes in quotes", format!("\"{source}\""))
             }
             (Type::String | Type::Bytes, Type::Int(..) | Type::Float | Type::Bool, _) => convert("string"),
+            (Type::String | Type::Bytes, Type::List(_) | Type::Set(_), _) => {
+                diagnostic.help("make one string of it with `join`")
+            }
             (Type::Record(wanted), Type::Record(given), _) => record_difference(given, wanted)
                 .map_or_else(|| diagnostic.clone(), |difference| diagnostic.clone().help(difference)),
             _ => diagnostic,

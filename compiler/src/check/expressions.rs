@@ -232,7 +232,7 @@ None if self.templates.is_none() => diagnostic
             ExprKind::String(key) if field(key).is_some() => field(key).map(|ty| (Type::String, ty)),
             _ => relations::item(&base.ty)
                 .map(|ty| (Type::INT, ty))
-                .or_else(|| relations::entry(&base.ty).map(|ty| (Type::String, ty))),
+                .or_else(|| self.entries.of(&base.ty).map(|ty| (Type::String, ty))),
         };
         let Some((key_type, ty)) = found else {
             let message = format!("{} cannot be indexed; only a list or a map can", wording::ty(&base.ty));

@@ -83,6 +83,7 @@ struct Checker<'a, 'l> {
     /// For each configuration, the type of an assignment's `parameters`.
     policy_types: Vec<Type>,
     uses: Vec<Use>,
+    entries: relations::Entries,
 
     file: FileId,
     /// The blocks around this place, outermost first, without the file.
@@ -118,6 +119,7 @@ impl<'a, 'l> Checker<'a, 'l> {
             script_names: HashSet::new(),
             policy_types: Vec::new(),
             uses: Vec::new(),
+            entries: relations::Entries::default(),
             file,
             scopes: Vec::new(),
             owner: None,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use dscc_dsl::tree::{self, Expr, ExprKind, Span};
-use dscc_model::{BinaryOp, Type, UnaryOp, Value};
+use dscc_model::{BinaryOp, Function, Type, UnaryOp, Value};
 
 use super::relations::{self, Sort, is_nothing, nothing};
 use super::{Checker, Typed, expressions};
@@ -49,7 +49,7 @@ impl<'a> Checker<'a, '_> {
             }
             BinaryOp::In => verdict(match relations::item(b) {
                 Some(item) => relations::can_be_equal(a, &item),
-                None => is_text(a) && (is_text(b) || relations::entry(b).is_some()),
+                None => is_text(a) && (is_text(b) || relations::sort(b) == Some(Sort::Map)),
             }),
             BinaryOp::Add if is_text(a) && is_text(b) => {
                 return self.typed(Op::Text(vec![left.node, right.node]), span, Type::String);
@@ -98,7 +98,7 @@ impl<'a> Checker<'a, '_> {
 
     pub(super) fn or_else(&self, left: Typed, right: Typed, span: Span) -> Typed {
         let ty = relations::join(&relations::without(&left.ty, &Value::Null), &right.ty);
-        self.typed(Op::Binary(BinaryOp::OrElse, [left.node, right.node].into()), span, ty)
+        self.typed(Op::Binary(BinaryOp::OrElse, [forgiving(left.node), right.node].into()), span, ty)
     }
 
     fn bad_operands(&self, op: tree::BinaryOp, left: &Typed, right: &Typed, span: Span) -> Diagnostic {
@@ -189,6 +189,16 @@ pub fn operator(written: tree::BinaryOp) -> BinaryOp {
         tree::BinaryOp::Divide => BinaryOp::Divide,
         tree::BinaryOp::Remainder => BinaryOp::Remainder,
     }
+}
+
+/// Before `??`, a missing item or key is null instead of an error.
+fn forgiving(Node { op, at }: Node) -> Node {
+    let op = match op {
+        Op::Index(parts) => Op::Call(Function::Get, Vec::from(*parts)),
+        Op::Conform(ty, inner) => Op::Conform(ty, forgiving(*inner).into()),
+        other => other,
+    };
+    Node { op, at }
 }
 
 /// A literal other than null, or a list of such.

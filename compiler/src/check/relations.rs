@@ -1,6 +1,6 @@
 //! How types relate: which fits where, and what two have in common.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use dscc_model::{Type, Value};
@@ -51,14 +51,19 @@ pub fn fit(from: &Type, to: &Type) -> Fit {
         (List(from) | Set(from), Set(to)) => fit(from, to).min(Fit::IfChecked),
         // A record's optional field is simply absent from the map.
         (Record(fields), Map(item)) => {
-            fields.values().map(|field| fit(field.required(), item)).fold(Fit::IfChecked, Fit::min)
+            fields.values().map(|field| fit(field.required(), item)).fold(unless_nulls(fields), Fit::min)
         }
         (Record(given), Record(wanted)) => {
             let fits = wanted.iter().map(|(name, ty)| fit(given.get(name).unwrap_or(&NULL), ty));
-            when(given.keys().all(|name| wanted.contains_key(name)), fits.fold(Fit::IfChecked, Fit::min))
+            when(given.keys().all(|name| wanted.contains_key(name)), fits.fold(unless_nulls(given), Fit::min))
         }
         _ => Fit::Never,
     }
+}
+
+/// A record's canonical form has no null fields.
+fn unless_nulls(fields: &BTreeMap<String, Type>) -> Fit {
+    if fields.values().any(is_nullable) { Fit::IfChecked } else { Fit::Always }
 }
 
 /// Types of one sort hold values that can be equal.
@@ -208,6 +213,22 @@ pub fn entry(ty: &Type) -> Option<Type> {
         Type::Record(fields) => Some(join_all(fields.values().map(Type::required))),
         Type::Union(members) => Some(join_all(&members.iter().map(entry).collect::<Option<Vec<_>>>()?)),
         _ => None,
+    }
+}
+
+/// Remembers [`entry`] for records, since a table that is looked up on many lines has as many fields.
+#[derive(Default)]
+pub struct Entries(HashMap<*const BTreeMap<String, Type>, [Type; 2]>);
+
+impl Entries {
+    pub fn of(&mut self, ty: &Type) -> Option<Type> {
+        let Type::Record(fields) = ty else { return entry(ty) };
+        // Holding the record keeps its address from being used again.
+        let [_, entry] = self
+            .0
+            .entry(Arc::as_ptr(fields))
+            .or_insert_with(|| [ty.clone(), entry(ty).unwrap_or_else(nothing)]);
+        Some(entry.clone())
     }
 }
 

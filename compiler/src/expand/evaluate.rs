@@ -225,6 +225,12 @@ impl Expander<'_, '_, '_> {
         match (function, arguments[0].late().map(|late| &late.rest.shape)) {
             (Function::Len, Some(Shape::List(items))) => count(items.len()),
             (Function::Len, Some(Shape::Map(entries))) => count(entries.len()),
+            (Function::Get, Some(Shape::List(_) | Shape::Map(_))) if arguments[1].known().is_some() => {
+                Ok(arguments[1]
+                    .known()
+                    .and_then(|key| arguments[0].part(key))
+                    .unwrap_or(Partial::Known(Value::Null)))
+            }
             (Function::Keys, Some(Shape::Map(entries))) => {
                 self.list(at, entries.keys().map(|key| Partial::Known(key.as_str().into())).collect())
             }

@@ -31,7 +31,8 @@ fn expression(sort: char, depth: usize, choices: &mut impl Iterator<Item = Index
                 "len(L)",
                 "[I, I][1]",
                 "{ x = I, y = S }.x",
-                "(get(m, S) ?? I)",
+                "(m[S] ?? I)",
+                "({ a = I }[S] ?? I)",
             ],
         ),
         'S' => (

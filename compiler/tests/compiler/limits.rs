@@ -124,3 +124,15 @@ fn there_is_an_end_to_diagnostics() {
     let compilation = source(&lines(3_000, |n, _| format!("let v{n} = missing{n}"))).compile();
     assert_eq!(compilation.diagnostics.len(), limits::DIAGNOSTICS);
 }
+
+#[test]
+fn a_large_table_can_be_passed_in_every_round() {
+    let table = lines(1_000, |n, _| format!("k{n} = {{ at = \"/{n}\" }}"));
+    let declarations = format!(
+        "let table = {{\n{table}}}\ncomponent Row {{ rows: map<{{ at: string, size: int? }}>, key: string\nFile f {{ path = rows[key].at }} }}"
+    );
+    assert_eq!(
+        linux(&declarations, "for key in keys(table) { Row r[key] { rows = table, key = key } }").ids().len(),
+        1_000
+    );
+}
