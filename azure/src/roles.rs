@@ -1,6 +1,6 @@
 //! Role assignments as Azure holds them, and who may read a project's packages.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use dscc_emitters::{Grant, Role};
 use dscc_model::azure::{Azure, Identity, Scope};
@@ -51,7 +51,8 @@ impl Held {
 pub(crate) struct Readers {
     /// The project's own, on the container itself.
     pub own: Vec<Held>,
-    principals: HashSet<String>,
+    /// Each principal, and whether it has a role besides the project's own.
+    principals: HashMap<String, bool>,
     includes_group: bool,
 }
 
@@ -62,9 +63,10 @@ impl Readers {
         let mut readers = Self::default();
         for held in listed.iter().filter_map(|json| Held::from_json(json, tenancy)) {
             if READING_ROLES.contains(&held.role.as_str()) {
-                readers.principals.insert(held.principal.clone());
+                let is_own = held.purpose.is_some() && held.scope == container.folded();
+                *readers.principals.entry(held.principal.clone()).or_default() |= !is_own;
                 readers.includes_group |= held.to_group;
-                if held.purpose.is_some() && held.scope == container.folded() {
+                if is_own {
                     readers.own.push(held);
                 }
             }
@@ -73,7 +75,12 @@ impl Readers {
     }
 
     pub fn include(&self, principal: &str) -> bool {
-        self.principals.contains(principal)
+        self.principals.contains_key(principal)
+    }
+
+    /// Whether it could read even without the project's grant.
+    pub fn others_include(&self, principal: &str) -> bool {
+        self.principals.get(principal) == Some(&true)
     }
 }
 

@@ -8,7 +8,9 @@ use azure_storage_blob::models::{
     BlobContainerClientListBlobsOptions, BlockBlobClientUploadOptions, ListBlobsIncludeItem,
 };
 use azure_storage_blob::{BlobContainerClient, BlobContainerClientOptions};
+use dscc_emitters::Blob;
 use dscc_model::azure::{Scope, digest};
+use dscc_model::text::sha256;
 use futures::TryStreamExt;
 
 use crate::error::found;
@@ -18,6 +20,8 @@ use crate::{Client, Error, Result, Tenancy};
 
 /// The metadata key of our mark. The digit is the mark's format.
 const MARK: &str = "dscc1";
+/// In a claim's name, what stands between the package's name and the project's mark.
+const CLAIM: &str = ".dscc1-used-by-";
 
 pub(crate) struct Container {
     id: Scope,
@@ -36,12 +40,21 @@ pub(crate) struct Properties {
 pub(crate) enum Stored {
     Missing,
     Intact,
+    /// Intact, but another project uploaded it, and may delete it.
+    Borrowed,
     Altered,
 }
 
 pub(crate) struct Listed {
     pub name: String,
     pub ours: bool,
+}
+
+impl Listed {
+    /// The package that it keeps, if it is a claim.
+    pub fn claims(&self) -> Option<&str> {
+        self.name.rsplit_once(CLAIM).map(|(package, _)| package)
+    }
 }
 
 impl Container {
@@ -88,13 +101,19 @@ impl Container {
     /// Downloads a blob and compares it with `expected`.
     pub async fn check(&self, name: &str, expected: &[u8]) -> Result<Stored> {
         let compare = async {
-            let mut body = self.client.blob_client(name).download(None).await?.body;
+            let download = self.client.blob_client(name).download(None).await?;
+            let is_borrowed = download.properties.metadata.get(MARK).is_some_and(|mark| *mark != self.mark);
+            let mut body = download.body;
             let mut rest = expected;
             while let Some(chunk) = body.try_next().await? {
                 let Some(after) = rest.strip_prefix(&*chunk) else { return Ok(Stored::Altered) };
                 rest = after;
             }
-            Ok(if rest.is_empty() { Stored::Intact } else { Stored::Altered })
+            Ok(match (rest.is_empty(), is_borrowed) {
+                (false, _) => Stored::Altered,
+                (true, true) => Stored::Borrowed,
+                (true, false) => Stored::Intact,
+            })
         };
         match self.attempt(Use::Read, format!("download {name}"), compare).await {
             // An empty blob has no range to ask for.
@@ -137,9 +156,24 @@ impl Container {
         found(self.attempt(Use::Write, format!("delete {name}"), blob.delete(None)).await).map(drop)
     }
 
-    pub async fn delete(&self) -> Result<()> {
+    /// Deleting a container takes its blobs with it, and one may have come since the plan was made.
+    pub async fn delete_if_empty(&self) -> Result<()> {
+        if found(self.list().await)?.is_none_or(|blobs| !blobs.is_empty()) {
+            return Ok(());
+        }
         let request = format!("delete the container {}", self.id.name());
         found(self.attempt(Use::Write, request, self.client.delete(None)).await).map(drop)
+    }
+
+    /// The blob by which this project says that it needs a borrowed package.
+    pub fn claim(&self, package: &Blob) -> Blob {
+        let suffix = format!("{CLAIM}{}", &self.mark[..16]);
+        Blob {
+            name: format!("{}{suffix}", package.name),
+            url: format!("{}{suffix}", package.url),
+            hash: sha256(self.mark.as_bytes()).to_uppercase(),
+            bytes: self.mark.as_bytes().into(),
+        }
     }
 
     fn metadata(&self) -> HashMap<String, String> {

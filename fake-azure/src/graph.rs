@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::TENANT;
-use crate::arm::{Reply, refuse};
+use crate::arm::Reply;
 use crate::http::Response;
 use crate::kql::Query;
 use crate::state::{GROUPS, GUESTS, State, items, segment, text};
@@ -16,6 +16,14 @@ fn table_of(kind: &str) -> &'static str {
         "policydefinitions" | "policyassignments" | "policyexemptions" | "remediations" => "policyresources",
         _ => "resources",
     }
+}
+
+/// The cause is only ever a detail.
+fn refuse<T>(code: &str, message: impl Into<String>) -> Result<T, Response> {
+    let details = [json!({ "code": code, "message": message.into() })];
+    let error =
+        json!({ "code": "BadRequest", "message": "Quote this when asking for support.", "details": details });
+    Err(Response::of(400, &json!({ "error": error })))
 }
 
 pub fn query(state: &State, body: &Value) -> Reply {
@@ -58,7 +66,11 @@ pub fn query(state: &State, body: &Value) -> Reply {
         page["$skipToken"] = json!([total, before + data.len(), ids.last()]).to_string().into();
     }
     page["data"] = data.into();
-    Ok(Response::of(200, &page)
+    let response = Response::of(200, &page);
+    if response.body.len() > state.settings.graph_page_bytes {
+        return refuse("ResponsePayloadTooLarge", "The page is too large. Ask for fewer rows.");
+    }
+    Ok(response
         .with_header("x-ms-user-quota-remaining", "14")
         .with_header("x-ms-user-quota-resets-after", "00:00:05"))
 }

@@ -23,6 +23,8 @@ pub struct Settings {
     pub page_size: usize,
     /// The most rows on a page of Resource Graph, whatever `$top` asks for.
     pub graph_page_size: usize,
+    /// The size past which Resource Graph refuses to send a page.
+    pub graph_page_bytes: usize,
     /// How many times a role is refused to a principal made from now on.
     pub principal_delay: usize,
     /// How many times an assignment is refused to a definition made from now on.
@@ -41,6 +43,7 @@ impl Default for Settings {
             latency: Duration::ZERO,
             page_size: 1000,
             graph_page_size: 1000,
+            graph_page_bytes: 16 << 20,
             principal_delay: 0,
             definition_delay: 0,
             operation_polls: 0,

@@ -30,6 +30,13 @@ struct Page {
     error: Option<Json>,
 }
 
+/// One page, with the table's size and the offset of the next page.
+struct Rows {
+    rows: Vec<Row>,
+    total: usize,
+    next: Option<usize>,
+}
+
 enum Credentials {
     Token(String),
     Password { user: String, password: String },
@@ -84,26 +91,50 @@ impl<'a> Table<'a> {
         fields: &str,
         mut each: impl FnMut(Row) -> Result<(), LookupError>,
     ) -> Result<(), LookupError> {
-        let (mut offset, mut first_total) = (0, None);
+        let (mut offset, mut total) = (0, None);
         loop {
-            let (headers, body) = self.fetch(&self.url(fields, offset)?).await?;
-            let page: Page = serde_json::from_slice(&body)
-                .map_err(|_| self.partial("the reply is not a list of rows; the instance may be asleep"))?;
-            let total = headers.get("x-total-count").and_then(|total| total.to_str().ok()?.parse().ok());
-            let total: usize = total.ok_or_else(|| self.partial("the reply has no X-Total-Count"))?;
-            if page.error.is_some() {
-                return Err(self.partial("the instance cancelled the request part-way"));
-            } else if total > MOST_ROWS {
-                return Err(self.partial(format!("it has {total} rows, and dscc reads at most {MOST_ROWS}")));
-            } else if *first_total.get_or_insert(total) != total {
-                return Err(self.partial("the table changed while it was being read; try again"));
+            let Rows { rows, total: size, next } = self.page(fields, offset, total).await?;
+            total = Some(size);
+            let next = next.filter(|next| *next < size);
+            let is_cut = match next {
+                Some(next) => next <= offset,
+                None if offset + PAGE_ROWS < size => true,
+                // Rows are hidden, or the page was cut short and its link lost. Only then do new rows follow.
+                None if offset + rows.len() < size => {
+                    let rest = self.page(fields, offset + rows.len(), total).await?;
+                    rest.rows.iter().any(|row| !rows.contains(row))
+                }
+                None => false,
+            };
+            if is_cut {
+                return Err(self.partial(format!("the pages stop before row {size}")));
             }
-            page.result.into_iter().try_for_each(&mut each)?;
-            match next_offset(&headers).filter(|next| *next < total) {
-                Some(next) if next > offset => offset = next,
-                None if offset + PAGE_ROWS >= total => return Ok(()),
-                _ => return Err(self.partial(format!("the pages stop before row {total}"))),
-            }
+            rows.into_iter().try_for_each(&mut each)?;
+            let Some(next) = next else { return Ok(()) };
+            offset = next;
+        }
+    }
+
+    /// `known_total` is what earlier pages gave as the table's size.
+    async fn page(
+        &self,
+        fields: &str,
+        offset: usize,
+        known_total: Option<usize>,
+    ) -> Result<Rows, LookupError> {
+        let (headers, body) = self.fetch(&self.url(fields, offset)?).await?;
+        let page: Page = serde_json::from_slice(&body)
+            .map_err(|_| self.partial("the reply is not a list of rows; the instance may be asleep"))?;
+        let total = headers.get("x-total-count").and_then(|total| total.to_str().ok()?.parse().ok());
+        let total: usize = total.ok_or_else(|| self.partial("the reply has no X-Total-Count"))?;
+        if page.error.is_some() {
+            Err(self.partial("the instance cancelled the request part-way"))
+        } else if total > MOST_ROWS {
+            Err(self.partial(format!("it has {total} rows, and dscc reads at most {MOST_ROWS}")))
+        } else if known_total.is_some_and(|known| known != total) {
+            Err(self.partial("the table changed while it was being read; try again"))
+        } else {
+            Ok(Rows { rows: page.result, total, next: next_offset(&headers) })
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use azure_core::time::{OffsetDateTime, parse_rfc3339};
 use dscc_emitters::{Machine, MachineKind};
 use dscc_model::azure::Identity;
 use serde::Serialize;
@@ -15,6 +16,8 @@ pub struct Host {
     pub principal_id: Option<String>,
     /// Whether it is powered on; for an Arc machine, whether it is connected.
     pub running: Option<bool>,
+    /// When it was made. Its id may have been another machine's before that.
+    pub(crate) created: Option<OffsetDateTime>,
     system_identity: Option<bool>,
     /// Ids, in lower case.
     user_identities: Option<Vec<String>>,
@@ -94,6 +97,7 @@ impl Host {
             machine,
             principal_id: resource["identity"]["principalId"].as_str().map(str::to_lowercase),
             running: is_running(properties),
+            created: properties["timeCreated"].as_str().and_then(|time| parse_rfc3339(time).ok()),
             system_identity: kind.map(|kind| kind.contains("systemassigned")),
             user_identities: identity.map(attached),
             extension,

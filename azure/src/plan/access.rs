@@ -93,10 +93,13 @@ impl Enrolment<'_> {
         wanted: &mut BTreeMap<&'s str, &'s Scope>,
         plan: &mut Plan,
     ) {
-        let mut without_identity = 0;
+        let (mut without_identity, mut let_in) = (0, Vec::new());
         for (&id, host) in &self.selection.selected {
             match (untrusted.get(id), &host.principal_id) {
-                (Some(reason), _) => {
+                (Some(reason), principal) => {
+                    if principal.as_ref().is_some_and(|it| self.access.readers.others_include(it)) {
+                        let_in.push(&host.machine.name);
+                    }
                     plan.refused.push(Refused {
                         id: id.clone(),
                         name: host.machine.name.clone(),
@@ -106,6 +109,12 @@ impl Enrolment<'_> {
                 (None, Some(principal)) => wanted.extend([(&**principal, id)]),
                 (None, None) => without_identity += 1,
             }
+        }
+        if let Some(first) = let_in.first() {
+            plan.notes.push(format!(
+                "Refused machines that can still read the packages, through a role that is not this project's: {}, such as {first}.",
+                let_in.len()
+            ));
         }
         if without_identity > 0 {
             plan.notes.push(format!(

@@ -85,7 +85,7 @@ impl Run<'_> {
         match operation {
             Operation::CreateContainer { container } => self.container(container)?.create().await?,
             Operation::Upload { container, blob } => {
-                if self.container(container)?.publish(&blob.name, &blob.bytes).await? != Stored::Intact {
+                if self.container(container)?.publish(&blob.name, &blob.bytes).await? == Stored::Altered {
                     return Err(Failure::Refused(vec![Refusal::AlteredBlob { name: blob.name.clone() }]));
                 }
             }
@@ -109,7 +109,7 @@ impl Run<'_> {
             Operation::DeletePackage { container, name } => {
                 self.container(container)?.delete_blob(name).await?
             }
-            Operation::DeleteContainer { container } => self.container(container)?.delete().await?,
+            Operation::DeleteContainer { container } => self.container(container)?.delete_if_empty().await?,
         }
         Ok(())
     }

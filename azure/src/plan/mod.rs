@@ -119,10 +119,10 @@ pub async fn destroy(
     access::abandon(client, &containers, DESTROYED, &mut plan).await?;
     if packages == Packages::Delete {
         for container in &containers {
-            packages::purge(client, container, &mut plan).await?;
+            packages::purge(client, container, &live, &mut plan).await?;
         }
     }
-    if plan.changes.is_empty() {
+    if plan.changes.is_empty() && plan.notes.is_empty() {
         plan.notes.push("Nothing at that scope has this project's mark.".to_owned());
     }
     Ok(plan.sorted())

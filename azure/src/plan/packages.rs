@@ -1,10 +1,14 @@
 //! Plans the container and the packages in it.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
+
 use dscc_emitters::Blob;
 use dscc_model::azure::Scope;
 use futures::future::try_join_all;
 
 use super::change::{Operation, Stage};
+use super::live::Live;
 use super::{Action, Kind, Plan, Refusal};
 use crate::storage::{Container, Properties, Stored};
 use crate::{Client, Result, Tenancy};
@@ -13,7 +17,8 @@ use crate::{Client, Result, Tenancy};
 pub(super) struct Published<'a> {
     id: Scope,
     properties: Option<Properties>,
-    blobs: Vec<(&'a Blob, Stored)>,
+    /// The packages. A claim stands for each that another project uploaded.
+    blobs: Vec<(Cow<'a, Blob>, Stored)>,
 }
 
 impl<'a> Published<'a> {
@@ -21,8 +26,8 @@ impl<'a> Published<'a> {
         let container = Container::open(client, &id, tenancy)?;
         let properties = if blobs.is_empty() { None } else { container.properties().await? };
         let checks = blobs.iter().map(async |blob| match properties {
-            Some(_) => Result::Ok((blob, container.check(&blob.name, &blob.bytes).await?)),
-            None => Ok((blob, Stored::Missing)),
+            Some(_) => look_up(&container, blob).await,
+            None => Ok((Cow::Borrowed(blob), Stored::Missing)),
         });
         let blobs = try_join_all(checks).await?;
         Ok(Self { id, properties, blobs })
@@ -43,33 +48,63 @@ impl<'a> Published<'a> {
         for (blob, stored) in self.blobs {
             match stored {
                 Stored::Missing => {
-                    plan.add(Action::Create, Kind::Package, &blob.name, &blob.url).step(
+                    let change = plan.add(Action::Create, Kind::Package, &blob.name, &blob.url);
+                    if matches!(blob, Cow::Owned(_)) {
+                        change.because(
+                            "another project uploaded the package, and this stops it from deleting it",
+                        );
+                    }
+                    change.step(
                         Stage::Upload,
-                        Operation::Upload { container: container(), blob: blob.clone() },
+                        Operation::Upload { container: container(), blob: blob.into_owned() },
                     );
                 }
                 Stored::Altered => refusals.push(Refusal::AlteredBlob { name: blob.name.clone() }),
-                Stored::Intact => {}
+                Stored::Intact | Stored::Borrowed => {}
             }
         }
     }
 }
 
-/// Plans to delete the packages that the project uploaded, and a container that it made and that is then empty.
-pub(super) async fn purge(client: &Client, id: &Scope, plan: &mut Plan) -> Result<()> {
+async fn look_up<'a>(container: &Container, package: &'a Blob) -> Result<(Cow<'a, Blob>, Stored)> {
+    let stored = container.check(&package.name, &package.bytes).await?;
+    if stored != Stored::Borrowed {
+        return Ok((Cow::Borrowed(package), stored));
+    }
+    let claim = container.claim(package);
+    let stored = container.check(&claim.name, &claim.bytes).await?;
+    Ok((Cow::Owned(claim), stored))
+}
+
+/// Plans to delete the packages that the project uploaded and nobody else is known to use, and a container that it
+/// made and that is then empty.
+pub(super) async fn purge(client: &Client, id: &Scope, live: &Live, plan: &mut Plan) -> Result<()> {
     let container = Container::open(client, id, &plan.tenancy)?;
     let Some(properties) = container.properties().await? else { return Ok(()) };
-    let (ours, foreign): (Vec<_>, Vec<_>) = container.list().await?.into_iter().partition(|blob| blob.ours);
-    for blob in ours {
-        plan.add(Action::Delete, Kind::Package, &blob.name, &format!("{id}/{}", blob.name))
-            .step(Stage::DeletePackages, Operation::DeletePackage { container: id.clone(), name: blob.name });
+    let blobs = container.list().await?;
+    let folder = format!("/{}/", id.name());
+    let pointed_to = live.definitions.foreign().filter_map(|definition| {
+        let uri = definition.json["properties"]["metadata"]["guestConfiguration"]["contentUri"].as_str()?;
+        Some(uri.split('?').next()?.rsplit_once(&folder)?.1)
+    });
+    let claimed = blobs.iter().filter(|blob| !blob.ours).filter_map(|blob| blob.claims());
+    let in_use: HashSet<&str> = pointed_to.chain(claimed).collect();
+
+    let (going, kept): (Vec<_>, Vec<_>) =
+        blobs.iter().partition(|blob| blob.ours && !in_use.contains(&*blob.name));
+    for name in going.into_iter().map(|blob| blob.name.clone()) {
+        plan.add(Action::Delete, Kind::Package, &name, &format!("{id}/{name}"))
+            .step(Stage::DeletePackages, Operation::DeletePackage { container: id.clone(), name });
     }
-    if properties.ours && foreign.is_empty() {
+    for blob in kept.iter().filter(|blob| blob.ours) {
+        plan.notes.push(format!("The package {} is kept: somebody else uses it.", blob.name));
+    }
+    if properties.ours && kept.is_empty() {
         plan.add(Action::Delete, Kind::Container, id.name(), id.as_str())
             .step(Stage::DeleteContainer, Operation::DeleteContainer { container: id.clone() });
     } else {
         let why =
-            if properties.ours { "it holds other people's blobs" } else { "this project did not make it" };
+            if properties.ours { "other people need blobs in it" } else { "this project did not make it" };
         plan.notes.push(format!("The container {} is kept: {why}.", id.name()));
     }
     Ok(())

@@ -13,7 +13,7 @@ use azure_identity::{
     ManagedIdentityCredential, ManagedIdentityCredentialOptions, UserAssignedId,
 };
 
-use super::failure::{root_cause, unreachable};
+use super::failure::{causes, root_cause, unreachable};
 use super::{https_url, retry, variable};
 use crate::{Error, Result};
 
@@ -151,8 +151,7 @@ pub(super) async fn sign_in(
 }
 
 fn is_network(error: &azure_core::Error) -> bool {
-    std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source())
-        .any(|error| error.is::<reqwest::Error>())
+    causes(error).any(|error| error.is::<reqwest::Error>())
 }
 
 async fn build(

@@ -1,7 +1,7 @@
 //! Turns the SDK's errors into ours, naming the role that a refused request needs.
 
 use azure_core::error::ErrorKind;
-use azure_core::http::{Method, StatusCode, Url};
+use azure_core::http::{Method, RawResponse, StatusCode, Url};
 
 use crate::Error;
 
@@ -43,12 +43,12 @@ pub(crate) fn explain(error: &azure_core::Error, request: String, url: &Url, nee
         {
             Error::Forbidden { request, role: needs.role, scope: needs.scope, message: message(error) }
         }
-        ErrorKind::HttpResponse { status, error_code, .. } => Error::Refused {
-            request,
-            status: (*status).into(),
-            code: error_code.clone().unwrap_or_else(|| status.canonical_reason().into_owned()),
-            message: message(error),
-        },
+        ErrorKind::HttpResponse { status, error_code, raw_response } => {
+            let code = error_code.clone().unwrap_or_else(|| status.canonical_reason().into_owned());
+            let detail = raw_response.as_deref().filter(|_| code == "BadRequest").and_then(first_detail);
+            let (code, message) = detail.unwrap_or_else(|| (code, message(error)));
+            Error::Refused { request, status: (*status).into(), code, message }
+        }
         ErrorKind::Connection | ErrorKind::Io => unreachable(error, url),
         ErrorKind::Credential => {
             Error::SignIn { method: "the credential".to_owned(), cause: root_cause(error) }
@@ -63,17 +63,34 @@ pub(super) fn unreachable(error: &azure_core::Error, url: &Url) -> Error {
     Error::Unreachable { host: url.origin().ascii_serialization(), cause: root_cause(error) }
 }
 
+/// An error, and each that led to it.
+pub(super) fn causes<'a>(
+    error: &'a (dyn std::error::Error + 'static),
+) -> impl Iterator<Item = &'a (dyn std::error::Error + 'static)> {
+    std::iter::successors(Some(error), |error| error.source())
+}
+
 /// The innermost error, which is the one that says what happened.
 pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    let innermost = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-    innermost.to_string().trim().to_owned()
+    causes(error).last().unwrap_or(error).to_string().trim().to_owned()
 }
 
 /// The service's own words. Storage wraps them in XML, and a proxy may send a whole page.
 fn message(error: &azure_core::Error) -> String {
     let text = error.to_string();
     let inner = text.split_once("<Message>").and_then(|(_, rest)| rest.split(['<', '\n']).next());
-    inner.unwrap_or(&text).chars().take(1000).map(|c| if c.is_control() { ' ' } else { c }).collect()
+    one_line(inner.unwrap_or(&text))
+}
+
+/// Resource Graph calls every refusal `BadRequest`, and gives the real code and message as a detail.
+fn first_detail(response: &RawResponse) -> Option<(String, String)> {
+    let body: serde_json::Value = serde_json::from_slice(response.body()).ok()?;
+    let text = |name: &str| body["error"]["details"][0][name].as_str().map(one_line);
+    text("code").zip(text("message"))
+}
+
+fn one_line(text: &str) -> String {
+    text.chars().take(1000).map(|c| if c.is_control() { ' ' } else { c }).collect()
 }
 
 #[cfg(test)]

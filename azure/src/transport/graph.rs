@@ -34,12 +34,21 @@ impl Client {
         mut each: impl FnMut(Row),
     ) -> Result<()> {
         let url = self.url("/providers/Microsoft.ResourceGraph/resources", api::GRAPH, None);
+        let mut rows = BATCH;
         for subscriptions in subscriptions.chunks(BATCH) {
-            let options = json!({ "$top": BATCH, "resultFormat": "objectArray" });
+            let options = json!({ "resultFormat": "objectArray" });
             let mut body = json!({ "query": query, "subscriptions": subscriptions, "options": options });
             let mut seen = HashSet::new();
             loop {
-                let response = self.send(Method::Post, &url, Some(&body)).await?;
+                body["options"]["$top"] = rows.into();
+                let response = match self.send(Method::Post, &url, Some(&body)).await {
+                    // A page may hold only 16 MB, which a thousand reports of a baseline are well past.
+                    Err(error) if error.code() == Some("ResponsePayloadTooLarge") && rows > 1 => {
+                        rows /= 2;
+                        continue;
+                    }
+                    other => other?,
+                };
                 let page: Page<Row> = parse(Method::Post, &url, &response)?;
                 page.data.into_iter().for_each(&mut each);
                 let Some(token) = page.skip_token.filter(|token| !token.is_empty()) else {

@@ -11,15 +11,21 @@ use azure_core::error::ErrorKind;
 use azure_core::http::headers::{Headers, RETRY_AFTER, RETRY_AFTER_MS, X_MS_RETRY_AFTER_MS};
 use azure_core::http::policies::{Policy, PolicyResult, get_retry_after};
 use azure_core::http::{
-    AsyncRawResponse, ClientOptions, Context, RawResponse, Request, RetryOptions, StatusCode, Transport,
+    AsyncRawResponse, ClientOptions, Context, Method, RawResponse, Request, RetryOptions, StatusCode,
+    Transport,
 };
 use azure_core::time::OffsetDateTime;
 use tokio::sync::Semaphore;
+
+use super::failure::causes;
 
 /// Requests in flight to one service.
 const CONCURRENCY: usize = 24;
 /// Further tries after a server error or a broken connection.
 const FAULT_RETRIES: u32 = 4;
+/// How long a read waits for the start of its answer at first, and twice that after a silence. Writes and
+/// queries can be slow, so they have the HTTP client's minute.
+const READ_PATIENCE: Duration = Duration::from_secs(20);
 /// The longest that one request waits, in all, for throttling to end.
 const THROTTLE_PATIENCE: Duration = Duration::from_secs(600);
 
@@ -49,18 +55,21 @@ pub(super) fn backoff(tries: u32) -> Duration {
 #[derive(Debug)]
 struct Retry {
     places: Semaphore,
-    /// Whether the service has ever answered. Until it has, a failure to connect is not a passing fault.
+    /// Whether the service has ever answered. Until it has, silence or a failure to connect is no passing fault.
     answered: AtomicBool,
 }
 
 enum Outcome {
     Final,
     Fault,
+    /// No answer came in time. Each such try is long, so there is only one more.
+    Silence,
     Throttled,
 }
 
 impl Retry {
     fn judge(&self, result: &azure_core::Result<RawResponse>) -> Outcome {
+        let has_answered = self.answered.load(Ordering::Relaxed);
         match result {
             Ok(response) => {
                 self.answered.store(true, Ordering::Relaxed);
@@ -75,12 +84,44 @@ impl Retry {
                 }
             }
             Err(error) => match error.kind() {
+                ErrorKind::Io | ErrorKind::Connection if is_silence(error) => match has_answered {
+                    true => Outcome::Silence,
+                    false => Outcome::Final,
+                },
                 ErrorKind::Io => Outcome::Fault,
-                ErrorKind::Connection if self.answered.load(Ordering::Relaxed) => Outcome::Fault,
+                ErrorKind::Connection if has_answered => Outcome::Fault,
                 _ => Outcome::Final,
             },
         }
     }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("no answer in {} s", .0.as_secs())]
+struct Unanswered(Duration);
+
+fn is_silence(error: &azure_core::Error) -> bool {
+    causes(error).any(|cause| {
+        let client = cause.downcast_ref::<reqwest::Error>();
+        cause.is::<Unanswered>() || client.is_some_and(|error| error.is_timeout() && !error.is_connect())
+    })
+}
+
+async fn try_once(
+    context: &Context<'_>,
+    request: &mut Request,
+    next: &[Arc<dyn Policy>],
+    patience: Option<Duration>,
+) -> azure_core::Result<RawResponse> {
+    let sending = next[0].send(context, request, &next[1..]);
+    let response = match patience {
+        Some(patience) => tokio::time::timeout(patience, sending)
+            .await
+            .map_err(|_| azure_core::Error::new(ErrorKind::Io, Unanswered(patience)))?,
+        None => sending.await,
+    };
+    // Reading the body here lets a connection that breaks part-way be tried again too.
+    response?.try_into_raw_response().await
 }
 
 #[async_trait::async_trait]
@@ -88,17 +129,16 @@ impl Policy for Retry {
     async fn send(&self, context: &Context, request: &mut Request, next: &[Arc<dyn Policy>]) -> PolicyResult {
         // The place is held through pauses, so throttling slows every request and not only this one.
         let _place = self.places.acquire().await.expect("the semaphore is never closed");
-        let (mut faults, mut throttles, mut waited) = (0, 0, Duration::ZERO);
+        let (mut faults, mut silences, mut throttles, mut waited) = (0, 0, 0, Duration::ZERO);
+        let is_read = matches!(request.method(), Method::Get | Method::Head);
         loop {
-            // Reading the body here lets a connection that breaks part-way be tried again too.
-            let result = match next[0].send(context, request, &next[1..]).await {
-                Ok(response) => response.try_into_raw_response().await,
-                Err(error) => Err(error),
-            };
+            let result =
+                try_once(context, request, next, is_read.then(|| READ_PATIENCE * (silences + 1))).await;
             let tries = match self.judge(&result) {
                 Outcome::Throttled => Some(&mut throttles),
                 Outcome::Fault if faults < FAULT_RETRIES => Some(&mut faults),
-                Outcome::Fault | Outcome::Final => None,
+                Outcome::Silence if silences == 0 => Some(&mut silences),
+                Outcome::Fault | Outcome::Silence | Outcome::Final => None,
             };
             let asked = result.as_ref().ok().and_then(|response| retry_after(response.headers()));
             let pause = tries.map(|tries| {

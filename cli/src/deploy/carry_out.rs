@@ -6,10 +6,10 @@ use anyhow::{Context, Result, bail};
 use dscc_azure::Client;
 use dscc_azure::fleet::Notice;
 use dscc_azure::plan::{Action, Change, Kind, Plan};
+use dscc_model::text::count;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
-use super::text::count;
 use super::{plan_text, report, require_trust};
 use crate::Exit;
 use crate::output::{self, Format};

@@ -7,8 +7,9 @@ use anstyle::Style;
 use anyhow::{Context, Result};
 use dscc_azure::inventory::{Host, Inventory, Need, Selection, Surveyed, survey, survey_azure};
 use dscc_azure::{Client, block_on};
+use dscc_model::text::count;
 
-use super::text::{Text, count};
+use super::text::Text;
 use super::{azure_of, spinner};
 use crate::Exit;
 use crate::output::{self, BAD, BOLD, DIM, Format, GOOD, WARNING};

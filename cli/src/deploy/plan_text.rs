@@ -3,9 +3,10 @@
 use anstyle::{AnsiColor, Style};
 use dscc_azure::Difference;
 use dscc_azure::plan::{Action, Change, PackageChange, Plan, Reach};
+use dscc_model::text::count;
 use serde_json::Value as Json;
 
-use super::text::{Text, count};
+use super::text::Text;
 use crate::output::{BOLD, DIM, WARNING};
 
 /// Longer values are cut; the JSON form has them whole.

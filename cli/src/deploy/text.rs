@@ -37,7 +37,3 @@ impl Text {
         self.0
     }
 }
-
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}

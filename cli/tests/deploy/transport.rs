@@ -1,6 +1,7 @@
 //! Signing in, and a service that pages, throttles, lags, refuses or is not there.
 
 use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -135,6 +136,17 @@ fn a_missing_network_or_a_bad_certificate_fails_soon_and_says_what_to_do() {
         .outcome(world.command(&["plan"]).env("DSCC_ARM_ENDPOINT", plain))
         .exits(1)
         .says_all(&["DSCC_ARM_ENDPOINT", "https://"]);
+}
+
+#[test]
+fn a_service_that_stays_silent_is_given_up_on_but_one_lost_answer_is_not() {
+    let Some(dead) = World::new() else { return };
+    let Some(flaky) = World::new() else { return };
+    dead.azure.inject(When::Matching { method: "*", path: "/providers/", times: usize::MAX }, Fault::Hang);
+    flaky.azure.inject(once("GET", "policyAssignments"), Fault::Hang);
+    let mut patient = flaky.command(&["plan"]).stdout(Stdio::null()).spawn().unwrap();
+    dead.run(&["plan"]).exits(1).says_all(&["cannot reach", "no answer in 20 s"]);
+    assert_eq!(patient.wait().unwrap().code(), Some(3));
 }
 
 #[test]

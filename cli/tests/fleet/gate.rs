@@ -173,6 +173,22 @@ fn a_partial_look_up_grants_nothing_and_revokes_nothing() {
 }
 
 #[test]
+fn a_short_page_without_a_link_is_the_end_only_if_no_new_row_follows() {
+    let Some(gated) = Gated::new(&["web2"]) else { return };
+    let without_links = |rows: Vec<Json>| {
+        gated.answer(move |request| {
+            let page = Response::new(200, table(&rows, request).body);
+            Some(page.with_header("X-Total-Count", &rows.len().to_string()))
+        });
+    };
+    without_links(["web2", "a", "web1"].map(live).into());
+    gated.assert_look_up_fails(&[], "pages stop");
+    without_links(vec![Json::Null, live("web2")]);
+    gated.run(&["enroll", "--yes"], &[]).exits(0);
+    assert_eq!(gated.world.readers(), ["web2"]);
+}
+
+#[test]
 fn a_shared_identity_cannot_be_gated() {
     let Some(mut world) = World::new() else { return };
     let identity = world.azure.add_identity("ops", "readers");

@@ -310,3 +310,27 @@ fn a_read_that_fails_is_an_error_and_no_report() {
     let output = world.run(&["status", "-o", "status.json"]).exits(1).says("Reader");
     assert!(output.stdout.is_empty() && !world.dir().join("status.json").exists());
 }
+
+#[test]
+fn reports_too_large_for_one_page_are_read_in_smaller_ones() {
+    let Some(world) = World::assigned((0..9).map(|n| workspace(&format!("web{n}")))) else { return };
+    world.azure.run_agents(|_| Some(drift(&"long ".repeat(4000))));
+    world.azure.configure(|settings| settings.graph_page_bytes = 100_000);
+    assert_eq!(world.status(3).0["totals"]["drifted"], 9);
+
+    world.azure.configure(|settings| settings.graph_page_bytes = 15_000);
+    world.run(&["status"]).exits(1).says("ResponsePayloadTooLarge: The page is too large");
+}
+
+#[test]
+fn a_rebuilt_machine_does_not_inherit_the_pass_of_its_namesake() {
+    let Some(world) = World::assigned([workspace("web1")]) else { return };
+    world.azure.run_agents(|_| Some(Report::compliant()));
+    let made = |time: &str| {
+        world.azure.edit(&workspace("web1").id(), |it| it["properties"]["timeCreated"] = time.into())
+    };
+    made("2020-01-01T00:00:00.1234567+00:00");
+    world.status(0);
+    made("2999-01-01T00:00:00.1234567+00:00");
+    world.status(3).has("web1", "pending", "earlier machine");
+}

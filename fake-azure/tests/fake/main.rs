@@ -169,7 +169,8 @@ fn resource_graph_pages_only_an_ordered_query_with_ids() {
     assert_eq!((&first["totalRecords"], &second["data"][0]["tag"]), (&json!(3), &json!("C")));
     assert!(second["$skipToken"].is_null());
     assert_eq!(graph(&azure, &format!("{machines} | project name"), &Value::Null)["resultTruncated"], "true");
-    assert_eq!(graph(&azure, "Resources | summarize count()", &Value::Null)["error"]["code"], "InvalidQuery");
+    let refusal = graph(&azure, "Resources | summarize count()", &Value::Null);
+    assert_eq!(refusal["error"]["details"][0]["code"], "InvalidQuery");
 }
 
 #[test]

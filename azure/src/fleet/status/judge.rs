@@ -169,6 +169,8 @@ impl Case<'_> {
         } else if is_old(time) {
             let cause = self.obstacle().unwrap_or_else(|| UNREACHABLE.to_owned());
             Err((State::Stale, format!("no report for {}: {cause}", age((self.now - time).unsigned_abs()))))
+        } else if self.host.created.is_some_and(|created| time < created) {
+            Err((State::Pending, "the last report is from an earlier machine of this name".to_owned()))
         } else if guest.report_is_old {
             Err((State::OldPackage, "it has been given the current package, but last ran another".to_owned()))
         } else if self.deployed.since.is_some_and(|since| time < since) {
