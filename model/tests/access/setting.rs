@@ -85,6 +85,9 @@ fn what_cannot_be_edited_faithfully_is_refused() {
     assert_eq!(edit(&absent, b"k=2; z=3\n"), Err(SettingError::SharedLine { line: 1 }));
     let item = setting("shell", json!({"includes": ["c"]}));
     assert_eq!(edit(&item, b"k=(a b)\n"), Err(SettingError::Array { line: 1 }));
+    let continued = setting("ini", json!({"includes": ["c"]}));
+    assert_eq!(edit(&continued, b"k=a\\\ncaf\xe9\n"), Err(SettingError::NotText { line: 1 }));
+    assert_eq!(edit(&continued, b"k=a\\\nb\rz=3\n"), Err(SettingError::CarriageReturn { line: 2 }));
 }
 
 fn wishes() -> impl Strategy<Value = Json> {

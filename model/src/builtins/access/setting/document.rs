@@ -84,6 +84,9 @@ pub struct Document {
 
 impl Document {
     pub fn parse(lines: &Lines, format: Format) -> Result<Self, SettingError> {
+        if let Some((index, _)) = lines.iter().find(|(_, line)| line.trim().contains('\r')) {
+            return Err(SettingError::CarriageReturn { line: index + 1 });
+        }
         let (sections, length) = (HashMap::new(), lines.len());
         let mut document = Self { format, sections, delimiter: None, first_header: None, length };
         let (mut section, mut index) = (String::new(), 0);
@@ -91,9 +94,6 @@ impl Document {
             let line = lines.line(index);
             let text = line.trim();
             index += 1;
-            if text.contains('\r') {
-                return Err(SettingError::CarriageReturn { line: index });
-            }
             if text.is_empty() || text.starts_with('#') || (format == Format::Ini && text.starts_with(';')) {
                 continue;
             }

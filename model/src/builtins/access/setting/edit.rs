@@ -168,7 +168,7 @@ impl<'a> SettingEdit<'a> {
         };
         let text = format!("{head}{gap}{raw}{tail}");
         let is_lossy = |text: &str| text.contains(char::REPLACEMENT_CHARACTER);
-        if is_lossy(&text) && [head, &entry.raw, tail].iter().any(|part| is_lossy(part)) {
+        if is_lossy(&text) && [head, &entry.value, &entry.raw, tail].iter().any(|part| is_lossy(part)) {
             return Err(SettingError::NotText { line });
         }
         Ok(text.split('\n').map(str::to_owned).collect())
