@@ -380,9 +380,16 @@ impl<'a> Checker<'a, '_> {
             ScriptBody::File(path) => {
                 let at = self.at(path.span);
                 let path = self.session.resolve(&path.value, at).ok()?;
-                with_plain_line_ends(&self.session.text(&path, Some(at)).ok()?)
+                // A shell takes a lone CR for part of the line, so a first comment would swallow the script.
+                with_plain_line_ends(&self.session.text(&path, Some(at)).ok()?).replace('\r', "\n")
             }
         };
+        if let ScriptBody::File(path) = &script.body
+            && text.trim().is_empty()
+        {
+            let message = format!("`{}` is empty, and an empty script always succeeds", path.value);
+            self.report(Diagnostic::new(Code::BadResourceType, self.at(path.span), message));
+        }
         if interpreter == Interpreter::Pwsh && text.to_lowercase().contains("dscmachinestatus") {
             self.report(wording::asks_for_restart("this body", self.at(language.span)));
         }

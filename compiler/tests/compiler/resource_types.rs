@@ -46,6 +46,17 @@ fn namesakes_get_their_own_classes() {
 }
 
 #[test]
+fn a_script_file_cannot_pass_by_the_way_it_was_saved() {
+    let with = |script: &str| {
+        linux("resource R { test sh file(\"t.sh\") }", "R r {}").file("t.sh", script.to_owned())
+    };
+    for saved in ["# why\rexit 1\r", "\u{feff}# why\r\nexit 1\r\n"] {
+        assert_eq!(with(saved).resource("r"), with("# why\nexit 1\n").resource("r"));
+    }
+    with(" \r\n").reports("E0702", "`t.sh` is empty");
+}
+
+#[test]
 fn refusals() {
     for (body, codes, phrase) in [
         ("get pwsh 'x'", "E0702", "needs a `test`"),

@@ -19,7 +19,8 @@ impl<'i> Reader<'i> {
         if value.as_rule() == Rule::expr {
             return Argument { name, value: ArgumentValue::Expr(self.expr(value)) };
         }
-        let (start, text) = (value.as_span().start(), value.as_str().trim_end());
+        let start = value.as_span().end() - value.as_str().trim_start().len();
+        let text = value.as_str().trim();
         let text = Text { value: text.to_owned(), span: Span::new(start, start + text.len()) };
         Argument { name, value: ArgumentValue::Bare(text) }
     }

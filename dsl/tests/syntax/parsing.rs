@@ -109,6 +109,20 @@ fn a_parameter_file_takes_bare_text_literals_and_json() {
 }
 
 #[test]
+fn bare_text_has_no_comment_or_pasted_space_around_it() {
+    for (line, expected) in [
+        ("a = b c  # why", "b c"),
+        ("a =\u{a0}b\u{a0}", "b"),
+        ("a = team #1", "team #1"),
+        ("a = #fff", "#fff"),
+    ] {
+        let parsed = parse_parameter_file(line);
+        let ArgumentValue::Bare(text) = &parsed.tree[0].value else { panic!("{line}") };
+        assert_eq!((&*text.value, &line[text.span.range()], parsed.errors), (expected, expected, vec![]));
+    }
+}
+
+#[test]
 fn keywords_are_names_before_an_equals_sign_or_a_colon() {
     for word in [
         "import", "param", "policy", "let", "type", "resource", "azure", "get", "for", "if", "in", "key",

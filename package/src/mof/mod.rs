@@ -145,6 +145,8 @@ pub enum Fault {
     Expected { what: &'static str },
     #[error("expected {what}, but the text ends here")]
     CutShort { what: &'static str },
+    #[error("expected {what}, but found the invisible character U+{code:04X}")]
+    Unseen { what: &'static str, code: u32 },
     #[error("this string has no closing quote on its line")]
     OpenString,
     #[error("this comment is never closed")]

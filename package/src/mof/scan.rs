@@ -40,8 +40,14 @@ impl<'a> Scanner<'a> {
 
     #[cold]
     pub fn expected(&self, what: &'static str) -> Box<Error> {
-        let ended = self.at == self.text.len();
-        self.error(self.at, if ended { Fault::CutShort { what } } else { Fault::Expected { what } })
+        let fault = match self.text.get(self.at..).and_then(|rest| rest.chars().next()) {
+            None => Fault::CutShort { what },
+            Some(found) if found.is_control() || (found.is_whitespace() && found != ' ') => {
+                Fault::Unseen { what, code: found.into() }
+            }
+            Some(_) => Fault::Expected { what },
+        };
+        self.error(self.at, fault)
     }
 
     fn rest(&self) -> &'a [u8] {
@@ -85,7 +91,9 @@ impl<'a> Scanner<'a> {
     fn word(&self) -> &'a str {
         let rest = self.rest();
         let length = rest.iter().position(|&byte| !IN_NAME[usize::from(byte)]).unwrap_or(rest.len());
-        &self.text[self.at..self.at + length]
+        let word = &self.text[self.at..self.at + length];
+        // A pasted no-break space must not become part of a name.
+        if word.is_ascii() { word } else { word.split(char::is_whitespace).next().unwrap_or_default() }
     }
 
     pub fn name(&mut self, what: &'static str) -> Scanned<&'a str> {

@@ -60,6 +60,10 @@ fn errors_have_a_place_and_show_no_value() {
         ),
         ("instance of A { X = 089; };", "line 1, column 21: this is not a number that MOF can hold"),
         ("instance of A { X = 1;", "line 1, column 23: expected a property or `}`, but the text ends here"),
+        (
+            "instance of A\u{a0}{};",
+            "line 1, column 14: expected `{`, but found the invisible character U+00A0",
+        ),
         ("/* never", "line 1, column 1: this comment is never closed"),
         ("Configuration Web { }", "line 1, column 1: expected `instance of` or `class`"),
         (&deep, "line 1, column 661: instances may be nested at most 32 deep"),
