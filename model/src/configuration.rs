@@ -151,7 +151,7 @@ pub struct Waiver {
 }
 
 /// An `if` or `for` around a resource that only the machine can decide. Neither depends on a secret.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LateScope {
     If(Expr),

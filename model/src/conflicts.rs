@@ -112,19 +112,48 @@ impl Held<'_> {
     }
 }
 
-fn compare_values(rivals: &[&Held], found: &mut Vec<Conflict>) {
+/// Claims by their late scopes, so that one branch among many is not compared with all the others.
+#[derive(Default)]
+struct ByScope<'h, 'a> {
+    all: Vec<&'h Held<'a>>,
+    by_innermost: HashMap<Option<&'a LateScope>, Vec<usize>>,
+    by_any: HashMap<&'a LateScope, Vec<usize>>,
+}
+
+impl<'h, 'a> ByScope<'h, 'a> {
+    fn add(&mut self, held: &'h Held<'a>) {
+        self.by_innermost.entry(held.by.scopes.last()).or_default().push(self.all.len());
+        held.by.scopes.iter().for_each(|scope| self.by_any.entry(scope).or_default().push(self.all.len()));
+        self.all.push(held);
+    }
+
+    /// At least those that cover `held` or that it covers, in the order of their adding.
+    fn near(&self, held: &Held<'a>) -> Cow<'_, [&'h Held<'a>]> {
+        let Some(innermost) = held.by.scopes.last() else { return Cow::Borrowed(&self.all) };
+        let scopes = held.by.scopes.iter().map(Some).chain([None]);
+        let around = scopes.filter_map(|scope| self.by_innermost.get(&scope));
+        let positions: BTreeSet<_> = around.chain(self.by_any.get(innermost)).flatten().collect();
+        positions.into_iter().map(|position| self.all[*position]).collect()
+    }
+}
+
+fn compare_values<'a>(rivals: &[&Held<'a>], found: &mut Vec<Conflict>) {
+    if rivals.len() < 2 {
+        return;
+    }
     let settles =
         |a: &Held, b: &Held| a.claim.want.written().is_some_and(|value| b.claim.want.accepts(value));
     // A claim that lost, or that repeats an earlier one, is not kept, so this stays short.
-    let mut writers: Vec<&Held> = Vec::new();
+    let mut writers = ByScope::default();
     let written = rivals.iter().filter(|held| held.claim.want.written().is_some());
     for held in written.chain(rivals.iter().filter(|held| matches!(held.claim.want, Want::Meets(_)))) {
         let is_repeat =
             |kept: &&Held| matches!(kept.claim.want, Want::Is(_)) && kept.covers(held) && settles(kept, held);
-        match writers.iter().find(|kept| kept.meets(held) && !settles(kept, held) && !settles(held, kept)) {
+        let near = writers.near(held);
+        match near.iter().find(|kept| kept.meets(held) && !settles(kept, held) && !settles(held, kept)) {
             Some(kept) => found.push(kept.against(held)),
-            None if held.claim.want.written().is_none() || writers.iter().any(is_repeat) => {}
-            None => writers.push(held),
+            None if held.claim.want.written().is_none() || near.iter().any(is_repeat) => {}
+            None => writers.add(held),
         }
     }
 }

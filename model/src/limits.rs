@@ -15,5 +15,8 @@ pub const DEPTH: usize = 32;
 /// The most steps that one evaluator takes. Making or reading a large value counts as many.
 pub const STEPS: usize = 20_000_000;
 
+/// The most bytes in a path, which is Linux's own limit.
+pub const PATH_BYTES: usize = 4095;
+
 /// The most bytes in one pattern.
 pub const PATTERN_BYTES: usize = 16 << 10;

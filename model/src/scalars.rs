@@ -28,6 +28,9 @@ pub fn path(text: &str) -> Result<Cow<'_, str>, String> {
     if text.contains(['\0', '\n', '\r']) {
         return Err("a path cannot hold a line end or a NUL".into());
     }
+    if text.len() > crate::limits::PATH_BYTES {
+        return Err(format!("a path may have {} bytes at most", crate::limits::PATH_BYTES));
+    }
     let parts = || text[1..].split('/');
     if parts().any(|part| part == "..") {
         return Err("a path cannot hold `..`, since links decide where that leads".into());

@@ -141,6 +141,8 @@ impl Type {
             (Self::Optional(inner), _) => inner.conform(value),
             (Self::Union(members), _) => members
                 .iter()
+                // Wording a mismatch for each of many literals would cost far more than comparing.
+                .filter(|member| !matches!(member, Self::Literal(only) if only != value))
                 .find_map(|member| member.conform(value).ok())
                 .ok_or_else(|| self.rejects(value)),
             (Self::List(item), Value::List(items)) => conform_items(item, items).map(Value::from),

@@ -32,6 +32,17 @@ fn long_chains() {
 }
 
 #[test]
+fn many_late_branches_for_one_file() {
+    let branches = |more| {
+        let each = r#"if fact.hostname == "h${n}" { File f[n] { path = "/f", content = "${n}" } }"#;
+        linux("", &format!("for n in range(0, 5000) {{ {each} }}\n{more}"))
+    };
+    branches("").reports("", "");
+    branches(r#"if fact.hostname == "h7" { if fact.arch == "a" { File g { path = "/f", content = "" } } }"#)
+        .reports("E0705", "f[7]");
+}
+
+#[test]
 fn deep_components() {
     let nested = |depth| {
         let components =
