@@ -105,6 +105,8 @@ pub enum ZipError {
         "the zip path {path:?} is refused: paths must stay inside the package, with no `..`, `:` or control character"
     )]
     UnsafePath { path: String },
+    #[error("the zip path that starts {start:?} is over the limit of {MAX_PATH_LENGTH} bytes")]
+    LongPath { start: String },
     #[error("`{path}` in the zip is a link or a device; only plain files are allowed")]
     NotAFile { path: String },
     #[error("`{path}` in the zip is encrypted, or compressed by another method than deflate")]
@@ -122,12 +124,12 @@ fn check_count(count: usize) -> Result<(), ZipError> {
 }
 
 fn check_path(path: &str) -> Result<(), ZipError> {
+    if path.len() > MAX_PATH_LENGTH {
+        return Err(ZipError::LongPath { start: path.chars().take(80).collect() });
+    }
     // Windows drops trailing dots and spaces, so `.. ` climbs too.
     let climbs = path.split('/').any(|part| part.trim_end_matches(['.', ' ']).is_empty());
-    if climbs
-        || path.len() > MAX_PATH_LENGTH
-        || path.contains(|c: char| c.is_control() || c == ':' || c == '\\')
-    {
+    if climbs || path.contains(|c: char| c.is_control() || c == ':' || c == '\\') {
         return Err(ZipError::UnsafePath { path: path.chars().take(200).collect() });
     }
     Ok(())
