@@ -1,0 +1,52 @@
+//! Files that are read a line at a time: sshd's, fstab, audit rules, sysctl's and dpkg's.
+
+use dscc_model::builtins::access::sshd::{Condition, Directive, Keyword};
+use dscc_model::builtins::system::mount_options::{MountOption, OptionSet};
+use dscc_model::builtins::system::versions::Scheme;
+use dscc_model::builtins::system::{audit_rule, fstab, kernel};
+use dscc_model::edits::Lines;
+
+// The runtime keeps this to itself, and it needs nothing else from there.
+#[path = "../../runtime/src/providers/system/stanzas.rs"]
+mod stanzas;
+
+pub fn all(input: &[u8]) {
+    let Ok(lines) = Lines::new(input.into()) else { return };
+    for (_, line) in lines.iter() {
+        sshd(&line);
+        let _ = audit_rule::Rule::parse(&line);
+        let _ = (kernel::sysctl_path(&line), kernel::module_name(&line));
+        let value = kernel::sysctl_value(&line);
+        assert_eq!(kernel::sysctl_value(&value), value);
+    }
+    mounts(&lines);
+    for [a, b] in stanzas::read(&String::from_utf8_lossy(input), ["Package", "Version"]) {
+        for scheme in [Scheme::Debian, Scheme::Rpm] {
+            assert_eq!(scheme.compare(a, b), scheme.compare(b, a).reverse());
+        }
+    }
+}
+
+fn sshd(line: &str) {
+    let Some(directive) = Directive::parse(line) else { return };
+    assert!(directive.arguments.ends_with(directive.comment()));
+    let _ = Condition::parse(directive.arguments);
+    let Some(keyword) = Keyword::named(directive.keyword) else { return };
+    if let Ok(once) = keyword.canonical(directive.arguments) {
+        assert_eq!(keyword.canonical(&once).as_ref(), Ok(&once));
+        keyword.comparable(&keyword.resolve(&once, "a,b"));
+    }
+}
+
+fn mounts(lines: &Lines) {
+    for (index, found) in fstab::entries(lines, ["/", "/tmp"]) {
+        let sets =
+            [OptionSet::from_fstab, OptionSet::from_kernel].map(|read| read(&found.options, &found.fstype));
+        for option in OptionSet::split(&found.options).map(MountOption::parse) {
+            sets.iter().for_each(|set| _ = set.has(&option));
+        }
+        let wanted = fstab::Entry { source: "a b".into(), options: format!("{},ro", found.options), ..found };
+        let edited = Lines::new(wanted.write_into(&lines.line(index)).into()).unwrap();
+        assert_eq!(fstab::entries(&edited, ["/", "/tmp"]), [(0, wanted)]);
+    }
+}

@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+cargo fmt --manifest-path fuzz/Cargo.toml --check
