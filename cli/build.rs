@@ -44,7 +44,9 @@ fn build(out: &Path) -> Result<PathBuf, String> {
     let remapped = [(cargo_home.as_deref(), "/cargo"), (Some(workspace), "/dscc")].into_iter();
     let remapped =
         remapped.filter_map(|(from, to)| Some(format!("--remap-path-prefix={}={to}", from?.display())));
-    let flags: Vec<_> = remapped.chain(["-Ctarget-feature=+crt-static".into()]).collect();
+    let flags: Vec<_> = remapped
+        .chain(["-Ctarget-feature=+crt-static", "-Cforce-unwind-tables=no"].map(String::from))
+        .collect();
 
     let mut cargo = Command::new(env::var_os("CARGO").expect("Cargo sets CARGO"));
     cargo.args(["build", "--locked", "--bin", "dscc-runtime", "--target", TARGET, "--profile", profile]);
