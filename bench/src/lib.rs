@@ -5,8 +5,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 const MOST_ROUNDS: usize = 31;
-const FEWEST_ROUNDS: usize = 3;
-const ENOUGH_TIME: Duration = Duration::from_secs(2);
+const ENOUGH_TIME: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Cost {
@@ -28,7 +27,7 @@ pub fn measure(command: &mut Command, mut prepare: impl FnMut()) -> Cost {
     prepare();
     let megabytes = peak_megabytes(command);
     let (mut times, started) = (Vec::new(), Instant::now());
-    while times.len() < FEWEST_ROUNDS || (times.len() < MOST_ROUNDS && started.elapsed() < ENOUGH_TIME) {
+    while times.is_empty() || (times.len() < MOST_ROUNDS && started.elapsed() < ENOUGH_TIME) {
         prepare();
         let round = Instant::now();
         let status = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status();

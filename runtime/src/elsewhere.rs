@@ -28,6 +28,8 @@ impl<'a> Native<'a> {
 
     pub fn refresh(&mut self) {}
 
+    pub fn expect_many_sets(&self, _: bool) {}
+
     pub fn forget_reads(&mut self) {}
 
     pub fn has_deferred_work(&self) -> bool {

@@ -62,6 +62,11 @@ impl<'a> Native<'a> {
         self.secret_paths.take();
     }
 
+    /// Whether Sets follow one another without a pause, so that files can be written ahead.
+    pub fn expect_many_sets(&self, is_expected: bool) {
+        self.machine.staging.switch(is_expected);
+    }
+
     pub fn forget_reads(&mut self) {
         self.machine.forget_everything();
         self.managed_paths.take();
@@ -69,6 +74,9 @@ impl<'a> Native<'a> {
 
     pub fn test(&self, index: usize) -> Verdict {
         let resource = &self.configuration.resources[index];
+        if !providers::is_written_ahead(resource) {
+            self.machine.staging.clear();
+        }
         if let Some(conflict) = self.late_conflicts.get_or_init(|| self.find_late_conflicts()).get(&index) {
             return Verdict::because(resource, Status::Failed, conflict);
         }
@@ -122,8 +130,8 @@ impl<'a> Native<'a> {
     }
 
     fn examine(&self, desired: &Desired) -> Result<Findings> {
-        let mut findings = Findings::default();
-        findings.changes = (self.wants_diffs && !desired.is_secret).then(Vec::new);
+        let changes = (self.wants_diffs && !desired.is_secret).then(Vec::new);
+        let mut findings = Findings { changes, ..Findings::default() };
         let provider = providers::of(&desired.resource.kind)?;
         guarded(|| provider.test(&self.machine, desired, &mut findings))?;
         if desired.triggered.is_some()

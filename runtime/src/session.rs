@@ -186,7 +186,10 @@ impl<'a> Session<'a> {
     }
 
     fn set_each(&mut self) -> Vec<ResourceReport> {
-        self.own().into_iter().map(|index| self.set_locked(index)).collect()
+        self.native.expect_many_sets(true);
+        let reports = self.own().into_iter().map(|index| self.set_locked(index)).collect();
+        self.native.expect_many_sets(false);
+        reports
     }
 
     fn set_locked(&mut self, index: usize) -> ResourceReport {

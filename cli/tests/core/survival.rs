@@ -66,6 +66,20 @@ fn a_killed_apply_tears_no_file_and_loses_no_restart() {
 }
 
 #[test]
+fn what_was_written_ahead_for_a_skipped_file_is_gone_before_anything_can_see_it() {
+    let project = project(
+        r#"
+        Command broken { run = ["false"], creates = "$DIR/never" }
+        File first { path = "$DIR/d/first", content = "1" }
+        File skipped { path = "$DIR/d/skipped", content = "2", depends_on = [broken] }
+        Command look { run = ["sh", "-c", "ls -A $DIR/d > $DIR/seen"], creates = "$DIR/seen" }"#,
+    );
+    project.sh("mkdir d");
+    project.report("apply").has("broken=failed first=corrected skipped=skipped look=corrected");
+    assert_eq!(project.sh("cat seen; ls -A d"), "first\nfirst\n");
+}
+
+#[test]
 fn two_runs_at_once_take_turns() {
     let project = many_files("$DIR/d");
     make_old(&project, "d");

@@ -22,6 +22,7 @@ type Reads = HashMap<TypeId, HashMap<String, Result<Rc<dyn Any>>>>;
 pub struct Machine {
     reads: RefCell<Reads>,
     folders: place::Folders,
+    pub(crate) staging: crate::writer::staging::Staging,
 }
 
 impl Machine {

@@ -8,6 +8,7 @@ use super::file::{judge_content, look, put, test_absent};
 use crate::findings::Outcome;
 use crate::machine::place::Place;
 use crate::machine::{FileKind, Metadata};
+use crate::writer::staging::{BATCH, Wanted};
 use crate::writer::{Attributes, Replacement};
 use crate::{Desired, Error, Findings, Machine, Provider, Result, Writer};
 
@@ -27,12 +28,12 @@ impl Provider for Directory {
         for (file, content) in files(desired, path) {
             match look(machine, &file, true)? {
                 Some((place, found)) if found.kind == FileKind::File => {
-                    judge_content(&file, (&place, &found), content, false, findings)?;
+                    judge_content(&file, (&place, &found), bytes(content), false, findings)?;
                     Attributes::judge(machine, desired, "file_mode", (&file, &found), findings)?;
                 }
                 _ => {
                     findings.plain("source", false, format!("{file} is missing or is not a file"));
-                    findings.content_change(&file, || (Vec::new(), content.to_vec()));
+                    findings.content_change(&file, || (Vec::new(), bytes(content).to_vec()));
                 }
             }
         }
@@ -63,7 +64,13 @@ impl Provider for Directory {
             writer.make_folder(&subfolder, Attributes { mode: None, ..attributes })?;
         }
         let how = Replacement { attributes, replaces_link: true, ..Replacement::default() };
-        files(desired, path).try_for_each(|(file, content)| put(writer, &file, content, &how))
+        for batch in files(desired, path).collect::<Vec<_>>().chunks(BATCH) {
+            writer.stage(batch.iter().map(|(path, content)| Wanted { path, content, attributes }));
+            let written = batch.iter().try_for_each(|(file, content)| put(writer, file, bytes(content), &how));
+            writer.staging.clear();
+            written?;
+        }
+        Ok(())
     }
 }
 
@@ -87,11 +94,13 @@ fn judge_folder(
     Ok(None)
 }
 
-fn files<'a>(desired: &'a Desired, path: &'a str) -> impl Iterator<Item = (String, &'a [u8])> {
+fn files<'a>(desired: &'a Desired, path: &'a str) -> impl Iterator<Item = (String, &'a Value)> {
     let source = desired.value("source").and_then(Value::as_map).into_iter().flatten();
-    source.map(move |(name, content)| {
-        (format!("{}/{name}", path.trim_end_matches('/')), content.as_bytes().unwrap_or_default())
-    })
+    source.map(move |(name, content)| (format!("{}/{name}", path.trim_end_matches('/')), content))
+}
+
+fn bytes(content: &Value) -> &[u8] {
+    content.as_bytes().unwrap_or_default()
 }
 
 /// The folders that `source` needs, each after its parent.

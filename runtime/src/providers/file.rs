@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use dscc_model::text;
+use dscc_model::{Kind, Resource, text};
 
 use crate::machine::files::read_all;
 use crate::machine::place::Place;
 use crate::machine::{FileKind, Metadata};
+use crate::writer::staging::Wanted;
 use crate::writer::{Attributes, Content, Replacement};
 use crate::{Desired, Error, Findings, Machine, Provider, Result, Writer};
 
@@ -49,6 +50,9 @@ impl Provider for File {
         let (validate, replaces_link) = (desired.texts("validate"), owns_content(desired));
         let how = Replacement { attributes, validate, replaces_link, ..Replacement::default() };
         if let Some(content) = desired.bytes("content") {
+            if writer.staging.is_due(path) && is_written_ahead(desired.resource) {
+                stage_following(writer, desired);
+            }
             return put(writer, path, content, &how);
         }
         let file = look(writer, path, replaces_link)?.filter(|(_, found)| found.kind == FileKind::File);
@@ -65,6 +69,25 @@ impl Provider for File {
             (None, None) => writer.replace(path, Content::Bytes(b""), &how),
         }
     }
+}
+
+/// Whether it is a `File` whose content is known without looking at the machine.
+pub(crate) fn is_written_ahead(resource: &Resource) -> bool {
+    matches!(resource.kind, Kind::Builtin(builtin) if builtin.name == "File")
+        && resource.waiver.is_none()
+        && resource.scopes.is_empty()
+        && resource.properties.has("content")
+        && !resource.properties.has("validate")
+        && resource.exprs().all(|expr| expr.as_value().is_some())
+}
+
+/// Stages this resource and those like it that come straight after.
+fn stage_following(writer: &Writer, desired: &Desired) {
+    let following = desired.surroundings.resources().iter().skip_while(|it| !std::ptr::eq(*it, desired.resource));
+    writer.stage(following.take_while(|it| is_written_ahead(it)).map_while(|Resource { properties, .. }| {
+        let attributes = Attributes::wanted(writer, properties, "mode").ok()?;
+        Some(Wanted { path: properties.text("path")?, content: properties.value("content")?, attributes })
+    }));
 }
 
 fn owns_content(desired: &Desired) -> bool {

@@ -11,6 +11,7 @@ mod parts;
 mod script;
 
 use dscc_model::Kind;
+pub(crate) use file::is_written_ahead;
 
 use crate::{Desired, Error, Findings, Machine, Result, Writer};
 

@@ -4,6 +4,7 @@ mod attributes;
 mod backup;
 mod entries;
 mod replace;
+pub(crate) mod staging;
 
 use std::ops::Deref;
 

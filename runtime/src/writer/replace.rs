@@ -75,27 +75,15 @@ impl Writer<'_> {
             _ => None,
         };
 
-        let candidate = Candidate::beside(&target);
-        let default_mode =
-            how.new_mode.unwrap_or_else(|| if self.holds_secret(path) { 0o600 } else { 0o644 });
-        let write = || -> std::io::Result<File> {
-            let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-            let mut file = File::from(fs::openat(
-                &target.folder.fd,
-                &*candidate.0.name,
-                flags,
-                Mode::RUSR | Mode::WUSR,
-            )?);
-            match content {
-                Content::Bytes(bytes) => file.write_all(bytes)?,
-                Content::File(mut source) => drop(std::io::copy(&mut source, &mut file)?),
+        let (candidate, written) = match self.staging.take(path, content, how, found) {
+            Some(staged) => (staged.candidate, staged.written),
+            None => {
+                // The file is closed before a validator runs, which could not otherwise execute it.
+                let (candidate, file) = self.write_candidate(path, &target, old.as_ref(), content, how)?;
+                file.sync_all().map_err(|cause| target.error("write", cause))?;
+                (candidate, Metadata::of(file, path)?)
             }
-            how.attributes.dress(&file, old.as_ref().map(|(file, found)| (file, found)), default_mode)?;
-            file.sync_all()?;
-            Ok(file)
         };
-        // It is closed before a validator runs, which could not otherwise execute it.
-        let written = Metadata::of(write().map_err(|cause| target.error("write", cause))?, path)?;
 
         if let Some(words) = &how.validate {
             self.validate(words, &candidate.0.path(), path)?;
@@ -118,6 +106,32 @@ impl Writer<'_> {
             self.label(&target);
         }
         Ok(())
+    }
+
+    /// The new file beside `target`, with its attributes, not yet synced.
+    pub(super) fn write_candidate(
+        &self,
+        path: &str,
+        target: &Place,
+        old: Option<&(File, Metadata)>,
+        content: Content,
+        how: &Replacement,
+    ) -> Result<(Candidate, File)> {
+        let candidate = Candidate::beside(target);
+        let default_mode = how.new_mode.unwrap_or_else(|| if self.holds_secret(path) { 0o600 } else { 0o644 });
+        let write = || -> std::io::Result<File> {
+            let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+            let private = Mode::RUSR | Mode::WUSR;
+            let mut file = File::from(fs::openat(&target.folder.fd, &*candidate.0.name, flags, private)?);
+            match content {
+                Content::Bytes(bytes) => file.write_all(bytes)?,
+                Content::File(mut source) => drop(std::io::copy(&mut source, &mut file)?),
+            }
+            how.attributes.dress(&file, old.map(|(file, found)| (file, found)), default_mode)?;
+            Ok(file)
+        };
+        let file = write().map_err(|cause| target.error("write", cause))?;
+        Ok((candidate, file))
     }
 
     /// Guards a change after which `target` reads as the file at `source` does, or as nothing.
