@@ -194,7 +194,7 @@ fn what_is_done_in_the_portal_shows() {
 
 #[test]
 fn reports_are_read_in_each_form_that_azure_is_known_to_use() {
-    let names = ["text", "boolean", "zoneless", "future", "garbled", "silent", "hashless", "stuck"];
+    let names = ["text", "boolean", "zoneless", "future", "garbled", "silent", "hashless", "stuck", "torn"];
     let Some(world) = World::assigned(names.map(workspace)) else { return };
     let now = world.status(3).0["time"].take();
     let report = |name, checked: &str, status: &str, resources: Json| {
@@ -218,6 +218,8 @@ fn reports_are_read_in_each_form_that_azure_is_known_to_use() {
     report("silent", now, "NonCompliant", Json::Null);
     report("hashless", now, "Compliant", Json::Null);
     report("stuck", "2020-01-01T00:00:00Z", "Pending", Json::Null);
+    report("torn", now, "Compliant", Json::Null);
+    world.edit_guest("torn", |it| it["latestAssignmentReport"]["complianceStatus"] = "NonCompliant".into());
     world.edit_guest("hashless", |it| it["guestConfiguration"]["contentHash"] = Json::Null);
     let status = world.status(1);
     status
@@ -227,6 +229,7 @@ fn reports_are_read_in_each_form_that_azure_is_known_to_use() {
         .has("future", "unknown", "clock")
         .has("garbled", "unknown", "yesterday")
         .has("silent", "drifted", "names no rule")
+        .has("torn", "drifted", "names no rule")
         .has("hashless", "unknown", "which package")
         .has("stuck", "stale", "EnablePrivateNetworkGC");
     assert_eq!(status.of("text")["rules"][0]["id"], "motd");

@@ -71,6 +71,8 @@ struct Parameter {
 #[serde(rename_all = "camelCase")]
 struct Report {
     end_time: Option<String>,
+    #[serde(default)]
+    compliance_status: Json,
     resources: Option<Vec<Resource>>,
 }
 
@@ -164,7 +166,8 @@ impl Reader {
             has_parameters: has_parameters(binding, &assigned, properties.parameter_hash),
             hash: assigned.content_hash.map(|hash| self.text(&hash)),
             assignment_type: assigned.assignment_type.map(|kind| self.text(&kind)),
-            compliant: compliance(&properties.compliance_status),
+            compliant: compliance(&properties.compliance_status)
+                .map(|passes| passes && compliance(&report.compliance_status) != Some(false)),
             reported: report
                 .end_time
                 .or(properties.last_compliance_status_checked)
