@@ -19,6 +19,9 @@ use crate::{Client, Result};
 /// The `resourceId` under which the agent reports a package that it could not download or open.
 const INVALID_PACKAGE: &str = "Invalid assignment package";
 const LONGEST_PHRASE: usize = 2000;
+/// A million reasons that are all unlike would make the table of texts large and slow, so it starts afresh at this
+/// size. The common texts soon return.
+const MOST_SHARED: usize = 50_000;
 
 /// One guest assignment, set against what the source wants.
 pub(super) struct Guest {
@@ -153,6 +156,9 @@ struct Reader {
 impl Reader {
     fn text(&mut self, text: &str) -> Arc<str> {
         self.texts.get(text).cloned().unwrap_or_else(|| {
+            if self.texts.len() == MOST_SHARED {
+                self.texts.clear();
+            }
             let shared = Arc::<str>::from(text);
             self.texts.insert(shared.clone());
             shared

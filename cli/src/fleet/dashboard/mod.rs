@@ -12,6 +12,8 @@ use serde::Serialize;
 use super::text::capitalized;
 
 const MOST_RULES: usize = 8;
+/// How many texts are remembered at a time. Past that a text may be written twice, which costs less than the memory.
+const MOST_SHARED: usize = 50_000;
 
 #[derive(Template)]
 #[template(path = "page.html", config = "src/fleet/dashboard/askama.toml")]
@@ -37,6 +39,9 @@ type StandingRow = ([usize; 4], Vec<[usize; 3]>);
 
 impl<'a> Data<'a> {
     fn texts<const N: usize>(&mut self, texts: [&'a str; N]) -> [usize; N] {
+        if self.positions.len() >= MOST_SHARED {
+            self.positions.clear();
+        }
         texts.map(|text| {
             *self.positions.entry(text).or_insert_with(|| {
                 self.texts.push(text);
