@@ -23,9 +23,13 @@ impl fmt::Display for Cost {
 
 /// Runs a command that must succeed, several times, each after an untimed `prepare`.
 pub fn measure(command: &mut Command, mut prepare: impl FnMut()) -> Cost {
-    // The run that measures memory also warms the caches.
+    // The run that measures memory also warms the caches; one that is very slow is not repeated.
     prepare();
+    let first = Instant::now();
     let megabytes = peak_megabytes(command);
+    if first.elapsed() > ENOUGH_TIME * 3 {
+        return Cost { milliseconds: first.elapsed().as_secs_f64() * 1000.0, megabytes };
+    }
     let (mut times, started) = (Vec::new(), Instant::now());
     while times.is_empty() || (times.len() < MOST_ROUNDS && started.elapsed() < ENOUGH_TIME) {
         prepare();

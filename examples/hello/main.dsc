@@ -1,5 +1,5 @@
 /// Where the example works. It touches nothing else, so anyone can apply it.
-param folder: path = "/tmp/dscc-hello"
+param folder: path = "/tmp/dscc-example"
 
 /// A first configuration: a folder, a file, a line and a link.
 configuration Hello {
