@@ -90,6 +90,21 @@ fn what_cannot_be_edited_faithfully_is_refused() {
     assert_eq!(edit(&continued, b"k=a\\\nb\rz=3\n"), Err(SettingError::CarriageReturn { line: 2 }));
 }
 
+#[test]
+fn an_edit_that_would_not_settle_is_refused() {
+    let (value, item) = (json!({"value": 2}), json!({"includes": ["a"]}));
+    for (format, wish, content) in [
+        ("ini", &value, "k=1\nk\n more\n"),
+        ("ini", &value, "k\n more\n"),
+        ("ini", &value, "k=\r \nz=1\n"),
+        ("colon", &item, "k: b\x0c#c\n"),
+        ("shell", &item, "k=b(\")\n"),
+    ] {
+        let edited = edit(&setting(format, wish.clone()), content.as_bytes());
+        assert_eq!(edited, Err(SettingError::Unsettled), "{content:?}");
+    }
+}
+
 fn wishes() -> impl Strategy<Value = Json> {
     let items = || prop::sample::select(vec!["words", "commas", "lines"]);
     prop_oneof![

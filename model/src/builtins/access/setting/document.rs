@@ -49,6 +49,10 @@ pub enum SettingError {
     SharedLine { line: usize },
     #[error("line {line} sets an array, whose items cannot be edited")]
     Array { line: usize },
+    #[error(
+        "the key would not read back as wanted, because of the text around it; correct its lines by hand"
+    )]
+    Unsettled,
 }
 
 /// One key with its value. Its text is `head`, `raw` and `tail`.

@@ -1,5 +1,8 @@
 //! What a `Setting` finds in a file, and how it changes it.
 
+use std::collections::HashSet;
+use std::convert::Infallible;
+
 use super::super::{Splices, items};
 use super::document::{Document, Entry, Format, SettingError};
 use super::shell::{self, Word};
@@ -121,7 +124,18 @@ impl<'a> SettingEdit<'a> {
         if !self.added.is_empty() {
             splices.push(self.addition(lines));
         }
-        Ok(lines.splice(&splices))
+        let edited = Lines::new(lines.splice(&splices)).ok().filter(|edited| self.is_settled_in(edited));
+        Ok(edited.ok_or(SettingError::Unsettled)?.bytes().to_vec())
+    }
+
+    /// An edit can change what its neighbours mean: an indented line may come to continue the value.
+    fn is_settled_in(&self, edited: &Lines) -> bool {
+        let Ok(document) = Document::parse(edited, self.document.format) else { return false };
+        let kept = self.found.iter().zip(&self.fates).filter(|(_, fate)| **fate == Fate::Keep);
+        let kept: HashSet<_> = kept.map(|(entry, _)| entry.value.as_str()).collect();
+        let was_accepted = |value: &str| Ok::<_, Infallible>(kept.contains(value));
+        let Ok(again) = SettingEdit::new(self.properties, &document, was_accepted);
+        !again.is_needed()
     }
 
     fn spell(&self, value: &str, old: &str) -> String {
