@@ -21,7 +21,12 @@ impl Error {
 
     /// "cannot read /etc/x: Permission denied"
     pub fn io(verb: &str, object: impl Display, cause: impl Into<std::io::Error>) -> Self {
-        let cause = cause.into().to_string();
+        let cause = match cause.into() {
+            long if long.kind() == std::io::ErrorKind::ArgumentListTooLong => {
+                "its script or one of its values is over Linux's limit of 128 KiB".into()
+            }
+            other => other.to_string(),
+        };
         Self::new(format!("cannot {verb} {object}: {}", cause.split(" (os error").next().unwrap_or_default()))
     }
 

@@ -12,7 +12,8 @@ use crate::{DSCC, project};
 fn refuses(project: &Project, arguments: &str, phrase: &str) {
     let mut capped = Command::new("bash");
     capped.args(["-c", &format!("ulimit -v 2097152 -t 120 && exec \"$0\" {arguments}"), DSCC]);
-    let outcome = project.outcome(capped.current_dir(project.folder()));
+    let outcome =
+        project.outcome(capped.current_dir(project.folder()).env("DSCC_STATE_DIR", project.path("state")));
     assert!(outcome.stderr.len() < 20_000, "{phrase}: the message has {} bytes", outcome.stderr.len());
     outcome.exits(1).says(phrase);
 }
@@ -168,4 +169,6 @@ fn large_files_on_the_machine() {
     let edited = project(r#"Line l { path = "$DIR/large", line = "a" }"#);
     sparse(&edited, "large", 10_000);
     refuses(&edited, "test", "256 MiB");
+    let script = Project::new(DSCC).configuration("resource R { test sh file(\"t.sh\") }", "R r {}");
+    refuses(&script.source("t.sh", &"#".repeat(128 << 10)), "test", "128 KiB");
 }
