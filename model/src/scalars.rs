@@ -66,6 +66,11 @@ pub fn duration(text: &str) -> Result<Duration, String> {
     parse().ok_or_else(|| "a duration is a number with a unit (ms, s, m, h or d), such as \"30s\"".into())
 }
 
+pub fn sha256(text: &str) -> Result<&str, String> {
+    let is_digest = text.len() == 64 && text.bytes().all(|digit| digit.is_ascii_hexdigit());
+    is_digest.then_some(text).ok_or_else(|| "a SHA-256 is 64 hexadecimal digits".into())
+}
+
 pub fn regex(text: &str) -> Result<Regex, String> {
     if text.len() > crate::limits::PATTERN_BYTES {
         return Err(format!("a pattern may have {} bytes at most", crate::limits::PATTERN_BYTES));

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use dscc_compiler::{Disk, Loader};
-use dscc_runtime::http::Request;
+use dscc_runtime::http::{Request, without_credentials};
 use dscc_runtime::{Store, identity};
 
 const BLOB_DOMAINS: [&str; 3] =
@@ -33,6 +33,19 @@ impl Source {
             Some((scheme, _)) => bail!("a source is a path or an https URL, not {scheme}://"),
             None => Self::File(std::path::absolute(text)?),
         })
+    }
+
+    /// What stays the same when a credential is renewed. Any other query may be what picks the package.
+    pub fn lasting_name(&self) -> String {
+        let (Self::Url(url) | Self::Blob(url)) = self else { return self.to_string() };
+        let is_credential = |pair: &str| {
+            let name = pair.split('=').next().unwrap_or_default().to_lowercase();
+            name == "sig" || name.ends_with("signature") || name.ends_with("token")
+        };
+        match url.split_once('?').filter(|(_, query)| !query.split('&').any(is_credential)) {
+            Some((_, query)) => format!("{}?{query}", without_credentials(url)),
+            None => without_credentials(url),
+        }
     }
 
     pub fn fetch(&self, store: &Store) -> Result<Vec<u8>> {

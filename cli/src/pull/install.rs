@@ -50,7 +50,10 @@ pub fn run(args: &Args, source: &Source, trust: &Trust, package: &Package, store
     ];
     resources.push(Resource {
         depends_on: resources.iter().map(|file| file.id.clone()).collect(),
-        triggers: vec![Trigger { kind: TriggerKind::Restart, source: "timer".into() }],
+        // Until it reloads, systemd goes on running the service's old command line.
+        triggers: ["service", "timer"]
+            .map(|id| Trigger { kind: TriggerKind::Restart, source: id.into() })
+            .into(),
         ..builtin("schedule", "Service", properties)?
     });
 

@@ -26,7 +26,7 @@ pub struct Args {
     source: String,
 
     /// Run only the package with this hash
-    #[arg(long, value_name = "HEX", group = "trust")]
+    #[arg(long, value_name = "HEX", group = "trust", value_parser = digest)]
     sha256: Option<String>,
 
     /// Run only a package signed by a public key in this file
@@ -61,6 +61,10 @@ pub struct Args {
     run: RunArgs,
 }
 
+fn digest(text: &str) -> Result<String, String> {
+    scalars::sha256(text.trim()).map(str::to_owned)
+}
+
 /// Why the last good package ran instead of a fresh one.
 enum Setback {
     Unreachable(anyhow::Error),
@@ -72,7 +76,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let trust = Trust::new(&args, &store)?;
     let source = fetch::Source::parse(&args.source, args.identity)?;
     let shown = http::without_credentials(&source.to_string());
-    let kept = format!("pull/{}.zip", &text::sha256(shown.as_bytes())[..16]);
+    let kept = format!("pull/{}.zip", &text::sha256(source.lasting_name().as_bytes())[..16]);
     let last_good = std::fs::read(store.path(&kept)).ok();
 
     let fresh = source.fetch(&store).map_err(Setback::Unreachable).and_then(|bytes| {

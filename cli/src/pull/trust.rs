@@ -45,10 +45,7 @@ impl<'a> Trust<'a> {
     pub fn admit(&self, bytes: Vec<u8>, previous: Option<&[u8]>) -> Result<Package> {
         if let Some(pinned) = self.sha256 {
             let actual = text::sha256(&bytes);
-            ensure!(
-                actual.eq_ignore_ascii_case(pinned.trim()),
-                "its SHA-256 is {actual}, not the pinned {pinned}"
-            );
+            ensure!(actual.eq_ignore_ascii_case(pinned), "its SHA-256 is {actual}, not the pinned {pinned}");
         }
         let package = Package::open(bytes)?;
         self.keyring.iter().try_for_each(|keyring| keyring.verify(&package))?;

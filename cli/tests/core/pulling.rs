@@ -36,6 +36,7 @@ fn nothing_unverified_runs() {
     let project = releases();
     let pull = |source, trust: &[&str]| project.run(&[&["pull", source, "--apply"], trust].concat());
     pull("1.9.0.zip", &[]).exits(2).says("--sha256");
+    pull("1.9.0.zip", &["--sha256", "9D4E"]).exits(2).says("64 hexadecimal digits");
     pull("1.9.0.zip", &["--sha256", &"0".repeat(64)]).exits(1).says("not the pinned");
     pull("http://files.example/a.zip", &["--key", "ops.public"]).exits(1).says("not http://");
     pull("https://files.example/a.zip", &["--key", "ops.public", "--identity"])
@@ -86,6 +87,13 @@ fn https_and_blob_sources_fall_back_on_the_last_good_package() {
             assert!(said.contains("running the last good package") && !said.contains("hunter2"), "{said}");
             assert_eq!(project.read("out"), "1.10.0");
         }
+        let without_source = |query: &str| {
+            project.sh(&format!(
+                "{environment}; $DSCC pull 'https://files.example/Base.zip?{query}' --key ops.public 2>&1 || true"
+            ))
+        };
+        assert!(without_source("se=2030&sig=renewed").contains("running the last good package"));
+        assert!(!without_source("package=other").contains("running the last good package"));
     });
 }
 
@@ -117,5 +125,8 @@ fn the_installed_timer_corrects_drift_and_refuses_an_altered_package() {
 
         project.sh("mv 1.10.0.zip www/Base.zip");
         until("grep -q 1.10.0 out");
+
+        project.sh(&install.replace("note= ", "note=again"));
+        until("grep -q again out");
     });
 }

@@ -1,6 +1,6 @@
 //! Properties and rules that several built-in types share.
 
-use crate::{Problem, Properties, Property, Type};
+use crate::{Problem, Properties, Property, Type, scalars};
 
 pub fn state() -> Property {
     Property::optional("state", Type::one_of(&["present", "absent"]), "Whether it must be there or not.")
@@ -122,10 +122,7 @@ pub fn check_download(properties: &Properties, source: &str, problems: &mut Vec<
         problems
             .push(Problem::at(source, format!("`{source}` must start with https://, http:// or file://")));
     }
-    if properties
-        .text("sha256")
-        .is_some_and(|hex| hex.len() != 64 || !hex.bytes().all(|c| c.is_ascii_hexdigit()))
-    {
-        problems.push(Problem::at("sha256", "a SHA-256 is 64 hexadecimal digits"));
+    if let Some(Err(why)) = properties.text("sha256").map(scalars::sha256) {
+        problems.push(Problem::at("sha256", why));
     }
 }
