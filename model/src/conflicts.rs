@@ -70,12 +70,16 @@ pub fn conflicts<'a>(claimants: impl IntoIterator<Item = Claimant<'a>>) -> Vec<C
 
     let mut found = Vec::new();
     for claims in
-        by_object.values_mut().filter(|claims| claims[0].by.index != claims[claims.len() - 1].by.index)
+        by_object.values_mut().filter(|claims| !claims[0].is_same_instance(claims[claims.len() - 1]))
     {
         claims.sort_by(|a, b| a.claim.aspect.cmp(&b.claim.aspect));
         for rivals in claims.chunk_by(|a, b| a.claim.aspect == b.claim.aspect) {
-            compare_values(rivals, &mut found);
-            compare_members(rivals, &mut found);
+            if rivals.len() < 2 {
+                continue;
+            }
+            let shelving = Shelving::of(rivals);
+            compare_values(rivals, &shelving, &mut found);
+            compare_members(rivals, &shelving, &mut found);
         }
     }
     compare_with_folders(&held, &mut found);
@@ -100,8 +104,13 @@ impl Held<'_> {
         self.by.scopes.iter().all(|scope| other.by.scopes.contains(scope))
     }
 
+    /// The items of a late `for` share an index, but each has its own properties.
+    fn is_same_instance(&self, other: &Self) -> bool {
+        std::ptr::eq(self.by.properties, other.by.properties)
+    }
+
     fn meets(&self, other: &Self) -> bool {
-        !std::ptr::eq(self.by.properties, other.by.properties) && (self.covers(other) || other.covers(self))
+        !self.is_same_instance(other) && (self.covers(other) || other.covers(self))
     }
 
     fn against(&self, other: &Self) -> Conflict {
@@ -112,62 +121,76 @@ impl Held<'_> {
     }
 }
 
-/// Claims by their late scopes, so that one branch among many is not compared with all the others.
-#[derive(Default)]
-struct ByScope<'h, 'a> {
-    all: Vec<&'h Held<'a>>,
-    by_innermost: HashMap<Option<&'a LateScope>, Vec<usize>>,
-    by_any: HashMap<&'a LateScope, Vec<usize>>,
+/// Sorts rivals by their late scopes, so that those under unrelated conditions are never compared.
+struct Shelving<'a> {
+    uses: HashMap<&'a LateScope, usize>,
 }
 
-impl<'h, 'a> ByScope<'h, 'a> {
-    fn add(&mut self, held: &'h Held<'a>) {
-        self.by_innermost.entry(held.by.scopes.last()).or_default().push(self.all.len());
-        held.by.scopes.iter().for_each(|scope| self.by_any.entry(scope).or_default().push(self.all.len()));
-        self.all.push(held);
+#[derive(PartialEq, Eq, Hash)]
+enum Shelf<'a> {
+    /// Those whose rarest scope is this one, or that have none.
+    Rarest(Option<&'a LateScope>),
+    /// Those that have this scope, or any at all.
+    Under(Option<&'a LateScope>),
+}
+
+impl<'a> Shelving<'a> {
+    fn of(rivals: &[&Held<'a>]) -> Self {
+        let mut uses = HashMap::new();
+        rivals.iter().flat_map(|held| held.by.scopes).for_each(|scope| *uses.entry(scope).or_default() += 1);
+        Self { uses }
     }
 
-    /// At least those that cover `held` or that it covers, in the order of their adding.
-    fn near(&self, held: &Held<'a>) -> Cow<'_, [&'h Held<'a>]> {
-        let Some(innermost) = held.by.scopes.last() else { return Cow::Borrowed(&self.all) };
-        let scopes = held.by.scopes.iter().map(Some).chain([None]);
-        let around = scopes.filter_map(|scope| self.by_innermost.get(&scope));
-        let positions: BTreeSet<_> = around.chain(self.by_any.get(innermost)).flatten().collect();
-        positions.into_iter().map(|position| self.all[*position]).collect()
+    fn rarest(&self, held: &Held<'a>) -> Option<&'a LateScope> {
+        held.by.scopes.iter().min_by_key(|scope| self.uses[scope])
+    }
+
+    fn places(&self, held: &Held<'a>) -> impl Iterator<Item = Shelf<'a>> {
+        let rarest = self.rarest(held);
+        let under = held.by.scopes.iter().map(Some).chain(rarest.map(|_| None));
+        under.map(Shelf::Under).chain([Shelf::Rarest(rarest)])
+    }
+
+    /// Where all are that cover `held`, then all that it covers.
+    fn to_search(&self, held: &Held<'a>) -> impl Iterator<Item = Shelf<'a>> {
+        let covering = [None].into_iter().chain(held.by.scopes.iter().map(Some));
+        covering.map(Shelf::Rarest).chain([Shelf::Under(self.rarest(held))])
     }
 }
 
-fn compare_values<'a>(rivals: &[&Held<'a>], found: &mut Vec<Conflict>) {
-    if rivals.len() < 2 {
-        return;
-    }
+fn compare_values<'a>(rivals: &[&Held<'a>], shelving: &Shelving<'a>, found: &mut Vec<Conflict>) {
     let settles =
         |a: &Held, b: &Held| a.claim.want.written().is_some_and(|value| b.claim.want.accepts(value));
-    // A claim that lost, or that repeats an earlier one, is not kept, so this stays short.
-    let mut writers = ByScope::default();
+    // A claim that lost, or that repeats an earlier one, is not kept, so each shelf stays short.
+    let mut shelves: HashMap<Shelf, Vec<&Held>> = HashMap::new();
     let written = rivals.iter().filter(|held| held.claim.want.written().is_some());
-    for held in written.chain(rivals.iter().filter(|held| matches!(held.claim.want, Want::Meets(_)))) {
+    for &held in written.chain(rivals.iter().filter(|held| matches!(held.claim.want, Want::Meets(_)))) {
+        let writers = || shelving.to_search(held).filter_map(|shelf| shelves.get(&shelf)).flatten();
         let is_repeat =
             |kept: &&Held| matches!(kept.claim.want, Want::Is(_)) && kept.covers(held) && settles(kept, held);
-        let near = writers.near(held);
-        match near.iter().find(|kept| kept.meets(held) && !settles(kept, held) && !settles(held, kept)) {
+        let rival = writers().find(|kept| kept.meets(held) && !settles(kept, held) && !settles(held, kept));
+        match rival {
             Some(kept) => found.push(kept.against(held)),
-            None if held.claim.want.written().is_none() || near.iter().any(is_repeat) => {}
-            None => writers.add(held),
+            None if held.claim.want.written().is_none() || writers().any(is_repeat) => {}
+            None => shelving.places(held).for_each(|shelf| shelves.entry(shelf).or_default().push(held)),
         }
     }
 }
 
-fn compare_members(rivals: &[&Held], found: &mut Vec<Conflict>) {
-    let mut members: BTreeMap<&str, Vec<&Held>> = BTreeMap::new();
+fn compare_members<'a>(rivals: &[&Held<'a>], shelving: &Shelving<'a>, found: &mut Vec<Conflict>) {
+    let mut shelves: HashMap<Shelf, BTreeMap<&str, Vec<&Held>>> = HashMap::new();
     for held in rivals {
-        if let Want::Includes(member) = &held.claim.want {
-            members.entry(member).or_default().push(held);
+        let Want::Includes(member) = &held.claim.want else { continue };
+        for shelf in shelving.places(held) {
+            shelves.entry(shelf).or_default().entry(member).or_default().push(held);
         }
     }
     for held in rivals {
         let Want::Excludes { prefix, test } = &held.claim.want else { continue };
-        let candidates = members.range(&**prefix..).take_while(|(member, _)| member.starts_with(&**prefix));
+        let candidates =
+            shelving.to_search(held).filter_map(|shelf| shelves.get(&shelf)).flat_map(|members| {
+                members.range(&**prefix..).take_while(|(member, _)| member.starts_with(&**prefix))
+            });
         let mut wanted = candidates.filter(|(member, _)| test(member)).flat_map(|(_, holders)| holders);
         found.extend(wanted.find(|rival| rival.meets(held)).map(|rival| rival.against(held)));
     }

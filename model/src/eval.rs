@@ -179,6 +179,18 @@ impl<'a> Evaluator<'a> {
             }
             Expr::Index(parts) => index(&self.value_of(&parts[0])?, &self.value_of(&parts[1])?),
             Expr::Field(record, name) => match self.value_of(record)? {
+                // Null would say that the file holds nothing, and so pass a search for what it must not hold.
+                Value::Map(fields)
+                    if name == "content"
+                        && matches!(**record, Expr::Read(Source::File, _))
+                        && fields.get("kind").and_then(Value::as_str) == Some("file")
+                        && !fields.contains_key(name) =>
+                {
+                    Err(unavailable(
+                        "the file's `content`".into(),
+                        "it is not UTF-8 text of up to 1 MiB".into(),
+                    ))
+                }
                 Value::Map(fields) => Ok(fields.get(name).cloned().into()),
                 other => Err(EvalError::unexpected(&other)),
             },

@@ -27,7 +27,7 @@ pub struct Desired<'a> {
 pub(crate) trait Surroundings: Late {
     fn resources(&self) -> &[Resource];
 
-    /// Every path that a resource of the configuration names.
+    /// Every path that a resource of the configuration names, or reads a secret from.
     fn managed_paths(&self) -> Result<std::rc::Rc<BTreeSet<String>>>;
 }
 

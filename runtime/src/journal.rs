@@ -1,5 +1,6 @@
 //! Work that a change has made necessary. It is on disk before the change, so a crash cannot lose it.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -32,13 +33,15 @@ pub(crate) struct Deferred {
 /// The pending work of one configuration, whichever version or caller left it.
 pub(crate) struct Journal {
     pub store: Store,
+    /// The files that have been backed up in this pass, since the last program that could have changed them.
+    pub backed_up: RefCell<BTreeSet<String>>,
     name: String,
 }
 
 impl Journal {
     pub fn new(store: Store, configuration: &str) -> Self {
         let name = configuration.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
-        Self { store, name: format!("pending/{name}.json") }
+        Self { store, backed_up: RefCell::default(), name: format!("pending/{name}.json") }
     }
 
     pub fn read(&self, machine: &Machine) -> Result<Rc<Pending>> {

@@ -6,14 +6,18 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
 use dscc_model::claims::Object;
-use dscc_model::{Claimant, Configuration, ContentChange, Expr, Late, Reason, Resource, Source, Status, TriggerKind, Value};
+use dscc_model::{
+    Claimant, Configuration, ContentChange, Expr, Late, Reason, Resource, Source, Status, TriggerKind, Value,
+};
 
 use crate::desired::Surroundings;
 use crate::findings::Outcome;
 use crate::journal::Journal;
 use crate::secrets::Secrets;
 use crate::session::is_waived;
-use crate::{Desired, Error, Findings, Machine, Parameters, Result, Store, Verdict, Writer, facts, providers};
+use crate::{
+    Desired, Error, Findings, Machine, Parameters, Result, Store, Verdict, Writer, facts, providers,
+};
 
 /// A late `for` or a tree can find thousands of things; a report stays readable.
 const MOST_REASONS: usize = 100;
@@ -34,7 +38,12 @@ pub(crate) struct Native<'a> {
 }
 
 impl<'a> Native<'a> {
-    pub fn new(configuration: &'a Configuration, store: Store, parameters: Parameters, wants_diffs: bool) -> Self {
+    pub fn new(
+        configuration: &'a Configuration,
+        store: Store,
+        parameters: Parameters,
+        wants_diffs: bool,
+    ) -> Self {
         let mut listeners: HashMap<_, Vec<_>> = HashMap::new();
         for resource in configuration.resources.iter().filter(|resource| !is_waived(resource)) {
             for trigger in &resource.triggers {
@@ -60,6 +69,7 @@ impl<'a> Native<'a> {
         self.secrets.forget_downloads();
         self.late_conflicts.take();
         self.secret_paths.take();
+        self.journal.backed_up.take();
     }
 
     /// Whether Sets follow one another without a pause, so that files can be written ahead.
@@ -84,7 +94,8 @@ impl<'a> Native<'a> {
         if items.is_empty() {
             return Verdict::because(resource, Status::Compliant, "it does not apply to this machine");
         }
-        let mut verdict = Verdict { status: Status::Compliant, reasons: vec![], changes: vec![], is_fixable: false };
+        let mut verdict =
+            Verdict { status: Status::Compliant, reasons: vec![], changes: vec![], is_fixable: false };
         let mut passes = Vec::new();
         for item in items {
             match item {
@@ -109,9 +120,8 @@ impl<'a> Native<'a> {
             Err(error) => return self.add_error(verdict, resource, Status::Unknown, &error, Some(desired)),
         };
         verdict.is_fixable |= findings.has_drift();
-        let is_public = |change: &ContentChange| {
-            !self.holds_secret(&change.path) && !self.secrets.are_in(&change.before)
-        };
+        let is_public =
+            |change: &ContentChange| !self.holds_secret(&change.path) && !self.secrets.are_in(&change.before);
         verdict.changes.extend(findings.changes.into_iter().flatten().filter(is_public));
         for finding in findings.all {
             let phrase = match finding.outcome {
@@ -133,6 +143,9 @@ impl<'a> Native<'a> {
         let changes = (self.wants_diffs && !desired.is_secret).then(Vec::new);
         let mut findings = Findings { changes, ..Findings::default() };
         let provider = providers::of(&desired.resource.kind)?;
+        if provider.defers() {
+            self.journal.read(&self.machine)?;
+        }
         guarded(|| provider.test(&self.machine, desired, &mut findings))?;
         if desired.triggered.is_some()
             && let Some(pending) = self.journal.read(&self.machine)?.triggers.get(&desired.resource.id)
@@ -148,7 +161,8 @@ impl<'a> Native<'a> {
 
     pub fn set(&self, index: usize) -> Result<(), Verdict> {
         let resource = &self.configuration.resources[index];
-        let mut failure = Verdict { status: Status::Unknown, reasons: vec![], changes: vec![], is_fixable: false };
+        let mut failure =
+            Verdict { status: Status::Unknown, reasons: vec![], changes: vec![], is_fixable: false };
         let items = self.items(resource);
         let (is_only_item, is_whole) = (items.len() == 1, items.iter().all(Result::is_ok));
         for desired in items.into_iter().flatten() {
@@ -164,7 +178,8 @@ impl<'a> Native<'a> {
             }
         }
         if failure.reasons.is_empty() && is_whole && !resource.triggers.is_empty() {
-            let done = self.journal.update(&self.machine, |pending| drop(pending.triggers.remove(&resource.id)));
+            let done =
+                self.journal.update(&self.machine, |pending| drop(pending.triggers.remove(&resource.id)));
             done.unwrap_or_else(|error| self.add_error(&mut failure, resource, Status::Failed, &error, None));
         }
         if failure.reasons.is_empty() { Ok(()) } else { Err(failure) }
@@ -177,7 +192,11 @@ impl<'a> Native<'a> {
     /// What a change by this resource is still waiting for.
     pub fn deferred_work_of(&self, resource: &Resource) -> Option<String> {
         let pending = self.journal.read(&self.machine).ok()?;
-        pending.deferred.values().find(|work| work.asked_by.contains(&resource.id)).map(|work| work.what.clone())
+        pending
+            .deferred
+            .values()
+            .find(|work| work.asked_by.contains(&resource.id))
+            .map(|work| work.what.clone())
     }
 
     /// Gives the resources whose work could not be finished.
@@ -208,7 +227,14 @@ impl<'a> Native<'a> {
         Desired::all(resource, self).into_iter().map(|item| item.and_then(complete)).collect()
     }
 
-    fn add_error(&self, verdict: &mut Verdict, resource: &Resource, status: Status, error: &Error, item: Option<&Desired>) {
+    fn add_error(
+        &self,
+        verdict: &mut Verdict,
+        resource: &Resource,
+        status: Status,
+        error: &Error,
+        item: Option<&Desired>,
+    ) {
         let phrase = match error.quoted {
             Some(_) if item.is_some_and(|desired| desired.is_secret) => {
                 format!("{} (more is not shown, since it may hold a secret)", error.message)
@@ -243,7 +269,8 @@ impl<'a> Native<'a> {
             paths
         };
         let paths = self.secret_paths.get_or_init(find);
-        !paths.is_empty() && (paths.contains(path) || self.machine.real_path(path).is_ok_and(|it| paths.contains(&it)))
+        !paths.is_empty()
+            && (paths.contains(path) || self.machine.real_path(path).is_ok_and(|it| paths.contains(&it)))
     }
 
     /// The compiler has compared all that it knew; this adds late values and waivers that have ended.
@@ -255,7 +282,9 @@ impl<'a> Native<'a> {
         }
         let active = resources.iter().enumerate().filter(|(_, resource)| !is_waived(resource));
         let items: Vec<_> = active
-            .flat_map(|(index, resource)| Desired::all(resource, self).into_iter().flatten().map(move |it| (index, it)))
+            .flat_map(|(index, resource)| {
+                Desired::all(resource, self).into_iter().flatten().map(move |it| (index, it))
+            })
             .collect();
         let claimants = items.iter().map(|(index, desired)| Claimant {
             index: *index,
@@ -267,7 +296,10 @@ impl<'a> Native<'a> {
         for conflict in dscc_model::conflicts(claimants) {
             let (first, second) = (conflict.first.index, conflict.second.index);
             for (own, other) in [(first, second), (second, first)] {
-                let phrase = format!("not set: it and {} disagree about {conflict}", resources[other].id);
+                let phrase = match &resources[other].id {
+                    _ if own == other => format!("not set: two items of its `for` disagree about {conflict}"),
+                    other => format!("not set: it and {other} disagree about {conflict}"),
+                };
                 found.entry(own).or_insert_with(|| self.secrets.scrub(phrase));
             }
         }
@@ -304,18 +336,31 @@ impl Surroundings for Native<'_> {
         for resource in &self.configuration.resources {
             paths.extend(resource.properties.text("path").map(str::to_owned));
             for item in Desired::all(resource, self) {
-                let desired = match item {
-                    Ok(desired) => desired,
+                let properties = match &item {
+                    Ok(desired) => &**desired,
                     Err(error) if resource.properties.is_late("path") => {
-                        return Err(error.context(format!("cannot tell which path {} manages", resource.id)));
+                        return Err(error
+                            .clone()
+                            .context(format!("cannot tell which path {} manages", resource.id)));
                     }
-                    Err(_) => continue,
+                    // A value that is missing today must not cost a resource its files.
+                    Err(_) => &resource.properties,
                 };
-                let objects = resource.kind.claims(&desired).into_iter().map(|claim| claim.object);
-                paths.extend(objects.filter(|object| object.kind == Object::PATH).map(|path| path.name.into()));
-                paths.extend(["path", "creates"].iter().filter_map(|name| desired.text(name)).map(str::to_owned));
+                let objects = resource.kind.claims(properties).into_iter().map(|claim| claim.object);
+                paths.extend(
+                    objects.filter(|object| object.kind == Object::PATH).map(|path| path.name.into()),
+                );
+                paths.extend(
+                    ["path", "creates"].iter().filter_map(|name| properties.text(name)).map(str::to_owned),
+                );
             }
         }
+        paths.extend(self.secrets.files());
+        // A path may go through a link, as those under /lib do, or end in a link to the file that is edited.
+        let located = paths.iter().filter_map(|path| Some(self.machine.locate(path).ok()??.path()));
+        let edited = self.configuration.resources.iter().filter(|it| it.kind.name() != "Link");
+        let edited = edited.filter_map(|it| self.machine.real_path(it.properties.text("path")?).ok());
+        paths.extend(located.chain(edited).collect::<Vec<_>>());
         Ok(self.managed_paths.borrow_mut().insert(Rc::new(paths)).clone())
     }
 }

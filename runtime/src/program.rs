@@ -116,7 +116,12 @@ impl Program {
     pub(crate) fn run(mut self) -> Result<Output> {
         let stdin = if self.stdin.is_empty() { Stdio::null() } else { Stdio::piped() };
         let spawned = self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let mut child = spawned.map_err(|cause| Error::io("start", &self.name, cause))?;
+        let mut child = spawned.map_err(|cause| match self.command.get_current_dir() {
+            Some(folder) if !folder.is_dir() => {
+                Error::io("start", format_args!("{} in {}", self.name, folder.display()), cause)
+            }
+            _ => Error::io("start", &self.name, cause),
+        })?;
         let mut pipes = Pipes::of(&mut child, &self.stdin);
         let watched = self.watch(&child, &mut pipes);
 
@@ -150,13 +155,19 @@ impl Program {
             pipes.pump();
             if pipes.received.iter().any(|bytes| bytes.len() > MOST_OUTPUT) {
                 let most = MOST_OUTPUT >> 20;
-                return Err(Error::new(format!("{} was stopped for printing more than {most} MiB", self.name)));
+                return Err(Error::new(format!(
+                    "{} was stopped for printing more than {most} MiB",
+                    self.name
+                )));
             }
             if has_exited {
                 return Ok(());
             }
             if started.elapsed() > self.timeout {
-                return Err(Error::new(format!("{} was stopped at its timeout of {:?}", self.name, self.timeout)));
+                return Err(Error::new(format!(
+                    "{} was stopped at its timeout of {:?}",
+                    self.name, self.timeout
+                )));
             }
             const LONGEST_PAUSE: Duration = Duration::from_millis(20);
             if pipes.outputs.iter().any(Option::is_some) {
@@ -205,14 +216,18 @@ impl<'a> Pipes<'a> {
         for (output, received) in self.outputs.iter_mut().zip(&mut self.received) {
             let room = (MOST_OUTPUT + 1).saturating_sub(received.len()) as u64;
             output.take_if(|pipe| {
-                !pipe.take(room).read_to_end(received).is_err_and(|cause| cause.kind() == ErrorKind::WouldBlock)
+                !pipe
+                    .take(room)
+                    .read_to_end(received)
+                    .is_err_and(|cause| cause.kind() == ErrorKind::WouldBlock)
             });
         }
     }
 
     fn wait(&self, longest: Duration) {
         let outputs = self.outputs.iter().flatten().map(|pipe| PollFd::new(pipe, PollFlags::IN));
-        let mut pipes: Vec<_> = outputs.chain(self.input.iter().map(|pipe| PollFd::new(pipe, PollFlags::OUT))).collect();
+        let mut pipes: Vec<_> =
+            outputs.chain(self.input.iter().map(|pipe| PollFd::new(pipe, PollFlags::OUT))).collect();
         let _ = poll(&mut pipes, Timespec::try_from(longest).ok().as_ref());
     }
 }

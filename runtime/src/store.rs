@@ -67,7 +67,10 @@ impl Store {
         #[cfg(unix)]
         if let Ok(found) = fs::metadata(&self.folder) {
             use std::os::unix::fs::MetadataExt;
-            if ![0, rustix::process::geteuid().as_raw()].contains(&found.uid()) || found.mode() & 0o002 != 0 {
+            // Others than root often have a group to themselves, and a umask that lets it write.
+            let shared = if is_root() && found.gid() != 0 { 0o022 } else { 0o002 };
+            if ![0, rustix::process::geteuid().as_raw()].contains(&found.uid()) || found.mode() & shared != 0
+            {
                 let folder = self.folder.display();
                 return Err(Error::new(format!(
                     "another user can write to the state folder {folder}; set DSCC_STATE_DIR to a private one"

@@ -94,3 +94,39 @@ fn a_purge_stops_at_a_mount() {
         project.sh("ls /srv/data/precious");
     });
 }
+
+#[test]
+fn many_edits_of_one_file_leave_its_original_in_the_backups() {
+    let project = project(r#"for n in range(0, 8) { Line l[n] { path = "$DIR/f", line = "line ${n}" } }"#);
+    project.sh("echo original > f; $DSCC apply");
+    assert_eq!(project.sh("cat state/backups$PWD/f.*"), "original\n");
+}
+
+#[test]
+fn a_purge_spares_what_is_managed_by_another_name_or_cannot_be_worked_out() {
+    let project = project(
+        r#"Directory d { path = "$DIR/d", purge = true }
+        Line through { path = "$DIR/alias/through", line = "x" }
+        Line linked { path = "$DIR/linked", line = "x" }
+        File copy { path = "$DIR/copy", content = secret.file("$DIR/d/key") }
+        Command c { run = ["true"], creates = "$DIR/d/done", stdin = secret.file("$DIR/missing") }"#,
+    );
+    project
+        .sh("mkdir d; ln -s d alias; ln -s d/target linked; echo x | tee d/{through,target,key,done,stray}");
+    project.report("apply").has("d=corrected through=compliant linked=compliant copy=corrected c=unknown");
+    assert_eq!(project.sh("ls d | xargs"), "done key target through\n");
+}
+
+#[test]
+fn a_validator_needs_content_to_judge() {
+    let project = project(r#"File f { path = "$DIR/f", mode = "0600", validate = ["sh", "-n", "%s"] }"#);
+    project.run(&["check"]).exits(1).says("`validate` needs `content`");
+}
+
+#[test]
+fn a_link_does_not_replace_a_file_that_cannot_be_backed_up() {
+    let project = project(r#"Link l { path = "$DIR/disk.img", target = "elsewhere" }"#);
+    project.sh("truncate -s 65M disk.img");
+    project.report("apply").has("l=failed").says("too large to back up");
+    assert!(project.path("disk.img").is_file());
+}

@@ -31,6 +31,19 @@ fn a_planted_link_redirects_nothing() {
 }
 
 #[test]
+fn a_folder_that_an_acl_opens_to_another_user_is_not_trusted() {
+    inside(|| {
+        let project = project(r#"File hard { path = "/srv/drop/hard", mode = "0666" }"#);
+        project.sh(&format!(
+            "{AS_USER}; mkdir /srv/drop; setfacl -m u:mallory:rwx /srv/drop; ln /etc/victim /srv/drop/hard"
+        ));
+        let before = project.sh(VICTIM);
+        project.report("apply").has("hard=failed").says("other users can write to");
+        assert_eq!(project.sh(VICTIM), before);
+    });
+}
+
+#[test]
 fn roots_own_links_are_followed_and_kept() {
     inside(|| {
         let project = project(r#"Line l { path = "/etc/alias/conf", line = "x" }"#);
@@ -49,4 +62,11 @@ fn a_fifo_blocks_nothing() {
     );
     project.sh("mkfifo a b c");
     project.report("apply").exits(1).has("file=failed line=unknown copy=unknown").says("special file");
+}
+
+#[test]
+fn a_link_to_nothing_is_named_as_the_obstacle() {
+    let project = project(r#"File f { path = "$DIR/link/f" }"#);
+    project.sh("ln -s nowhere link");
+    project.report("apply").has("f=failed").says("$DIR/link is a link to nothing");
 }

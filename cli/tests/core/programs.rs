@@ -78,3 +78,13 @@ fn a_script_that_misbehaves_is_stopped_and_the_others_report() {
         );
     }
 }
+
+#[test]
+fn a_test_that_breaks_or_cannot_start_says_why() {
+    let project = Project::new(DSCC).configuration(
+        "resource Typo {\nkey name: string\ntest python 'print(nmae)'\n}",
+        r#"Typo typo { name = "x" }
+           Command lost { run = ["true"], test = ["true"], cwd = "$DIR/nowhere" }"#,
+    );
+    project.report("test").has("typo=drifted lost=unknown").says("NameError").says("`true` in $DIR/nowhere");
+}

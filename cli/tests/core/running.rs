@@ -197,10 +197,36 @@ fn one_of_several_configurations_must_be_chosen() {
 fn state_from_a_newer_dscc_or_a_damaged_disk_is_unknown() {
     let project = project(
         r#"File f { path = "$DIR/main.dsc" }
-        Command c { run = ["true"], run_on = [f] }"#,
+        Command c { run = ["true"], run_on = [f] }
+        SshdConfig s { key = "X11Forwarding", value = "no" }"#,
     );
     for (state, cause) in [(r#"{"format": 99}"#, "needs a newer dscc"), ("{", "is damaged")] {
         project.write("state/pending/Case.json", state);
-        project.report("test").exits(1).has("f=compliant c=unknown").says(cause);
+        let report = project.report("test").exits(1).has("f=compliant c=unknown s=unknown");
+        assert_eq!(report.stdout.matches(cause).count(), 2, "{report}");
+    }
+}
+
+#[test]
+fn items_of_one_late_for_that_conflict_are_not_set() {
+    let project = project(
+        r#"for name in fact.glob("$DIR/in/*") { File last[name] { path = "$DIR/out", content = name } }"#,
+    );
+    project.sh("mkdir in; touch in/a in/b");
+    project.report("apply").exits(1).has("last=failed").says("two items of its `for` disagree");
+    assert!(!project.path("out").exists());
+}
+
+#[test]
+fn content_that_a_fact_cannot_hold_is_unknown_not_empty() {
+    let project = project(
+        r#"let found = fact.file("$DIR/f")
+        Check safe { assert = !("insecure" in (found.content ?? "")) }
+        Check small { assert = (found.size ?? 0) < 9000000 }"#,
+    );
+    project.report("test").has("safe=compliant small=compliant");
+    for script in [r"printf '# caf\xe9\ninsecure\n' > f", "seq 300000 > f; echo insecure >> f"] {
+        project.sh(script);
+        project.report("test").has("safe=unknown small=compliant").says("not UTF-8 text of up to 1 MiB");
     }
 }

@@ -122,3 +122,12 @@ fn state_that_others_could_write_is_refused() {
     project.sh("mkdir -m 777 state");
     project.run(&["apply"]).exits(1).says("another user can write");
 }
+
+#[test]
+fn root_refuses_state_that_a_group_could_write() {
+    inside(|| {
+        let project = project(r#"File f { path = "$DIR/f" }"#);
+        project.sh("mkdir -m 770 state; chgrp adm state");
+        project.run(&["apply"]).exits(1).says("another user can write");
+    });
+}

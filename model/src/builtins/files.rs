@@ -37,6 +37,9 @@ pub(super) fn file() -> Builtin {
             common::check_exclusive(properties, &["content", "url"], problems);
             common::check_download(properties, "url", problems);
             common::check_validate(properties, problems);
+            if properties.text("state") == Some("present") && !properties.has("url") {
+                common::check_needs(properties, "validate", "content", problems);
+            }
             let managed = ["content", "url", "owner", "group", "mode", "validate"];
             common::check_unset_when_absent(properties, &managed, problems);
         },

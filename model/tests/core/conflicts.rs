@@ -54,3 +54,24 @@ fn resources_under_unrelated_late_conditions_are_left_to_the_machine() {
         "the content of /a"
     );
 }
+
+#[test]
+fn two_resources_meet_exactly_when_the_conditions_of_one_include_the_others() {
+    let under = |text, set: u8| {
+        let conditions = (0..3).filter(|bit| set & 1 << bit != 0);
+        let scopes = conditions.map(|bit| LateScope::If(Expr::Parameter(format!("p{bit}")))).collect();
+        Resource { scopes, ..parse(text) }
+    };
+    for (first, second) in
+        [("File /a content=x", "File /a content=y"), ("Line /a line=k1 match=^k", "Line /a line=k2")]
+    {
+        for (a, b) in (0..8).flat_map(|a| (0..8).map(move |b| (a, b))) {
+            let meet = a & b == a || a & b == b;
+            assert_eq!(
+                !about(&[under(first, a), under(second, b)]).is_empty(),
+                meet,
+                "{first}: {a:b}, {b:b}"
+            );
+        }
+    }
+}

@@ -14,6 +14,7 @@ use rustix::io::Errno;
 use crate::store::is_root;
 use crate::{Error, Result};
 
+pub(crate) const ACL: &str = "system.posix_acl_access";
 const MOST_LINKS: usize = 40;
 /// Stays well under the usual limit on open files.
 const MOST_OPEN_FOLDERS: usize = 128;
@@ -97,7 +98,10 @@ impl Folder {
     /// Whether someone other than root can add names to it, and whether they can then also replace root's.
     pub fn exposure(&self) -> Result<Exposure> {
         let folder = Metadata::of(&self.fd, &self.path)?;
-        let is_shared = folder.mode & 0o002 != 0 || (folder.mode & 0o020 != 0 && folder.gid != 0);
+        // With an ACL, the group's bits are the most that any named user or group has.
+        let has_acl = || fs::getxattr(format!("{}/", self.path), ACL, &mut [0u8; 0][..]).is_ok();
+        let is_shared =
+            folder.mode & 0o002 != 0 || (folder.mode & 0o020 != 0 && (folder.gid != 0 || has_acl()));
         Ok(match (folder.uid, is_shared) {
             (0, false) => Exposure::Private,
             (0, true) if folder.mode & 0o1000 != 0 => Exposure::Sticky,
@@ -144,16 +148,21 @@ impl Place {
     }
 
     pub fn link_target(&self) -> Result<String> {
-        let target = fs::readlinkat(&self.folder.fd, &*self.name, Vec::new()).map_err(|cause| self.error("read", cause))?;
+        let target = fs::readlinkat(&self.folder.fd, &*self.name, Vec::new())
+            .map_err(|cause| self.error("read", cause))?;
         target.into_string().map_err(|_| Error::new(format!("the target of {} is not UTF-8", self.path())))
     }
 
     /// Opens what `expected` describes, for reading. It never blocks, and refuses anything swapped in since.
     pub fn open(&self, expected: &Metadata) -> Result<File> {
         let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let fd = fs::openat(&self.folder.fd, &*self.name, flags, Mode::empty()).map_err(|cause| self.error("read", cause))?;
+        let fd = fs::openat(&self.folder.fd, &*self.name, flags, Mode::empty())
+            .map_err(|cause| self.error("read", cause))?;
         match fs::fstat(&fd).map(Metadata::from) {
-            Ok(found) if found.kind == expected.kind && (found.is_same_file(expected) || found.uid == expected.uid) => {
+            Ok(found)
+                if found.kind == expected.kind
+                    && (found.is_same_file(expected) || found.uid == expected.uid) =>
+            {
                 Ok(fd.into())
             }
             _ => Err(Error::new(format!("{} changed while it was being read", self.path()))),
@@ -192,10 +201,13 @@ impl Place {
     }
 
     fn trusted_target(&self, link: &Metadata) -> Result<String> {
-        let is_planted = || -> Result<bool> { Ok(link.uid != 0 || self.folder.exposure()? == Exposure::Open) };
+        let is_planted =
+            || -> Result<bool> { Ok(link.uid != 0 || self.folder.exposure()? == Exposure::Open) };
         if is_root() && is_planted()? {
             let path = self.path();
-            return Err(Error::new(format!("{path} is a link that a user other than root could have made, so it is not followed")));
+            return Err(Error::new(format!(
+                "{path} is a link that a user other than root could have made, so it is not followed"
+            )));
         }
         self.link_target()
     }

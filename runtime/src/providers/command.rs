@@ -38,6 +38,8 @@ fn program(desired: &Desired, words: &[&str]) -> Program {
 /// A test exits 0 for compliant and 1 for drifted, and what it prints is the reason.
 pub(super) fn judge_exit(output: &Output, name: &str, findings: &mut Findings) -> Result<()> {
     let phrase = match output.stdout.trim() {
+        // A program that breaks often exits 1 too, and only its errors show that.
+        "" if output.code == 1 => output.failure().to_string(),
         "" => format!("{name} exited with {}", output.code),
         said => said.into(),
     };
@@ -55,7 +57,8 @@ impl Provider for Check {
     fn test(&self, _: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
         let holds = desired.flag("assert").ok_or_else(|| Error::new("`assert` has no value"))?;
         let verdict = if holds { "the check holds" } else { "the check does not hold" };
-        let phrase = desired.text("message").map_or_else(|| verdict.into(), |message| format!("{verdict}: {message}"));
+        let phrase =
+            desired.text("message").map_or_else(|| verdict.into(), |message| format!("{verdict}: {message}"));
         findings.plain("assert", holds, phrase);
         Ok(())
     }

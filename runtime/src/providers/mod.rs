@@ -22,6 +22,11 @@ pub trait Provider: Sync {
     /// Called only after Test found drift or a trigger is pending; Test runs again afterwards.
     fn set(&self, writer: &Writer, desired: &Desired) -> Result<()>;
 
+    /// Whether Set calls [`Writer::defer`], so that no verdict holds without the record of what is pending.
+    fn defers(&self) -> bool {
+        false
+    }
+
     /// Does what [`Writer::defer`] asked for, once, at the end of a run. After an error it is tried again by
     /// the next run, unless it was cancelled.
     fn finish(&self, _writer: &Writer, _note: &serde_json::Value) -> Result<()> {

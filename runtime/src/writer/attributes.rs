@@ -8,7 +8,7 @@ use rustix::fs::{self, AtFlags, Gid, Mode, OFlags, Uid, XattrFlags};
 use rustix::io::Errno;
 
 use super::Writer;
-use crate::machine::place::{Exposure, Place};
+use crate::machine::place::{ACL, Exposure, Place};
 use crate::machine::{FileKind, Metadata};
 use crate::{Error, Findings, Machine, Result};
 
@@ -28,8 +28,10 @@ impl Attributes {
     /// From `owner`, `group` and the property named `mode`. An account that does not exist is an error.
     pub fn wanted(machine: &Machine, properties: &Properties, mode: &str) -> Result<Self> {
         let missing = |sort: &str, name: &str| Error::new(format!("there is no {sort} `{name}`"));
-        let uid = properties.text("owner").map(|name| machine.uid(name)?.ok_or_else(|| missing("user", name)));
-        let gid = properties.text("group").map(|name| machine.gid(name)?.ok_or_else(|| missing("group", name)));
+        let uid =
+            properties.text("owner").map(|name| machine.uid(name)?.ok_or_else(|| missing("user", name)));
+        let gid =
+            properties.text("group").map(|name| machine.gid(name)?.ok_or_else(|| missing("group", name)));
         Ok(Self { uid: uid.transpose()?, gid: gid.transpose()?, mode: properties.mode(mode) })
     }
 
@@ -43,11 +45,21 @@ impl Attributes {
     ) -> Result<()> {
         if let Some(owner) = properties.text("owner") {
             let is_right = machine.uid(owner)? == Some(found.uid);
-            findings.compare(path, "owner", &*if is_right { owner.into() } else { machine.user_name(found.uid) }, owner);
+            findings.compare(
+                path,
+                "owner",
+                &*if is_right { owner.into() } else { machine.user_name(found.uid) },
+                owner,
+            );
         }
         if let Some(group) = properties.text("group") {
             let is_right = machine.gid(group)? == Some(found.gid);
-            findings.compare(path, "group", &*if is_right { group.into() } else { machine.group_name(found.gid) }, group);
+            findings.compare(
+                path,
+                "group",
+                &*if is_right { group.into() } else { machine.group_name(found.gid) },
+                group,
+            );
         }
         if let Some(expected) = properties.text(mode) {
             findings.compare(path, "mode", &*scalars::mode_text(found.mode), expected);
@@ -70,9 +82,18 @@ impl Attributes {
     }
 
     /// Gives a new, still private file these attributes, and for the rest those of the file that it replaces.
-    pub(super) fn dress(self, new: &File, old: Option<(&File, &Metadata)>, default_mode: u32) -> rustix::io::Result<()> {
+    pub(super) fn dress(
+        self,
+        new: &File,
+        old: Option<(&File, &Metadata)>,
+        default_mode: u32,
+    ) -> rustix::io::Result<()> {
         let kept = old.map(|(_, old)| old);
-        let owner = Self { uid: self.uid.or(kept.map(|old| old.uid)), gid: self.gid.or(kept.map(|old| old.gid)), mode: None };
+        let owner = Self {
+            uid: self.uid.or(kept.map(|old| old.uid)),
+            gid: self.gid.or(kept.map(|old| old.gid)),
+            mode: None,
+        };
         let owner = owner.changes_to(&fs::fstat(new)?.into());
         if owner.changes_owner() {
             fs::fchown(new, owner.uid.map(Uid::from_raw), owner.gid.map(Gid::from_raw))?;
@@ -92,7 +113,6 @@ impl Attributes {
 
 /// ACLs and the SELinux label live here. What vouches for the old content must not vouch for the new.
 fn copy_extended_attributes(old: &File, new: &File) -> rustix::io::Result<()> {
-    const ACL: &[u8] = b"system.posix_acl_access";
     const NOT_KEPT: [&[u8]; 4] = [b"", b"security.capability", b"security.ima", b"security.evm"];
     let mut names = match fs::flistxattr_query(old) {
         Err(Errno::NOTSUP) => return Ok(()),
@@ -135,12 +155,15 @@ impl Writer<'_> {
         let is_exposed = self.is_root() && place.folder.exposure()? != Exposure::Private;
         if is_exposed && found.kind != FileKind::Directory && found.links > 1 {
             let path = place.path();
-            return Err(Error::new(format!("{path} has another name and is in a folder that other users can write to, so it is not changed")));
+            return Err(Error::new(format!(
+                "{path} has another name and is in a folder that other users can write to, so it is not changed"
+            )));
         }
         self.change(|| {
             if changes.changes_owner() {
                 let (uid, gid) = (changes.uid.map(Uid::from_raw), changes.gid.map(Gid::from_raw));
-                let changed = fs::chownat(&pinned, "", uid, gid, AtFlags::EMPTY_PATH | AtFlags::SYMLINK_NOFOLLOW);
+                let changed =
+                    fs::chownat(&pinned, "", uid, gid, AtFlags::EMPTY_PATH | AtFlags::SYMLINK_NOFOLLOW);
                 changed.map_err(|cause| place.error("change the owner of", cause))?;
             }
             // Changing the owner can clear bits, so the mode is set even if it was right.

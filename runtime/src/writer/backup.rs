@@ -12,16 +12,20 @@ use crate::{Error, Result};
 
 const VERSIONS_KEPT: usize = 5;
 /// Larger files are programs and archives, whose history would fill the state folder.
-const LARGEST_KEPT: u64 = 64 << 20;
+pub(super) const LARGEST_KEPT: u64 = 64 << 20;
 
 impl Writer<'_> {
     /// Copies the file to `backups/<its path>.~N~`, over the oldest copy once there are enough.
     pub(super) fn back_up(&self, place: &Place, mut file: &File, size: u64) -> Result<()> {
-        if size > LARGEST_KEPT || self.holds_secret(&place.path()) {
+        let path = place.path();
+        // Each of many edits would otherwise take a place in the history, and push the original out.
+        if size > LARGEST_KEPT || self.journal.backed_up.borrow().contains(&path) || self.holds_secret(&path)
+        {
             return Ok(());
         }
         let folder = self.store().path(&format!("backups{}", place.folder.path));
-        let slots = (1..=VERSIONS_KEPT).map(|number| folder.join(format!("{}.~{number}~", short_name(&place.name))));
+        let slots =
+            (1..=VERSIONS_KEPT).map(|number| folder.join(format!("{}.~{number}~", short_name(&place.name))));
         let mut oldest = None;
         for slot in slots {
             let written = slot.metadata().and_then(|found| found.modified()).ok();
@@ -44,10 +48,12 @@ impl Writer<'_> {
             }
             copied => copied,
         };
-        copied.map(drop).map_err(|cause| {
+        copied.map_err(|cause| {
             let _ = std::fs::remove_file(&slot);
-            Error::io("back up", format_args!("{} in {}", place.path(), folder.display()), cause)
-        })
+            Error::io("back up", format_args!("{path} in {}", folder.display()), cause)
+        })?;
+        self.journal.backed_up.borrow_mut().insert(path);
+        Ok(())
     }
 }
 

@@ -3,6 +3,7 @@
 use rustix::fs::{self, AtFlags, Mode};
 use rustix::io::Errno;
 
+use super::backup::LARGEST_KEPT;
 use super::replace::Candidate;
 use super::{Attributes, Writer};
 use crate::machine::place::Place;
@@ -21,6 +22,9 @@ impl Writer<'_> {
             }
             None => {
                 let place = self.make_parents(path)?;
+                if place.metadata()?.is_some_and(|found| found.kind == FileKind::Link) {
+                    return Err(Error::new(format!("{path} is a link to nothing, not a directory")));
+                }
                 let made = || fs::mkdirat(&place.folder.fd, &*place.name, Mode::RWXU);
                 self.change(|| made().map_err(|cause| place.error("make", cause)))?;
                 self.label(&place);
@@ -49,6 +53,9 @@ impl Writer<'_> {
         let folder = if target.starts_with('/') { "".into() } else { format!("{}/", place.folder.path) };
         self.guard_with_file(&place, &format!("{folder}{target}"))?;
         if let Some(found) = place.metadata()? {
+            if found.kind == FileKind::File && found.size > LARGEST_KEPT {
+                return Err(Error::new(format!("{path} is a file too large to back up; move it away first")));
+            }
             self.prepare_to_lose(&place, &found)?;
         }
         let candidate = Candidate::beside(&place);

@@ -48,6 +48,7 @@ impl<'a> Writer<'a> {
     pub fn run(&self, program: Program) -> Result<Output> {
         let output = self.change(|| program.run());
         self.machine.forget_everything();
+        self.journal.backed_up.take();
         output
     }
 

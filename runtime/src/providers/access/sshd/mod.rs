@@ -20,6 +20,10 @@ use crate::{Desired, Error, Findings, Machine, Provider, Result, Writer};
 pub(super) struct SshdConfig;
 
 impl Provider for SshdConfig {
+    fn defers(&self) -> bool {
+        true
+    }
+
     fn test(&self, machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
         if program::installed(machine)?.is_none() {
             report_missing(desired, "sshd is not installed", findings);
