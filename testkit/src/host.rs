@@ -59,6 +59,8 @@ pub struct Run {
     pub faults: Vec<String>,
     /// Time spent loading the modules and inside their methods.
     pub seconds: f64,
+    /// Time spent making an object for each call and setting its properties, as the agent must.
+    pub making_seconds: f64,
     /// Whatever the classes and their children printed.
     #[serde(skip)]
     pub stdout: String,

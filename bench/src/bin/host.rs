@@ -1,6 +1,6 @@
 //! Times Test and Get in the PowerShell host, beside classes that do nothing.
 //!
-//! Usage: `host DSCC [INSTANCES]`. The time is that of loading the module and of the calls themselves.
+//! Usage: `host DSCC [INSTANCES]`. Times include loading the module, but not reading the MOF.
 
 use std::fmt::Write;
 use std::fs;
@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 
 use dscc_testkit::host::{Host, Mode, Order};
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 
 /// The same properties as the generated classes have, and methods that return at once.
 const IDLE_CLASSES: &str = "
@@ -50,10 +50,12 @@ fn main() {
     let idle = Host::new(idle_folder).expect("PowerShell");
 
     println!("| Test and Get of {count} files | dscc | Idle classes | Ratio |\n|---|--:|--:|--:|");
-    for (name, order) in [("Instance by instance", Order::ByInstance), ("In whole passes", Order::Passes)] {
-        let [real, idle] =
-            [&real, &idle].map(|host| (0..ROUNDS).map(|_| seconds(host, order)).fold(f64::MAX, f64::min));
-        println!("| {name} | {:.0} ms | {:.0} ms | {:.1} |", real * 1000.0, idle * 1000.0, real / idle);
+    for (name, order) in [("By instance", Order::ByInstance), ("In passes", Order::Passes)] {
+        let rounds = [&real, &idle].map(|host| [(); ROUNDS].map(|()| seconds(host, order)));
+        for (column, what) in ["making each object and calling it", "the calls alone"].iter().enumerate() {
+            let [real, idle] = rounds.map(|times| times.iter().map(|it| it[column]).fold(f64::MAX, f64::min));
+            println!("| {name}: {what} | {:.0} ms | {:.0} ms | {:.1} |", real * 1e3, idle * 1e3, real / idle);
+        }
     }
 }
 
@@ -78,9 +80,10 @@ fn build_and_apply(dscc: &Path, folder: &Path, count: usize) {
     }
 }
 
-fn seconds(host: &Host, order: Order) -> f64 {
+/// With and without the making of objects.
+fn seconds(host: &Host, order: Order) -> [f64; 2] {
     let run = host.run(Mode::Audit, order);
     run.assert_clean();
     assert!(run.compliant(), "the files have drifted");
-    run.seconds
+    [run.seconds + run.making_seconds, run.seconds]
 }

@@ -82,6 +82,8 @@ class DsccResource {
         return [DsccEngine]::Call($Verb + "`t" + $this.DsccKey, $this.DsccSeconds)
     }
 
+    hidden [string[]] Explain() { return $this.Ask('get') }
+
     hidden [void] Insist([string[]] $Answer) {
         if ($Answer[0] -eq 'true') { return }
         throw (@(for ($at = 2; $at -lt $Answer.Length; $at += 2) { $Answer[$at] }) -join ' ')
@@ -93,7 +95,7 @@ class DsccResource {
 
     # Only the key and the reasons, since many people can read a report.
     [DsccResource] Get() {
-        $answer = $this.Ask('get')
+        $answer = $this.Explain()
         if ($answer.Length -lt 3) { $answer = $answer[0], 'Engine:Engine:silent', 'The engine gave no reason.' }
         $result = $this.GetType()::new()
         $result.DsccKey = $this.DsccKey
@@ -114,9 +116,25 @@ class DsccEngineResource : DsccResource {
     # The agent skips a dependant outside the engine only if this Set throws.
     [DscProperty()] [bool] $DsccStopsDependants
 
+    # What each Test said since the last Set, by key. Get explains that verdict without another round trip.
+    hidden static [hashtable] $Tested = @{}
+
+    [bool] Test() {
+        $answer = [DsccEngine]::Call("test`t" + $this.DsccKey, $this.DsccSeconds)
+        [DsccEngineResource]::Tested[$this.DsccKey] = $answer
+        return $answer[0] -eq 'true'
+    }
+
     [void] Set() {
+        [DsccEngineResource]::Tested = @{}
         $this.Insist($this.Ask('set'))
         if ($this.DsccStopsDependants) { $this.Insist($this.Ask('get')) }
+    }
+
+    hidden [string[]] Explain() {
+        $answer = [DsccEngineResource]::Tested[$this.DsccKey]
+        [DsccEngineResource]::Tested[$this.DsccKey] = $null
+        return $answer ?? $this.Ask('get')
     }
 }
 
@@ -170,6 +188,7 @@ class DsccVerify : DsccResource {
     hidden static [string[]] $Outside
 
     hidden [string[]] Ask([string] $Verb) {
+        if ($Verb -ne 'test') { [DsccEngineResource]::Tested = @{} }
         $inside = @('true')
         if ($this.DsccHasEngine) {
             $inside = [DsccEngine]::Call("$Verb`t$($this.DsccKey)", $this.DsccSeconds)

@@ -11,6 +11,7 @@ $env:PSModulePath = "$root/Modules:$PSHOME/Modules"
 $standard = 'ResourceID', 'ModuleName', 'ModuleVersion', 'ConfigurationName', 'DependsOn', 'SourceInfo'
 $types = @{}
 $clock = [Diagnostics.Stopwatch]::new()
+$makingClock = [Diagnostics.Stopwatch]::new()
 $faults = [Collections.Generic.List[string]]::new()
 
 # Copies streams, so no file keeps an execute bit.
@@ -44,7 +45,7 @@ function Import-ResourceType([hashtable] $Instance) {
 
 function New-Resource([hashtable] $Instance) {
     $type = ($types[$Instance.Class] ??= Import-ResourceType $Instance)
-    $resource = $type::new()
+    $values = @{}
     foreach ($name in $Instance.Properties.Keys) {
         if ($name -in $standard) { continue }
         $declared = $type.GetProperty($name, [Reflection.BindingFlags] 'Public, Instance, IgnoreCase')
@@ -56,7 +57,14 @@ function New-Resource([hashtable] $Instance) {
             $pairs, $value = $value, @{}
             foreach ($pair in $pairs) { $value[$pair['Key']] = $pair['Value'] }
         }
-        $resource.$name = $value
+        $values[$name] = $value
+    }
+    $makingClock.Start()
+    try {
+        $resource = $type::new()
+        foreach ($entry in $values.GetEnumerator()) { $resource.($entry.Key) = $entry.Value }
+    } finally {
+        $makingClock.Stop()
     }
     $resource
 }
@@ -139,5 +147,5 @@ if ($order -eq 'Passes') {
 } else {
     foreach ($position in $all) { foreach ($step in 'Test', 'Set', 'Get') { Invoke-Step $step $position } }
 }
-$run = @{ instances = $results; faults = $faults; seconds = $clock.Elapsed.TotalSeconds }
+$run = @{ instances = $results; faults = $faults; seconds = $clock.Elapsed.TotalSeconds; making_seconds = $makingClock.Elapsed.TotalSeconds }
 [Console]::Out.Write($marker + ($run | ConvertTo-Json -Depth 6 -Compress))
