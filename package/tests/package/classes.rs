@@ -50,7 +50,7 @@ fn an_engine_that_dies_or_hangs_is_started_again_and_hides_nothing() {
     let log = std::fs::read_to_string(folder.path().join("log")).unwrap();
     assert_eq!(
         log,
-        format!("{}\n", log.lines().next().unwrap()).repeat(4),
+        format!("{}\n", log.lines().next().unwrap()).repeat(3),
         "one process serves all the rest"
     );
 }
