@@ -118,3 +118,14 @@ fn an_account_from_a_directory_is_unknown() {
         refused(&ada(r#"shell = "/bin/bash""#), "directory service").has("it=unknown");
     });
 }
+
+#[test]
+fn a_primary_group_does_not_pass_as_excluded() {
+    inside(|| {
+        sh("useradd --gid adm ada");
+        case(r#"Group it { name = "adm", excludes = ["ada", "nobody-at-all"] }"#)
+            .report("apply")
+            .exits(3)
+            .says("primary group of ada");
+    });
+}

@@ -8,6 +8,7 @@ mod files;
 mod lockout;
 mod pam;
 mod reload;
+mod settings;
 mod sshd;
 
 use dscc_testkit::project::{Outcome, Project};

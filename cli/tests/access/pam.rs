@@ -66,6 +66,12 @@ fn included_rules_count_but_are_edited_in_their_own_file() {
             .exits(3)
             .says("with that file as `service`");
         assert_eq!(read("/etc/pam.d/sshd"), before);
+
+        let audit = |more| case(&rule("sshd", "pam_unix.so", more)).report("test");
+        audit(r#"before = "pam_deny.so""#).exits(0);
+        audit(r#"after = "pam_deny.so""#).exits(3);
+        sh("echo 'auth optional pam_unix.so' >>/etc/pam.d/sshd");
+        audit(r#"excludes = ["nullok"]"#).exits(3).says("from /etc/pam.d/common-auth");
     });
 }
 

@@ -305,3 +305,26 @@ fn generated_configurations_are_judged_and_fixed_as_sshd_reads_them() {
         outcome.unwrap();
     });
 }
+
+#[test]
+fn options_for_the_command_line_win_over_the_files() {
+    inside(|| {
+        write(SSHD_CONFIG, "PasswordAuthentication no\nCiphers aes256-ctr\nPort 22\n");
+        let audit = |options: &str, resource: &str| {
+            write("/etc/default/ssh", &format!("# Options.\nSSHD_OPTS=\"{options}\"\n"));
+            case(resource).report("test")
+        };
+        sh("sshd -T -o PasswordAuthentication=yes | grep -x 'passwordauthentication yes'");
+        audit("-4 -o PasswordAuthentication=yes", NO_PASSWORDS).exits(3).says("/etc/default/ssh line 2");
+        audit("-opasswordauthentication=no -o X11Forwarding=yes", NO_PASSWORDS).exits(0);
+        audit("-f /etc/ssh/other", NO_PASSWORDS).has("it=unknown");
+        audit("-p 2222", r#"SshdConfig it { key = "Port", value = 22 }"#).exits(3);
+
+        let ciphers = r#"SshdConfig it { key = "Ciphers", value = "aes256-ctr" }"#;
+        sh("mkdir -p /etc/crypto-policies/back-ends /etc/sysconfig
+            echo \"CRYPTO_POLICY='-oCiphers=aes256-ctr,aes128-cbc'\" >/etc/crypto-policies/back-ends/opensshserver.config");
+        audit("", ciphers).exits(3).says("aes128-cbc");
+        write("/etc/sysconfig/sshd", "CRYPTO_POLICY=\n");
+        audit("", ciphers).exits(0);
+    });
+}

@@ -246,3 +246,15 @@ fn a_dependency_that_cannot_be_met_is_named() {
         apply(r#"Package a { names = ["needy"] }"#).has("a=failed").says("Depends: unobtainable");
     });
 }
+
+#[test]
+fn a_package_of_another_architecture_is_not_absent() {
+    inside(|| {
+        sh("make_deb alpha 1.0; sed -i 's/: all$/: s390x/' /tmp/deb/alpha/DEBIAN/control
+            dpkg-deb --build /tmp/deb/alpha /srv/a.deb; dpkg --add-architecture s390x; dpkg --install /srv/a.deb");
+        apply(r#"Package a { names = ["alpha"], state = "absent" }"#)
+            .exits(3)
+            .says("alpha:s390x is installed");
+        apply(r#"Package a { names = ["alpha", "alpha:s390x"], state = "absent" }"#).has("a=corrected");
+    });
+}

@@ -145,3 +145,20 @@ fn other_files_are_obeyed_and_only_our_own_block_is_lifted() {
         assert_eq!(sh("cat /etc/modules-load.d/dscc.conf"), "dccp\n");
     });
 }
+
+#[test]
+fn a_purge_spares_the_files_that_these_types_write() {
+    inside(|| {
+        sh("fake_modules");
+        let project = project(&format!(
+            r#"{TTL}
+               KernelModule out {{ name = "udf", state = "blocked" }}
+               KernelModule bond {{ name = "bonding", parameters = {{ max_bonds = 2 }} }}
+               for name in ["sysctl", "modprobe", "modules-load"] {{
+                 Directory only[name] {{ path = "/etc/${{name}}.d", purge = true }}
+               }}"#
+        ));
+        project.report("apply").exits(0);
+        project.report("test").exits(0);
+    });
+}

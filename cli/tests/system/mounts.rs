@@ -92,6 +92,8 @@ fn what_could_stop_the_next_boot_is_not_saved() {
             r#"path = "/mnt", source = "tmpfs", fstype = "tmpfs", options = ["noexce"]"#,
             r#"path = "/mnt", source = "/dev/nonesuch", fstype = "ext4", options = ["nofail"]"#,
             r#"path = "/srv/up", source = "UUID=0000", fstype = "ext4""#,
+            r#"path = "/srv/up", source = "/dev/null", fstype = "ext4""#,
+            r#"path = "/srv/up", source = "tmpfs", fstype = "tmpsf""#,
             r#"path = "/srv/up", options = ["noexce"]"#,
             r#"path = "/srv/up", options = ["noexce"], remount = true"#,
         ] {
@@ -153,5 +155,41 @@ fn the_facts_agree_with_findmnt_and_find() {
         .exits(0);
         assert_eq!(sh("sort /tmp/mounts"), sh("findmnt --noheadings --raw --output TARGET,FSTYPE | sort -u"));
         assert_eq!(sh("cat /tmp/programs"), sh("find / /srv/on -xdev -type f -perm /6000 | sort"));
+    });
+}
+
+#[test]
+fn correcting_options_keeps_the_way_that_fstab_names_the_source() {
+    inside(|| {
+        sh(
+            "mkdir /srv/disk; ln -s disk /srv/stable; echo '/srv/stable /mnt none bind' >/etc/fstab; mount /mnt",
+        );
+        apply(r#"Mount m { path = "/mnt", source = "/srv/disk", fstype = "none", options = ["bind", "nofail"] }"#)
+            .has("m=corrected");
+        assert_eq!(sh("cat /etc/fstab"), "/srv/stable /mnt none bind,nofail\n");
+    });
+}
+
+#[test]
+fn an_aznfs_share_waits_for_the_network() {
+    inside(|| {
+        apply(
+            r#"Mount m { path = "/mnt", source = "localhost:/a", fstype = "aznfs", options = ["noauto"] }"#,
+        )
+        .has("m=corrected");
+        sh("findmnt --fstab --options _netdev /mnt");
+    });
+}
+
+#[test]
+fn a_mount_that_is_covered_or_overridden_does_not_pass() {
+    inside(|| {
+        sh("mkdir -p /mnt/a-b/c; echo 'tmpfs /mnt/a-b/c tmpfs noexec' >/etc/fstab; mount /mnt/a-b/c");
+        let wanted = r#"Mount m { path = "/mnt/a-b/c", options = ["noexec"] }"#;
+        audit(wanted).exits(0);
+        sh(r#"ln -s /dev/null "/etc/systemd/system/$(systemd-escape --path /mnt/a-b/c).mount""#);
+        audit(wanted).exits(3).says("wins over /etc/fstab");
+        sh("rm /etc/systemd/system/mnt-*.mount; mount -t tmpfs tmpfs /mnt; mkdir -p /mnt/a-b/c");
+        audit(wanted).exits(3).says("not a mount point");
     });
 }

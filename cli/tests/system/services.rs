@@ -155,3 +155,18 @@ fn a_service_that_a_socket_keeps_starting_is_stopped_for_good() {
         apply(r#"Service a { name = "rsyslog", running = false, masked = true }"#).has("a=corrected");
     });
 }
+
+#[test]
+fn enabled_does_not_pass_on_a_state_that_says_nothing_of_the_next_boot() {
+    inside_booted(|| {
+        sh("make_unit gone; make_unit broken; make_unit hidden; systemctl enable broken hidden; systemctl start gone
+            rm /lib/systemd/system/gone.service; sed -i /^Exec/d /lib/systemd/system/broken.service
+            systemctl mask --runtime hidden; systemctl daemon-reload");
+        audit(
+            r#"Service gone { name = "gone", enabled = true }
+               Service broken { name = "broken", enabled = true }
+               Service hidden { name = "hidden", enabled = false }"#,
+        )
+        .has("gone=drifted broken=drifted hidden=drifted");
+    });
+}

@@ -104,7 +104,7 @@ Group docker { name = "docker", system = true, excludes = ["guest"] }"#,
             Property::optional("gid", ID, "The group id. Files keep the old one."),
             names("members", "All of its members."),
             names("includes", "Users who must be members; others are kept."),
-            names("excludes", "Users who must not be members."),
+            names("excludes", "Users who must not be members, nor have it as their primary group."),
             Property::optional("system", Type::Bool, "Whether a new group gets an id from the system range.")
                 .with_default(false),
         ],

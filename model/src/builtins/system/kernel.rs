@@ -1,9 +1,15 @@
 //! `Sysctl` and `KernelModule`.
 
-use super::{check_words, entries, is_word};
+use super::{check_words, entries, is_word, uses_file};
 use crate::builtins::{Builtin, common};
 use crate::claims::{Object, Want};
 use crate::{Problem, Property, Type, text};
+
+pub const SYSCTL_FILE: &str = "/etc/sysctl.d/zz-dscc.conf";
+/// modprobe obeys the first `install` command, and the last value of a parameter.
+pub const BLOCKS_FILE: &str = "/etc/modprobe.d/00-dscc.conf";
+pub const PARAMETERS_FILE: &str = "/etc/modprobe.d/zz-dscc.conf";
+pub const BOOT_FILE: &str = "/etc/modules-load.d/dscc.conf";
 
 /// The key's path under `/proc/sys`. If its first separator is a dot, dots and slashes change places.
 pub fn sysctl_path(key: &str) -> String {
@@ -65,7 +71,7 @@ Sysctl pointers { key = "kernel.kptr_restrict", value = 1, accept = int(actual) 
                 let want = Want::value_or_accepted(sysctl_value(&value.to_text()).into(), properties);
                 Object::new("sysctl", sysctl_path(key).replace('/', ".")).claim("value", "value", want)
             });
-            claim.into_iter().collect()
+            claim.into_iter().chain([uses_file(SYSCTL_FILE, "key")]).collect()
         },
         ..Builtin::new("Sysctl", "A kernel setting, now and after a boot.")
     }
@@ -113,7 +119,8 @@ KernelModule bonding { name = "bonding", parameters = { max_bonds = 2 } }"#,
                 let aspect = format!("parameter `{}`", module_name(name));
                 module.claim("parameters", aspect, Want::Is(value.to_text().into()))
             });
-            parameters.chain(module.exact(properties, "state")).collect()
+            let files = [BLOCKS_FILE, PARAMETERS_FILE, BOOT_FILE].map(|path| uses_file(path, "name"));
+            parameters.chain(module.exact(properties, "state")).chain(files).collect()
         },
         ..Builtin::new("KernelModule", "A kernel module that must be loaded, or must not be loadable.")
     }

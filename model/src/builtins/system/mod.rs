@@ -13,6 +13,7 @@ mod mount;
 mod package;
 
 use super::Builtin;
+use crate::claims::{CONTENT, Claim, Object, Want};
 use crate::{Problem, Properties};
 
 pub(super) fn all() -> Vec<Builtin> {
@@ -48,6 +49,11 @@ fn check_words(
         let help = format!("start with a letter or digit, and use only those and `{punctuation}`");
         problems.push(Problem::at(name, format!("{text:?} is not {noun}")).with_help(help));
     }
+}
+
+/// Claims a file that the provider may write, so that a purge of its folder spares it.
+fn uses_file<'a>(path: impl Into<std::borrow::Cow<'a, str>>, property: &'a str) -> Claim<'a> {
+    Object::path(path).claim(property, CONTENT, Want::meets(|_| true))
 }
 
 /// The entries of a map property that is known.

@@ -19,8 +19,8 @@ pub(super) fn mount() -> Builtin {
             there are managed.\n\n\
             Nothing is unmounted unless `state` is `\"absent\"`, and never by force. When the live options are \
             wrong and `remount` is off, or another source is mounted, fstab is corrected and the report says that \
-            a reboot is needed. A local filesystem's own option that could not be tried is saved only beside \
-            `nofail`.\n\n\
+            a reboot is needed. A local filesystem, or an option of its own, that could not be tried is saved \
+            only beside `nofail`. A unit for the path in `/etc/systemd/system` wins over fstab, and is drift.\n\n\
             Tested against the kernel with tmpfs and bind mounts, and with util-linux reading fstab. NFS, CIFS and \
             disk spellings were tested only against their documented forms.",
         example: r#"Mount shared {

@@ -1,6 +1,6 @@
 //! `PackageRepository`.
 
-use super::check_words;
+use super::{check_words, uses_file};
 use crate::builtins::{Builtin, common};
 use crate::claims::{CONTENT, Object, Want};
 use crate::{Problem, Properties, Property, Type};
@@ -12,6 +12,12 @@ pub const DNF_FOLDER: &str = "/etc/yum.repos.d";
 pub const ZYPPER_FOLDER: &str = "/etc/zypp/repos.d";
 
 const TRUST: [&str; 4] = ["key", "key_url", "key_path", "unsigned"];
+
+/// Where a repository's key is kept if it is armoured, and if it is binary.
+pub fn key_paths(name: &str, is_apt: bool) -> [String; 2] {
+    let folder = if is_apt { "/etc/apt/keyrings" } else { "/etc/pki/rpm-gpg" };
+    ["asc", "gpg"].map(|ending| format!("{folder}/dscc-{name}.{ending}"))
+}
 
 pub(super) fn repository() -> Builtin {
     let words = |name, doc| Property::optional(name, Type::list(Type::String), doc);
@@ -73,6 +79,8 @@ pub(super) fn repository() -> Builtin {
                     Want::meets(|_| false),
                 )
             });
+            let keys = [true, false].into_iter().flat_map(|is_apt| key_paths(name, is_apt));
+            let files = files.into_iter().chain(keys.map(|path| uses_file(path, "name")));
             exact.filter_map(|property| repository.exact(properties, property)).chain(files).collect()
         },
         ..Builtin::new("PackageRepository", "A signed source of apt or rpm packages.")

@@ -35,6 +35,13 @@ impl Provider for Group {
                 format!("{subject}: its list of members is {members}, {verdict}"),
             );
         }
+        for name in items(desired, "excludes") {
+            if machine.user(name)?.is_some_and(|user| user.gid == group.gid) {
+                let phrase =
+                    format!("{subject} is the primary group of {name}; give that user another `group`");
+                findings.unfixable("members", phrase);
+            }
+        }
         Ok(())
     }
 

@@ -51,6 +51,7 @@ fn read(machine: &Machine, desired: &Desired) -> Result<(Rc<Lines>, Rc<Document>
     let lines = machine.lines(path)?.unwrap_or_default();
     let parse = || Document::parse(&lines, format).map_err(|cause| refused(path, &cause));
     let document = machine.cached(&[name, path].concat(), parse)?;
+    document.check_is_plain(desired.required("key")?).map_err(|cause| refused(path, &cause))?;
     Ok((lines, document))
 }
 

@@ -4,16 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use dscc_model::builtins::system::entries;
-use dscc_model::builtins::system::kernel::module_name;
+use dscc_model::builtins::system::kernel::{BLOCKS_FILE, BOOT_FILE, PARAMETERS_FILE, module_name};
 
 use super::files::{self, Origin};
 use crate::findings::comparison;
 use crate::{Desired, Error, Findings, Machine, Program, Provider, Result, Writer};
-
-/// modprobe obeys the first `install` command, and the last value of a parameter.
-const BLOCKS_FILE: &str = "/etc/modprobe.d/00-dscc.conf";
-const PARAMETERS_FILE: &str = "/etc/modprobe.d/zz-dscc.conf";
-const BOOT_FILE: &str = "/etc/modules-load.d/dscc.conf";
 
 pub(super) struct KernelModule;
 

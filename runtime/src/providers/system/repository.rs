@@ -1,6 +1,6 @@
 //! `PackageRepository`.
 
-use dscc_model::builtins::system::repository::APT_ONLY;
+use dscc_model::builtins::system::repository::{APT_ONLY, key_paths};
 use dscc_model::text;
 
 use super::files;
@@ -25,11 +25,7 @@ struct Layout<'a> {
 impl<'a> Layout<'a> {
     fn of(machine: &Machine, desired: &'a Desired) -> Result<Self> {
         let (manager, name) = (Manager::of(machine, desired)?, desired.required("name")?);
-        let (ending, keys) = if manager == Manager::Apt {
-            ("sources", "/etc/apt/keyrings")
-        } else {
-            ("repo", "/etc/pki/rpm-gpg")
-        };
+        let ending = if manager == Manager::Apt { "sources" } else { "repo" };
         if manager == Manager::Apt && !desired.is_absent() && !desired.has("suites") {
             return Err(Error::new("this machine uses apt, which needs `suites`"));
         }
@@ -40,7 +36,7 @@ impl<'a> Layout<'a> {
             )));
         }
         let source = format!("{}/{name}.{ending}", manager.sources());
-        let [armoured_key, binary_key] = ["asc", "gpg"].map(|ending| format!("{keys}/dscc-{name}.{ending}"));
+        let [armoured_key, binary_key] = key_paths(name, manager == Manager::Apt);
         Ok(Self { desired, manager, name, source, armoured_key, binary_key })
     }
 

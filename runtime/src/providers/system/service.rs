@@ -25,6 +25,9 @@ impl Provider for Service {
             findings.unfixable("masked", format!("{id} is masked; set `masked = false` to unmask it"));
             return Ok(());
         }
+        if let Some(why) = why_boot_is_in_doubt(&unit, desired) {
+            findings.unfixable("enabled", format!("{id} {why}"));
+        }
         let mut is_judged = false;
         for (switch, wanted) in SWITCHES.into_iter().filter_map(|name| Some((name, desired.flag(name)?))) {
             let actual = match switch {
@@ -124,6 +127,20 @@ fn may_be_missing(desired: &Desired) -> bool {
 fn is_blocked_by_mask(unit: &Unit, desired: &Desired) -> bool {
     let needs_to_start = desired.flag("running") == Some(true) || desired.flag("enabled") == Some(true);
     unit.is_masked() && needs_to_start && desired.flag("masked").is_none()
+}
+
+/// When the state of the unit's file would pass `enabled` without saying what the next boot does.
+fn why_boot_is_in_doubt(unit: &Unit, desired: &Desired) -> Option<&'static str> {
+    match (desired.flag("enabled")?, &*unit.load_state, &*unit.file_state) {
+        (true, "not-found", _) => Some("has lost its unit file, so it cannot start at boot"),
+        (true, "bad-setting" | "error", _) => {
+            Some("has a unit file that systemd refuses, so it cannot start at boot")
+        }
+        (false, _, "masked-runtime") if !desired.has("masked") => {
+            Some("is masked only until the next boot, which hides whether it starts then; set `masked`")
+        }
+        _ => None,
+    }
 }
 
 fn is_as_wanted(unit: &Unit, switch: &str, wanted: bool) -> Result<bool> {

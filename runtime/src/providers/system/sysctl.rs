@@ -3,14 +3,12 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use dscc_model::builtins::system::kernel::{sysctl_path, sysctl_value};
+use dscc_model::builtins::system::kernel::{SYSCTL_FILE, sysctl_path, sysctl_value};
 
 use super::files::{self, Origin};
 use super::passes_when_missing;
 use crate::findings::comparison;
 use crate::{Desired, Error, Findings, Machine, Provider, Result, Writer};
-
-const OWN_FILE: &str = "/etc/sysctl.d/zz-dscc.conf";
 
 /// Keys that a running kernel never lets go of, with the value that locks each.
 const ONE_WAY: [(&str, &str); 4] = [
@@ -171,10 +169,11 @@ impl BootValues {
     /// The file in which a line for this key would win.
     fn last_word_on(&self, path: &str) -> Result<&str> {
         let is_later = |origin: &&Origin| {
-            origin.path == "/etc/sysctl.conf" || origin.path.rsplit('/').next() > OWN_FILE.rsplit('/').next()
+            origin.path == "/etc/sysctl.conf"
+                || origin.path.rsplit('/').next() > SYSCTL_FILE.rsplit('/').next()
         };
         match self.named.get(path).map(|(origin, _)| origin).filter(is_later) {
-            None => Ok(OWN_FILE),
+            None => Ok(SYSCTL_FILE),
             Some(origin) if origin.path.starts_with("/etc/") => Ok(&origin.path),
             Some(origin) => Err(Error::new(format!(
                 "{origin} belongs to a package and wins at boot; hide it with a file of that name in /etc/sysctl.d"

@@ -98,6 +98,12 @@ impl<'a> Wish<'a> {
         Ok((allowed, best.unwrap_or(stack.len())))
     }
 
+    /// Whether the first rule of `stack` that this concerns stands where `after` and `before` say.
+    pub fn is_in_place(&self, stack: &[Rule]) -> Result<bool, PamError> {
+        let Some(index) = stack.iter().position(|rule| self.concerns(rule)) else { return Ok(false) };
+        Ok(self.places(&[&stack[..index], &stack[index + 1..]].concat())?.0.contains(&index))
+    }
+
     /// The file as it should be, given its `rules`; `None` when it is so already.
     pub fn apply(&self, lines: &Lines, rules: &[Rule]) -> Result<Option<Vec<u8>>, PamError> {
         let before: Vec<Rule> = rules.iter().filter(|rule| rule.is_of(self.ty)).cloned().collect();
@@ -115,13 +121,8 @@ impl<'a> Wish<'a> {
 
     fn place(&self, stack: &mut Vec<Rule>) -> Result<(), PamError> {
         let mut rule = match stack.iter().position(|rule| self.concerns(rule)) {
-            Some(index) => {
-                let others = [&stack[..index], &stack[index + 1..]].concat();
-                if self.places(&others)?.0.contains(&index) {
-                    return Ok(());
-                }
-                remove(stack, index)
-            }
+            Some(_) if self.is_in_place(stack)? => return Ok(()),
+            Some(index) => remove(stack, index),
             None => {
                 let control = self.control.clone().ok_or(PamError::NoRule)?;
                 self.corrected(&Rule::new(self.ty, control, self.module, Vec::new()))

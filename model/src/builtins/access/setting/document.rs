@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::shell::Word;
+use super::shell::{self, Word};
 use crate::edits::Lines;
 
 /// The most lines that one value may take.
@@ -53,6 +53,8 @@ pub enum SettingError {
         "the key would not read back as wanted, because of the text around it; correct its lines by hand"
     )]
     Unsettled,
+    #[error("line {line} changes {key} in a way that only a shell could follow; make it a plain assignment")]
+    Scripted { line: usize, key: String },
 }
 
 /// One key with its value. Its text is `head`, `raw` and `tail`.
@@ -83,6 +85,8 @@ pub struct Document {
     /// How the file's first entry separates key and value.
     delimiter: Option<String>,
     first_header: Option<usize>,
+    /// For a shell variable that something other than an entry changes, the first such line, from 1.
+    scripted: HashMap<String, usize>,
     length: usize,
 }
 
@@ -91,8 +95,8 @@ impl Document {
         if let Some((index, _)) = lines.iter().find(|(_, line)| line.trim().contains('\r')) {
             return Err(SettingError::CarriageReturn { line: index + 1 });
         }
-        let (sections, length) = (HashMap::new(), lines.len());
-        let mut document = Self { format, sections, delimiter: None, first_header: None, length };
+        let (sections, scripted, length) = (HashMap::new(), HashMap::new(), lines.len());
+        let mut document = Self { format, sections, delimiter: None, first_header: None, scripted, length };
         let (mut section, mut index) = (String::new(), 0);
         while index < lines.len() {
             let line = lines.line(index);
@@ -107,6 +111,7 @@ impl Document {
                 document.sections.entry(section.clone()).or_default().end = index;
             } else if let Some((key, entry)) = entry(lines, index - 1, format)? {
                 index = entry.lines.end;
+                document.note_script(&entry.tail, index);
                 if format == Format::Ini && document.delimiter.is_none() && !entry.value.is_empty() {
                     document.delimiter = Some(if entry.head.ends_with("= ") { " = " } else { "=" }.into());
                 }
@@ -118,9 +123,24 @@ impl Document {
                 let end =
                     (index..lines.len()).take(LONGEST_VALUE).find(|at| lines.line(*at).trim() == marker);
                 index = end.map_or(index, |end| end + 1);
+            } else {
+                document.note_script(text, index);
             }
         }
         Ok(document)
+    }
+
+    fn note_script(&mut self, text: &str, line: usize) {
+        if self.format == Format::Shell {
+            for name in shell::variables_changed_by(text) {
+                self.scripted.entry(name.into()).or_insert(line);
+            }
+        }
+    }
+
+    /// Fails when the key's entries are not all that decides its value.
+    pub fn check_is_plain(&self, key: &str) -> Result<(), SettingError> {
+        self.scripted.get(key).map_or(Ok(()), |&line| Err(SettingError::Scripted { line, key: key.into() }))
     }
 
     /// The entries of a key, in order. In the `space` format a key may have several words.

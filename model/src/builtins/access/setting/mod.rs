@@ -30,7 +30,8 @@ pub(super) fn declaration() -> Builtin {
             that order. With `includes` and `excludes`, other items are kept, and each included one appears \
             once.\n\n\
             In a `shell` file every assignment is corrected in place, and a value is quoted so that the shell \
-            expands nothing in it. An assignment that holds a variable or a command never equals `value`.\n\n\
+            expands nothing in it. An assignment that holds a variable or a command never equals `value`, \
+            and a key that is also changed by `+=`, by `unset` or later in a line is unknown.\n\n\
             Only the value is rewritten: indentation, spacing, comments and line ends stay. A new key goes at \
             the end of its section, and a missing section or file is made. Keys and sections are \
             case-sensitive. In `ini` and `space` files all the rest of a line is the value, with any quotes or \

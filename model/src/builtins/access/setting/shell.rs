@@ -74,6 +74,28 @@ fn expansion_length(source: &str) -> Option<usize> {
     end.map(|end| start + end + 1)
 }
 
+/// The variables that the commands on this line assign, add to or unset.
+pub(super) fn variables_changed_by(line: &str) -> Vec<&str> {
+    const LEADING: [&str; 11] =
+        ["if", "then", "else", "elif", "do", "{", "!", "export", "readonly", "declare", "typeset"];
+    let (mut names, mut command, mut rest) = (Vec::new(), None, line.trim_start());
+    while !rest.is_empty() && !rest.starts_with('#') {
+        let Some(word) = Word::parse(rest).map(|word| word.length) else { break };
+        // What ends a word at once is one of the characters that end a command.
+        let (text, after) = rest.split_at(word.max(1));
+        let assigned = text.split_once('=').map(|(name, _)| name.trim_end_matches('+'));
+        match (command, assigned.filter(|name| super::super::is_variable_name(name))) {
+            _ if word == 0 => command = None,
+            (None, Some(name)) => names.push(name),
+            (None, None) if !LEADING.contains(&text) && !text.starts_with('-') => command = Some(text),
+            (Some("unset"), _) => names.push(text),
+            _ => {}
+        }
+        rest = after.trim_start();
+    }
+    names
+}
+
 pub(super) fn escape(text: &str) -> String {
     let mut word = Word::default();
     text.chars().for_each(|c| word.push_literal(c));

@@ -21,8 +21,9 @@ pub(super) fn declaration() -> Builtin {
         details: "It judges the value that sshd would use: it follows each `Include` in order, lets the first line \
             win, adds up keywords such as `Port` and `AllowUsers`, works out lists such as `Ciphers +x`, and falls \
             back on the installed sshd's default. The reason names the file and line that win. In `accept`, \
-            `actual` has times in seconds, algorithms with commas, and other lists with spaces. Options on \
-            sshd's command line are not seen. A file that cannot be read makes it unknown.\n\n\
+            `actual` has times in seconds, algorithms with commas, and other lists with spaces. Options for \
+            sshd's command line are judged, but not changed, in `/etc/default/ssh`, `/etc/sysconfig` and Red Hat \
+            8's crypto policy; those written in a unit are not seen. A file that cannot be read makes it unknown.\n\n\
             A `Match` block that weakens the setting is drift, and its line is corrected. A block that is \
             stricter is left alone, and so is one that another `SshdConfig` sets with `match`.\n\n\
             Set rewrites the winning line of `/etc/ssh/sshd_config`. When a drop-in wins, the setting goes just \

@@ -32,8 +32,13 @@ impl Provider for Pam {
             .filter(|step| wish.concerns(&step.rule))
             .partition(|step| step.path == path);
         let expected = expected(desired, &wish);
-        for step in inherited.iter().filter(|_| own.is_empty() || desired.is_absent()) {
-            let passes = !desired.is_absent() && wish.corrected(&step.rule) == step.rule;
+        // The place of a rule in the service's own file is judged below.
+        let is_in_place = !own.is_empty() || {
+            let all: Vec<_> = stack.modules().into_iter().map(|step| step.rule.clone()).collect();
+            wish.is_in_place(&all) == Ok(true)
+        };
+        for step in &inherited {
+            let passes = !desired.is_absent() && is_in_place && wish.corrected(&step.rule) == step.rule;
             let phrase = format!(
                 "{service} includes {} from {}, {}",
                 placed(&step.rule),

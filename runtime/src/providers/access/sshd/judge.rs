@@ -6,6 +6,7 @@ use dscc_model::text;
 use super::super::guards::pattern_list_matches;
 use super::super::{members_wanted, shown, verdict};
 use super::config::{Config, Entry, joined, winners};
+use super::options::overrides;
 use super::program::built_in;
 use crate::session::is_waived;
 use crate::{Desired, Error, Machine, Result};
@@ -152,6 +153,26 @@ impl<'a> Judge<'a> {
             None if self.desired.is_absent() => "no such line".into(),
             None => format!("a list {}", members_wanted(&self.wish.includes, &self.wish.excludes)),
         }
+    }
+
+    /// An option on sshd's command line that undoes the instance's own scope. Blocks win over those.
+    pub fn overriding_option(&self, scope: &Scope) -> Result<Option<String>> {
+        let (keyword, all) = (self.wish.keyword, overrides(self.machine)?);
+        let own = all.iter().filter(|it| it.keyword == keyword && self.wish.concerns(&it.value));
+        let own: Vec<_> = own.take(if keyword.accumulates() { usize::MAX } else { 1 }).collect();
+        let Some(first) = own.first().filter(|_| scope.condition.is_none()) else { return Ok(None) };
+        let given = text::join(own.iter().map(|it| &it.value), " ");
+        let actual = match keyword.accumulates() {
+            true => Some(format!("{given} {}", joined(&scope.entries)).trim_end().into()),
+            false => self.resolved(&given),
+        };
+        if let Some(actual) = actual.filter(|_| !self.desired.is_absent())
+            && self.correction(&actual, false)?.is_none()
+        {
+            return Ok(None);
+        }
+        let (name, given, expected) = (keyword.name, shown(&given), self.expected());
+        Ok(Some(format!("sshd's {name} is given as {given} by {}, expected {expected}", first.place)))
     }
 
     /// An earlier block that certainly applies to the same connections, and so wins over the instance's own.

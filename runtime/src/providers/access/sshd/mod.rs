@@ -7,6 +7,7 @@ pub(super) mod reload;
 mod edit;
 mod judge;
 mod listening;
+mod options;
 
 use dscc_model::builtins::access::sshd::Keyword;
 use dscc_model::text;
@@ -42,6 +43,9 @@ impl Provider for SshdConfig {
         }
         if let Some(phrase) = judge.shadowing_block()? {
             findings.unfixable("match", phrase);
+        }
+        if let Some(phrase) = judge.overriding_option(&scopes[0])? {
+            findings.unfixable("option", phrase);
         }
         if findings.has_drift() {
             for (path, edited) in edited_files(&judge, &scopes).unwrap_or_default() {

@@ -1,6 +1,7 @@
 //! What the kernel has mounted.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
 use std::rc::Rc;
 
 use dscc_model::Value;
@@ -11,6 +12,8 @@ use crate::{Error, Machine, Result};
 
 #[derive(Debug, Clone)]
 pub struct LiveMount {
+    id: u64,
+    parent: u64,
     pub path: String,
     pub source: String,
     pub fstype: String,
@@ -22,34 +25,48 @@ pub struct LiveMount {
     pub options: String,
 }
 
-/// Of several at one path, only the one on top.
+/// Only those that a path leads to: not one under another, or in a folder that another covers.
 pub fn all(machine: &Machine) -> Result<Rc<Vec<LiveMount>>> {
     const TABLE: &str = "/proc/self/mountinfo";
     machine.cached("", || {
         // Not through the machine: only the reader can follow /proc/self.
         let table = std::fs::read(TABLE).map_err(|cause| Error::io("read", TABLE, cause))?;
-        let (mut mounts, mut paths) = (Vec::new(), HashSet::new());
-        for line in String::from_utf8_lossy(&table).lines().rev() {
-            let mount =
-                parse(line).ok_or_else(|| Error::new(format!("{TABLE} has a line of an unknown form")))?;
-            if paths.insert(mount.path.clone()) {
-                mounts.push(mount);
-            }
-        }
-        mounts.reverse();
-        Ok(mounts)
+        let mounts: Option<Vec<_>> = String::from_utf8_lossy(&table).lines().map(parse).collect();
+        Ok(visible(&mounts.ok_or_else(|| Error::new(format!("{TABLE} has a line of an unknown form")))?))
     })
+}
+
+fn visible(mounts: &[LiveMount]) -> Vec<LiveMount> {
+    let by_id: HashMap<_, _> = mounts.iter().map(|mount| (mount.id, mount)).collect();
+    // A process keeps its root, whatever is mounted on top of that.
+    let covers = mounts.iter().filter(|mount| mount.path != "/");
+    let covers: HashSet<_> = covers.map(|mount| (mount.parent, Path::new(&mount.path))).collect();
+    let is_covered = |mount: &LiveMount| {
+        Path::new(&mount.path).ancestors().skip(1).any(|folder| covers.contains(&(mount.parent, folder)))
+    };
+    let is_reachable = |mount: &&LiveMount| {
+        let parent = |it: &&LiveMount| by_id.get(&it.parent).copied().filter(|parent| parent.id != it.id);
+        !std::iter::successors(Some(*mount), parent).take(mounts.len()).any(is_covered)
+    };
+    let mut paths = HashSet::new();
+    let on_top = mounts.iter().rev().filter(is_reachable).filter(|mount| paths.insert(mount.path.clone()));
+    let mut found: Vec<_> = on_top.cloned().collect();
+    found.reverse();
+    found
 }
 
 fn parse(line: &str) -> Option<LiveMount> {
     let (own, filesystem) = line.split_once(" - ")?;
     let (own, filesystem): (Vec<_>, Vec<_>) = (own.split(' ').collect(), filesystem.splitn(3, ' ').collect());
-    let ([_, _, device, _, path, flags, ..], [fstype, source, shared]) = (&own[..], &filesystem[..]) else {
+    let ([id, parent, device, _, path, flags, ..], [fstype, source, shared]) = (&own[..], &filesystem[..])
+    else {
         return None;
     };
     // Each list starts with `rw` or `ro`, and either `ro` stops writes.
     let access = if flags.starts_with("ro") || shared.starts_with("ro") { "ro" } else { "rw" };
     Some(LiveMount {
+        id: id.parse().ok()?,
+        parent: parent.parse().ok()?,
         path: unescape(path),
         source: unescape(source),
         fstype: unescape(fstype),

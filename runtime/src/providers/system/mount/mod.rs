@@ -55,6 +55,12 @@ impl Provider for Mount {
                 None => findings.pass("boot", format!("{path}: {place} is as expected")),
             }
         }
+        if needs_entry(&wanted, live.as_ref())
+            && let Some(unit) = overriding_unit(machine, live.as_ref().map_or(path, |live| &live.path))?
+        {
+            let phrase = format!("{path}: at boot {unit} wins over {}", fstab::PATH);
+            findings.unfixable("boot", format!("{phrase}; remove it, or set `persist = false`"));
+        }
         if saved.is_empty() && needs_entry(&wanted, live.as_ref()) {
             let phrase =
                 format!("{path} is not in {}, so nothing keeps it this way after a boot", fstab::PATH);
@@ -83,7 +89,7 @@ impl Provider for Mount {
         let mut edits = Vec::new();
         for (index, entry) in &saved {
             if saved_fault(writer, &wanted, entry)?.is_some() {
-                edits.push((Some(*index), Some(corrected(&wanted, entry))));
+                edits.push((Some(*index), Some(corrected(writer, &wanted, entry)?)));
             }
         }
         if saved.is_empty() && needs_entry(&wanted, live.as_ref()) {
@@ -91,10 +97,10 @@ impl Provider for Mount {
         }
         match &live {
             None if wanted.source.is_some() && !wanted.requires("noauto") => {
-                let entry = saved
-                    .first()
-                    .map(|(_, entry)| corrected(&wanted, entry))
-                    .or_else(|| new_entry(&wanted, None));
+                let entry = match saved.first() {
+                    Some((_, entry)) => Some(corrected(writer, &wanted, entry)?),
+                    None => new_entry(&wanted, None),
+                };
                 entry.iter().try_for_each(|entry| mount(writer, entry, timeout))?;
             }
             None if wanted.source.is_some() => make_mount_point(writer, wanted.path)?,
@@ -121,6 +127,20 @@ fn saved_entries(
     let paths = [wanted.path, live.map_or(wanted.path, |live| &live.path)];
     let lines = if wanted.persists { machine.lines(fstab::PATH)? } else { None };
     Ok(lines.map(|lines| fstab::entries(&lines, paths)).unwrap_or_default())
+}
+
+/// systemd prefers an administrator's unit, or mask, to the unit that it makes from fstab.
+fn overriding_unit(machine: &Machine, path: &str) -> Result<Option<String>> {
+    let escape = |(at, byte): (usize, u8)| match byte {
+        b'/' => "-".into(),
+        b'.' if at > 0 => ".".into(),
+        _ if byte.is_ascii_alphanumeric() || b":_".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("\\x{byte:02x}"),
+    };
+    let name: String = path.strip_prefix('/').unwrap_or(path).bytes().enumerate().map(escape).collect();
+    let name = format!("{}.mount", if name.is_empty() { "-" } else { &name });
+    let units = machine.list("/etc/systemd/system")?.unwrap_or_default();
+    Ok(units.contains(&name).then(|| format!("/etc/systemd/system/{name}")))
 }
 
 fn test_live(machine: &Machine, wanted: &Wanted, live: &LiveMount, findings: &mut Findings) -> Result<()> {
@@ -169,15 +189,18 @@ fn saved_fault(machine: &Machine, wanted: &Wanted, entry: &Entry) -> Result<Opti
     Ok(wanted.saved_faults(&entry.options, &entry.fstype))
 }
 
-fn corrected(wanted: &Wanted, old: &Entry) -> Entry {
+fn corrected(machine: &Machine, wanted: &Wanted, old: &Entry) -> Result<Entry> {
     let Some((source, fstype)) = wanted.source else {
-        return Entry { options: wanted.merged_into(&old.options, &old.fstype), ..old.clone() };
+        return Ok(Entry { options: wanted.merged_into(&old.options, &old.fstype), ..old.clone() });
     };
+    // A UUID must not give way to a device's name, which can mean another disk after a boot.
+    let source =
+        if resolve(machine, &old.source)? == resolve(machine, source)? { &old.source } else { source };
     // Another type of filesystem would refuse the old options.
     let kept = if is_same_type(&old.fstype, fstype) || old.fstype == "auto" { &*old.options } else { "" };
     let kept: Vec<_> = OptionSet::split(kept).filter(|option| *option != "noauto").collect();
     let options = wanted.merged_into(&kept.join(","), fstype);
-    Entry { source: source.into(), path: old.path.clone(), fstype: fstype.into(), options }
+    Ok(Entry { source: source.into(), path: old.path.clone(), fstype: fstype.into(), options })
 }
 
 fn needs_entry(wanted: &Wanted, live: Option<&LiveMount>) -> bool {
@@ -256,7 +279,21 @@ fn check_safe_to_boot(machine: &Machine, wanted: &Wanted, old: Option<&Entry>, n
     {
         return refusal(format!("there is no {}, so the next boot would stop", new.source));
     }
-    let live = live::at(machine, wanted.path)?.filter(|live| is_same_type(&live.fstype, &new.fstype));
+    let live = live::at(machine, wanted.path)?;
+    let is_new = old.is_none_or(|old| old.source != new.source || old.fstype != new.fstype);
+    let cannot_fail = is_in_memory(&new.fstype)
+        || (wanted.is_bind() && source.starts_with('/'))
+        || options().any(|option| option == "x-systemd.automount");
+    if let Some(live) = live.as_ref().filter(|_| is_new && !cannot_fail)
+        && !wanted.is_source_of(machine, live)?
+    {
+        return refusal(format!(
+            "{} ({}) cannot be tried while {} ({}) is mounted there, so a mistake in it could stop the next boot; \
+             unmount that, or add `nofail`",
+            new.source, new.fstype, live.source, live.fstype
+        ));
+    }
+    let live = live.filter(|live| is_same_type(&live.fstype, &new.fstype));
     let known = [old.map(|old| &*old.options), live.as_ref().map(|live| &*live.options)];
     let is_untried = |option: &MountOption| {
         let is_known =

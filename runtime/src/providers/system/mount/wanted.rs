@@ -102,6 +102,10 @@ impl<'a> Wanted<'a> {
                 .filter(|option| in_effect.has(option))
                 .filter_map(|option| option.opposite()),
         );
+        // systemd takes this type for a local one, and would stop the boot for want of a network.
+        if fstype == "aznfs" && !kept.contains(&"_netdev") {
+            kept.push("_netdev");
+        }
         if kept.is_empty() { "defaults".into() } else { kept.join(",") }
     }
 

@@ -22,6 +22,11 @@ impl Provider for Package {
         let mut passed = Vec::new();
         for name in desired.texts("names").unwrap_or_default() {
             let records = database.find(name);
+            let foreign = database.0.get(name).into_iter().flatten().filter(|record| record.is_foreign);
+            for record in foreign.filter(|record| desired.is_absent() && record.state != State::Configured) {
+                let other = format!("{name}:{}", record.architecture);
+                findings.unfixable("state", format!("{other} is installed; add that name to remove it"));
+            }
             if let Some(fault) = fault(desired, manager, &records) {
                 findings.drift("state", format!("{name} {fault}"));
                 continue;
