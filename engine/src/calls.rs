@@ -56,7 +56,8 @@ impl<'a> Calls<'a> {
                 self.bind(parameter, text)
             }
             (Role::Resource(index), Verb::Set) => self.session.set(index).map_or_else(unknown, Reply::from),
-            (Role::Resource(index), _) => self.session.test(index).into(),
+            (Role::Resource(index), Verb::Test) => self.session.test_afresh(index).into(),
+            (Role::Resource(index), Verb::Get) => self.session.test(index).into(),
             (Role::Verify, Verb::Set) => self.session.settle().map_or_else(unknown, summary),
             (Role::Verify, _) => summary(self.session.audit()),
         };

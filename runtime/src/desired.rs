@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::ops::Deref;
 
-use dscc_model::{EvalError, Evaluator, Expr, Late, LateScope, Presence, Properties, Resource, TriggerKind, Value, limits};
+use dscc_model::{
+    EvalError, Evaluator, Expr, Late, LateScope, Presence, Properties, Resource, TriggerKind, Value, limits,
+};
 
 use crate::{Error, Result};
 
@@ -54,7 +56,9 @@ impl<'a> Desired<'a> {
     /// Whether `accept` passes the value in effect; false when there is no `accept`.
     pub fn accepts(&self, actual: &str) -> Result<bool> {
         let Some(accept) = self.expr("accept") else { return Ok(false) };
-        match Evaluator::with_variables(self.surroundings, self.variables.clone()).accepts(accept, actual.into()) {
+        match Evaluator::with_variables(self.surroundings, self.variables.clone())
+            .accepts(accept, actual.into())
+        {
             // `int(actual)` on a word: that is not a value which the condition passes.
             Err(EvalError::Mismatch(_)) => Ok(false),
             verdict => verdict.map_err(|cause| explain("accept", accept, &cause)),
@@ -69,13 +73,21 @@ impl<'a> Desired<'a> {
         }
     }
 
-    fn finish(resource: &'a Resource, surroundings: &'a dyn Surroundings, variables: Variables) -> Result<Self> {
+    fn finish(
+        resource: &'a Resource,
+        surroundings: &'a dyn Surroundings,
+        variables: Variables,
+    ) -> Result<Self> {
         let mut evaluator = Evaluator::with_variables(surroundings, variables.clone());
         let item_name = resource.item_name.as_ref().map(|name| {
-            evaluator.evaluate(name).map(|name| name.to_text()).map_err(|cause| explain("its name", name, &cause))
+            evaluator
+                .evaluate(name)
+                .map(|name| name.to_text())
+                .map_err(|cause| explain("its name", name, &cause))
         });
         let item_name = item_name.transpose()?;
-        let named = |error: Error| item_name.iter().fold(error, |error, name| error.context(format!("[{name}]")));
+        let named =
+            |error: Error| item_name.iter().fold(error, |error, name| error.context(format!("[{name}]")));
         let properties = finish_properties(resource, &mut evaluator).map_err(named)?;
         let is_secret = resource.exprs().any(Expr::is_secret);
         Ok(Self { resource, triggered: None, is_secret, item_name, properties, surroundings, variables })
@@ -90,11 +102,13 @@ fn items(resource: &Resource, late: &dyn Late) -> Result<Vec<Variables>> {
             let mut evaluator = Evaluator::with_variables(late, variables.clone());
             match scope {
                 LateScope::If(condition) => {
-                    let holds = evaluator.holds(condition).map_err(|cause| explain("its `if`", condition, &cause))?;
+                    let holds =
+                        evaluator.holds(condition).map_err(|cause| explain("its `if`", condition, &cause))?;
                     inner.extend(holds.then_some(variables));
                 }
                 LateScope::For { variable, items } => {
-                    let list = evaluator.evaluate(items).map_err(|cause| explain("its `for`", items, &cause))?;
+                    let list =
+                        evaluator.evaluate(items).map_err(|cause| explain("its `for`", items, &cause))?;
                     let list = list.as_list().ok_or_else(|| Error::new("its `for` was not given a list"))?;
                     if inner.len() + list.len() > limits::ITEMS {
                         return Err(Error::new(format!("its `for` has more than {} items", limits::ITEMS)));
@@ -112,7 +126,9 @@ fn items(resource: &Resource, late: &dyn Late) -> Result<Vec<Variables>> {
 fn finish_properties<'a>(resource: &'a Resource, evaluator: &mut Evaluator) -> Result<Cow<'a, Properties>> {
     let mut properties = Cow::Borrowed(&resource.properties);
     for (name, expr) in resource.properties.iter().filter(|(_, expr)| expr.as_value().is_none()) {
-        let Some(declared) = resource.kind.property(name).filter(|declared| !declared.is_condition) else { continue };
+        let Some(declared) = resource.kind.property(name).filter(|declared| !declared.is_condition) else {
+            continue;
+        };
         let value = evaluator.evaluate(expr).and_then(|value| match (&value, &declared.presence) {
             (Value::Null, Presence::Optional) => Ok(value),
             (Value::Null, Presence::Default(default)) => Ok(default.clone()),
@@ -123,7 +139,9 @@ fn finish_properties<'a>(resource: &'a Resource, evaluator: &mut Evaluator) -> R
     match resource.problems(&properties).into_iter().next() {
         None => Ok(properties),
         Some(_) if resource.exprs().any(Expr::is_secret) && properties_hide_cause(resource, &properties) => {
-            Err(Error::new("a secret value does not fit its property; it may end in a line end, which `trim` removes"))
+            Err(Error::new(
+                "a secret value does not fit its property; it may end in a line end, which `trim` removes",
+            ))
         }
         Some(problem) => Err(Error::new(problem.message)),
     }

@@ -28,7 +28,9 @@ pub(crate) fn read(machine: &Machine, source: Source, argument: &str) -> Result<
 fn os(machine: &Machine) -> Result<Value> {
     let text = match machine.read_text("/etc/os-release")? {
         Some(text) => text,
-        None => machine.read_text("/usr/lib/os-release")?.ok_or_else(|| Error::new("there is no os-release file"))?,
+        None => machine
+            .read_text("/usr/lib/os-release")?
+            .ok_or_else(|| Error::new("there is no os-release file"))?,
     };
     let fields: BTreeMap<_, _> = text.lines().filter_map(|line| line.trim().split_once('=')).collect();
     let field = |name| fields.get(name).map_or("", |value| value.trim_matches(['"', '\'']));
@@ -41,14 +43,22 @@ fn os(machine: &Machine) -> Result<Value> {
     };
     let id = field("ID");
     let family = [id].into_iter().chain(field("ID_LIKE").split_whitespace()).find_map(family).unwrap_or(id);
-    let facts = [("id", id), ("family", family), ("version", field("VERSION_ID")), ("codename", field("VERSION_CODENAME"))];
+    let facts = [
+        ("id", id),
+        ("family", family),
+        ("version", field("VERSION_ID")),
+        ("codename", field("VERSION_CODENAME")),
+    ];
     Ok(Value::map(facts.map(|(name, text)| (name, text.into()))))
 }
 
 fn cpu(machine: &Machine) -> Result<Value> {
     let text = machine.read_text("/proc/cpuinfo")?.ok_or_else(|| Error::new("/proc is not mounted"))?;
-    let fields = || text.lines().filter_map(|line| line.split_once(':')).map(|(name, text)| (name.trim(), text.trim()));
-    let first = |names: [&str; 2]| fields().find(|(name, _)| names.contains(name)).map_or("", |(_, text)| text);
+    let fields = || {
+        text.lines().filter_map(|line| line.split_once(':')).map(|(name, text)| (name.trim(), text.trim()))
+    };
+    let first =
+        |names: [&str; 2]| fields().find(|(name, _)| names.contains(name)).map_or("", |(_, text)| text);
     Ok(Value::map([
         ("count", Value::Int(fields().filter(|(name, _)| *name == "processor").count() as i64)),
         ("vendor", first(["vendor_id", "CPU implementer"]).into()),
@@ -80,13 +90,20 @@ fn uid_min(machine: &Machine) -> Result<Value> {
     const SHADOW_DEFAULT: i64 = 1000;
     let text = machine.read_text("/etc/login.defs")?.unwrap_or_default();
     let mut settings = text.lines().filter_map(|line| line.trim().split_once(char::is_whitespace));
-    let Some((_, number)) = settings.rfind(|(name, _)| *name == "UID_MIN") else { return Ok(SHADOW_DEFAULT.into()) };
-    number.trim().parse().map(Value::Int).map_err(|_| Error::new("UID_MIN in /etc/login.defs is not a number"))
+    let Some((_, number)) = settings.rfind(|(name, _)| *name == "UID_MIN") else {
+        return Ok(SHADOW_DEFAULT.into());
+    };
+    number
+        .trim()
+        .parse()
+        .map(Value::Int)
+        .map_err(|_| Error::new("UID_MIN in /etc/login.defs is not a number"))
 }
 
 fn file(machine: &Machine, path: &str) -> Result<Value> {
     let Some(found) = machine.stat(path)? else { return Ok(Value::map([("exists", false.into())])) };
-    let kind = if matches!(found.kind, FileKind::File | FileKind::Directory) { found.kind.word() } else { "other" };
+    let kind =
+        if matches!(found.kind, FileKind::File | FileKind::Directory) { found.kind.word() } else { "other" };
     let mut fields = vec![
         ("exists", true.into()),
         ("kind", kind.into()),
@@ -96,7 +113,12 @@ fn file(machine: &Machine, path: &str) -> Result<Value> {
         ("size", Value::Int(found.size as i64)),
     ];
     if found.kind == FileKind::File && found.size <= LARGEST_CONTENT {
-        fields.extend(machine.read(path)?.and_then(|bytes| String::from_utf8(bytes).ok()).map(|text| ("content", text.into())));
+        fields.extend(
+            machine
+                .read(path)?
+                .and_then(|bytes| String::from_utf8(bytes).ok())
+                .map(|text| ("content", text.into())),
+        );
     }
     Ok(Value::map(fields))
 }

@@ -82,6 +82,10 @@ pub(crate) fn comparison(
         format!("{object}: {what} is {actual}, as expected")
     } else {
         let (actual, expected) = (actual.to_string(), expected.to_string());
-        format!("{object}: {what} is {}, expected {}", text::shorten(&actual, 300), text::shorten(&expected, 300))
+        format!(
+            "{object}: {what} is {}, expected {}",
+            text::shorten(&actual, 300),
+            text::shorten(&expected, 300)
+        )
     }
 }

@@ -70,7 +70,16 @@ impl Request {
     }
 
     fn curl(self, arguments: &[&str]) -> Result<Output> {
-        let always = ["--disable", "--silent", "--show-error", "--globoff", "--connect-timeout", "15", "--config", "-"];
+        let always = [
+            "--disable",
+            "--silent",
+            "--show-error",
+            "--globoff",
+            "--connect-timeout",
+            "15",
+            "--config",
+            "-",
+        ];
         let program = Program::new("curl").args(always).args(arguments).timeout(self.timeout);
         let output = program.stdin(self.config).run().and_then(Output::checked);
         output.map_err(|error| error.context(format!("cannot get {}", without_credentials(&self.url))))

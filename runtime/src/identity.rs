@@ -22,7 +22,9 @@ pub fn domain_of<'a>(url: &str, domains: &[&'a str]) -> Option<&'a str> {
     let host = url.strip_prefix("https://")?.split('/').next()?.to_lowercase();
     let is_under = |domain: &&str| {
         let name = host.strip_suffix(*domain).and_then(|rest| rest.strip_suffix('.'));
-        name.is_some_and(|name| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte)))
+        name.is_some_and(|name| {
+            name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte))
+        })
     };
     domains.iter().copied().find(is_under)
 }
@@ -30,7 +32,8 @@ pub fn domain_of<'a>(url: &str, domains: &[&'a str]) -> Option<&'a str> {
 /// A bearer token for `audience`, such as `https://storage.azure.com`.
 pub fn token(audience: &str) -> Result<String> {
     let is_arc = Path::new(ARC_SERVICE).exists();
-    let endpoint = endpoint_override().unwrap_or_else(|| if is_arc { ARC_ENDPOINT } else { VM_ENDPOINT }.into());
+    let endpoint =
+        endpoint_override().unwrap_or_else(|| if is_arc { ARC_ENDPOINT } else { VM_ENDPOINT }.into());
     let version = if is_arc { "2020-06-01" } else { "2018-02-01" };
     let mut url = format!("{endpoint}?api-version={version}&resource={audience}");
     if let Ok(client) = std::env::var("DSCC_IDENTITY_CLIENT_ID") {
@@ -52,22 +55,29 @@ pub fn token(audience: &str) -> Result<String> {
 fn arc_key(challenge: &Response) -> Result<String> {
     let named = challenge.header("WWW-Authenticate").and_then(|header| header.split_once("realm="));
     let path = Path::new(named.map_or("", |(_, path)| path.trim_matches('"')));
-    if path.parent() != Some(Path::new(ARC_KEY_FOLDER)) || path.extension().is_none_or(|suffix| suffix != "key") {
-        return Err(Error::new(format!("the Arc agent asked for a file that is not a key in {ARC_KEY_FOLDER}")));
+    if path.parent() != Some(Path::new(ARC_KEY_FOLDER))
+        || path.extension().is_none_or(|suffix| suffix != "key")
+    {
+        return Err(Error::new(format!(
+            "the Arc agent asked for a file that is not a key in {ARC_KEY_FOLDER}"
+        )));
     }
     std::fs::read_to_string(path).map_err(|cause| Error::io("read", path.display(), cause))
 }
 
 pub(crate) fn key_vault_secret(url: &str) -> Result<String> {
-    let domain = domain_of(url, &VAULT_DOMAINS).filter(|_| url.contains("/secrets/") && !url.contains(['?', '#']));
+    let domain =
+        domain_of(url, &VAULT_DOMAINS).filter(|_| url.contains("/secrets/") && !url.contains(['?', '#']));
     let example = "https://NAME.vault.azure.net/secrets/SECRET";
-    let domain = domain.ok_or_else(|| Error::new(format!("{url} is not a Key Vault secret's URL, such as {example}")))?;
+    let domain = domain
+        .ok_or_else(|| Error::new(format!("{url} is not a Key Vault secret's URL, such as {example}")))?;
     let bearer = format!("Bearer {}", token(&format!("https://{domain}"))?);
-    let request = || Request::get(&format!("{url}?api-version=7.4"), TIMEOUT).header("Authorization", &bearer);
+    let request =
+        || Request::get(&format!("{url}?api-version=7.4"), TIMEOUT).header("Authorization", &bearer);
     match patiently(request)? {
-        response if response.status == 403 => {
-            Err(Error::new(format!("this machine's identity may not read {url}; it needs the role Key Vault Secrets User")))
-        }
+        response if response.status == 403 => Err(Error::new(format!(
+            "this machine's identity may not read {url}; it needs the role Key Vault Secrets User"
+        ))),
         response => field(&response, "value").map_err(|error| error.context(format!("cannot read {url}"))),
     }
 }

@@ -13,32 +13,40 @@ pub use error::{Error, Result};
 pub use session::{Options, Parameters, PowerShell, Session, Verdict};
 pub use store::Store;
 
-macro_rules! on_linux {
-    ($($item:item)*) => { $(#[cfg(target_os = "linux")] $item)* };
-}
+#[cfg(target_os = "linux")]
+mod desired;
+#[cfg(target_os = "linux")]
+mod facts;
+#[cfg(target_os = "linux")]
+mod findings;
+#[cfg(target_os = "linux")]
+pub mod http;
+#[cfg(target_os = "linux")]
+pub mod identity;
+#[cfg(target_os = "linux")]
+mod journal;
+#[cfg(target_os = "linux")]
+pub mod machine;
+#[cfg(target_os = "linux")]
+mod native;
+#[cfg(target_os = "linux")]
+pub mod program;
+#[cfg(target_os = "linux")]
+mod providers;
+#[cfg(target_os = "linux")]
+mod secrets;
+#[cfg(target_os = "linux")]
+pub mod writer;
 
-on_linux! {
-    pub mod http;
-    pub mod identity;
-    pub mod machine;
-    pub mod program;
-    pub mod writer;
-
-    mod desired;
-    mod facts;
-    mod findings;
-    mod journal;
-    mod native;
-    mod providers;
-    mod secrets;
-
-    pub use desired::Desired;
-    pub use findings::Findings;
-    pub use machine::Machine;
-    pub use program::{Output, Program};
-    pub use providers::Provider;
-    pub use writer::Writer;
-}
+#[cfg(target_os = "linux")]
+pub use {
+    desired::Desired,
+    findings::Findings,
+    machine::Machine,
+    program::{Output, Program},
+    providers::Provider,
+    writer::Writer,
+};
 
 #[cfg(not(target_os = "linux"))]
 #[path = "elsewhere.rs"]

@@ -1,6 +1,6 @@
 //! The one run loop: Test, Set only on drift, Test again.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -64,7 +64,6 @@ pub struct Session<'a> {
     lock: Option<File>,
     /// How many Sets have been tried.
     sets: usize,
-    positions: HashMap<&'a str, usize>,
     /// The last Set of each resource that it left wanting, by id. A caller that may not live for a whole run
     /// saves and restores these.
     pub setbacks: BTreeMap<String, ResourceReport>,
@@ -74,8 +73,7 @@ impl<'a> Session<'a> {
     pub fn new(configuration: &'a Configuration, options: Options<'a>) -> Self {
         let Options { store, parameters, wants_diffs, powershell } = options;
         let native = Native::new(configuration, store.clone(), parameters, wants_diffs);
-        let (positions, setbacks) = Default::default();
-        Self { configuration, native, powershell, store, lock: None, sets: 0, positions, setbacks }
+        Self { configuration, native, powershell, store, lock: None, sets: 0, setbacks: BTreeMap::new() }
     }
 
     /// Tests every resource, and changes nothing.
@@ -96,7 +94,17 @@ impl<'a> Session<'a> {
         })
     }
 
-    /// Tests one resource.
+    /// Tests one resource at the start of a run, when a Set that failed earlier no longer counts against a pass.
+    pub fn test_afresh(&mut self, index: usize) -> ResourceReport {
+        let earlier = self.setbacks.remove(&self.resource(index).id);
+        let report = self.test(index);
+        let Some(setback) = earlier.filter(|_| !report.status.passes()) else { return report };
+        let report = with_setback(report, &setback);
+        self.setbacks.insert(setback.id.clone(), setback);
+        report
+    }
+
+    /// Tests one resource. One whose Set has failed in this run stays failed: it may have done half its job.
     pub fn test(&mut self, index: usize) -> ResourceReport {
         let resource = self.resource(index);
         let mut verdict = self.probe(index);
@@ -106,18 +114,13 @@ impl<'a> Session<'a> {
             verdict =
                 Verdict::because(resource, Status::Drifted, format!("changed, but still waiting for {work}"));
         }
-        let mut report = verdict.report(resource);
-        if report.status.passes() {
-            self.setbacks.remove(&resource.id);
-        } else if let Some(setback) = self.setbacks.get(&resource.id) {
-            let mut causes = setback.reasons.clone();
-            causes.retain(|cause| {
-                cause.code.ends_with(setback.status.word()) && !report.reasons.contains(cause)
-            });
-            report.reasons.splice(0..0, causes);
-            report.status = report.status.max(setback.status);
+        let report = verdict.report(resource);
+        match self.setbacks.get(&resource.id) {
+            Some(setback) if !report.status.passes() || setback.status == Status::Failed => {
+                with_setback(report, setback)
+            }
+            _ => report,
         }
-        report
     }
 
     /// Sets one resource, if it needs it.
@@ -238,18 +241,10 @@ impl<'a> Session<'a> {
     }
 
     /// Why `resource` must not be set: the first thing that it refers to that is not in order.
-    fn blocker(&mut self, resource: &'a Resource) -> Option<String> {
-        resource.references().find_map(|id| {
-            let status = self.setbacks.get(id)?.status;
-            if self.positions.is_empty() {
-                self.positions.extend(self.configuration.resources.iter().map(|other| &*other.id).zip(0..));
-            }
-            // A failure from an earlier run may have been mended since.
-            let is_mended = self.probe(*self.positions.get(id)?).status.passes();
-            let state =
-                if status == Status::Failed { "failed".into() } else { format!("is {}", status.word()) };
-            (!is_mended).then(|| format!("not set, because {id} {state}"))
-        })
+    fn blocker(&self, resource: &Resource) -> Option<String> {
+        let setback = resource.references().find_map(|id| self.setbacks.get(id))?;
+        let verb = if setback.status == Status::Failed { "" } else { "is " };
+        Some(format!("not set, because {} {verb}{}", setback.id, setback.status.word()))
     }
 
     /// The ids of the resources whose outcome only the caller knows.
@@ -307,19 +302,24 @@ impl<'a> Session<'a> {
     }
 }
 
-/// Takes the later reports, except that passing again does not hide that a Set ran.
+/// Takes the later reports, except that passing again does not hide a correction.
 fn keep_corrections(reports: &mut [ResourceReport], later: Vec<ResourceReport>) {
     for (report, mut later) in reports.iter_mut().zip(later) {
-        // A program can do its job and still exit with an error, which then stays as a reason.
-        if later.status.passes() && matches!(report.status, Status::Corrected | Status::Failed) {
-            report.status = Status::Corrected;
-            continue;
+        if report.status != Status::Corrected || !later.status.passes() {
+            if later.changes.is_empty() {
+                later.changes = std::mem::take(&mut report.changes);
+            }
+            *report = later;
         }
-        if later.changes.is_empty() {
-            later.changes = std::mem::take(&mut report.changes);
-        }
-        *report = later;
     }
+}
+
+/// Puts why the last Set did not help before what Test has found.
+fn with_setback(mut report: ResourceReport, setback: &ResourceReport) -> ResourceReport {
+    let mut causes = setback.reasons.clone();
+    causes.retain(|cause| cause.code.ends_with(setback.status.word()) && !report.reasons.contains(cause));
+    report.reasons.splice(0..0, causes);
+    ResourceReport { status: report.status.max(setback.status), ..report }
 }
 
 fn still_drifted(resource: &Resource, found: Verdict, phrase: &str) -> Verdict {

@@ -129,3 +129,13 @@ fn a_primary_group_does_not_pass_as_excluded() {
             .says("primary group of ada");
     });
 }
+
+#[test]
+fn a_new_user_joins_an_existing_namesake_group_only_when_told_to() {
+    inside(|| {
+        sh("groupadd ada");
+        case(&ada("")).report("apply").has("it=failed").says("a group called ada exists already");
+        converge(&format!("Group own {{ name = \"ada\" }}\n{}", ada("")));
+        assert_eq!(sh("id -gn ada"), "ada\n");
+    });
+}

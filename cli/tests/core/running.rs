@@ -1,5 +1,6 @@
 //! The run loop: statuses, order, triggers, waivers and late values.
 
+use dscc_testkit::host::{Host, Mode, Order};
 use dscc_testkit::project::Project;
 
 use crate::{DSCC, project, snapshot};
@@ -112,10 +113,18 @@ fn what_a_set_leaves_for_an_earlier_resource_is_done_in_the_same_run() {
 }
 
 #[test]
-fn a_set_that_works_but_exits_with_an_error_is_not_hidden() {
-    let project =
-        project(r#"Command c { run = ["sh", "-c", "touch $DIR/done; exit 8"], creates = "$DIR/done" }"#);
-    project.report("apply").has("c=corrected").says("exited with 8");
+fn a_set_that_exits_with_an_error_fails_even_if_its_test_then_passes() {
+    let project = project(
+        r#"Command c { run = ["sh", "-c", "touch $DIR/done; exit 8"], creates = "$DIR/done" }
+        File after { path = "$DIR/after", depends_on = [c] }"#,
+    );
+    project.report("apply").exits(1).has("c=failed after=skipped").says("exited with 8");
+
+    project.sh("rm done; $DSCC build");
+    let Some(host) = Host::new(project.path("dist/Case.zip")) else { return };
+    let first = host.run(Mode::Apply, Order::ByInstance);
+    assert!(!first.compliant() && !project.path("after").exists(), "{first:#?}");
+    assert!(host.run(Mode::Apply, Order::ByInstance).compliant(), "the failure counts for one run only");
 }
 
 #[test]

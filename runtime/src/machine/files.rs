@@ -30,7 +30,11 @@ impl Machine {
     /// The target of the link at `path`, if that is a link.
     pub fn read_link(&self, path: &str) -> Result<Option<String>> {
         let Some(place) = self.locate(path)? else { return Ok(None) };
-        place.metadata()?.filter(|found| found.kind == FileKind::Link).map(|_| place.link_target()).transpose()
+        place
+            .metadata()?
+            .filter(|found| found.kind == FileKind::Link)
+            .map(|_| place.link_target())
+            .transpose()
     }
 
     /// `path` without links; unchanged when a folder on the way is missing.
@@ -41,7 +45,9 @@ impl Machine {
     /// A regular file's bytes. A link to `/dev/null`, the usual way to mask a file, reads as empty.
     pub fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
         match self.existing(path)? {
-            Some((place, found)) if found.kind == FileKind::Special && place.path() == "/dev/null" => Ok(Some(Vec::new())),
+            Some((place, found)) if found.kind == FileKind::Special && place.path() == "/dev/null" => {
+                Ok(Some(Vec::new()))
+            }
             Some((place, found)) => read_all(&place, &found).map(Some),
             None => Ok(None),
         }
@@ -49,13 +55,15 @@ impl Machine {
 
     /// A file to parse, never to write back: bytes that are not UTF-8 are replaced.
     pub fn read_text(&self, path: &str) -> Result<Option<String>> {
-        let lossy = |error: std::string::FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into_owned();
+        let lossy =
+            |error: std::string::FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into_owned();
         Ok(self.read(path)?.map(|bytes| String::from_utf8(bytes).unwrap_or_else(lossy)))
     }
 
     /// A file to judge or edit by line, read once until the next write.
     pub fn lines(&self, path: &str) -> Result<Option<Rc<Lines>>> {
-        let parse = |bytes| Lines::new(bytes).map(Rc::new).map_err(|cause| Error::new(format!("{path}: {cause}")));
+        let parse =
+            |bytes| Lines::new(bytes).map(Rc::new).map_err(|cause| Error::new(format!("{path}: {cause}")));
         self.cached(path, || self.read(path)?.map(parse).transpose()).map(|lines| Option::clone(&lines))
     }
 

@@ -58,7 +58,9 @@ impl Provider for Directory {
         }
         writer.make_folder(path, Attributes::wanted(writer, desired, "mode")?)?;
         let folder = writer.existing(path)?.ok_or_else(|| Error::new(format!("{path} has vanished")))?;
-        extras(desired, path, &folder)?.iter().try_for_each(|extra| writer.remove_tree(extra, folder.1.device))?;
+        extras(desired, path, &folder)?
+            .iter()
+            .try_for_each(|extra| writer.remove_tree(extra, folder.1.device))?;
         let attributes = Attributes::wanted(writer, desired, "file_mode")?;
         for subfolder in subfolders(desired, path) {
             writer.make_folder(&subfolder, Attributes { mode: None, ..attributes })?;
@@ -66,7 +68,8 @@ impl Provider for Directory {
         let how = Replacement { attributes, replaces_link: true, ..Replacement::default() };
         for batch in files(desired, path).collect::<Vec<_>>().chunks(BATCH) {
             writer.stage(batch.iter().map(|(path, content)| Wanted { path, content, attributes }));
-            let written = batch.iter().try_for_each(|(file, content)| put(writer, file, bytes(content), &how));
+            let written =
+                batch.iter().try_for_each(|(file, content)| put(writer, file, bytes(content), &how));
             writer.staging.clear();
             written?;
         }
@@ -107,7 +110,9 @@ fn bytes(content: &Value) -> &[u8] {
 fn subfolders(desired: &Desired, path: &str) -> BTreeSet<String> {
     let mut folders = BTreeSet::new();
     for (file, _) in files(desired, path) {
-        folders.extend(scalars::ancestors(&file).take_while(|folder| folder.len() > path.len()).map(str::to_owned));
+        folders.extend(
+            scalars::ancestors(&file).take_while(|folder| folder.len() > path.len()).map(str::to_owned),
+        );
     }
     folders
 }
@@ -158,6 +163,8 @@ fn remove(writer: &Writer, desired: &Desired, path: &str) -> Result<()> {
     } else if place.names(&found)?.is_empty() {
         writer.remove_empty_folder(&place)
     } else {
-        Err(Error::new(format!("{path} is not empty; set `purge = true` to remove it with all that it holds")))
+        Err(Error::new(format!(
+            "{path} is not empty; set `purge = true` to remove it with all that it holds"
+        )))
     }
 }

@@ -58,12 +58,15 @@ impl Provider for File {
         let file = look(writer, path, replaces_link)?.filter(|(_, found)| found.kind == FileKind::File);
         match (file, desired.text("url").zip(desired.text("sha256"))) {
             (Some((place, _)), None) => writer.set_attributes_at(&place, attributes),
-            (Some((place, found)), Some((_, digest))) if place.sha256(&found)?.eq_ignore_ascii_case(digest) => {
+            (Some((place, found)), Some((_, digest)))
+                if place.sha256(&found)?.eq_ignore_ascii_case(digest) =>
+            {
                 writer.set_attributes_at(&place, attributes)
             }
             (_, Some((url, digest))) => {
                 let download = writer.download(url, digest, "download", DOWNLOAD_TIMEOUT)?;
-                let file = std::fs::File::open(&download.path).map_err(|cause| Error::io("read", &download.path, cause))?;
+                let file = std::fs::File::open(&download.path)
+                    .map_err(|cause| Error::io("read", &download.path, cause))?;
                 writer.replace(path, Content::File(&file), &how)
             }
             (None, None) => writer.replace(path, Content::Bytes(b""), &how),
@@ -83,11 +86,14 @@ pub(crate) fn is_written_ahead(resource: &Resource) -> bool {
 
 /// Stages this resource and those like it that come straight after.
 fn stage_following(writer: &Writer, desired: &Desired) {
-    let following = desired.surroundings.resources().iter().skip_while(|it| !std::ptr::eq(*it, desired.resource));
-    writer.stage(following.take_while(|it| is_written_ahead(it)).map_while(|Resource { properties, .. }| {
-        let attributes = Attributes::wanted(writer, properties, "mode").ok()?;
-        Some(Wanted { path: properties.text("path")?, content: properties.value("content")?, attributes })
-    }));
+    let following =
+        desired.surroundings.resources().iter().skip_while(|it| !std::ptr::eq(*it, desired.resource));
+    writer.stage(following.take_while(|it| is_written_ahead(it)).map_while(
+        |Resource { properties, .. }| {
+            let attributes = Attributes::wanted(writer, properties, "mode").ok()?;
+            Some(Wanted { path: properties.text("path")?, content: properties.value("content")?, attributes })
+        },
+    ));
 }
 
 fn owns_content(desired: &Desired) -> bool {
@@ -106,7 +112,9 @@ pub(super) fn look(machine: &Machine, path: &str, itself: bool) -> Result<Option
 pub(super) fn test_absent(machine: &Machine, path: &str, findings: &mut Findings) -> Result<()> {
     match machine.lstat(path)? {
         None => findings.plain("state", true, format!("{path} does not exist, as expected")),
-        Some(found) => findings.plain("state", false, format!("{path} is a {}, expected nothing", found.kind.word())),
+        Some(found) => {
+            findings.plain("state", false, format!("{path} is a {}, expected nothing", found.kind.word()))
+        }
     }
     Ok(())
 }

@@ -31,10 +31,13 @@ impl Provider for Link {
         if desired.is_absent() {
             return match writer.lstat(path)?.map(|found| found.kind) {
                 Some(FileKind::Link) | None => writer.remove(path),
-                Some(other) => Err(Error::new(format!("{path} is a {}, which a Link does not remove", other.word()))),
+                Some(other) => {
+                    Err(Error::new(format!("{path} is a {}, which a Link does not remove", other.word())))
+                }
             };
         }
-        let (target, attributes) = (desired.required("target")?, Attributes::wanted(writer, desired, "mode")?);
+        let (target, attributes) =
+            (desired.required("target")?, Attributes::wanted(writer, desired, "mode")?);
         if writer.read_link(path)?.as_deref() != Some(target) {
             writer.make_link(path, target)?;
         }

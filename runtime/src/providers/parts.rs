@@ -27,7 +27,9 @@ impl Provider for Line {
             (false, Some(index), true) => format!("{path} has {wanted} at line {}, as expected", index + 1),
             (false, Some(_), false) => format!("{path} has {wanted}, but line {} matches too", unwanted()),
             (false, None, true) => format!("{path} does not have {wanted}"),
-            (false, None, false) => format!("{path} has something else at line {}, expected {wanted}", unwanted()),
+            (false, None, false) => {
+                format!("{path} has something else at line {}, expected {wanted}", unwanted())
+            }
         };
         findings.plain("line", !edit.is_needed(), phrase);
         if edit.is_needed() {
@@ -55,7 +57,11 @@ impl Provider for Block {
             (Some(at), false, true) => format!("at line {} does not have the expected content", at.start + 1),
             (Some(at), false, false) => format!("at line {} has the expected content", at.start + 1),
         };
-        findings.plain("block", !edit.is_needed(), format!("{path}: the block `{}` {state}", desired.required("name")?));
+        findings.plain(
+            "block",
+            !edit.is_needed(),
+            format!("{path}: the block `{}` {state}", desired.required("name")?),
+        );
         if edit.is_needed() {
             preview(path, &lines, || edit.apply(), findings);
         }
@@ -74,8 +80,14 @@ fn read<'a>(machine: &Machine, desired: &'a Desired) -> Result<(&'a str, Rc<Line
     Ok((path, machine.lines(path)?.unwrap_or_default()))
 }
 
-fn preview(path: &str, lines: &Lines, edit: impl FnOnce() -> Result<Vec<u8>, EditError>, findings: &mut Findings) {
-    findings.content_change(path, || (lines.bytes().to_vec(), edit().unwrap_or_else(|_| lines.bytes().to_vec())));
+fn preview(
+    path: &str,
+    lines: &Lines,
+    edit: impl FnOnce() -> Result<Vec<u8>, EditError>,
+    findings: &mut Findings,
+) {
+    findings
+        .content_change(path, || (lines.bytes().to_vec(), edit().unwrap_or_else(|_| lines.bytes().to_vec())));
 }
 
 fn write(writer: &Writer, desired: &Desired, path: &str, edited: Result<Vec<u8>, EditError>) -> Result<()> {

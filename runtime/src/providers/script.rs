@@ -18,7 +18,8 @@ impl Provider for Script {
         }
         let output = machine.ask(body(ty, "get", &ty.get, desired)?)?.checked()?;
         let printed = read_printed(ty, &output.stdout)?;
-        let managed = || ty.properties.iter().filter_map(|property| Some((property, desired.value(&property.name)?)));
+        let managed =
+            || ty.properties.iter().filter_map(|property| Some((property, desired.value(&property.name)?)));
         let keys = managed().filter(|(property, _)| property.is_key).map(|(_, key)| key.to_text());
         let object = text::join([ty.name.clone()].into_iter().chain(keys), " ");
         // Keys only select the object, unless there is nothing else to show that it exists.
@@ -46,7 +47,12 @@ fn script_type<'a>(desired: &'a Desired) -> Result<&'a ScriptType> {
 }
 
 /// Values reach a body only through its environment, so none is ever read as code.
-fn body(ty: &ScriptType, verb: &str, script: &Option<dscc_model::Script>, desired: &Desired) -> Result<Program> {
+fn body(
+    ty: &ScriptType,
+    verb: &str,
+    script: &Option<dscc_model::Script>,
+    desired: &Desired,
+) -> Result<Program> {
     let script = script.as_ref().ok_or_else(|| Error::new(format!("{} has no `{verb}`", ty.name)))?;
     let interpreter = match script.interpreter {
         Interpreter::Sh => "sh",
@@ -61,10 +67,16 @@ fn body(ty: &ScriptType, verb: &str, script: &Option<dscc_model::Script>, desire
         program = match desired.value(name) {
             None => program.without_env(&variable),
             Some(Value::List(items)) if items.iter().any(|item| item.to_text().contains('\n')) => {
-                return Err(Error::new(format!("an item of `{name}` holds a line end, but a list is passed as lines")));
+                return Err(Error::new(format!(
+                    "an item of `{name}` holds a line end, but a list is passed as lines"
+                )));
             }
-            Some(Value::List(items)) => program.env(&variable, text::join(items.iter().map(Value::to_text), "\n")),
-            Some(Value::Bytes(bytes)) => program.env(&variable, <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes)),
+            Some(Value::List(items)) => {
+                program.env(&variable, text::join(items.iter().map(Value::to_text), "\n"))
+            }
+            Some(Value::Bytes(bytes)) => {
+                program.env(&variable, <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes))
+            }
             Some(value) => program.env(&variable, value.to_text()),
         };
     }
@@ -75,7 +87,9 @@ fn read_printed<'a>(ty: &ScriptType, stdout: &'a str) -> Result<BTreeMap<&'a str
     let names = || ty.properties.iter().map(|property| &*property.name);
     let mut printed: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for line in stdout.lines().filter(|line| !line.trim().is_empty()) {
-        let Some((name, value)) = line.split_once('=').filter(|(name, _)| names().any(|known| known == *name)) else {
+        let Some((name, value)) =
+            line.split_once('=').filter(|(name, _)| names().any(|known| known == *name))
+        else {
             let names = text::join(names(), ", ");
             let message = format!("its `get` printed a line that is not name=value for a property ({names})");
             return Err(Error::new(message).quoting(line));
@@ -85,21 +99,37 @@ fn read_printed<'a>(ty: &ScriptType, stdout: &'a str) -> Result<BTreeMap<&'a str
     Ok(printed)
 }
 
-fn judge(object: &str, property: &Property, lines: &[&str], expected: &Value, findings: &mut Findings) -> Result<()> {
+fn judge(
+    object: &str,
+    property: &Property,
+    lines: &[&str],
+    expected: &Value,
+    findings: &mut Findings,
+) -> Result<()> {
     let (name, ty) = (&property.name, property.ty.required());
     let actual = match (ty, lines) {
         (Type::List(item) | Type::Set(item), _) => {
             let items: Result<Vec<_>, _> = lines.iter().map(|line| item.parse(line)).collect();
-            items.and_then(|items| ty.conform(&items.into())).unwrap_or_else(|_| Value::list(lines.iter().copied()))
+            items
+                .and_then(|items| ty.conform(&items.into()))
+                .unwrap_or_else(|_| Value::list(lines.iter().copied()))
         }
         (_, []) => Value::Null,
         // What is not of the type at all is certainly not the wanted value.
         (_, [line]) => ty.parse(line).unwrap_or_else(|_| (*line).into()),
-        _ => return Err(Error::new(format!("its `get` printed `{name}` more than once, but it is not a list"))),
+        _ => {
+            return Err(Error::new(format!(
+                "its `get` printed `{name}` more than once, but it is not a list"
+            )));
+        }
     };
     let passes = ty.same(&actual, expected);
     let shown = if actual.is_null() { "not set".into() } else { actual.to_string() };
     let phrase = comparison(object, name, passes, shown, expected);
-    if passes { findings.pass(name, phrase) } else { findings.drift(name, phrase) }
+    if passes {
+        findings.pass(name, phrase)
+    } else {
+        findings.drift(name, phrase)
+    }
     Ok(())
 }

@@ -80,7 +80,10 @@ impl Writer<'_> {
             None => {
                 // The file is closed before a validator runs, which could not otherwise execute it.
                 let (candidate, file) = self.write_candidate(path, &target, old.as_ref(), content, how)?;
-                file.sync_all().map_err(|cause| target.error("write", cause))?;
+                // A new, empty file has nothing that a power cut could tear.
+                if old.is_some() || !matches!(content, Content::Bytes([])) {
+                    file.sync_all().map_err(|cause| target.error("write", cause))?;
+                }
                 (candidate, Metadata::of(file, path)?)
             }
         };
@@ -118,7 +121,8 @@ impl Writer<'_> {
         how: &Replacement,
     ) -> Result<(Candidate, File)> {
         let candidate = Candidate::beside(target);
-        let default_mode = how.new_mode.unwrap_or_else(|| if self.holds_secret(path) { 0o600 } else { 0o644 });
+        let default_mode =
+            how.new_mode.unwrap_or_else(|| if self.holds_secret(path) { 0o600 } else { 0o644 });
         let write = || -> std::io::Result<File> {
             let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
             let private = Mode::RUSR | Mode::WUSR;

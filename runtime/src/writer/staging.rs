@@ -60,11 +60,18 @@ impl Staging {
         self.is_on.get() && !self.batch.borrow().contains_key(path)
     }
 
-    pub(super) fn take(&self, path: &str, content: Content, how: &Replacement, found: Option<Metadata>) -> Option<Staged> {
+    pub(super) fn take(
+        &self,
+        path: &str,
+        content: Content,
+        how: &Replacement,
+        found: Option<Metadata>,
+    ) -> Option<Staged> {
         let staged = self.batch.borrow_mut().get_mut(path)?.take()?;
         let is_same = matches!(content, Content::Bytes(bytes) if staged.content.as_bytes() == Some(bytes));
         let is_intact = staged.candidate.0.metadata().is_ok_and(|now| now == Some(staged.written));
-        let is_wanted = (staged.attributes, staged.found) == (how.attributes, found) && how.new_mode.is_none();
+        let is_wanted =
+            (staged.attributes, staged.found) == (how.attributes, found) && how.new_mode.is_none();
         (is_same && is_intact && is_wanted).then_some(staged)
     }
 }
@@ -79,7 +86,12 @@ impl Writer<'_> {
             let Ok(Some(target)) = self.locate(wanted.path) else { break };
             if !batch.contains_key(wanted.path) {
                 batch.insert(wanted.path.to_owned(), None);
-                unsynced.extend(self.write_ahead(&target, &wanted).ok().flatten().map(|(staged, file)| (wanted.path, staged, file)));
+                unsynced.extend(
+                    self.write_ahead(&target, &wanted)
+                        .ok()
+                        .flatten()
+                        .map(|(staged, file)| (wanted.path, staged, file)),
+                );
             }
         }
         if sync_together(&unsynced.iter().map(|(.., file)| file).collect::<Vec<_>>()) {
@@ -100,7 +112,8 @@ impl Writer<'_> {
         let old = found.map(|found| target.open_file(&found).map(|file| (file, found))).transpose()?;
         let (attributes, content) = (wanted.attributes, wanted.content.clone());
         let how = Replacement { attributes, ..Replacement::default() };
-        let (candidate, file) = self.write_candidate(wanted.path, target, old.as_ref(), Content::Bytes(bytes), &how)?;
+        let (candidate, file) =
+            self.write_candidate(wanted.path, target, old.as_ref(), Content::Bytes(bytes), &how)?;
         let written = Metadata::of(&file, wanted.path)?;
         Ok(Some((Staged { candidate, written, content, attributes, found }, file)))
     }
@@ -110,8 +123,11 @@ fn sync_together(files: &[&File]) -> bool {
     std::thread::scope(|scope| {
         let sync = |files: &'_ [&File]| files.iter().all(|file| file.sync_all().is_ok());
         let shares = files.chunks(files.len().div_ceil(SYNCING_THREADS).max(1));
-        let threads: Vec<_> = shares.map(|share| std::thread::Builder::new().spawn_scoped(scope, move || sync(share))).collect();
-        let results: Vec<_> = threads.into_iter().map(|thread| thread.is_ok_and(|it| it.join().unwrap_or(false))).collect();
+        let threads: Vec<_> = shares
+            .map(|share| std::thread::Builder::new().spawn_scoped(scope, move || sync(share)))
+            .collect();
+        let results: Vec<_> =
+            threads.into_iter().map(|thread| thread.is_ok_and(|it| it.join().unwrap_or(false))).collect();
         !results.contains(&false)
     })
 }

@@ -175,8 +175,13 @@ fn create(writer: &Writer, desired: &Desired, name: &str) -> Result<()> {
         options
             .extend(desired.value(property).into_iter().flat_map(|value| [option.into(), value.to_text()]));
     }
-    // useradd refuses to go on when the group that it would make is there already.
+    // A group that happens to share the name, such as `admin` or `docker`, may grant more than anyone meant to.
     if !desired.has("group") && writer.group(name)?.is_some() {
+        let mut resources = desired.surroundings.resources().iter();
+        if !resources.any(|it| it.kind.name() == "Group" && it.properties.text("name") == Some(name)) {
+            let advice = format!("set `group = \"{name}\"` if the new user is meant to be in it");
+            return Err(Error::new(format!("a group called {name} exists already; {advice}")));
+        }
         options.extend(["--gid".into(), name.into()]);
     }
     run(writer, "useradd", options, name)
