@@ -83,7 +83,7 @@ impl Store {
     /// Waits for other runs that write. The lock is held until the file is dropped.
     pub fn lock(&self) -> Result<File> {
         let path = self.make_folder("")?.join("lock");
-        let file = create_private(&path).map_err(|cause| Error::io("open", path.display(), cause))?;
+        let file = open_private(&path).map_err(|cause| Error::io("open", path.display(), cause))?;
         let started = Instant::now();
         loop {
             match file.try_lock() {
@@ -145,11 +145,11 @@ impl Store {
 #[derive(Deserialize)]
 struct Nothing {}
 
-pub(crate) fn create_private(path: &Path) -> std::io::Result<File> {
+pub(crate) fn open_private(path: &Path) -> std::io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true).create(true).truncate(true).open(path)
+    options.write(true).create(true).truncate(false).open(path)
 }
 
 pub(crate) fn is_root() -> bool {

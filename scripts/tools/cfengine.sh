@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # The benchmark's peer. It is only unpacked, so that no daemon starts.
-from_debian iproute2 liblmdb0 libpcre3 libvirt0 libxml2 libyaml-0-2
+from_debian iproute2 libeatmydata1 liblmdb0 libpcre3 libvirt0 libxml2 libyaml-0-2
 folder=$DSCC_TOOLS/cfengine
 rm -rf "$folder"
 mkdir -p "$folder"

@@ -62,7 +62,7 @@ fn a_validator_that_refuses_or_cannot_run_blocks_the_write() {
 #[test]
 fn the_last_five_versions_are_kept_in_private() {
     let project = project(r#"File f { path = "$DIR/f", content = "new" }"#);
-    project.sh("umask 0; for n in 1 2 3 4 5 6 7; do echo $n > f; $DSCC apply; sleep 0.02; done");
+    project.sh("umask 0; for n in 11111 22222 3 4 5 6 7; do echo $n > f; $DSCC apply; sleep 0.02; done");
     assert_eq!(project.sh("cat state/backups$PWD/f.* | sort | xargs"), "3 4 5 6 7\n");
     assert_eq!(project.sh("find state -perm /077"), "");
 }

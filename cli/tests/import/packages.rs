@@ -101,3 +101,21 @@ proptest! {
         prop_assert_eq!(&compiled.project.unwrap().configurations[0], &original);
     }
 }
+
+#[test]
+fn a_module_gives_the_same_package_from_its_folder_and_from_its_nupkg() {
+    let project = project();
+    let module = dscc_testkit::workspace().join("package/tests/modules/Notes");
+    project.sh(&format!(
+        "cp -r {} Notes; cp -r Notes packed; cd packed; mkdir _rels; touch _rels/.rels Notes.nuspec '[Content_Types].xml'
+         python3 -m zipfile -c ../notes.1.4.0.nupkg *",
+        module.display()
+    ));
+    let [from_folder, from_nupkg] = ["Notes", "notes.1.4.0.nupkg"].map(|origin| {
+        let head = "configuration C {\nplatform = \"linux\"\nversion = \"1.0.0\"";
+        let note = r#"notes.Note n { Path = "/a", Text = "b" }"#;
+        project.write("main.dsc", format!("import module \"{origin}\" as notes\n{head}\n{note}\n}}\n"));
+        project.run(&["build", "--format", "json"]).exits(0).json()["packages"][0]["contentHash"].take()
+    });
+    assert!(from_folder.is_string() && from_folder == from_nupkg);
+}

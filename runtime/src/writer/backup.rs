@@ -7,7 +7,7 @@ use dscc_model::text;
 
 use super::Writer;
 use crate::machine::place::Place;
-use crate::store::create_private;
+use crate::store::open_private;
 use crate::{Error, Result};
 
 const VERSIONS_KEPT: usize = 5;
@@ -39,7 +39,10 @@ impl Writer<'_> {
         let Some((_, slot)) = oldest else { return Ok(()) };
         let mut copy = || {
             file.rewind()?;
-            std::io::copy(&mut file, &mut create_private(&slot)?)
+            // Emptying a file first makes ext4 flush it on closing, so an old copy is overwritten and then cut.
+            let mut backup = open_private(&slot)?;
+            let size = std::io::copy(&mut file, &mut backup)?;
+            backup.set_len(size)
         };
         let copied = match copy() {
             Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {

@@ -15,6 +15,7 @@ struct Costs {
     test_zip: Cost,
     test_source: Cost,
     apply: Cost,
+    apply_unsynced: Cost,
     peer_audit: Cost,
     peer_repair: Cost,
 }
@@ -40,6 +41,8 @@ pub fn run(dscc: &str) {
     row("`dscc apply`, all drifted", &|it| it.apply.to_string());
     row("`cf-agent -K`, all drifted", &|it| it.peer_repair.to_string());
     row("times as fast", &|it| ratio(it.peer_repair, it.apply));
+    row("`dscc apply`, with syncing turned off", &|it| it.apply_unsynced.to_string());
+    row("times as fast, at equal durability", &|it| ratio(it.peer_repair, it.apply_unsynced));
 }
 
 fn costs(dscc: &str, files: usize) -> Costs {
@@ -57,6 +60,9 @@ fn costs(dscc: &str, files: usize) -> Costs {
     project.write("files/lines.conf", "");
     let build = crate::build(&project, &[]);
     let apply = measure(&mut project.command(&["apply", "dist/Case.zip"]), drift);
+    // CFEngine syncs none of the files that it repairs.
+    let mut unsynced = project.command(&["apply", "dist/Case.zip"]);
+    let apply_unsynced = measure(unsynced.env("LD_PRELOAD", "libeatmydata.so"), drift);
     let peer_repair = measure(&mut cf_agent(&project), drift);
     // This passes only if CFEngine really made the same repairs.
     let test_zip = measure(&mut project.command(&["test", "dist/Case.zip"]), || ());
@@ -66,6 +72,7 @@ fn costs(dscc: &str, files: usize) -> Costs {
         test_zip,
         test_source,
         apply,
+        apply_unsynced,
         peer_audit: measure(&mut cf_agent(&project), || ()),
         peer_repair,
     }
