@@ -229,6 +229,8 @@ pub struct TemplateCall {
 pub struct Template {
     pub slots: usize,
     pub text: Node,
+    /// The variables that it never reads. Empty when it has an error, which may hide a use.
+    pub unused: std::collections::BTreeSet<String>,
 }
 
 impl Node {

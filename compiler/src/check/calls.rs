@@ -178,8 +178,8 @@ impl<'a> Checker<'a, '_> {
         }
     }
 
-    fn template(&mut self, path: Node, variables: Option<&'a Expr>, span: Span) -> Typed {
-        let Typed { node: variables, ty } = match variables {
+    fn template(&mut self, path: Node, given: Option<&'a Expr>, span: Span) -> Typed {
+        let Typed { node: variables, ty } = match given {
             Some(variables) => self.infer(variables),
             None => self.typed(Op::Map(Vec::new()), span, Type::Record(Default::default())),
         };
@@ -200,9 +200,22 @@ impl<'a> Checker<'a, '_> {
         };
         // One whose path is computed is checked when that path is known.
         if let Some(written) = path.value().and_then(|path| path.as_str()).filter(|_| self.needed.is_empty())
-            && templates.get(written, path.at, &types, self.session).is_err()
         {
-            return self.broken(span);
+            let Ok(template) = templates.get(written, path.at, &types, self.session) else {
+                return self.broken(span);
+            };
+            // A record with a name of its own may serve several templates.
+            if let Some(Expr { kind: ExprKind::Object(entries), .. }) = given {
+                for key in entries.iter().map(|entry| &entry.key) {
+                    if let ExprKind::String(name) = &key.kind
+                        && template.unused.contains(name.as_str())
+                    {
+                        let message = format!("the template `{written}` never uses `{name}`");
+                        let help = format!("remove it, or write `${{{name}}}` in the template");
+                        self.report(Diagnostic::new(Code::Unused, self.at(key.span), message).help(help));
+                    }
+                }
+            }
         }
         self.typed(Op::Template(Rc::new(TemplateCall { path, variables, types })), span, Type::String)
     }

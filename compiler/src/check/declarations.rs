@@ -294,7 +294,7 @@ impl<'a> Checker<'a, '_> {
 
     fn warn_of_unused(&mut self) {
         let unused = self.declarations.iter().enumerate();
-        let unused = unused.filter(|(_, found)| !found.is_used && !found.name.starts_with('_'));
+        let unused = unused.filter(|(_, found)| found.is_idle());
         let warning = |(id, found): (usize, &Declaration)| {
             let what = match &found.item?.kind {
                 ItemKind::Param(param) if !param.policy => "the parameter",

@@ -25,6 +25,13 @@ pub struct Declaration<'a> {
     pub symbol: SymbolId,
 }
 
+impl Declaration<'_> {
+    /// Nothing reads it, and its name does not say that this is meant.
+    pub fn is_idle(&self) -> bool {
+        !self.is_used && !self.name.starts_with('_')
+    }
+}
+
 #[derive(Clone)]
 pub enum Meaning<'a> {
     Unresolved,

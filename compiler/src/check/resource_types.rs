@@ -171,6 +171,18 @@ impl<'a> Checker<'a, '_> {
             "apt" | "yum" | "dnf" => "Package",
             "systemd" => "Service",
             "copy" | "template" => "File",
+            "registry"
+            | "environment"
+            | "archive"
+            | "msipackage"
+            | "windowsfeature"
+            | "windowsoptionalfeature"
+            | "windowsprocess" => {
+                return diagnostic.help(format!(
+                    "on Windows, add `import module \"modules/PSDscResources\" as win` and write `win.{}`",
+                    name.text
+                ));
+            }
             "node" => {
                 return diagnostic.help(
                     "put the resources straight in the configuration; an `assignment` chooses the machines",

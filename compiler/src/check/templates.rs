@@ -22,6 +22,7 @@ pub struct Templates(HashMap<PathBuf, Result<Parsed, Reported>>);
 struct Parsed {
     file: FileId,
     parts: Vec<Part>,
+    is_whole: bool,
     checked: HashMap<Variables, Rc<Template>>,
 }
 
@@ -37,11 +38,12 @@ impl Templates {
         let parsed = self.0.entry(session.resolve(written, at)?).or_insert_with_key(|path| {
             let file = session.source(path, Some(at))?;
             let parsed = dscc_dsl::parse_template(&session.sources.get(file).text);
+            let is_whole = parsed.errors.is_empty();
             session.report_syntax(file, parsed.errors);
-            Ok(Parsed { file, parts: parsed.tree, checked: HashMap::new() })
+            Ok(Parsed { file, parts: parsed.tree, is_whole, checked: HashMap::new() })
         });
-        let Parsed { file, parts, checked } = parsed.as_mut().map_err(|reported| *reported)?;
-        let check = || Rc::new(check(*file, parts, variables, at, session));
+        let Parsed { file, parts, is_whole, checked } = parsed.as_mut().map_err(|reported| *reported)?;
+        let check = || Rc::new(check(*file, parts, *is_whole, variables, at, session));
         Ok(checked.entry(variables.clone()).or_insert_with(check).clone())
     }
 }
@@ -49,6 +51,7 @@ impl Templates {
 fn check(
     file: FileId,
     parts: &[Part],
+    is_whole: bool,
     variables: &Variables,
     call: Location,
     session: &mut Session,
@@ -69,7 +72,10 @@ fn check(
     }
     checker.scopes.push(scope);
     let text = checker.interpolated(parts, Span::default()).node;
-    let template = Template { slots: checker.declarations.len(), text };
+    let is_sound = is_whole && checker.diagnostics.is_empty();
+    let unused = checker.declarations[..variables.len()].iter().filter(|it| is_sound && it.is_idle());
+    let unused = unused.map(|variable| variable.name.into()).collect();
+    let template = Template { slots: checker.declarations.len(), text, unused };
     let diagnostics = checker.diagnostics.drain(..);
     checker.diagnostics = diagnostics.map(|found| found.related(call, "the template is used here")).collect();
     checker.finish();

@@ -15,6 +15,8 @@ use crate::program::{Argument, Arguments, Instance, InstanceOf, Node};
 use crate::session::Reported;
 use crate::{Code, Diagnostic, Location, limits, wording};
 
+const HOLDS_NUL: &str = "it holds a NUL character, at which an environment variable ends";
+
 pub type MadeId = usize;
 
 /// A resource, a component instance or an assignment.
@@ -257,6 +259,15 @@ impl<'p> Expander<'p, '_, '_> {
                 Ok(value) => properties.insert(&*declared.name, value),
                 Err(Reported) => is_broken = true,
             }
+            if matches!(kind, Kind::Script(_))
+                && kind.runs_in_engine()
+                && let Some(why) = properties.value(&declared.name).and_then(unfit_for_environment)
+            {
+                let message =
+                    format!("`{}` cannot reach the bodies of `{}`: {why}", declared.name, kind.name());
+                self.report(Diagnostic::new(Code::BadValue, value.at, message));
+                is_broken = true;
+            }
         }
         if let Some((_, late, at)) = self.position.scopes.last().filter(|_| !kind.runs_in_engine()).cloned() {
             let message = format!(
@@ -380,5 +391,17 @@ impl<'p> Expander<'p, '_, '_> {
         }
         self.output.has_failures |= outcome.is_err();
         (outcome.map(|()| properties), place)
+    }
+}
+
+/// Why a body could not be given this value in a variable. A late one is judged on the machine.
+fn unfit_for_environment(value: &Value) -> Option<&'static str> {
+    let holds = |value: &Value, byte| value.as_bytes().is_some_and(|bytes| bytes.contains(&byte));
+    match value {
+        Value::List(items) if items.iter().any(|item| holds(item, b'\n')) => {
+            Some("an item holds a line end, and a list is passed as one item a line")
+        }
+        Value::List(items) if items.iter().any(|item| holds(item, 0)) => Some(HOLDS_NUL),
+        _ => holds(value, 0).then_some(HOLDS_NUL),
     }
 }

@@ -105,6 +105,15 @@ fn templates_are_checked_like_source() {
 }
 
 #[test]
+fn a_variable_that_the_template_never_reads_is_reported() {
+    let given = content("template(\"t\", { host = \"h\", port = 1, _spare = 2 })");
+    given.clone().file("t", "${host}:{{ port }}").reports("W0901", "never uses `port`");
+    given.file("t", "${host}:${port}").reports("", "");
+    let shared = "File f { path = \"/f\", content = template(\"t\", site) }";
+    linux("let site = { host = \"h\", port = 1 }", shared).file("t", "${host}").reports("", "");
+}
+
+#[test]
 fn a_tree_holds_every_file_below_a_folder() {
     let project = linux("", "Directory d { path = \"/d\", source = tree(\"site\") }");
     let filled = project.clone().file("site/a", "1").file("site/deep/.b", "2").file("site/.git/HEAD", "3");

@@ -88,3 +88,22 @@ fn without_the_engine_only_a_whole_string_parameter_is_late() {
     with("if fact.arch == \"x\" { R r {} }").reports("E0502", "whether it applies");
     with("R r {}\nwaive r { reason = \"r\", until = \"2030-01-01\" }").reports("E0706", "cannot expire");
 }
+
+#[test]
+fn a_value_that_no_variable_can_carry_is_refused_at_build() {
+    let with = |interpreter: &str, properties: &str| {
+        let declaration =
+            format!("resource R {{ one: string?\nmany: list<string>?\ntest {interpreter} 'x' }}");
+        linux(&declaration, &format!("R r {{ {properties} }}"))
+    };
+    with("sh", r#"many = ["a\nb"]"#).reports("E0402", "one item a line");
+    with("sh", r#"many = ["a\u{0}"]"#).reports("E0402", "NUL");
+    with("sh", r#"one = "a\u{0}""#).reports("E0402", "NUL");
+    with("sh", r#"one = "a\nb", many = ["a", "b"]"#).reports("", "");
+    with("pwsh", r#"many = ["a\nb"]"#).reports("", "");
+}
+
+#[test]
+fn a_windows_resource_without_its_module_says_what_to_import() {
+    on("windows", "", "Registry r { Key = 'k' }").reports("E0301", "`win.Registry`");
+}
