@@ -1,7 +1,7 @@
 //! The lines that the generated classes and the engine exchange.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use dscc_model::{Reason, ResourceReport};
+use dscc_model::{Reason, ResourceReport, Status, text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verb {
@@ -62,6 +62,12 @@ impl Reply {
 /// The portal shows only an id and phrases, so the title goes before the first.
 impl From<ResourceReport> for Reply {
     fn from(mut report: ResourceReport) -> Self {
+        // Each reason costs PowerShell an object, and nearly all are for passes, whose evidence fits in one.
+        let is_short = report.reasons.iter().map(|reason| reason.phrase.len()).sum::<usize>() < 500;
+        if report.status == Status::Compliant && report.reasons.len() > 1 && is_short {
+            let evidence = text::join(report.reasons.iter().map(|reason| &reason.phrase), "; ");
+            report.reasons = vec![Reason::new(&report.kind, report.status.word(), evidence)];
+        }
         if let (Some(title), Some(first)) = (&report.title, report.reasons.first_mut()) {
             let title = title.lines().next().unwrap_or_default().trim_end_matches('.');
             first.phrase = format!("{title}. {}", first.phrase);

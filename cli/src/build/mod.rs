@@ -4,7 +4,7 @@ mod dist;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use dscc_compiler::Compilation;
 use dscc_emitters::Owner;
 use dscc_model::text::count;
@@ -83,6 +83,11 @@ fn build(args: &BuildArgs) -> Result<Exit> {
         output::diagnostics(&compilation);
     }
     if let Some(built) = &built {
+        // A source that was emptied by mistake must not clear `dist`.
+        ensure!(
+            !built.packages.is_empty() || built.project.azure.is_some(),
+            "there is no `configuration` to build"
+        );
         let folder =
             args.output.clone().map_or_else(|| args.project.folder().map(|it| it.join("dist")), Ok)?;
         let files = dist::write(&folder, built)?;

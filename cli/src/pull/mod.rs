@@ -2,21 +2,22 @@
 
 mod fetch;
 mod install;
+mod reports;
 mod trust;
 
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use dscc_model::{Report, scalars, text};
+use dscc_model::{scalars, text};
 use dscc_package::Package;
 use dscc_runtime::{Store, http};
 
 use crate::local::{Action, RunArgs};
-use crate::{Exit, build, output};
+use crate::{Exit, output};
+use fetch::Source;
+use reports::Reports;
 use trust::Trust;
-
-const REPORT_FORMAT: u32 = 1;
 
 #[derive(Debug, clap::Args)]
 #[command(group = clap::ArgGroup::new("trust").required(true).multiple(true))]
@@ -73,20 +74,35 @@ enum Setback {
 
 pub fn run(args: Args) -> Result<Exit> {
     let store = Store::from_environment()?;
-    let trust = Trust::new(&args, &store)?;
-    let source = fetch::Source::parse(&args.source, args.identity)?;
+    let source = Source::parse(&args.source, args.identity)?;
     let shown = http::without_credentials(&source.to_string());
     let kept = format!("pull/{}.zip", &text::sha256(source.lasting_name().as_bytes())[..16]);
-    let last_good = std::fs::read(store.path(&kept)).ok();
+    let reports =
+        Reports { file: args.report.as_deref(), store: &store, source: &shown, applies: args.apply };
 
-    let fresh = source.fetch(&store).map_err(Setback::Unreachable).and_then(|bytes| {
+    let outcome = pull(&args, &source, &kept, &reports);
+    if let Some(error) = outcome.as_ref().err().filter(|_| !args.install) {
+        // Whoever reads the report must not go on finding the last pass there.
+        let last = std::fs::read(store.path(&kept)).ok().and_then(|bytes| Package::open(bytes).ok());
+        reports.save_failure(last.as_ref(), error).unwrap_or_else(|error| output::error(&error));
+    }
+    outcome
+}
+
+/// `kept` is where in the store the last good package is.
+fn pull(args: &Args, source: &Source, kept: &str, reports: &Reports) -> Result<Exit> {
+    let (store, shown) = (reports.store, reports.source);
+    let trust = Trust::new(args, store)?;
+    let last_good = std::fs::read(store.path(kept)).ok();
+
+    let fresh = source.fetch(store).map_err(Setback::Unreachable).and_then(|bytes| {
         let admitted = trust.admit(bytes, last_good.as_deref());
         admitted.with_context(|| format!("refused {shown}")).map_err(Setback::Refused)
     });
     let (package, setback) = match (fresh, last_good) {
         (Ok(package), last_good) => {
             if last_good.as_deref() != Some(package.bytes()) {
-                store.write(&kept, package.bytes())?;
+                store.write(kept, package.bytes())?;
             }
             trust.remember(&package)?;
             (package, None)
@@ -102,7 +118,7 @@ pub fn run(args: Args) -> Result<Exit> {
         }
     };
     if args.install {
-        return install::run(&args, &source, &trust, &package, store.clone());
+        return install::run(args, source, &trust, &package, store.clone());
     }
 
     let problem =
@@ -116,44 +132,6 @@ pub fn run(args: Args) -> Result<Exit> {
     }
     let report = args.run.run_package(&package, if args.apply { Action::Apply } else { Action::Audit })?;
     let exit = args.run.show(&report)?;
-    save_report(&args, &store, &Saved::new(&report, &package, &shown, args.apply, problem))?;
+    reports.save(&report, Some(&package), problem)?;
     Ok(if matches!(setback, Some(Setback::Refused(_))) { Exit::Failed } else { exit })
-}
-
-#[derive(serde::Serialize)]
-struct Saved<'a> {
-    format: u32,
-    /// Seconds since 1970.
-    time: u64,
-    source: &'a str,
-    version: &'a str,
-    hash: &'a str,
-    applied: bool,
-    /// Set when the last good package ran instead of the source's.
-    source_problem: Option<String>,
-    #[serde(flatten)]
-    report: &'a Report,
-}
-
-impl<'a> Saved<'a> {
-    fn new(
-        report: &'a Report,
-        package: &'a Package,
-        source: &'a str,
-        applied: bool,
-        problem: Option<String>,
-    ) -> Self {
-        let time = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-        let (version, hash) = (package.version(), package.hash());
-        Self { format: REPORT_FORMAT, time, source, version, hash, applied, source_problem: problem, report }
-    }
-}
-
-fn save_report(args: &Args, store: &Store, saved: &Saved) -> Result<()> {
-    let json = serde_json::to_vec_pretty(saved)?;
-    let Some(file) = &args.report else {
-        return Ok(store.write(&format!("reports/{}.json", saved.report.configuration), &json)?);
-    };
-    let name = file.file_name().and_then(|name| name.to_str()).context("--report needs a file's name")?;
-    build::replace_files(file.parent().unwrap_or(file), &[(name, &json)])
 }

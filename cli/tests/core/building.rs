@@ -60,6 +60,8 @@ fn a_failed_build_writes_nothing_and_leaves_the_last_one_whole() {
     project.run(&["build"]).exits(0);
     let before = listing(&project);
     project.run(&["build", "--param", "subscription=no such"]).exits(1);
+    project.write("main.dsc", "");
+    project.run(&["build"]).exits(1).says("no `configuration`");
     assert_eq!(listing(&project), before);
 }
 

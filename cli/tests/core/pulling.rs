@@ -73,6 +73,17 @@ fn it_audits_unless_asked_and_never_goes_back_unless_told() {
 }
 
 #[test]
+fn a_pull_that_runs_nothing_does_not_leave_the_last_pass_in_its_report() {
+    let Some(_) = dscc_testkit::tool("gpg") else { return };
+    let project = releases();
+    project.run(&["pull", "1.9.0.zip", "--key", "ops.public", "--apply"]).exits(0);
+    assert!(project.read("state/reports/Base.json").contains(r#""compliant": true"#));
+    project.run(&["pull", "1.9.0.zip", "--sha256", &"0".repeat(64)]).exits(1);
+    let report = project.read("state/reports/Base.json");
+    assert!(report.contains(r#""compliant": false"#) && report.contains("not the pinned"), "{report}");
+}
+
+#[test]
 fn https_and_blob_sources_fall_back_on_the_last_good_package() {
     inside(|| {
         let project = releases();
