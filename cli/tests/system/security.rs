@@ -98,6 +98,25 @@ fn selinux_conforms() {
 }
 
 #[test]
+fn a_new_policy_is_not_enforced_before_files_are_relabelled() {
+    inside(|| {
+        sh("fake_selinux enforcing; cp -r /etc/selinux/{targeted,mls}
+            echo enforcing=1 >/tmp/cmdline; mount --bind /tmp/cmdline /proc/cmdline");
+        let both = r#"SELinux s { mode = "enforcing", policy = "mls" }"#;
+        apply(both).has("s=failed").says("remove the kernel argument");
+        sh("echo ro >/tmp/cmdline");
+        apply(r#"SELinux s { policy = "mls" }"#).has("s=failed").says("give `mode` too");
+        sh("grep =targeted /etc/selinux/config; test ! -e /.autorelabel");
+        for _ in 0..2 {
+            apply(both).exits(3).says("a reboot is needed");
+            sh(
+                "grep =permissive /etc/selinux/config; grep =mls /etc/selinux/config; grep 1 /sys/fs/selinux/enforce",
+            );
+        }
+    });
+}
+
+#[test]
 fn turning_selinux_on_needs_a_policy_and_a_reboot() {
     inside(|| {
         audit(r#"SELinux s { mode = "disabled" }"#).exits(0);
@@ -106,7 +125,14 @@ fn turning_selinux_on_needs_a_policy_and_a_reboot() {
         apply(r#"SELinux s { mode = "enforcing", policy = "mls" }"#).has("s=failed").says("would not boot");
         sh("grep SELINUX=disabled /etc/selinux/config");
         apply(r#"SELinux s { mode = "enforcing" }"#).exits(3).says("a reboot is needed");
-        sh("grep SELINUX=enforcing /etc/selinux/config; test -e /.autorelabel");
+        sh("grep SELINUX=permissive /etc/selinux/config; grep -e -F /.autorelabel");
+
+        // Booted, but the relabelling has not finished.
+        sh("printf 0 >/sys/fs/selinux/enforce");
+        apply(r#"SELinux s { mode = "enforcing" }"#).exits(3).says("a reboot is needed");
+        sh("grep SELINUX=permissive /etc/selinux/config; grep 0 /sys/fs/selinux/enforce; rm /.autorelabel");
+        apply(r#"SELinux s { mode = "enforcing" }"#).has("s=corrected");
+        sh("grep SELINUX=enforcing /etc/selinux/config; grep 1 /sys/fs/selinux/enforce");
 
         sh(
             "printf 1 >/sys/fs/selinux/enforce; echo 'ro enforcing=0' >/tmp/cmdline; mount --bind /tmp/cmdline /proc/cmdline",

@@ -113,8 +113,10 @@ pub(super) fn selinux() -> Builtin {
     Builtin {
         details: "The mode and each boolean must be right both now and after a boot, and a kernel argument that \
             overrides the mode is named in the reason. Booleans and ports need `semanage`.\n\n\
-            Turning SELinux on or off, or changing the policy, takes a reboot, and the report says so; turning it \
-            on also asks for the files to be relabelled at that boot. A policy that is not installed is never \
+            Turning SELinux on or off, or changing the policy, takes a reboot, and the report says so. Turning it \
+            on or changing the policy also has the files relabelled at that boot, which is permissive even if you \
+            ask for `enforcing`: wrong labels could stop it. The resource stays drifted until the first correcting \
+            run after that boot, which enforces. A policy that is not installed is never \
             configured, since the machine would not start. A machine without SELinux satisfies \
             `mode = \"disabled\"` and nothing else.\n\n\
             Tested only against stand-ins that follow the documented forms of `/sys/fs/selinux` and of semanage's \

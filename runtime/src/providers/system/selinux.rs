@@ -10,6 +10,7 @@ use crate::findings::comparison;
 use crate::{Desired, Error, Findings, Machine, Program, Provider, Result, Writer};
 
 const ENFORCE: &str = "/sys/fs/selinux/enforce";
+const RELABEL: &str = "/.autorelabel";
 const DISABLED: &str = "disabled";
 
 pub(super) struct SELinux;
@@ -76,15 +77,22 @@ impl Provider for SELinux {
                 "the policy `{policy}` is not installed, so the machine would not boot"
             )));
         }
+        let starts_relabel = will_be_on && (live == DISABLED || policy != old_policy);
+        if starts_relabel {
+            check_boots_permissive(writer, mode)?;
+        }
+        let is_held_back = mode == Some("enforcing") && (starts_relabel || awaits_labels(writer, live)?);
         // First, so that enforcement does not cut off what these allow.
         if live != DISABLED {
             set_booleans_and_ports(writer, desired)?;
         }
-        if will_be_on && (live == DISABLED || policy != old_policy) && !writer.exists("/.autorelabel")? {
-            writer.write("/.autorelabel", b"")?;
+        if starts_relabel && !writer.exists(RELABEL)? {
+            // As `fixfiles -F onboot` asks: the whole of each label is reset.
+            writer.write(RELABEL, b"-F\n")?;
         }
         for (property, key) in SELINUX_KEYS {
             if let Some(value) = desired.text(property) {
+                let value = if property == "mode" && is_held_back { "permissive" } else { value };
                 files::replace_lines(
                     writer,
                     CONFIG,
@@ -94,7 +102,7 @@ impl Provider for SELinux {
             }
         }
         match (live, mode) {
-            ("permissive", Some("enforcing")) => writer.write_in_place(ENFORCE, b"1"),
+            ("permissive", Some("enforcing")) if !is_held_back => writer.write_in_place(ENFORCE, b"1"),
             ("enforcing", Some("permissive")) => writer.write_in_place(ENFORCE, b"0"),
             _ => Ok(()),
         }
@@ -108,6 +116,29 @@ fn live_mode(machine: &Machine) -> Result<&'static str> {
         None if machine.exists("/sys/fs")? => Ok(DISABLED),
         None => Err(Error::new("/sys is not mounted")),
     }
+}
+
+/// Whether enforcing must wait for a boot that labels the files. Without labels, init itself can be denied.
+fn awaits_labels(machine: &Machine, live: &str) -> Result<bool> {
+    Ok(live == DISABLED || (machine.exists(RELABEL)? && configured(machine, "SELINUX")? != "enforcing"))
+}
+
+fn check_boots_permissive(machine: &Machine, mode: Option<&str>) -> Result<()> {
+    let remedy = if kernel_argument(machine, &["enforcing=1"])?.is_some() {
+        "remove the kernel argument enforcing=1"
+    } else if mode.is_none() && configured(machine, "SELINUX")? == "enforcing" {
+        "give `mode` too, so that one boot can be permissive"
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(format!(
+        "the machine might not boot if it enforces before files are relabelled; {remedy}"
+    )))
+}
+
+fn kernel_argument(machine: &Machine, among: &[&str]) -> Result<Option<String>> {
+    let arguments = machine.read_text("/proc/cmdline")?.unwrap_or_default();
+    Ok(arguments.split_whitespace().find(|argument| among.contains(argument)).map(Into::into))
 }
 
 fn value_of<'a>(line: &'a str, key: &str) -> Option<&'a str> {
@@ -127,9 +158,14 @@ fn configured(machine: &Machine, key: &str) -> Result<String> {
 }
 
 fn test_mode(machine: &Machine, live: &str, wanted: &str, findings: &mut Findings) -> Result<()> {
-    findings.compare(CONFIG, "mode", &*configured(machine, "SELINUX")?, wanted);
+    let is_held_back = wanted == "enforcing" && awaits_labels(machine, live)?;
+    let at_boot = if is_held_back { "permissive" } else { wanted };
+    findings.compare(CONFIG, "mode", &*configured(machine, "SELINUX")?, at_boot);
     let phrase = comparison("SELinux", "the live mode", live == wanted, live, wanted);
-    if live != wanted && [live, wanted].contains(&DISABLED) {
+    if is_held_back {
+        let plan = "a reboot is needed, in permissive mode, to relabel files before SELinux can enforce";
+        findings.unfixable("reboot", format!("SELinux: the live mode is {live}; {plan}"));
+    } else if live != wanted && [live, wanted].contains(&DISABLED) {
         findings.unfixable("reboot", format!("{phrase}; a reboot is needed"));
     } else {
         findings.plain("live", live == wanted, phrase);
@@ -139,8 +175,7 @@ fn test_mode(machine: &Machine, live: &str, wanted: &str, findings: &mut Finding
         "permissive" => &["selinux=0", "enforcing=1"],
         _ => &[],
     };
-    let arguments = machine.read_text("/proc/cmdline")?.unwrap_or_default();
-    if let Some(argument) = arguments.split_whitespace().find(|argument| overriding.contains(argument)) {
+    if let Some(argument) = kernel_argument(machine, overriding)? {
         findings.unfixable("boot", format!("the kernel argument {argument} overrides {CONFIG} at boot"));
     }
     Ok(())
@@ -149,7 +184,7 @@ fn test_mode(machine: &Machine, live: &str, wanted: &str, findings: &mut Finding
 fn test_policy(machine: &Machine, live: &str, wanted: &str, findings: &mut Findings) -> Result<()> {
     findings.compare(CONFIG, "policy", &*configured(machine, "SELINUXTYPE")?, wanted);
     // The kernel does not know its policy's name, but the request to relabel lasts until the boot that loads it.
-    if live != DISABLED && machine.exists("/.autorelabel")? {
+    if live != DISABLED && machine.exists(RELABEL)? {
         findings.unfixable("reboot", "files are waiting to be relabelled, so a reboot is needed");
     }
     Ok(())
