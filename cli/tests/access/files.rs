@@ -26,6 +26,14 @@ fn repeated_keys_are_kept_or_merged_as_the_resource_says() {
 }
 
 #[test]
+fn max_mode_keeps_the_sticky_bit() {
+    let project = case(r#"Permissions it { path = "$DIR/shared", max_mode = "0770" }"#);
+    project.sh("mkdir -m 1777 shared");
+    project.report("apply").has("it=corrected");
+    assert_eq!(project.sh("stat -c %a shared"), "1770\n");
+}
+
+#[test]
 fn a_setting_keeps_the_mode_and_shows_no_secret() {
     let project = case(
         r#"Setting it { path = "$DIR/a", format = "space", key = "bindpw", value = secret.file("$DIR/pw") }"#,

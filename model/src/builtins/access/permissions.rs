@@ -5,12 +5,15 @@ use crate::builtins::{Builtin, common};
 use crate::claims::{Claim, KIND, Object, Want};
 use crate::{Problem, Properties, Property, Type, Value, scalars};
 
+/// Without it, users can remove each other's files from a shared folder, so `max_mode` never clears it.
+pub const STICKY: u32 = 0o1000;
+
 pub(super) fn declaration() -> Builtin {
     let names = |name, doc| Property::optional(name, Type::set(Type::String), doc);
     Builtin {
         details: "It changes owners and modes only, and never makes or removes anything. `max_mode` passes any \
             mode without other bits, and Set clears just those: 0644 under a `max_mode` of 0640 becomes 0640, \
-            and 0400 stays.\n\n\
+            and 0400 stays. The sticky bit always stays too, since it only restricts.\n\n\
             `*`, `?` and `[…]` match within one name, hidden names too; write `[*]` for a literal star. A link \
             that `path` names outright is followed. Links that a wildcard or `recursive` finds are passed over, \
             and `recursive` stays on one filesystem. A folder that cannot be read makes it unknown.",
@@ -90,7 +93,7 @@ fn claims(properties: &Properties) -> Option<Vec<Claim<'_>>> {
     let mut claims: Vec<_> = object.exact(properties, "mode").into_iter().collect();
     if let Some(most) = properties.mode("max_mode") {
         let bits = |mode: &Value| scalars::mode(mode.as_str()?).ok();
-        let want = Want::meets(move |mode| bits(mode).is_some_and(|bits| bits & !most == 0));
+        let want = Want::meets(move |mode| bits(mode).is_some_and(|bits| bits & !(most | STICKY) == 0));
         claims.push(object.claim("max_mode", "mode", want));
     }
     for (name, others) in [("owner", "also_owners"), ("group", "also_groups")] {

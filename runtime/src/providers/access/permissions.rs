@@ -1,7 +1,7 @@
 //! `Permissions`.
 
 use dscc_model::builtins::access::items;
-use dscc_model::builtins::access::permissions::is_pattern;
+use dscc_model::builtins::access::permissions::{STICKY, is_pattern};
 use dscc_model::{scalars, text};
 use glob::{MatchOptions, Pattern};
 
@@ -97,7 +97,7 @@ impl<'a> Wanted<'a> {
     }
 
     fn mode_for(&self, actual: u32) -> u32 {
-        self.mode.unwrap_or(actual & self.max_mode.unwrap_or(u32::MAX))
+        self.mode.unwrap_or(actual & (self.max_mode.unwrap_or(u32::MAX) | STICKY))
     }
 
     /// Whether the owner, the group and the mode pass.
