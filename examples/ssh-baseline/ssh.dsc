@@ -1,5 +1,5 @@
 // Components for the OpenSSH server. Import this file, and use `Baseline` with or without `Strict`.
-// Every rule judges the setting that is in effect, and passes on a machine that has no sshd.
+// Every rule judges the setting that is in effect, and all but the warning's text pass on a machine that has no sshd.
 
 /// Safe settings that keep password and key logins working.
 component Baseline {

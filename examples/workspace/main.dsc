@@ -47,8 +47,9 @@ configuration Workspace {
   software.Packages packages { depends_on = [sources] }
   software.Applications applications { rstudio = rstudio, depends_on = [packages] }
   software.Mirrors mirrors { host = hosts.repository, depends_on = [packages] }
-  storage.Mounts mounts { accounts = accounts, depends_on = [packages] }
   login.Logins logins { ldap = ldap, depends_on = [packages] }
+  // After the logins, so that passwords work before the share on /home hides local SSH keys.
+  storage.Mounts mounts { accounts = accounts, depends_on = [packages] }
   antivirus.ClamAV clamav { mirror = hosts.clamav_mirror, watched = storage.user_data, depends_on = [packages, mounts] }
   desktop.Desktop xfce { gitea = hosts.gitea, hedgedoc = hosts.hedgedoc, depends_on = [packages] }
   desktop.Remote remote { restart = restart_xrdp, depends_on = [packages] }

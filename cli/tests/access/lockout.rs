@@ -54,6 +54,21 @@ fn every_way_to_shut_the_last_administrator_out_is_refused() {
 }
 
 #[test]
+fn a_mount_may_not_hide_the_last_administrators_key() {
+    inside(|| {
+        add_administrator("ops");
+        let mount = |path| format!(r#"Mount it {{ path = "{path}", source = "tmpfs", fstype = "tmpfs" }}"#);
+        refused(&mount("/home"), LOCKOUT).says("would hide what is in /home");
+        converge(&mount("/home/op"));
+        sh("install -D -m 644 /home/ops/.ssh/authorized_keys /etc/ssh/keys/ops");
+        converge(&sshd("AuthorizedKeysFile", ".ssh/authorized_keys /etc/ssh/keys/%u"));
+        converge(&mount("/home"));
+        sh("/usr/sbin/sshd; until [ -s /run/sshd.pid ]; do sleep 0.05; done");
+        assert_eq!(log_in("ops", 22), "root");
+    });
+}
+
+#[test]
 fn passwords_go_off_only_once_an_administrator_has_a_key() {
     inside(|| {
         sh("useradd -m -G sudo ops; echo ops:horse-battery-7 | chpasswd");

@@ -14,7 +14,8 @@ pub(super) fn mount() -> Builtin {
             `nfsvers=3` is `vers=3` and `size=1G` is `size=1048576k`. Those that the kernel never shows, such as \
             `_netdev`, or that it negotiates, such as `rsize`, are judged in fstab alone.\n\n\
             With `source`, the filesystem is mounted first and written to fstab only once that has worked, so a \
-            mistake cannot stop the next boot. As with any mount, it hides what the folder held. A network \
+            mistake cannot stop the next boot. As with any mount, it hides what the folder held, so it \
+            is refused if the last administrator needs a key there to log in. A network \
             filesystem is tried again until `timeout`. Without `source`, only the options of what is already \
             there are managed.\n\n\
             Nothing is unmounted unless `state` is `\"absent\"`, and never by force. When the live options are \

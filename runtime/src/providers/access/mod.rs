@@ -12,7 +12,7 @@ mod user;
 mod view;
 
 use dscc_model::text;
-pub(crate) use guards::guard;
+pub(crate) use guards::{guard, guard_mount};
 
 use crate::{Desired, Findings, Provider};
 

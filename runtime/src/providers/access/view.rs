@@ -12,15 +12,28 @@ pub(super) struct View<'a> {
     pub machine: &'a Machine,
     /// A path, with its new bytes unless it is removed.
     change: Option<(&'a str, Option<&'a [u8]>)>,
+    /// A folder that a mount covers, which is taken to be empty.
+    covered: Option<&'a str>,
 }
 
 impl<'a> View<'a> {
     pub fn current(machine: &'a Machine) -> Self {
-        Self { machine, change: None }
+        Self { machine, change: None, covered: None }
     }
 
     pub fn after(machine: &'a Machine, path: &'a str, content: Option<&'a [u8]>) -> Self {
-        Self { machine, change: Some((path, content)) }
+        Self { machine, change: Some((path, content)), covered: None }
+    }
+
+    pub fn covering(machine: &'a Machine, folder: &'a str) -> Self {
+        Self { machine, change: None, covered: Some(folder) }
+    }
+
+    fn hides(&self, path: &str) -> bool {
+        self.covered.is_some_and(|folder| {
+            let is_inside = |path: &str| path.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'));
+            is_inside(path) || self.machine.real_path(path).is_ok_and(|real| is_inside(&real))
+        })
     }
 
     /// Whether `path` is the changed file, or leads to it.
@@ -31,6 +44,9 @@ impl<'a> View<'a> {
     }
 
     pub fn lines(&self, path: &str) -> Result<Option<Rc<Lines>>> {
+        if self.hides(path) {
+            return Ok(None);
+        }
         let Some((_, content)) = self.change.filter(|_| self.changes(path)) else {
             return self.machine.lines(path);
         };

@@ -46,6 +46,15 @@ pub(super) fn keep_an_administrator(writer: &Writer, change: impl FnOnce(&mut Ac
     refuse_lockout(writer, View::current(writer), change)
 }
 
+/// Refuses a mount on `folder` that would hide what the last administrator logs in with.
+pub(crate) fn guard_mount(writer: &Writer, folder: &str) -> Result<()> {
+    if !writer.is_root() {
+        return Ok(());
+    }
+    refuse_lockout(writer, View::covering(writer, &writer.real_path(folder)?), |_| {})
+        .map_err(|error| error.context(format!("the mount would hide what is in {folder}")))
+}
+
 fn refuse_lockout(writer: &Writer, after: View, change: impl FnOnce(&mut Accounts)) -> Result<()> {
     if writer.exists(OVERRIDE)? {
         return Ok(());

@@ -12,6 +12,7 @@ use dscc_model::builtins::system::mount_options::{MountOption, OptionSet};
 use self::live::LiveMount;
 use self::wanted::{Wanted, is_in_memory, is_remote, is_same_type, resolve};
 use super::{duration, files, passes_when_missing, retry, systemd};
+use crate::providers::access::guard_mount;
 use crate::writer::Attributes;
 use crate::{Desired, Error, Findings, Machine, Output, Program, Provider, Result, Writer};
 
@@ -95,6 +96,9 @@ impl Provider for Mount {
         if saved.is_empty() && needs_entry(&wanted, live.as_ref()) {
             edits.extend(new_entry(&wanted, live.as_ref()).map(|entry| (None, Some(entry))));
         }
+        if covers_folder(writer, &wanted, live.as_ref())? {
+            guard_mount(writer, wanted.path)?;
+        }
         match &live {
             None if wanted.source.is_some() && !wanted.requires("noauto") => {
                 let entry = match saved.first() {
@@ -117,6 +121,15 @@ impl Provider for Mount {
         }
         save(writer, edits)
     }
+}
+
+/// Whether other files take the place of the folder's present ones, now or at the next boot.
+fn covers_folder(machine: &Machine, wanted: &Wanted, live: Option<&LiveMount>) -> Result<bool> {
+    Ok(match (wanted.source, live) {
+        (None, _) => false,
+        (Some((source, _)), None) => source != wanted.path && !wanted.requires("noauto"),
+        (_, Some(live)) => live.fstype != "autofs" && !wanted.is_source_of(machine, live)?,
+    })
 }
 
 fn saved_entries(
