@@ -1,6 +1,6 @@
 //! Existing PowerShell DSC modules and their resources, and what of them the agent cannot run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -138,6 +138,10 @@ impl ResourceType {
             Value::Map(fields) if mof_type.is_some() => {
                 fields.iter().find_map(|(name, field)| self.value_problem(&format!("{path}.{name}"), field))
             }
+            Value::Map(pairs) if pairs.keys().map(|key| key.to_lowercase()).collect::<BTreeSet<_>>().len() < pairs.len() => Some(
+                Problem::whole(format!("two keys of `{path}` differ only in letter case"))
+                    .with_help("a PowerShell hashtable ignores letter case, so it would take them for one"),
+            ),
             Value::Map(pairs) if !pairs.is_empty() => pairs.iter().find_map(|(key, value)| {
                 self.value_problem(path, &key.as_str().into()).or_else(|| self.value_problem(path, value))
             }),

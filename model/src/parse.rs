@@ -19,6 +19,12 @@ impl Type {
             Self::Literal(only) if only.to_text() == text => Ok(only.clone()),
             Self::Optional(_) if text == "null" => Ok(Value::Null),
             Self::Optional(inner) => inner.parse(text),
+            // A umask or a mode would lose its zero, and with it its meaning, as a number.
+            Self::Union(members)
+                if members.contains(&Self::String) && matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]) =>
+            {
+                Ok(text.into())
+            }
             Self::Union(members) => {
                 // Any text is a string, so the members that can refuse it go first.
                 let (loose, strict): (Vec<_>, Vec<_>) =

@@ -12,6 +12,7 @@ const SCHEMA: &str = r#"[ClassVersion("1.0.0")] class T_Rule { [Key] String Name
   [Write] String Members[];
   [Write, EmbeddedInstance("T_Rule")] String Rules[];
   [Write, EmbeddedInstance("MSFT_Credential")] String Login;
+  [Write, EmbeddedInstance("MSFT_KeyValuePair")] String Tags[];
   [Read] String Status;
 };"#;
 
@@ -56,6 +57,7 @@ fn refusals() {
         ("t.Thing a { Name = \"a\", Login = \"x\" }", "E0707", "credential"),
         ("t.Thing a { Name = \"a\", Members = [] }", "E0707", "unmanaged"),
         ("t.Thing a { Name = \"a\", Level = 1 }\nt.Thing b { Name = \"A\", Level = 2 }", "E0705", "Level"),
+        ("t.Thing a { Name = \"a\", Tags = { k = \"1\", K = \"2\" } }", "E0707", "letter case"),
         ("t.Thign a {}", "E0301", "did you mean `Thing`"),
         ("t.Both a {}", "E0707", "composite"),
     ] {

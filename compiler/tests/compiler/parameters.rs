@@ -46,6 +46,14 @@ fn every_way_of_giving_a_value_agrees() {
 }
 
 #[test]
+fn a_leading_zero_survives_where_text_is_allowed() {
+    let project = linux("param mask: int | string", "File f { path = \"/f\", content = json(mask) }");
+    for (given, json) in [("027", "\"027\""), ("27", "27"), ("0", "0")] {
+        assert_eq!(project.clone().param("mask", given).value("f", "content"), json.into());
+    }
+}
+
+#[test]
 fn the_last_value_wins() {
     assert_eq!(
         from_file("count = 99\nenv = prod").param("count", "2").value("f", "content"),
