@@ -1,7 +1,6 @@
 //! The one run loop: Test, Set only on drift, Test again.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs::File;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use dscc_model::{Configuration, ContentChange, Reason, Report, Resource, ResourceReport, Status, Value};
@@ -61,7 +60,6 @@ pub struct Session<'a> {
     native: Native<'a>,
     powershell: Option<&'a mut dyn PowerShell>,
     store: Store,
-    lock: Option<File>,
     /// How many Sets have been tried.
     sets: usize,
     /// The last Set of each resource that it left wanting, by id. A caller that may not live for a whole run
@@ -73,7 +71,7 @@ impl<'a> Session<'a> {
     pub fn new(configuration: &'a Configuration, options: Options<'a>) -> Self {
         let Options { store, parameters, wants_diffs, powershell } = options;
         let native = Native::new(configuration, store.clone(), parameters, wants_diffs);
-        Self { configuration, native, powershell, store, lock: None, sets: 0, setbacks: BTreeMap::new() }
+        Self { configuration, native, powershell, store, sets: 0, setbacks: BTreeMap::new() }
     }
 
     /// Tests every resource, and changes nothing.
@@ -152,11 +150,9 @@ impl<'a> Session<'a> {
     }
 
     fn locked<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Result<T> {
-        self.lock = Some(self.store.lock()?);
+        let _lock = self.store.lock()?;
         self.native.forget_reads();
-        let result = work(self);
-        self.lock = None;
-        Ok(result)
+        Ok(work(self))
     }
 
     fn probe(&mut self, index: usize) -> Verdict {
@@ -290,8 +286,12 @@ impl<'a> Session<'a> {
         }
         let mut last = self.audit().resources;
         for ((index, before), after) in self.own().into_iter().zip(&reports).zip(&mut last) {
-            if before.status.passes() && after.status == Status::Drifted && self.probe(index).is_fixable {
-                let (resource, verdict) = (self.resource(index), self.probe(index));
+            if before.status.passes()
+                && after.status == Status::Drifted
+                && let verdict = self.probe(index)
+                && verdict.is_fixable
+            {
+                let resource = self.resource(index);
                 *after =
                     still_drifted(resource, verdict, "another resource keeps undoing it").report(resource);
                 self.setbacks.insert(resource.id.clone(), after.clone());

@@ -136,12 +136,6 @@ fn copy_extended_attributes(old: &File, new: &File) -> rustix::io::Result<()> {
 }
 
 impl Writer<'_> {
-    /// Changes what is at `path`, through links, as far as it differs.
-    pub fn set_attributes(&self, path: &str, attributes: Attributes) -> Result<()> {
-        let (place, _) = self.existing(path)?.ok_or_else(|| Error::io("change", path, Errno::NOENT))?;
-        self.set_attributes_at(&place, attributes)
-    }
-
     /// Changes the thing itself, even if it is a link.
     pub(crate) fn set_attributes_at(&self, place: &Place, attributes: Attributes) -> Result<()> {
         let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
