@@ -1,2 +1,2 @@
 # shellcheck shell=bash
-cargo fmt --manifest-path fuzz/Cargo.toml --check
+cargo fmt --manifest-path testing/fuzz/Cargo.toml --check

@@ -2,7 +2,7 @@
 # The dashboard's script, its browser test, and the validator of the fake Azure.
 copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
-cp cli/src/fleet/dashboard/dashboard.js cli/tests/fleet/dashboard.cjs fake-azure/validate.cjs "$copy"
+cp cli/src/fleet/dashboard/dashboard.js cli/tests/fleet/dashboard.cjs testing/fake-azure/validate.cjs "$copy"
 cd "$copy" || exit
 ln -s "${DSCC_TOOLS:-$HOME/.cache/dscc/tools}/browser/node_modules" .
 cat >eslint.config.mjs <<'CONFIG'

@@ -7,7 +7,7 @@ use dscc_model::builtins::system::{audit_rule, fstab, kernel};
 use dscc_model::edits::Lines;
 
 // The runtime keeps this to itself, and it needs nothing else from there.
-#[path = "../../runtime/src/providers/system/stanzas.rs"]
+#[path = "../../../runtime/src/providers/system/stanzas.rs"]
 mod stanzas;
 
 pub fn all(input: &[u8]) {

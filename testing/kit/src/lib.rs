@@ -16,7 +16,7 @@ pub use tools::{cannot_run, reference, tool, tools_dir};
 
 /// The root of the checkout.
 pub fn workspace() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("testkit lives inside the workspace")
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("the kit lives inside the workspace")
 }
 
 /// The folder of one of the projects under `examples/`.

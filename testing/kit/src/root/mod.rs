@@ -52,7 +52,7 @@ impl Root {
         }
         let scratch = TempDir::new().expect("a temporary folder");
         let mut keeper = Command::new("bash")
-            .arg(workspace().join("testkit/src/root/start.sh"))
+            .arg(workspace().join("testing/kit/src/root/start.sh"))
             .args([&base, scratch.path(), Path::new(mode)])
             .args(shared_folders())
             .env("DROPPED", DROPPED)
