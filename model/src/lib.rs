@@ -25,6 +25,7 @@ mod report;
 mod script;
 mod size;
 mod sources;
+mod touched;
 mod types;
 mod value;
 
