@@ -59,7 +59,7 @@ impl<'a> Calls<'a> {
             (Role::Resource(index), Verb::Test) => self.session.test_afresh(index).into(),
             (Role::Resource(index), Verb::Get) => self.session.test(index).into(),
             (Role::Verify, Verb::Set) => self.session.settle().map_or_else(unknown, summary),
-            (Role::Verify, _) => summary(self.session.audit()),
+            (Role::Verify | Role::Parameters | Role::Row(_), _) => summary(self.session.audit()),
         };
         self.save(parameters)?;
         match (role, request.verb) {
@@ -79,7 +79,7 @@ impl<'a> Calls<'a> {
         let position = match role {
             Role::Parameter(index) => index,
             Role::Resource(index) => parameter_count + index,
-            Role::Verify => usize::MAX,
+            Role::Verify | Role::Parameters | Role::Row(_) => usize::MAX,
         };
         let is_new_pass = self.last.replace((position, verb)).is_some_and(|last| (position, verb) <= last);
         if is_new_pass {

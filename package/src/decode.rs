@@ -26,8 +26,21 @@ pub enum Role {
     Parameter(usize),
     /// A position in [`Configuration::resources`].
     Resource(usize),
-    /// The last instance, which tests everything again.
+    /// The one instance that carries all the parameters of an engine package.
+    Parameters,
+    /// A position among the rows of an engine package.
+    Row(usize),
+    /// The last instance, which judges the whole configuration.
     Verify,
+}
+
+/// What the portal lists for some rules of an engine package.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Row {
+    /// Its `ResourceID` is `[DsccRules]` and this.
+    pub key: String,
+    /// Positions in [`Configuration::resources`], in order.
+    pub rules: Vec<usize>,
 }
 
 impl Contents {

@@ -7,6 +7,7 @@
 //! - Without the `archive` feature, this is just what the engine needs: [`read_unpacked`].
 
 pub mod mof;
+pub mod results;
 
 mod decode;
 mod embedded;
@@ -17,7 +18,7 @@ mod place;
 mod read_error;
 mod unpacked;
 
-pub use decode::{Contents, Role};
+pub use decode::{Contents, Role, Row};
 pub use layout::UNBOUND;
 pub use place::Place;
 pub use read_error::ReadError;

@@ -10,7 +10,7 @@ use crate::archive::{Archive, Packer};
 use crate::index::Index;
 use crate::layout::{INDEX_FILE, VERIFY_CLASS, split_resource_id};
 use crate::powershell::{ENGINE_FILE, in_module};
-use crate::{Contents, Engine, Entry, ReadError, Role, ZipError, decode, modules, read_foreign};
+use crate::{Contents, Engine, Entry, ReadError, Role, Row, ZipError, decode, modules, read_foreign};
 
 /// The endings of the root files that signing adds.
 const SIGNATURE_FILES: [&str; 3] = [".asc", ".cat", ".sha256sums"];
@@ -34,6 +34,7 @@ struct Meaning {
     targets: Vec<ParameterTarget>,
     /// By key, in lower case.
     roles: HashMap<String, Role>,
+    rows: Vec<Row>,
     can_set: bool,
     is_foreign: bool,
     platform_is_guess: bool,
@@ -48,7 +49,15 @@ impl Meaning {
         can_set: bool,
     ) -> Meaning {
         let roles = roles.into_iter().map(|(key, role)| (key.to_ascii_lowercase(), role)).collect();
-        Meaning { configuration, targets, roles, can_set, is_foreign: false, platform_is_guess: false }
+        Meaning {
+            configuration,
+            targets,
+            roles,
+            rows: Vec::new(),
+            can_set,
+            is_foreign: false,
+            platform_is_guess: false,
+        }
     }
 }
 
@@ -131,6 +140,7 @@ impl Package {
                 configuration,
                 targets: Vec::new(),
                 roles: HashMap::new(),
+                rows: Vec::new(),
                 can_set,
                 is_foreign: true,
                 platform_is_guess,
@@ -205,6 +215,17 @@ impl Package {
     pub fn verify_id(&self) -> Option<String> {
         let (key, _) = self.meaning.roles.iter().find(|(_, role)| **role == Role::Verify)?;
         Some(format!("[{VERIFY_CLASS}]{key}"))
+    }
+
+    /// Tells this configuration from any other, in [`crate::results`] and in the last instance's name.
+    pub fn digest(&self) -> Option<&str> {
+        let (key, _) = self.meaning.roles.iter().find(|(_, role)| **role == Role::Verify)?;
+        key.rsplit('-').next()
+    }
+
+    /// Empty unless its reports carry [`crate::results`]. Other packages have an instance for each resource.
+    pub fn rows(&self) -> &[Row] {
+        &self.meaning.rows
     }
 
     /// Whether another tool made it.

@@ -8,5 +8,6 @@ mod foreign;
 mod modules;
 mod mof;
 mod refusals;
+mod results;
 mod round_trip;
 mod samples;

@@ -202,7 +202,7 @@ impl Reader {
                     Some(Role::Parameter(position)) => {
                         format!("param {}", configuration.parameters[position].name)
                     }
-                    Some(Role::Verify) | None => id.to_owned(),
+                    Some(Role::Parameters | Role::Row(_) | Role::Verify) | None => id.to_owned(),
                 };
                 self.add_rule(&name, resource, &mut guest.findings);
             }
