@@ -4,6 +4,7 @@
 mod authoring;
 mod build;
 mod deploy;
+mod disk;
 mod engine;
 mod fleet;
 mod import;

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use dscc_compiler::{Code, Compilation, Disk, Given, Options, Purpose};
+use dscc_compiler::{Code, Compilation, Given, Options, Purpose};
 use dscc_emitters::{Desired, ErrorClass, Owner};
 use dscc_model::Project;
 use dscc_package::Package;
 
+use crate::disk::Disk;
 use crate::{engine, output, signing};
 
 pub const ENTRY: &str = "main.dsc";

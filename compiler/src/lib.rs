@@ -3,12 +3,15 @@
 //! `imports` reads the sources, `check` resolves names and types into the typed form of `program`, and `expand`
 //! runs that form: it folds what is known, unrolls loops and components, and orders the resources.
 //!
-//! - Files arrive through a [`Loader`]. Only [`Disk`] does IO.
+//! - Files arrive through a [`Loader`]. Nothing here does IO.
 //! - Every line is type-checked once, whether or not a build reaches it.
 //! - Every phase runs despite errors. What has one stays silent from then on, so each is reported once.
 //! - Values are computed only by the model's evaluator, which also finishes them on the machine.
 //! - Recursion follows only the syntax tree and types, whose depths are bounded. [`limits`] bounds the rest.
 
+#![deny(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
+
+pub mod library;
 pub mod limits;
 
 mod check;
@@ -35,7 +38,7 @@ pub use diagnostic::{Code, Diagnostic, Fix, Label, Severity};
 use dscc_model::{Parameter, Project, Site, Value};
 use dscc_package::modules::Definition;
 pub use index::{Index, Symbol, SymbolId, SymbolKind};
-pub use loader::{Disk, Entry, EntryKind, Loader, Memory};
+pub use loader::{Entry, EntryKind, Loader, Memory};
 pub use options::{Given, Options, Purpose};
 use parameters::Arguments;
 use session::Session;

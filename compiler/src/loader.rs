@@ -1,11 +1,8 @@
-//! How files reach the compiler, and two ways to supply them.
+//! How files reach the compiler.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Component, Path, PathBuf};
-
-use crate::limits;
 
 pub trait Loader {
     /// A file's exact bytes.
@@ -27,44 +24,6 @@ pub enum EntryKind {
     Folder,
     /// A link, a device or the like.
     Other,
-}
-
-/// The real file system.
-pub struct Disk;
-
-impl Loader for Disk {
-    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        let too_large = || {
-            let limit = limits::FILE_BYTES >> 20;
-            io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than the limit of {limit} MiB"))
-        };
-        let file = fs::File::open(path)?;
-        let size = file.metadata()?.len();
-        if size > limits::FILE_BYTES as u64 {
-            return Err(too_large());
-        }
-        let mut bytes = Vec::with_capacity(size as usize);
-        // A pipe or a device has no size to go by.
-        file.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-        if bytes.len() > limits::FILE_BYTES { Err(too_large()) } else { Ok(bytes) }
-    }
-
-    fn list(&self, folder: &Path) -> io::Result<Vec<Entry>> {
-        let entry = |entry: io::Result<fs::DirEntry>| {
-            let entry = entry?;
-            let name = entry.file_name().into_string();
-            let name = name.map_err(|name| io::Error::other(format!("the name {name:?} is not UTF-8")))?;
-            let kind = match entry.file_type()? {
-                kind if kind.is_file() => EntryKind::File,
-                kind if kind.is_dir() => EntryKind::Folder,
-                _ => EntryKind::Other,
-            };
-            Ok(Entry { name, kind })
-        };
-        fs::read_dir(if folder.as_os_str().is_empty() { Path::new(".") } else { folder })?
-            .map(entry)
-            .collect()
-    }
 }
 
 /// Files held in memory, by path.

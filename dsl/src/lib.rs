@@ -5,6 +5,8 @@
 //! - Spans index the text as given. A BOM and the kind of line end change spans and nothing else.
 //! - No tree is deeper than [`MAX_DEPTH`], so it can be walked by recursion.
 
+#![deny(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
+
 mod error;
 mod format;
 mod lines;

@@ -3,9 +3,7 @@
 use std::collections::HashMap;
 
 use dscc_model::azure::Scope;
-use dscc_model::{
-    Claimant, Evaluator, Expr, Late, LateScope, NothingLate, Resource, Source, Value, conflicts,
-};
+use dscc_model::{Claimant, Evaluator, Late, NothingLate, Resource, Source, Value, conflicts};
 
 use crate::error::in_assignment;
 use crate::{Binding, Desired, Error, ErrorKind};
@@ -61,47 +59,15 @@ fn disagreement(first: &Binding, second: &Binding) -> Option<Disagreement> {
 
 /// The package's resources, with all that the assignment's parameters decide filled in.
 fn resources(binding: &Binding) -> Vec<Resource> {
+    let assigned = Assigned(&binding.typed_parameters);
     let mut decided = Vec::new();
     for resource in &binding.package.configuration().resources {
-        let mut instances = vec![(Vec::new(), Vec::new())];
-        for scope in &resource.scopes {
-            instances = instances.into_iter().flat_map(|instance| enter(scope, instance, binding)).collect();
-        }
-        for (variables, scopes) in instances {
-            let mut instance = Resource { scopes, ..resource.clone() };
-            for (name, expr) in resource.properties.iter().filter(|(_, expr)| expr.as_value().is_none()) {
-                let property = resource.kind.property(name).filter(|property| !property.is_condition);
-                let value = property.and_then(|it| it.ty.conform(&evaluate(expr, &variables, binding)?).ok());
-                value.into_iter().for_each(|value| instance.properties.insert(name, value));
-            }
-            decided.push(instance);
+        for item in resource.finish(&mut Evaluator::new(&assigned)) {
+            let scopes = item.undecided().cloned().collect();
+            decided.push(Resource { scopes, properties: item.properties.into_owned(), ..resource.clone() });
         }
     }
     decided
-}
-
-/// The loop variables of one instance, and the scopes around it that only a machine can decide.
-type Instance = (Vec<(String, Value)>, Vec<LateScope>);
-
-fn enter(scope: &LateScope, (variables, mut undecided): Instance, binding: &Binding) -> Vec<Instance> {
-    let (LateScope::If(expr) | LateScope::For { items: expr, .. }) = scope;
-    match (scope, evaluate(expr, &variables, binding)) {
-        (LateScope::If(_), Some(Value::Bool(holds))) => {
-            holds.then_some((variables, undecided)).into_iter().collect()
-        }
-        (LateScope::For { variable, .. }, Some(Value::List(items))) => {
-            let with = |item: &Value| [&variables[..], &[(variable.clone(), item.clone())]].concat();
-            items.iter().map(|item| (with(item), undecided.clone())).collect()
-        }
-        _ => {
-            undecided.push(scope.clone());
-            vec![(variables, undecided)]
-        }
-    }
-}
-
-fn evaluate(expr: &Expr, variables: &[(String, Value)], binding: &Binding) -> Option<Value> {
-    Evaluator::with_variables(&Assigned(&binding.typed_parameters), variables.to_vec()).evaluate(expr).ok()
 }
 
 struct Assigned<'a>(&'a [(String, Value)]);

@@ -6,6 +6,8 @@
 //! - Users' text reaches a policy rule only through the `expression` module, so it stays text.
 //! - What Azure would refuse is an [`Error`] with a site in the source.
 
+#![deny(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
+
 mod assignment;
 mod binding;
 mod clashes;

@@ -1,5 +1,6 @@
 //! A checked configuration: what one package holds.
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,6 +15,15 @@ use crate::{Builtin, Expr, Problem, Properties, Property, ScriptType, Type, Valu
 pub enum Platform {
     Linux,
     Windows,
+}
+
+impl fmt::Display for Platform {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Linux => "Linux",
+            Self::Windows => "Windows",
+        })
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

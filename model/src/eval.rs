@@ -87,20 +87,25 @@ pub struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     pub fn new(late: &'a dyn Late) -> Self {
-        Self::with_variables(late, Vec::new())
+        Self { late, variables: Vec::new(), steps: 0, has_read_secret: false }
     }
 
     /// Later variables hide earlier ones of the same name.
-    pub fn with_variables(late: &'a dyn Late, variables: Vec<(String, Value)>) -> Self {
-        Self { late, variables, steps: 0, has_read_secret: false }
+    pub fn with_variables<T>(
+        &mut self,
+        variables: &[(String, Value)],
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let outer = self.variables.len();
+        self.variables.extend_from_slice(variables);
+        let result = work(self);
+        self.variables.truncate(outer);
+        result
     }
 
     /// Whether an `accept` condition passes the machine's value.
     pub fn accepts(&mut self, condition: &Expr, actual: Value) -> Result<bool, EvalError> {
-        self.variables.push((ACTUAL.into(), actual));
-        let verdict = self.holds(condition);
-        self.variables.pop();
-        verdict
+        self.with_variables(&[(ACTUAL.into(), actual)], |evaluator| evaluator.holds(condition))
     }
 
     pub fn holds(&mut self, condition: &Expr) -> Result<bool, EvalError> {
@@ -141,11 +146,23 @@ impl<'a> Evaluator<'a> {
         self.spend(Size::of(&value)?.steps_to_make()).map(|()| value)
     }
 
-    fn read(&mut self, value: &Value) -> Result<(), EvalError> {
-        self.spend(Size::of(value)?.steps_to_read())
+    /// Counts the work of looking at all of a value, which fails if a part of it could not be read.
+    pub fn read(&mut self, value: &Value) -> Result<(), EvalError> {
+        let size = Size::of(value)?;
+        if size.has_unreadable {
+            require_readable(value)?;
+        }
+        self.spend(size.steps_to_read())
     }
 
     fn value_of(&mut self, expr: &Expr) -> Result<Value, EvalError> {
+        match self.compute(expr)? {
+            Value::Unreadable(why) => Err(unreadable(&why)),
+            value => Ok(value),
+        }
+    }
+
+    fn compute(&mut self, expr: &Expr) -> Result<Value, EvalError> {
         self.spend(1)?;
         let unavailable = |name: String, why| EvalError::Unavailable { name, why };
         match expr {
@@ -179,18 +196,6 @@ impl<'a> Evaluator<'a> {
             }
             Expr::Index(parts) => index(&self.value_of(&parts[0])?, &self.value_of(&parts[1])?),
             Expr::Field(record, name) => match self.value_of(record)? {
-                // Null would say that the file holds nothing, and so pass a search for what it must not hold.
-                Value::Map(fields)
-                    if name == "content"
-                        && matches!(**record, Expr::Read(Source::File, _))
-                        && fields.get("kind").and_then(Value::as_str) == Some("file")
-                        && !fields.contains_key(name) =>
-                {
-                    Err(unavailable(
-                        "the file's `content`".into(),
-                        "it is not UTF-8 text of up to 1 MiB".into(),
-                    ))
-                }
                 Value::Map(fields) => Ok(fields.get(name).cloned().into()),
                 other => Err(EvalError::unexpected(&other)),
             },
@@ -216,7 +221,7 @@ impl<'a> Evaluator<'a> {
         match (op, &right) {
             (BinaryOp::Add, _) => return self.made(op.apply(&left, &right)?),
             (BinaryOp::OrElse, _) | (BinaryOp::In, Value::Map(_)) | (_, Value::Null) => {}
-            _ => self.read(&right)?,
+            _ => self.read(&left).and(self.read(&right))?,
         }
         op.apply(&left, &right)
     }
@@ -227,6 +232,8 @@ impl<'a> Evaluator<'a> {
             (Function::Get | Function::Len, [Value::Map(_) | Value::List(_), ..]) => {
                 return function.apply(&arguments);
             }
+            // These only move values, so what could not be read may be among them.
+            (Function::Entries | Function::Flatten | Function::Keys | Function::Values, _) => {}
             (Function::Matches, [Value::String(text), Value::String(pattern)]) => {
                 self.spend(PATTERN_STEPS + text.len().saturating_mul(pattern.len()) / 256)?;
             }
@@ -284,6 +291,19 @@ impl<'a> Evaluator<'a> {
 
 /// What compiling a pattern counts for.
 const PATTERN_STEPS: usize = 100;
+
+fn require_readable(value: &Value) -> Result<(), EvalError> {
+    match value {
+        Value::Unreadable(why) => Err(unreadable(why)),
+        Value::List(items) => items.iter().try_for_each(require_readable),
+        Value::Map(entries) => entries.values().try_for_each(require_readable),
+        _ => Ok(()),
+    }
+}
+
+fn unreadable(why: &str) -> EvalError {
+    EvalError::Unavailable { name: "a part of a fact".into(), why: why.into() }
+}
 
 fn truth(value: &Value) -> Result<bool, EvalError> {
     value.as_bool().ok_or_else(|| EvalError::unexpected(value))

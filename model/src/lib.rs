@@ -3,6 +3,8 @@
 //! Nothing here does IO or knows source positions. A [`Value`] inside a [`Configuration`] is already in the
 //! canonical form of its [`Type`], so equal values mean the same thing.
 
+#![deny(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
+
 pub mod azure;
 pub mod builtins;
 pub mod claims;
@@ -17,6 +19,7 @@ mod conflicts;
 mod eval;
 mod expr;
 mod functions;
+mod late;
 mod operators;
 mod parse;
 mod project;
@@ -36,7 +39,8 @@ pub use configuration::{
 pub use conflicts::{Claimant, Conflict, Party, conflicts};
 pub use eval::{EvalError, Evaluator, Late, NothingLate};
 pub use expr::{ACTUAL, Expr};
-pub use functions::Function;
+pub use functions::{Function, Pattern, Signature};
+pub use late::{Gap, Item, Part, Variables};
 pub use operators::{BinaryOp, UnaryOp};
 pub use project::{Project, Released, Site};
 pub use properties::{Presence, Problem, Properties, Property};

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::time::Duration;
 
+use jiff::{SignedDuration, civil};
 use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 
@@ -92,55 +93,42 @@ pub fn literal_prefix(pattern: &str) -> &str {
 /// A calendar day in UTC.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub struct Date {
-    year: u16,
-    month: u16,
-    day: u16,
-}
+pub struct Date(civil::Date);
+
+const EPOCH: civil::Date = civil::date(1970, 1, 1);
+const DAY: SignedDuration = SignedDuration::from_hours(24);
 
 impl Date {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let is_shaped = text.len() == 10
-            && text
-                .bytes()
-                .enumerate()
-                .all(|(at, c)| if at == 4 || at == 7 { c == b'-' } else { c.is_ascii_digit() });
         let parse = || {
-            let number = |range| text.get(range).and_then(|digits: &str| digits.parse().ok());
-            let date = Self { year: number(0..4)?, month: number(5..7)?, day: number(8..10)? };
-            let exists = (1..=12).contains(&date.month)
-                && (1..=days_in(date.year, date.month)).contains(&date.day)
-                && date.year >= 1970;
-            (is_shaped && exists).then_some(date)
+            let mut parts = text.splitn(3, '-');
+            let (year, month, day) = (parts.next()?, parts.next()?, parts.next()?);
+            let date =
+                Self(civil::Date::new(year.parse().ok()?, month.parse().ok()?, day.parse().ok()?).ok()?);
+            // Writing it back rules out "2027-6-3" and "+2027-06-03".
+            (date.0 >= EPOCH && date.to_string() == text).then_some(date)
         };
         parse().ok_or_else(|| "a date is a real day written as year-month-day, such as \"2027-06-30\"".into())
     }
 
     /// Days since 1970-01-01.
-    pub fn unix_days(self) -> u64 {
-        let months = (1970..=self.year).flat_map(|year| (1..=12).map(move |month| (year, month)));
-        let before = months.take_while(|month| *month < (self.year, self.month));
-        before.map(|(year, month)| u64::from(days_in(year, month))).sum::<u64>() + u64::from(self.day) - 1
+    pub fn unix_days(self) -> i64 {
+        self.0.duration_since(EPOCH).as_secs() / DAY.as_secs()
+    }
+
+    pub fn from_unix_days(days: i64) -> Option<Self> {
+        EPOCH.checked_add(DAY.checked_mul(days.try_into().ok()?)?).ok().map(Self)
     }
 
     /// Whether the whole of this day lies before the given moment.
     pub fn has_passed(self, unix_seconds: u64) -> bool {
-        unix_seconds / 86_400 > self.unix_days()
-    }
-}
-
-fn days_in(year: u16, month: u16) -> u16 {
-    match month {
-        2 if year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400)) => 29,
-        2 => 28,
-        4 | 6 | 9 | 11 => 30,
-        _ => 31,
+        (unix_seconds / DAY.as_secs().unsigned_abs()) as i64 > self.unix_days()
     }
 }
 
 impl fmt::Display for Date {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:04}-{:02}-{:02}", self.year, self.month, self.day)
+        write!(f, "{:04}-{:02}-{:02}", self.0.year(), self.0.month(), self.0.day())
     }
 }
 

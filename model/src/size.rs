@@ -10,6 +10,8 @@ pub struct Size {
     pub bytes: usize,
     /// Zero for a scalar.
     pub depth: usize,
+    /// Whether it holds a [`Value::Unreadable`].
+    pub has_unreadable: bool,
 }
 
 impl Size {
@@ -32,6 +34,10 @@ impl Size {
                     self.bytes += key.len();
                     self.add(item, depth + 1)
                 })
+            }
+            Value::Unreadable(_) => {
+                self.has_unreadable = true;
+                Ok(())
             }
             scalar => {
                 self.bytes += scalar.as_bytes().map_or(0, <[u8]>::len);

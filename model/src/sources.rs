@@ -2,142 +2,101 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Type;
+use crate::Platform::{self, Linux};
+use crate::Type::{self, Bool, Mode, Path, String};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Source {
-    Os,
-    Arch,
-    Hostname,
-    Cpu,
-    Users,
-    Groups,
-    UidMin,
-    Mounts,
-    Packages,
-    PrivilegedPrograms,
-    File,
-    Glob,
-    SecretFile,
-    SecretKeyVault,
+/// An entry is its text, its names, the type of its argument if it has one, its type, and where it can be read.
+macro_rules! sources {
+    ($($(#[doc = $doc:literal])+ $variant:ident $name:literal $(($argument:expr))? : $result:expr, on $platforms:expr;)*) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum Source {
+            $($variant,)*
+        }
+
+        impl Source {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// As written in source, such as `fact.os`.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            pub fn doc(self) -> &'static str {
+                match self { $(Self::$variant => concat!($($doc),+).trim_ascii(),)* }
+            }
+
+            /// The type of its argument, if it is called like a function.
+            pub fn argument(self) -> Option<Type> {
+                match self { $(Self::$variant => None$(.or(Some($argument)))?,)* }
+            }
+
+            pub fn result(self) -> Type {
+                match self { $(Self::$variant => $result,)* }
+            }
+
+            pub fn platforms(self) -> &'static [Platform] {
+                match self { $(Self::$variant => &$platforms,)* }
+            }
+        }
+    };
+}
+
+sources! {
+    /// The distribution, from os-release. `family` is `debian`, `redhat`, `suse`, `azurelinux`, or else the id.
+    Os "fact.os": Type::record([("id", String), ("version", String), ("family", String), ("codename", String)]),
+        on [Linux];
+    /// The processor's architecture, such as `x86_64` or `aarch64`.
+    Arch "fact.arch": String, on [Linux];
+    /// The kernel's name for the machine.
+    Hostname "fact.hostname": String, on [Linux];
+    /// How many processors there are, their maker and model, and their feature flags.
+    Cpu "fact.cpu": Type::record([("count", Type::INT), ("vendor", String), ("model", String), ("flags", strings())]),
+        on [Linux];
+    /// The local accounts, in the order of /etc/passwd.
+    Users "fact.users": list_of([
+        ("name", String), ("uid", Type::INT), ("gid", Type::INT), ("home", String), ("shell", String),
+    ]), on [Linux];
+    /// The local groups, in the order of /etc/group.
+    Groups "fact.groups": list_of([("name", String), ("gid", Type::INT), ("members", strings())]), on [Linux];
+    /// The lowest id of a person's account: UID_MIN in login.defs.
+    UidMin "fact.uid_min": Type::INT, on [Linux];
+    /// What is mounted now.
+    Mounts "fact.mounts": list_of([("path", String), ("source", String), ("fstype", String), ("options", strings())]),
+        on [Linux];
+    /// The version of each installed package, by name.
+    Packages "fact.packages": Type::map(String), on [Linux];
+    /// Every setuid or setgid file on the local filesystems that honour those bits. It walks them all, so it is slow.
+    PrivilegedPrograms "fact.privileged_programs": strings(), on [Linux];
+    /// What is at a path, following links. Only `exists` is set when nothing is there. Using the `content` of a
+    /// file that cannot be read, or that is not UTF-8 text of up to 1 MiB, makes the resource unknown.
+    File "fact.file" (Path): Type::record([
+        ("exists", Bool),
+        ("kind", Type::optional(Type::one_of(&["file", "directory", "other"]))),
+        ("mode", Type::optional(Mode)),
+        ("owner", Type::optional(String)),
+        ("group", Type::optional(String)),
+        ("size", Type::optional(Type::INT)),
+        ("content", Type::optional(String)),
+    ]), on [Linux];
+    /// The paths that match a pattern, sorted.
+    Glob "fact.glob" (Path): strings(), on [Linux];
+    /// The exact text of a file on the machine.
+    SecretFile "secret.file" (Path): String, on [Linux];
+    /// A Key Vault secret, by its URL, read with the machine's managed identity.
+    SecretKeyVault "secret.key_vault" (String): String, on [Linux];
 }
 
 impl Source {
-    pub const ALL: [Self; 14] = [
-        Self::Os,
-        Self::Arch,
-        Self::Hostname,
-        Self::Cpu,
-        Self::Users,
-        Self::Groups,
-        Self::UidMin,
-        Self::Mounts,
-        Self::Packages,
-        Self::PrivilegedPrograms,
-        Self::File,
-        Self::Glob,
-        Self::SecretFile,
-        Self::SecretKeyVault,
-    ];
-
-    /// As written in source, such as `fact.os`.
-    pub fn name(self) -> &'static str {
-        self.wording().0
-    }
-
-    pub fn doc(self) -> &'static str {
-        self.wording().1
-    }
-
-    fn wording(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Os => (
-                "fact.os",
-                "The distribution, from os-release. `family` is `debian`, `redhat`, `suse`, `azurelinux`, or else the id.",
-            ),
-            Self::Arch => ("fact.arch", "The processor's architecture, such as `x86_64` or `aarch64`."),
-            Self::Hostname => ("fact.hostname", "The kernel's name for the machine."),
-            Self::Cpu => {
-                ("fact.cpu", "How many processors there are, their maker and model, and their feature flags.")
-            }
-            Self::Users => ("fact.users", "The local accounts, in the order of /etc/passwd."),
-            Self::Groups => ("fact.groups", "The local groups, in the order of /etc/group."),
-            Self::UidMin => ("fact.uid_min", "The lowest id of a person's account: UID_MIN in login.defs."),
-            Self::Mounts => ("fact.mounts", "What is mounted now."),
-            Self::Packages => ("fact.packages", "The version of each installed package, by name."),
-            Self::PrivilegedPrograms => (
-                "fact.privileged_programs",
-                "Every setuid or setgid file on the local filesystems that honour those bits. It walks them all, so it is slow.",
-            ),
-            Self::File => (
-                "fact.file",
-                "What is at a path, following links. Only `exists` is set when nothing is; `content` is set for text of up to 1 MiB.",
-            ),
-            Self::Glob => ("fact.glob", "The paths that match a pattern, sorted."),
-            Self::SecretFile => ("secret.file", "The exact text of a file on the machine."),
-            Self::SecretKeyVault => (
-                "secret.key_vault",
-                "A Key Vault secret, by its URL, read with the machine's managed identity.",
-            ),
-        }
-    }
-
     pub fn is_secret(self) -> bool {
         matches!(self, Self::SecretFile | Self::SecretKeyVault)
     }
+}
 
-    /// The type of its argument, if it is called like a function.
-    pub fn argument(self) -> Option<Type> {
-        match self {
-            Self::File | Self::Glob | Self::SecretFile => Some(Type::Path),
-            Self::SecretKeyVault => Some(Type::String),
-            _ => None,
-        }
-    }
+fn strings() -> Type {
+    Type::list(String)
+}
 
-    pub fn result(self) -> Type {
-        use Type::String;
-        let strings = || Type::list(String);
-        match self {
-            Self::Os => {
-                Type::record([("id", String), ("version", String), ("family", String), ("codename", String)])
-            }
-            Self::Arch | Self::Hostname | Self::SecretFile | Self::SecretKeyVault => String,
-            Self::Cpu => Type::record([
-                ("count", Type::INT),
-                ("vendor", String),
-                ("model", String),
-                ("flags", strings()),
-            ]),
-            Self::Users => Type::list(Type::record([
-                ("name", String),
-                ("uid", Type::INT),
-                ("gid", Type::INT),
-                ("home", String),
-                ("shell", String),
-            ])),
-            Self::Groups => {
-                Type::list(Type::record([("name", String), ("gid", Type::INT), ("members", strings())]))
-            }
-            Self::UidMin => Type::INT,
-            Self::Mounts => Type::list(Type::record([
-                ("path", String),
-                ("source", String),
-                ("fstype", String),
-                ("options", strings()),
-            ])),
-            Self::Packages => Type::map(String),
-            Self::PrivilegedPrograms | Self::Glob => strings(),
-            Self::File => Type::record([
-                ("exists", Type::Bool),
-                ("kind", Type::optional(Type::one_of(&["file", "directory", "other"]))),
-                ("mode", Type::optional(Type::Mode)),
-                ("owner", Type::optional(String)),
-                ("group", Type::optional(String)),
-                ("size", Type::optional(Type::INT)),
-                ("content", Type::optional(String)),
-            ]),
-        }
-    }
+fn list_of<const N: usize>(fields: [(&str, Type); N]) -> Type {
+    Type::list(Type::record(fields))
 }

@@ -123,7 +123,8 @@ impl Type {
             | (Self::Bytes, Value::Bytes(_))
             | (Self::Float, Value::Float(_))
             | (Self::Bool, Value::Bool(_))
-            | (Self::Optional(_), Value::Null) => Ok(value.clone()),
+            | (Self::Optional(_), Value::Null)
+            | (_, Value::Unreadable(_)) => Ok(value.clone()),
             (Self::Int(min, max), Value::Int(number)) if (min..=max).contains(&number) => Ok(value.clone()),
             (Self::Literal(only), _) if only == value => Ok(value.clone()),
             (Self::Mode, Value::String(text)) => match scalars::mode(text).map_err(wrong)? {

@@ -19,6 +19,10 @@ pub enum Value {
     /// Bytes that are not UTF-8; all others are a `String`. Make one with [`Value::from_bytes`].
     Bytes(#[serde(with = "as_base64")] Arc<[u8]>),
     Map(Arc<BTreeMap<String, Value>>),
+    /// A part of a fact that could not be read, with the reason. It can be passed around inside a list or a
+    /// record, and fails when it is used.
+    #[serde(skip)]
+    Unreadable(Arc<str>),
     #[serde(untagged)]
     Null,
     #[serde(untagged)]
@@ -86,6 +90,7 @@ impl Value {
             Self::Bytes(_) => "binary data",
             Self::List(_) => "a list",
             Self::Map(_) => "a map",
+            Self::Unreadable(_) => "something that could not be read",
         }
     }
 
@@ -97,7 +102,7 @@ impl Value {
     /// Plain JSON, as users write it. Binary data becomes base64.
     pub fn to_json(&self) -> serde_json::Value {
         match self {
-            Self::Null => serde_json::Value::Null,
+            Self::Null | Self::Unreadable(_) => serde_json::Value::Null,
             Self::Bool(flag) => (*flag).into(),
             Self::Int(number) => (*number).into(),
             Self::Float(number) => (*number).into(),
@@ -134,6 +139,7 @@ impl Value {
             Self::Bytes(_) => 5,
             Self::List(_) => 6,
             Self::Map(_) => 7,
+            Self::Unreadable(_) => 8,
         }
     }
 }
@@ -170,7 +176,7 @@ impl Eq for Value {}
 impl Hash for Value {
     fn hash<H: Hasher>(&self, state: &mut H) {
         match self {
-            Self::Null => {}
+            Self::Null | Self::Unreadable(_) => {}
             Self::Bool(flag) => flag.hash(state),
             Self::Int(number) => number.hash(state),
             // Adding zero makes the two zeros one.

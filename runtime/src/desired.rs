@@ -4,13 +4,9 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::ops::Deref;
 
-use dscc_model::{
-    EvalError, Evaluator, Expr, Late, LateScope, Presence, Properties, Resource, TriggerKind, Value, limits,
-};
+use dscc_model::{EvalError, Evaluator, Expr, Item, Late, Properties, Resource, TriggerKind, Variables};
 
 use crate::{Error, Result};
-
-type Variables = Vec<(String, Value)>;
 
 /// What one resource, or one item of a late `for`, wants. It dereferences to its finished properties.
 pub struct Desired<'a> {
@@ -56,95 +52,52 @@ impl<'a> Desired<'a> {
     /// Whether `accept` passes the value in effect; false when there is no `accept`.
     pub fn accepts(&self, actual: &str) -> Result<bool> {
         let Some(accept) = self.expr("accept") else { return Ok(false) };
-        match Evaluator::with_variables(self.surroundings, self.variables.clone())
-            .accepts(accept, actual.into())
+        let mut evaluator = Evaluator::new(self.surroundings);
+        match evaluator.with_variables(&self.variables, |evaluator| evaluator.accepts(accept, actual.into()))
         {
             // `int(actual)` on a word: that is not a value which the condition passes.
             Err(EvalError::Mismatch(_)) => Ok(false),
-            verdict => verdict.map_err(|cause| explain("accept", accept, &cause)),
+            verdict => verdict.map_err(|cause| explain("`accept`", &cause)),
         }
     }
 
     /// One entry for each item that the resource applies to. An error in one item hides no other.
     pub(crate) fn all(resource: &'a Resource, surroundings: &'a dyn Surroundings) -> Vec<Result<Self>> {
-        match items(resource, surroundings) {
-            Ok(items) => items.into_iter().map(|item| Self::finish(resource, surroundings, item)).collect(),
-            Err(error) => vec![Err(error)],
-        }
-    }
-
-    fn finish(
-        resource: &'a Resource,
-        surroundings: &'a dyn Surroundings,
-        variables: Variables,
-    ) -> Result<Self> {
-        let mut evaluator = Evaluator::with_variables(surroundings, variables.clone());
-        let item_name = resource.item_name.as_ref().map(|name| {
-            evaluator
-                .evaluate(name)
-                .map(|name| name.to_text())
-                .map_err(|cause| explain("its name", name, &cause))
-        });
-        let item_name = item_name.transpose()?;
-        let named =
-            |error: Error| item_name.iter().fold(error, |error, name| error.context(format!("[{name}]")));
-        let properties = finish_properties(resource, &mut evaluator).map_err(named)?;
+        let items = resource.finish(&mut Evaluator::new(surroundings));
         let is_secret = resource.exprs().any(Expr::is_secret);
-        Ok(Self { resource, triggered: None, is_secret, item_name, properties, surroundings, variables })
-    }
-}
-
-fn items(resource: &Resource, late: &dyn Late) -> Result<Vec<Variables>> {
-    let mut items = vec![Variables::new()];
-    for scope in &resource.scopes {
-        let mut inner = Vec::new();
-        for variables in items {
-            let mut evaluator = Evaluator::with_variables(late, variables.clone());
-            match scope {
-                LateScope::If(condition) => {
-                    let holds =
-                        evaluator.holds(condition).map_err(|cause| explain("its `if`", condition, &cause))?;
-                    inner.extend(holds.then_some(variables));
-                }
-                LateScope::For { variable, items } => {
-                    let list =
-                        evaluator.evaluate(items).map_err(|cause| explain("its `for`", items, &cause))?;
-                    let list = list.as_list().ok_or_else(|| Error::new("its `for` was not given a list"))?;
-                    if inner.len() + list.len() > limits::ITEMS {
-                        return Err(Error::new(format!("its `for` has more than {} items", limits::ITEMS)));
-                    }
-                    let bind = |item: &Value| [&variables[..], &[(variable.clone(), item.clone())]].concat();
-                    inner.extend(list.iter().map(bind));
-                }
+        let desired = |item: Item<'a>| match flaw(resource, &item) {
+            Some(error) => {
+                Err(item.name.iter().fold(error, |error, name| error.context(format!("[{name}]"))))
             }
-        }
-        items = inner;
+            None => {
+                let Item { name: item_name, properties, variables, .. } = item;
+                Ok(Self {
+                    resource,
+                    triggered: None,
+                    is_secret,
+                    item_name,
+                    properties,
+                    surroundings,
+                    variables,
+                })
+            }
+        };
+        items.into_iter().map(desired).collect()
     }
-    Ok(items)
 }
 
-fn finish_properties<'a>(resource: &'a Resource, evaluator: &mut Evaluator) -> Result<Cow<'a, Properties>> {
-    let mut properties = Cow::Borrowed(&resource.properties);
-    for (name, expr) in resource.properties.iter().filter(|(_, expr)| expr.as_value().is_none()) {
-        let Some(declared) = resource.kind.property(name).filter(|declared| !declared.is_condition) else {
-            continue;
-        };
-        let value = evaluator.evaluate(expr).and_then(|value| match (&value, &declared.presence) {
-            (Value::Null, Presence::Optional) => Ok(value),
-            (Value::Null, Presence::Default(default)) => Ok(default.clone()),
-            _ => Ok(declared.ty.conform(&value)?),
-        });
-        properties.to_mut().insert(name, value.map_err(|cause| explain(&format!("`{name}`"), expr, &cause))?);
+/// Why an item cannot be judged.
+fn flaw(resource: &Resource, item: &Item) -> Option<Error> {
+    if let Some(gap) = item.gaps.first() {
+        return Some(explain(gap.part, &gap.cause));
     }
-    match resource.problems(&properties).into_iter().next() {
-        None => Ok(properties),
-        Some(_) if resource.exprs().any(Expr::is_secret) && properties_hide_cause(resource, &properties) => {
-            Err(Error::new(
-                "a secret value does not fit its property; it may end in a line end, which `trim` removes",
-            ))
-        }
-        Some(problem) => Err(Error::new(problem.message)),
+    let problem = resource.problems(&item.properties).into_iter().next()?;
+    if resource.exprs().any(Expr::is_secret) && properties_hide_cause(resource, &item.properties) {
+        return Some(Error::new(
+            "a secret value does not fit its property; it may end in a line end, which `trim` removes",
+        ));
     }
+    Some(Error::new(problem.message))
 }
 
 /// Whether a broken rule is about a secret property, so that its wording might quote the secret.
@@ -153,9 +106,6 @@ fn properties_hide_cause(resource: &Resource, properties: &Properties) -> bool {
     resource.problems(properties).iter().any(|problem| problem.property.as_deref().is_none_or(is_secret))
 }
 
-fn explain(subject: &str, expr: &Expr, cause: &EvalError) -> Error {
-    if expr.is_secret() && !matches!(cause, EvalError::Unavailable { .. }) {
-        return Error::new(format!("cannot work out {subject} from its secret"));
-    }
+fn explain(subject: impl std::fmt::Display, cause: &EvalError) -> Error {
     Error::new(format!("cannot work out {subject}: {cause}"))
 }

@@ -112,13 +112,19 @@ fn file(machine: &Machine, path: &str) -> Result<Value> {
         ("group", machine.group_name(found.gid).into()),
         ("size", Value::Int(found.size as i64)),
     ];
-    if found.kind == FileKind::File && found.size <= LARGEST_CONTENT {
-        fields.extend(
-            machine
-                .read(path)?
-                .and_then(|bytes| String::from_utf8(bytes).ok())
-                .map(|text| ("content", text.into())),
-        );
+    if found.kind == FileKind::File {
+        let content = content(machine, path, found.size);
+        // Null would say that the file holds nothing, and so pass a search for what it must not hold.
+        fields.push((
+            "content",
+            content.map_or_else(|cause| Value::Unreadable(cause.to_string().into()), Value::from),
+        ));
     }
     Ok(Value::map(fields))
+}
+
+fn content(machine: &Machine, path: &str, size: u64) -> Result<String> {
+    let bytes = if size <= LARGEST_CONTENT { machine.read(path)? } else { None };
+    let text = bytes.and_then(|bytes| String::from_utf8(bytes).ok());
+    text.ok_or_else(|| Error::new(format!("the `content` of {path} is not UTF-8 text of up to 1 MiB")))
 }

@@ -5,6 +5,8 @@
 //! - One [`Session`] serves the agent and local runs. Only it and the state folder work on every host; the
 //!   providers need Linux.
 
+#![deny(clippy::disallowed_methods)]
+
 mod error;
 mod session;
 mod store;

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use dscc_compiler::{Compilation, Diagnostic, Disk, EntryKind, Loader};
+use dscc_compiler::{Compilation, Diagnostic, EntryKind, Loader};
 
+use crate::disk::Disk;
 use crate::{Exit, output};
 
 #[derive(Debug, clap::Args)]

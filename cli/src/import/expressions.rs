@@ -14,7 +14,7 @@ pub type Store<'a> = &'a mut dyn FnMut(&[u8]) -> String;
 
 pub fn value(value: &Value, store: Store) -> String {
     match value {
-        Value::Null | Value::Bool(_) | Value::Int(_) => value.to_string(),
+        Value::Null | Value::Bool(_) | Value::Int(_) | Value::Unreadable(_) => value.to_string(),
         Value::Float(number) => format!("{number:?}"),
         Value::String(text) => quote(text),
         Value::Bytes(bytes) => store(bytes),

@@ -9,12 +9,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use dscc_compiler::{Compilation, Disk, Loader, Options};
+use dscc_compiler::{Compilation, Loader, Options};
 use dscc_model::{Configuration, Kind, Platform, dsc, text};
 use dscc_package::Package;
 use dscc_package::modules::Definition;
 use source::Written;
 
+use crate::disk::Disk;
 use crate::output::{self, Format};
 use crate::{Exit, project};
 

@@ -5,11 +5,12 @@ mod render;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use dscc_compiler::{Compilation, Disk, Loader, Options, Purpose};
+use dscc_compiler::{Compilation, Loader, Options, Purpose};
 use dscc_model::{Configuration, Report, Status, text};
 use dscc_package::Package;
 use dscc_runtime::{Parameters, Session, Store};
 
+use crate::disk::Disk;
 use crate::powershell::Pwsh;
 use crate::project::{self, ParameterArgs};
 use crate::{Exit, output};

@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use dscc_compiler::{Disk, Loader};
+use dscc_compiler::Loader;
 use dscc_runtime::http::{Request, without_credentials};
 use dscc_runtime::{Store, identity};
+
+use crate::disk::Disk;
 
 const BLOB_DOMAINS: [&str; 3] =
     ["blob.core.windows.net", "blob.core.usgovcloudapi.net", "blob.core.chinacloudapi.cn"];

@@ -123,3 +123,17 @@ proptest! {
         prop_assert_eq!(package_hash(&dscc_dsl::format(&source).unwrap()), package_hash(&source));
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn what_the_disk_cannot_give_is_named() {
+    let project = project(&[]);
+    project.write("main.dsc", "let a = tree(\"site\")\nlet b = file(\"site\")\nlet c = file(\"huge\")");
+    std::fs::create_dir(project.path("site")).unwrap();
+    std::os::unix::fs::symlink("..", project.path("site/up")).unwrap();
+    std::fs::File::create(project.path("huge")).unwrap().set_len(1 << 40).unwrap();
+    let errors = project.run(&["check"]).exits(1).stderr;
+    for phrase in ["it is a link", "it is a folder", "larger than the limit of 128 MiB"] {
+        assert!(errors.contains(phrase), "{errors}");
+    }
+}

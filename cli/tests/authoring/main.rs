@@ -1,6 +1,8 @@
 //! Writing sources: `init`, `fmt`, `explain`, the language server, the editors and the manual.
 
 mod commands;
+#[path = "../../src/disk.rs"]
+mod disk;
 mod editors;
 mod lsp;
 mod manual;

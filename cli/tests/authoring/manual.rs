@@ -11,10 +11,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use dscc_compiler::{Code, Disk, Options, Purpose, Severity};
+use dscc_compiler::{Code, Options, Purpose, Severity};
 use dscc_testkit::project::Project;
 use dscc_testkit::workspace;
 
+use crate::disk::Disk;
 use crate::{files_below, program, project};
 
 const SESSIONS: [&str; 3] = ["tutorial.md", "writing-a-resource.md", "secrets.md"];

@@ -3,10 +3,11 @@
 use std::fs;
 use std::path::Path;
 
-use dscc_compiler::{Compilation, Disk};
+use dscc_compiler::Compilation;
 use dscc_model::text;
 use dscc_testkit::{files_under, reference, snapshots, workspace};
 
+use crate::disk::Disk;
 use crate::{built, instances, project};
 
 const NOTES: &str = r#"instance of Note as $Note1ref {

@@ -1,5 +1,7 @@
 //! `dscc import`, and the Windows example.
 
+#[path = "../../src/disk.rs"]
+mod disk;
 mod documents;
 mod packages;
 mod windows;

@@ -97,7 +97,7 @@ proptest! {
         let project = project();
         project.write("old.zip", dscc_package::write(&original, Some(&Engine::from_deflated(&[3u8, 0][..], 0, 0))).unwrap().bytes());
         project.run(&["import", "old.zip"]).exits(0);
-        let compiled = dscc_compiler::compile(&project.path("Texts/main.dsc"), &dscc_compiler::Disk, &Default::default());
+        let compiled = dscc_compiler::compile(&project.path("Texts/main.dsc"), &crate::disk::Disk, &Default::default());
         prop_assert_eq!(&compiled.project.unwrap().configurations[0], &original);
     }
 }

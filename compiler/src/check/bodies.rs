@@ -1,23 +1,15 @@
 //! Bodies that set properties.
 
 use dscc_dsl::tree::{self, Block, ItemKind, Span};
-use dscc_model::{Presence, TriggerKind, text};
+use dscc_model::{Presence, text};
 
-use super::Checker;
-use super::names::Scope;
+use super::checker::Checker;
 use super::relations::{self, nothing};
-use super::resource_types::Signature;
-use super::statements::Context;
+use super::scope::Scope;
+use super::signature::{DEPENDS_ON, Signature};
+use super::syntax::Context;
 use crate::program::{Argument, Arguments, InstanceOf};
 use crate::{Code, Diagnostic, Location, wording};
-
-pub const DEPENDS_ON: &str = "depends_on";
-
-/// For a property that names instances: its trigger, or `None` for `depends_on`.
-pub fn ordering_property(name: &str) -> Option<Option<TriggerKind>> {
-    let trigger = || TriggerKind::ALL.into_iter().find(|kind| kind.property() == name).map(Some);
-    if name == DEPENDS_ON { Some(None) } else { trigger() }
-}
 
 pub fn set_twice(name: &str, first: Location, again: Location) -> Diagnostic {
     Diagnostic::new(Code::RepeatedProperty, again, format!("`{name}` is set twice"))

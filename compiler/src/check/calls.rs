@@ -3,41 +3,15 @@
 use std::rc::Rc;
 
 use dscc_dsl::tree::{Expr, ExprKind, Name, Span};
-use dscc_model::{Function, Source, Type, text};
+use dscc_model::{Function, Type, text};
 
-use super::relations::{self, Sort, is_nothing, nothing};
-use super::{Checker, Typed, operators};
+use super::checker::{Checker, Typed};
+use super::generics;
+use super::relations::{self, is_nothing, nothing};
+use super::syntax::sources_of;
+use crate::library::{self, FileFunction};
 use crate::program::{Node, Op, TemplateCall};
 use crate::{Code, Diagnostic, SymbolKind, wording};
-
-/// The functions that read the project's files: name, signature and description.
-pub const FILE_FUNCTIONS: [(&str, &str, &str); 4] = [
-    ("file", "file(path: string): bytes", "A file's exact bytes. The path is relative to this file."),
-    (
-        "template",
-        "template(path: string, variables: { … }): string",
-        "A text file with its `${…}` filled in.",
-    ),
-    (
-        "text",
-        "text(path: string): string",
-        "A file's text, with `\\n` for each line end however it was saved.",
-    ),
-    ("tree", "tree(path: string): map<bytes>", "Every file below a folder, by its path inside."),
-];
-
-/// What `fact` or `secret` has, by the name after the dot.
-pub fn sources_of(namespace: &str) -> impl Iterator<Item = (&'static str, Source)> {
-    let member =
-        move |source: Source| Some((source.name().strip_prefix(namespace)?.strip_prefix('.')?, source));
-    Source::ALL.into_iter().filter_map(member)
-}
-
-/// `fact.os` means the fact even where something else is named `fact`.
-pub fn is_fact(base: &Expr, member: &Name) -> bool {
-    let ExprKind::Name(namespace) = &base.kind else { return false };
-    sources_of(namespace).any(|(name, source)| name == member.text && source.argument().is_none())
-}
 
 impl<'a> Checker<'a, '_> {
     pub(super) fn call(&mut self, callee: &'a Expr, arguments: &'a [Expr], span: Span) -> Typed {
@@ -47,8 +21,8 @@ impl<'a> Checker<'a, '_> {
                 if let Some(function) = Function::named(name) {
                     return self.function(function, arguments, span);
                 }
-                if let Some((name, signature, _)) = FILE_FUNCTIONS.iter().find(|(known, ..)| known == name) {
-                    return self.file_function(name, signature, arguments, span);
+                if let Some((function, usage)) = FileFunction::named(name) {
+                    return self.file_function(function, usage, arguments, span);
                 }
                 unknown_function(name, self.at(callee.span))
             }
@@ -60,7 +34,7 @@ impl<'a> Checker<'a, '_> {
                     let diagnostic =
                         Diagnostic::new(Code::BadCall, self.at(callee.span), "values have no methods");
                     match Function::named(&name.text) {
-                        Some(function) => diagnostic.help(format!("call `{}`", function.signature())),
+                        Some(function) => diagnostic.help(format!("call `{}`", usage(function))),
                         None => diagnostic,
                     }
                 }
@@ -78,13 +52,11 @@ impl<'a> Checker<'a, '_> {
         self.broken(span)
     }
 
-    fn wrong_count(&mut self, signature: &str, wanted: usize, arguments: &'a [Expr], span: Span) -> Typed {
-        let name = signature.split('(').next().unwrap_or_default();
+    fn wrong_count(&mut self, usage: &str, wanted: usize, arguments: &'a [Expr], span: Span) -> Typed {
+        let name = library::name_in(usage);
         let message =
             format!("`{name}` takes {}, but is given {}", text::count(wanted, "argument"), arguments.len());
-        self.report(
-            Diagnostic::new(Code::BadCall, self.at(span), message).help(format!("it is `{signature}`")),
-        );
+        self.report(Diagnostic::new(Code::BadCall, self.at(span), message).help(format!("it is `{usage}`")));
         self.pass_over(arguments, span)
     }
 
@@ -133,14 +105,16 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn function(&mut self, function: Function, arguments: &'a [Expr], span: Span) -> Typed {
-        let (parameters, result) = signature(function);
-        if parameters.len() != arguments.len() {
-            return self.wrong_count(function.signature(), parameters.len(), arguments, span);
+        let wanted = function.signatures()[0].parameters.len();
+        if wanted != arguments.len() {
+            return self.wrong_count(&usage(function), wanted, arguments, span);
         }
-        let check = |(argument, ty): (&'a Expr, &Option<Type>)| self.check_or_infer(argument, ty.as_ref());
-        let arguments: Vec<_> = arguments.iter().zip(&parameters).map(check).collect();
+        let check = |(position, argument)| {
+            self.check_or_infer(argument, generics::parameter(function, position).as_ref())
+        };
+        let arguments: Vec<_> = arguments.iter().enumerate().map(check).collect();
         let types: Vec<_> = arguments.iter().map(|argument| &argument.ty).collect();
-        let ty = match result.or_else(|| generic_result(function, &types, &mut self.entries)) {
+        let ty = match generics::result(function, &types, &mut self.entries) {
             Some(ty) => ty,
             None if types.iter().any(|ty| is_nothing(ty)) => nothing(),
             None => {
@@ -148,7 +122,7 @@ impl<'a> Checker<'a, '_> {
                 let message = format!("`{}` does not apply to {found}", function.name());
                 let diagnostic = Diagnostic::new(Code::TypeMismatch, self.at(span), message);
                 let diagnostic = self.advise_on_null(diagnostic, &arguments[0]);
-                return self.fail(span, diagnostic.or_help(|| format!("it is `{}`", function.signature())));
+                return self.fail(span, diagnostic.or_help(|| format!("it is `{}`", usage(function))));
             }
         };
         self.typed(
@@ -158,23 +132,30 @@ impl<'a> Checker<'a, '_> {
         )
     }
 
-    fn file_function(&mut self, name: &str, signature: &str, arguments: &'a [Expr], span: Span) -> Typed {
-        let (path, variables) = match (name, arguments) {
+    fn file_function(
+        &mut self,
+        function: FileFunction,
+        usage: &str,
+        arguments: &'a [Expr],
+        span: Span,
+    ) -> Typed {
+        let (path, variables) = match (function, arguments) {
             (_, [path]) => (path, None),
-            ("template", [path, variables]) => (path, Some(variables)),
-            _ => return self.wrong_count(signature, if name == "template" { 2 } else { 1 }, arguments, span),
+            (FileFunction::Template, [path, variables]) => (path, Some(variables)),
+            (FileFunction::Template, _) => return self.wrong_count(usage, 2, arguments, span),
+            _ => return self.wrong_count(usage, 1, arguments, span),
         };
         let path = self.check(path, &Type::String).node;
         let node = |op| Node { op, at: self.at(span) };
-        match name {
-            "file" => self.typed(Op::File(path.into()), span, Type::Bytes),
-            "tree" => self.typed(Op::Tree(path.into()), span, Type::map(Type::Bytes)),
-            "text" => {
+        match function {
+            FileFunction::File => self.typed(Op::File(path.into()), span, Type::Bytes),
+            FileFunction::Tree => self.typed(Op::Tree(path.into()), span, Type::map(Type::Bytes)),
+            FileFunction::Text => {
                 let decoded = node(Op::Call(Function::String, vec![node(Op::File(path.into()))]));
                 let [old, new] = ["\r\n", "\n"].map(|end| node(Op::Value(end.into())));
                 self.typed(Op::Call(Function::Replace, vec![decoded, old, new]), span, Type::String)
             }
-            _ => self.template(path, variables, span),
+            FileFunction::Template => self.template(path, variables, span),
         }
     }
 
@@ -221,60 +202,9 @@ impl<'a> Checker<'a, '_> {
     }
 }
 
-/// The types of the parameters and of the result. `None` is one that depends on the arguments.
-fn signature(function: Function) -> (Vec<Option<Type>>, Option<Type>) {
-    use Type::{Bool, Bytes, Float, String};
-    let fixed = |parameters: &[Type], result| (parameters.iter().cloned().map(Some).collect(), Some(result));
-    let numeric = || Type::union([String, Type::INT, Float]);
-    match function {
-        Function::All | Function::Any => fixed(&[Type::list(Bool)], Bool),
-        Function::Base64 | Function::Sha256 => fixed(&[Bytes], String),
-        Function::EndsWith | Function::StartsWith => fixed(&[String, String], Bool),
-        Function::Float => fixed(&[numeric()], Float),
-        Function::Int => fixed(&[numeric()], Type::INT),
-        Function::Join => fixed(&[Type::list(Type::union([String, Type::INT])), String], String),
-        Function::Lines | Function::Words => fixed(&[String], Type::list(String)),
-        Function::Lower | Function::Upper | Function::Trim => fixed(&[String], String),
-        Function::Matches => fixed(&[String, Type::Regex], Bool),
-        Function::Range => fixed(&[Type::INT, Type::INT], Type::list(Type::INT)),
-        Function::Replace => fixed(&[String, String, String], String),
-        Function::Split => fixed(&[String, String], Type::list(String)),
-        Function::String => fixed(&[Type::union([Bytes, Type::INT, Float, Bool])], String),
-        Function::Json => (vec![None], Some(String)),
-        Function::Get | Function::Max | Function::Min => (vec![None, None], None),
-        Function::Entries
-        | Function::Flatten
-        | Function::Keys
-        | Function::Len
-        | Function::Sort
-        | Function::Unique
-        | Function::Values => (vec![None], None),
-    }
-}
-
-fn generic_result(function: Function, arguments: &[&Type], entries: &mut relations::Entries) -> Option<Type> {
-    let first = arguments[0];
-    Some(match function {
-        Function::Entries => Type::list(Type::record([("key", Type::String), ("value", entries.of(first)?)])),
-        Function::Flatten => Type::list(relations::item(&relations::item(first)?)?),
-        Function::Get => {
-            let is_position = relations::sort(arguments[1])
-                .filter(|sort| matches!(sort, Sort::Int | Sort::Text))?
-                == Sort::Int;
-            relations::join(
-                &if is_position { relations::item(first) } else { entries.of(first) }?,
-                &relations::NULL,
-            )
-        }
-        Function::Keys => entries.of(first).map(|_| Type::list(Type::String))?,
-        Function::Values => Type::list(entries.of(first)?),
-        Function::Sort | Function::Unique => Type::list(relations::item(first)?),
-        Function::Max | Function::Min => operators::number(first, arguments[1])?,
-        _ => {
-            let has_length = matches!(relations::sort(first)?, Sort::Text | Sort::List | Sort::Map);
-            (has_length && *first != Type::Bytes).then_some(Type::INT)?
-        }
-    })
+/// Stands between backquotes.
+fn usage(function: Function) -> String {
+    text::join(function.usages(), "` or `")
 }
 
 fn unknown_function(name: &str, at: crate::Location) -> Diagnostic {
@@ -299,10 +229,7 @@ fn unknown_function(name: &str, at: crate::Location) -> Diagnostic {
         "lookup" => return diagnostic.help("write `get(map, key) ?? fallback`"),
         "coalesce" => return diagnostic.help("write `value ?? fallback`"),
         "format" => return diagnostic.help("put values in a string with `${…}`"),
-        _ => {
-            let pure = Function::ALL.iter().map(|function| function.name());
-            return diagnostic.suggest(name, pure.chain(FILE_FUNCTIONS.map(|(name, ..)| name)));
-        }
+        _ => return diagnostic.suggest(name, library::functions().map(|function| function.name)),
     };
     diagnostic.help(format!("here it is `{ours}`")).replace_with(ours)
 }

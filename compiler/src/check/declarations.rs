@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use dscc_dsl::tree::{self, Block, Item, ItemKind};
 use dscc_model::Type;
 
-use super::names::{self, Declaration, DeclarationId, Meaning, Scope};
-use super::statements::{self, Context};
-use super::{Checker, relations};
+use super::checker::Checker;
+use super::scope::{Declaration, DeclarationId, Meaning, Scope};
+use super::syntax::{self, Context};
+use super::{names, relations};
 use crate::imports::Units;
 use crate::modules::Modules;
 use crate::program::{Component, Param, Program, Statement};
@@ -85,9 +86,7 @@ impl<'a> Checker<'a, '_> {
                         (SymbolKind::Configuration, Meaning::Configuration(configurations.len()));
                     configurations.push(self.declare(scope, &definition.name, Some(item), kind, meaning));
                 }
-                ItemKind::Instance(instance) => {
-                    scope.has_gaps |= statements::is_keyword(&instance.ty.name.text)
-                }
+                ItemKind::Instance(instance) => scope.has_gaps |= syntax::is_keyword(&instance.ty.name.text),
                 _ => {}
             }
         }

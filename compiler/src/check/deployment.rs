@@ -3,9 +3,9 @@
 use dscc_dsl::tree::{self, Block, Expr, ExprKind, Item, Span};
 use dscc_model::{Property, Type, azure};
 
-use super::Checker;
-use super::names::Meaning;
+use super::checker::Checker;
 use super::relations::{self, Sort, nothing};
+use super::scope::Meaning;
 use crate::program::{Assignment, Package, Statement};
 use crate::{Code, Diagnostic, wording};
 

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, HashSet};
 use dscc_dsl::tree::{BinaryOp, Entry, Expr, ExprKind, Span};
 use dscc_model::{Type, Value, dsc};
 
-use super::expressions::{literal, type_of_literal, unknown_field};
+use super::checker::{Checker, Typed};
+use super::expressions::unknown_field;
 use super::relations::{self, Fit, Sort, is_nothing, nothing};
-use super::{Checker, Typed};
+use super::syntax::{literal, type_of_literal};
 use crate::program::{Node, Op};
 use crate::{Code, Diagnostic, wording};
 

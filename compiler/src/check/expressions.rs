@@ -4,34 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use dscc_dsl::tree::{self, Entry, Expr, ExprKind, Name, Part, Span};
-use dscc_model::{ACTUAL, Function, Type, Value};
+use dscc_model::{ACTUAL, Function, Type};
 
-use super::names::{DeclarationId, Meaning, Scope};
+use super::checker::{Checker, Typed};
 use super::relations::{self, Sort, is_nothing, nothing};
-use super::{Checker, Typed};
+use super::scope::{DeclarationId, Meaning, Scope};
+use super::syntax::{self, literal, type_of_literal};
 use crate::program::{Comprehension, Each, Node, Op};
 use crate::{Code, Diagnostic, SymbolKind, wording};
-
-pub fn literal(expr: &Expr) -> Option<Value> {
-    Some(match &expr.kind {
-        ExprKind::Null => Value::Null,
-        ExprKind::Bool(flag) => Value::Bool(*flag),
-        ExprKind::Int(number) => Value::Int(*number),
-        ExprKind::Float(number) => Value::Float(*number),
-        ExprKind::String(text) => text.as_str().into(),
-        _ => return None,
-    })
-}
-
-pub fn type_of_literal(value: &Value) -> Type {
-    match value {
-        Value::Null => relations::NULL,
-        Value::Bool(_) => Type::Bool,
-        Value::Int(_) => Type::INT,
-        Value::Float(_) => Type::Float,
-        _ => Type::String,
-    }
-}
 
 impl<'a> Checker<'a, '_> {
     pub(super) fn infer(&mut self, expr: &'a Expr) -> Typed {
@@ -147,7 +127,7 @@ impl<'a> Checker<'a, '_> {
             "fact" | "secret" if name.starts_with(char::is_lowercase) => {
                 return diagnostic.help(format!(
                     "name one of {}",
-                    wording::names(super::calls::sources_of(name).map(|(_, source)| source.name()))
+                    wording::names(syntax::sources_of(name).map(|(_, source)| source.name()))
                 ));
             }
             ACTUAL => return diagnostic.help("`actual` has a value only in a resource's `accept`"),
@@ -172,9 +152,24 @@ None if self.templates.is_none() => diagnostic
             None if wants(Sort::Text) => quoted(diagnostic), None => diagnostic.help("declare it with `let` or `param`"), }
     }
 
+    /// Whether a declaration named `fact` has this member of its own, which then wins over the built-in fact.
+    fn has_member(&self, id: DeclarationId, member: &Name) -> bool {
+        match &self.declarations[id].meaning {
+            Meaning::Import(file) => self.find_in_file(*file, &member.text).is_some(),
+            Meaning::Value(ty) => {
+                relations::fields(ty).is_some_and(|fields| fields.contains_key(&member.text))
+            }
+            // This attempt is made again once the declaration has its type.
+            Meaning::Unresolved => true,
+            _ => false,
+        }
+    }
+
     fn member(&mut self, base: &'a Expr, name: &'a Name, span: Span) -> Typed {
         if let ExprKind::Name(first) = &base.kind {
-            match (self.find(first).filter(|_| !super::calls::is_fact(base, name)), first.as_str()) {
+            let declared =
+                self.find(first).filter(|id| !syntax::is_fact(base, name) || self.has_member(*id, name));
+            match (declared, first.as_str()) {
                 (Some(id), _) => {
                     if let Meaning::Import(file) = self.declarations[id].meaning {
                         self.meaning(id, base.span);

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use dscc_dsl::tree::{Item, ItemKind, Name, Span};
-use dscc_model::{Builtin, Function, Presence, Type, Value};
+use dscc_model::{Builtin, Presence, Type, Value};
 
-use super::names::{DeclarationId, Meaning, Scope};
-use super::resource_types::Signature;
-use super::{Checker, bodies, calls, relations, types};
+use super::checker::Checker;
+use super::scope::{Declaration, DeclarationId, Meaning, Scope};
+use super::signature::{DEPENDS_ON, Signature};
+use super::{relations, syntax, types};
 use crate::program::InstanceOf;
 use crate::{Index, Location, Symbol, SymbolId, SymbolKind};
 
@@ -77,17 +78,15 @@ impl<'a> Checker<'a, '_> {
         for (name, _, doc) in types::COLLECTIONS {
             index.add_global(name, SymbolKind::Type, &format!("{name}<T>"), doc);
         }
-        let pure =
-            Function::ALL.iter().map(|function| (function.name(), function.signature(), function.doc()));
-        for (name, signature, doc) in pure.chain(calls::FILE_FUNCTIONS) {
-            index.add_global(name, SymbolKind::Function, signature, doc);
+        for function in crate::library::functions() {
+            index.add_global(function.name, SymbolKind::Function, &function.usages.join("\n"), function.doc);
         }
         for (name, doc) in [
             ("fact", "What is read on the machine."),
             ("secret", "Secrets, read on the machine and never shown."),
         ] {
             let namespace = index.add_global(name, SymbolKind::Namespace, name, doc);
-            for (name, source) in calls::sources_of(name) {
+            for (name, source) in syntax::sources_of(name) {
                 let member = index.add(name, SymbolKind::Property, "", source.doc());
                 index.describe(member, &source.result(), FIELD_DEPTH);
                 if let Some(argument) = source.argument() {
@@ -224,9 +223,9 @@ impl<'a> Checker<'a, '_> {
             let doc = format!("The instances after whose change it must {}.", trigger.verb());
             members.push(index.add(trigger.property(), SymbolKind::Property, "list<instance>", &doc));
         }
-        if !matches!(signature.of, InstanceOf::Unknown) {
+        if !matches!(signature.of, InstanceOf::Unknown) && !signature.positions.contains_key(DEPENDS_ON) {
             let doc = "The instances that run first. If one fails, this is skipped.";
-            members.push(index.add(bodies::DEPENDS_ON, SymbolKind::Property, "list<instance>", doc));
+            members.push(index.add(DEPENDS_ON, SymbolKind::Property, "list<instance>", doc));
         }
         index.symbols[signature.symbol].members = members;
     }
@@ -266,7 +265,7 @@ impl<'a> Checker<'a, '_> {
     }
 }
 
-fn symbols_in(scope: &Scope, declarations: &[super::Declaration]) -> Vec<SymbolId> {
+fn symbols_in(scope: &Scope, declarations: &[Declaration]) -> Vec<SymbolId> {
     let mut symbols: Vec<_> = scope.names.values().map(|id| declarations[*id].symbol).collect();
     symbols.sort_unstable();
     symbols

@@ -4,76 +4,14 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::rc::Rc;
 
-use dscc_dsl::tree::{Block, Item, ItemKind, Name, Path, Span};
+use dscc_dsl::tree::{Block, Item, ItemKind, Name, Span};
 use dscc_model::{Type, limits::DEPTH};
 
-use super::resource_types::Signature;
-use super::{Checker, Use, relations};
-use crate::modules::Module;
+use super::checker::{Checker, Use};
+use super::relations;
+use super::scope::{Declaration, DeclarationId, Meaning, Scope};
 use crate::program::Binding;
-use crate::{Code, Diagnostic, FileId, Location, SymbolId, SymbolKind, graph, limits};
-
-/// Also the slot that holds the declaration's value.
-pub type DeclarationId = usize;
-
-pub struct Declaration<'a> {
-    pub name: &'a str,
-    pub at: Location,
-    pub item: Option<&'a Item>,
-    pub meaning: Meaning<'a>,
-    pub is_used: bool,
-    pub symbol: SymbolId,
-}
-
-impl Declaration<'_> {
-    /// Nothing reads it, and its name does not say that this is meant.
-    pub fn is_idle(&self) -> bool {
-        !self.is_used && !self.name.starts_with('_')
-    }
-}
-
-#[derive(Clone)]
-pub enum Meaning<'a> {
-    Unresolved,
-    Resolving,
-    Value(Type),
-    /// A `let` that names instances.
-    References,
-    Type(Type),
-    Import(FileId),
-    Module(Rc<Module>),
-    ResourceType(Rc<Signature>),
-    /// Branches may give one name to instances of several types.
-    Instance {
-        is_keyed: bool,
-        types: Rc<Vec<&'a Path>>,
-    },
-    Configuration(usize),
-    Broken,
-}
-
-impl Meaning<'_> {
-    /// Completes "`x` is …".
-    pub fn description(&self) -> &'static str {
-        match self {
-            Self::Value(_) | Self::Unresolved | Self::Resolving | Self::Broken => "a value",
-            Self::References => "a reference to instances",
-            Self::Type(_) => "a type",
-            Self::Import(_) => "an imported file",
-            Self::Module(_) => "an imported module",
-            Self::ResourceType(_) => "a resource type",
-            Self::Instance { .. } => "an instance",
-            Self::Configuration(_) => "a configuration",
-        }
-    }
-}
-
-#[derive(Clone, Default)]
-pub struct Scope<'a> {
-    pub names: HashMap<&'a str, DeclarationId>,
-    /// Something in the block could not be read, and may have declared any name.
-    pub has_gaps: bool,
-}
+use crate::{Code, Diagnostic, FileId, Location, SymbolKind, graph, limits};
 
 impl<'a> Checker<'a, '_> {
     /// Adds a name to a scope, unless it is there already. Either way it gets a declaration.

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use dscc_dsl::tree::{self, Expr, ExprKind, Span};
 use dscc_model::{BinaryOp, Function, Type, UnaryOp, Value};
 
+use super::checker::{Checker, Typed};
 use super::relations::{self, Sort, is_nothing, nothing};
-use super::{Checker, Typed, expressions};
+use super::syntax;
 use crate::program::{Node, Op};
 use crate::{Code, Diagnostic, wording};
 
@@ -205,12 +206,12 @@ fn forgiving(Node { op, at }: Node) -> Node {
 fn is_plain(expr: &Expr) -> bool {
     match &expr.kind {
         ExprKind::List(items) => items.iter().all(is_plain),
-        _ => expressions::literal(expr).is_some_and(|value| !value.is_null()),
+        _ => syntax::literal(expr).is_some_and(|value| !value.is_null()),
     }
 }
 
 /// `int` for two ints, and `float` for two floats.
-pub fn number(a: &Type, b: &Type) -> Option<Type> {
+fn number(a: &Type, b: &Type) -> Option<Type> {
     match (relations::sort(a)?, relations::sort(b)?) {
         (Sort::Int, Sort::Int) => Some(Type::INT),
         (Sort::Float, Sort::Float) => Some(Type::Float),

@@ -3,8 +3,9 @@
 use dscc_dsl::tree::{BinaryOp, Expr, ExprKind, Path, Span};
 use dscc_model::Type;
 
-use super::Checker;
-use super::names::{Declaration, DeclarationId, Meaning};
+use super::checker::Checker;
+use super::scope::{Declaration, DeclarationId, Meaning};
+use super::syntax;
 use crate::program::{InstanceOf, Node, Reference, References};
 use crate::{Code, Diagnostic, FileId, wording};
 
@@ -23,7 +24,7 @@ impl<'a> Checker<'a, '_> {
                     matches!(self.declarations[id].meaning, Meaning::Instance { .. } | Meaning::References)
                 })
             }
-            ExprKind::Member { base, name } if super::calls::is_fact(base, name) => false,
+            ExprKind::Member { base, name } if syntax::is_fact(base, name) => false,
             ExprKind::Group(inner)
             | ExprKind::Member { base: inner, .. }
             | ExprKind::Index { base: inner, .. } => self.names_instances(inner, hidden),

@@ -1,20 +1,21 @@
 //! What can be instantiated: built-ins, `resource` and `component` declarations, and modules' resources.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use dscc_dsl::tree::{self, Definition, Field, ItemKind, Path, ScriptBody, ScriptRole};
-use dscc_model::{Builtin, Interpreter, Presence, Property, Script, TriggerKind, Type};
+use dscc_model::{Builtin, Interpreter, Property, Script, Type};
 
-use super::names::{self, DeclarationId, Meaning, Scope};
+use super::checker::Checker;
+use super::names;
 use super::relations::{self, Sort};
-use super::statements::Context;
-use super::{Checker, bodies};
+use super::scope::{DeclarationId, Meaning, Scope};
+use super::signature::Signature;
+use super::syntax::{Context, fields};
 use crate::modules::Module;
 use crate::program::{Binding, InstanceOf, ResourceType, Statement};
 use crate::session::with_plain_line_ends;
-use crate::{Code, Diagnostic, Location, SymbolId, wording};
+use crate::{Code, Diagnostic, Location, wording};
 
 const INTERPRETERS: [(&str, Interpreter); 4] = [
     ("sh", Interpreter::Sh),
@@ -22,44 +23,6 @@ const INTERPRETERS: [(&str, Interpreter); 4] = [
     ("python", Interpreter::Python),
     ("pwsh", Interpreter::Pwsh),
 ];
-
-/// What the body of an instance or block can set.
-pub struct Signature {
-    pub name: String,
-    pub of: InstanceOf,
-    pub properties: Cow<'static, [Property]>,
-    /// Each property's type, with null where it can be left out.
-    pub expected: Vec<Type>,
-    pub positions: HashMap<String, usize>,
-    pub triggers: &'static [TriggerKind],
-    /// The declaration has a part that could not be read, so it may have any property.
-    pub has_gaps: bool,
-    pub symbol: SymbolId,
-}
-
-impl Signature {
-    pub fn new(name: &str, of: InstanceOf, properties: impl Into<Cow<'static, [Property]>>) -> Self {
-        let properties = properties.into();
-        let expected = properties.iter().map(|property| match property.presence {
-            Presence::Required => property.ty.clone(),
-            _ if relations::is_nothing(&property.ty) => property.ty.clone(),
-            _ => Type::optional(property.ty.clone()),
-        });
-        let positions =
-            properties.iter().enumerate().map(|(at, property)| (property.name.clone(), at)).collect();
-        let expected = expected.collect();
-        Self {
-            name: name.into(),
-            of,
-            expected,
-            positions,
-            properties,
-            triggers: &[],
-            has_gaps: false,
-            symbol: 0,
-        }
-    }
-}
 
 impl<'a> Checker<'a, '_> {
     /// The type of an instance. Only top-level names count, so an instance can be named like an import.
@@ -225,10 +188,6 @@ impl<'a> Checker<'a, '_> {
         let mut properties = Vec::new();
         for (item, field) in fields(definition) {
             let (name, ty) = (&*field.name.text, self.ty(&field.ty));
-            if bodies::ordering_property(name).is_some() {
-                let message = format!("`{name}` orders instances, so no property can have that name");
-                self.report(Diagnostic::new(Code::BadName, self.at(field.name.span), message));
-            }
             let is_required =
                 field.default.is_none() && !relations::is_nullable(&ty) && !relations::is_nothing(&ty);
             let make = if is_required { Property::required } else { Property::optional };
@@ -407,11 +366,4 @@ impl<'a> Checker<'a, '_> {
         }
         Some(Script { interpreter, text })
     }
-}
-
-pub fn fields(definition: &Definition) -> impl Iterator<Item = (&tree::Item, &Field)> {
-    definition.body.items.iter().filter_map(|item| match &item.kind {
-        ItemKind::Field(field) => Some((item, field)),
-        _ => None,
-    })
 }

@@ -3,50 +3,14 @@
 use dscc_dsl::tree::{self, Block, Item, ItemKind, Span};
 use dscc_model::{Property, Type, Value};
 
-use super::names::{self, DeclarationId, Meaning, Scope};
+use super::checker::Checker;
+use super::names;
 use super::relations::{self, nothing};
-use super::resource_types::{self, Signature};
-use super::{Checker, bodies};
+use super::scope::{DeclarationId, Meaning, Scope};
+use super::signature::{Signature, ordering_property};
+use super::syntax::{self, Context, is_keyword};
 use crate::program::{Component, Configuration, Instance, InstanceOf, Node, Op, Statement, Waive};
 use crate::{Code, Diagnostic, SymbolKind};
-
-/// A kind of block.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Context {
-    File,
-    /// A `for` or `if` at the top level.
-    Deployment,
-    Configuration,
-    Component,
-    /// A `for` or `if` in a configuration or component.
-    Instances,
-    Resource,
-    /// The body of an instance, a waiver, `azure` or an assignment.
-    Properties,
-}
-
-impl Context {
-    pub fn allows(self, kind: &ItemKind) -> bool {
-        use Context::{Component, Configuration, Deployment, File, Instances, Properties, Resource};
-        match kind {
-            ItemKind::Let(_) | ItemKind::Error => true,
-            ItemKind::Param(param) => self == if param.policy { Configuration } else { File },
-            ItemKind::Import(_)
-            | ItemKind::Configuration(_)
-            | ItemKind::Component(_)
-            | ItemKind::Resource(_) => self == File,
-            ItemKind::TypeAlias(_) => matches!(self, File | Configuration),
-            ItemKind::Azure(_) | ItemKind::Assignment(_) => matches!(self, File | Deployment),
-            ItemKind::Instance(_) | ItemKind::Waive(_) => {
-                matches!(self, Configuration | Component | Instances)
-            }
-            ItemKind::Property(_) => matches!(self, Configuration | Properties),
-            ItemKind::Field(_) => matches!(self, Component | Resource),
-            ItemKind::Script(_) => self == Resource,
-            ItemKind::For(_) | ItemKind::If(_) => !matches!(self, Resource | Properties),
-        }
-    }
-}
 
 pub fn configuration_properties() -> Vec<Property> {
     vec![
@@ -77,7 +41,7 @@ impl<'a> Checker<'a, '_> {
         (self.file, self.owner) = (self.declarations[id].at.file, Some(id));
         let mut scope = self.children[index].clone();
         let mut slots = Vec::new();
-        for ((item, field), property) in resource_types::fields(definition).zip(signature.properties.iter()) {
+        for ((item, field), property) in syntax::fields(definition).zip(signature.properties.iter()) {
             let slot =
                 self.declare(&mut scope, &field.name, Some(item), SymbolKind::Property, Meaning::Unresolved);
             self.index_same_property(slot, &signature, slots.len());
@@ -218,13 +182,15 @@ impl<'a> Checker<'a, '_> {
         let mut references = Vec::new();
         let arguments =
             self.body_of(&written.body, signature.as_deref(), written.name.span, &mut |this, property| {
-                let is_allowed = |trigger: &Option<_>| match (trigger, &signature) {
-                    (Some(trigger), Some(signature)) => signature.triggers.contains(trigger),
-                    _ => true,
-                };
-                let Some(trigger) = bodies::ordering_property(&property.name.text).filter(is_allowed) else {
-                    return false;
-                };
+                let name = &property.name.text;
+                let Some(trigger) = ordering_property(name) else { return false };
+                if let Some(signature) = &signature {
+                    // A property that the type declares wins, so that a new common one breaks no source.
+                    let is_own = signature.positions.contains_key(name);
+                    if is_own || trigger.is_some_and(|trigger| !signature.triggers.contains(&trigger)) {
+                        return false;
+                    }
+                }
                 references.push((trigger, this.references(&property.value)));
                 true
             });
@@ -351,11 +317,4 @@ impl<'a> Checker<'a, '_> {
         let at = self.at(Span::new(item.span.start as usize, item.span.start as usize + first_line.len()));
         self.report(Diagnostic::new(Code::Misplaced, at, format!("{what} cannot stand {place}")).help(help));
     }
-}
-
-/// Whether this is, in any letter case, a keyword that is followed by a name and a block, as a type is.
-pub fn is_keyword(word: &str) -> bool {
-    ["configuration", "component", "resource", "assignment"]
-        .iter()
-        .any(|keyword| keyword.eq_ignore_ascii_case(word))
 }

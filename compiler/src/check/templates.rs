@@ -1,30 +1,15 @@
 //! Templates, each read once and checked once for each set of variables.
 
-use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::collections::HashMap;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use dscc_dsl::tree::{Part, Span};
-use dscc_model::Type;
 
-use super::Checker;
-use super::names::{Declaration, Meaning, Scope};
+use super::checker::{Checker, ParsedTemplate, Templates, Variables};
+use super::scope::{Declaration, Meaning, Scope};
 use crate::program::Template;
 use crate::session::{Reported, Session};
 use crate::{FileId, Location};
-
-type Variables = Arc<BTreeMap<String, Type>>;
-
-#[derive(Default)]
-pub struct Templates(HashMap<PathBuf, Result<Parsed, Reported>>);
-
-struct Parsed {
-    file: FileId,
-    parts: Vec<Part>,
-    is_whole: bool,
-    checked: HashMap<Variables, Rc<Template>>,
-}
 
 impl Templates {
     /// `at` is where the path is written.
@@ -40,9 +25,10 @@ impl Templates {
             let parsed = dscc_dsl::parse_template(&session.sources.get(file).text);
             let is_whole = parsed.errors.is_empty();
             session.report_syntax(file, parsed.errors);
-            Ok(Parsed { file, parts: parsed.tree, is_whole, checked: HashMap::new() })
+            Ok(ParsedTemplate { file, parts: parsed.tree, is_whole, checked: HashMap::new() })
         });
-        let Parsed { file, parts, is_whole, checked } = parsed.as_mut().map_err(|reported| *reported)?;
+        let ParsedTemplate { file, parts, is_whole, checked } =
+            parsed.as_mut().map_err(|reported| *reported)?;
         let check = || Rc::new(check(*file, parts, *is_whole, variables, at, session));
         Ok(checked.entry(variables.clone()).or_insert_with(check).clone())
     }

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use dscc_dsl::tree::{self, ItemKind, Path, RecordField, Span, TypeKind};
 use dscc_model::{Type, Value};
 
-use super::names::{DeclarationId, Meaning};
+use super::checker::Checker;
 use super::relations::{self, nothing};
-use super::{Checker, expressions};
+use super::scope::{Declaration, DeclarationId, Meaning};
+use super::syntax;
 use crate::program::{Node, Op};
 use crate::{Code, Diagnostic};
 
@@ -44,10 +45,6 @@ impl<'a> Checker<'a, '_> {
     }
 
     pub(super) fn type_alias(&mut self, id: DeclarationId, alias: &'a tree::TypeAlias) {
-        if built_in_names().any(|name| name == alias.name.text) {
-            let message = format!("`{}` is a built-in type", alias.name.text);
-            self.report(Diagnostic::new(Code::BadName, self.at(alias.name.span), message));
-        }
         let ty = self.ty(&alias.ty);
         self.index_type(self.declarations[id].symbol, &ty);
         self.declarations[id].meaning = Meaning::Type(ty);
@@ -75,7 +72,7 @@ impl<'a> Checker<'a, '_> {
                     _ => self.bad_type(written.span, "only `int` takes a range", "write `int(1..10)`"),
                 }
             }
-            TypeKind::Literal(value) => expressions::literal(value).map_or_else(nothing, Type::Literal),
+            TypeKind::Literal(value) => syntax::literal(value).map_or_else(nothing, Type::Literal),
             TypeKind::Union(alternatives) => {
                 let alternatives = alternatives.iter().map(|ty| self.type_part(ty)).collect();
                 flat_union(alternatives)
@@ -112,8 +109,10 @@ impl<'a> Checker<'a, '_> {
     fn named_type(&mut self, path: &'a Path, arguments: &'a [tree::Type], span: Span) -> Type {
         let name = &*path.name.text;
         let mut arguments: Vec<_> = arguments.iter().map(|ty| self.type_part(ty)).collect();
-        let collection = COLLECTIONS.iter().find(|(built_in, ..)| *built_in == name && path.alias.is_none());
-        if let Some((_, construct, _)) = collection {
+        let is_declared = path.alias.is_some() || self.declared_type(name).is_some();
+        if !is_declared
+            && let Some((_, construct, _)) = COLLECTIONS.iter().find(|(built_in, ..)| *built_in == name)
+        {
             self.index_global_use(path.name.span, name, crate::SymbolKind::Type);
             return match (arguments.pop(), arguments.is_empty()) {
                 (Some(item), true) => construct(item),
@@ -145,11 +144,13 @@ impl<'a> Checker<'a, '_> {
             }
             Some(_) => None,
             None => {
-                if let Some((_, ty, _)) = SCALARS.iter().find(|(built_in, ..)| *built_in == name.text) {
+                let found = self.declared_type(&name.text);
+                if found.is_none()
+                    && let Some((_, ty, _)) = SCALARS.iter().find(|(built_in, ..)| *built_in == name.text)
+                {
                     self.index_global_use(name.span, &name.text, crate::SymbolKind::Type);
                     return ty.clone();
                 }
-                let found = self.find_all(&name.text).find(|id| is_type(&self.declarations[*id]));
                 let found = found.or_else(|| self.find_in_file(self.file, &name.text));
                 if found.is_none() && !self.passes_over_unknown(&name.text) {
                     self.report(self.unknown_type(name));
@@ -166,6 +167,11 @@ impl<'a> Checker<'a, '_> {
                 nothing()
             }
         }
+    }
+
+    /// It wins over a built-in type of the same name, so that a new one breaks no source.
+    fn declared_type(&self, name: &str) -> Option<DeclarationId> {
+        self.find_all(name).find(|id| is_type(&self.declarations[*id]))
     }
 
     fn unknown_type(&self, name: &tree::Name) -> Diagnostic {
@@ -196,7 +202,7 @@ impl<'a> Checker<'a, '_> {
     }
 }
 
-fn is_type(declaration: &super::Declaration) -> bool {
+fn is_type(declaration: &Declaration) -> bool {
     declaration.item.is_some_and(|item| matches!(item.kind, ItemKind::TypeAlias(_)))
 }
 

@@ -124,8 +124,8 @@ codes! {
          why every build ends."
         "let low  = high - 1\nlet high = low + 1";
     BadName "E0306" "A name or key cannot be used"
-        "Names end up in MOF documents, PowerShell classes and Azure objects. A few are taken there or in the \
-         language itself, and a key must be short, printable text."
+        "Names end up in MOF documents, PowerShell classes and Azure objects. A few are taken there, \
+         and a key must be short, printable text."
         linux!(r#"File motd[""] { path = "/etc/motd" }"#);
     MissingKey "E0307" "An instance needs a key"
         "Each round of a loop makes an instance, and each instance needs an id of its own. Give it a key in \

@@ -185,7 +185,12 @@ impl Expander<'_, '_, '_> {
                 Partial::Known(value) => self.evaluated(at, Size::of(value))?,
                 Partial::Late(Late { rest, .. }) => {
                     is_secret |= rest.is_secret;
-                    Size { items: rest.parts - 1, maps: 0, bytes: rest.bytes, depth: rest.depth - 1 }
+                    Size {
+                        items: rest.parts - 1,
+                        bytes: rest.bytes,
+                        depth: rest.depth - 1,
+                        ..Size::default()
+                    }
                 }
             };
             (parts, bytes, depth) = (parts + size.items + 1, bytes + size.bytes, depth.max(size.depth + 1));

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use dscc_model::{
-    Configuration, EvalError, Evaluator, Expr, Kind, Late, LateScope, Project, Resource, Site, Source, Value,
-    azure::PackageRef, dsc,
+    Configuration, EvalError, Evaluator, Expr, Gap, Late, Part, Project, Resource, Site, Source, Value,
+    azure::PackageRef,
 };
 
 use crate::places::Places;
@@ -89,27 +89,18 @@ fn bound(configuration: &Configuration, given: Option<&BTreeMap<String, Value>>)
 
 /// The property to blame, if there is one, and why.
 fn failure(resource: &Resource, evaluator: &mut Evaluator) -> Option<(Option<String>, String)> {
-    if !resource
-        .scopes
-        .iter()
-        .all(|scope| matches!(scope, LateScope::If(condition) if evaluator.holds(condition) == Ok(true)))
-    {
-        return None;
-    }
     evaluator.spend(resource.kind.properties().len()).ok()?;
-    let mut finished = resource.properties.clone();
-    for (name, expr) in resource.properties.iter().filter(|(_, expr)| expr.as_value().is_none()) {
-        let declared = resource.kind.property(name)?;
-        let value = evaluator.evaluate(expr).and_then(|value| match &resource.kind {
-            _ if value.is_null() => Ok(declared.default_value().cloned().into()),
-            Kind::Imported(_) => evaluator.conform(&declared.ty, &dsc::respell(&declared.ty, &value)),
-            _ => evaluator.conform(&declared.ty, &value),
-        });
-        match value {
-            Ok(value) => finished.insert(name, value),
-            Err(EvalError::Unavailable { .. } | EvalError::TooLarge { .. }) => {}
-            Err(error) => return Some((Some(name.into()), error.to_string())),
+    let items = resource.finish(evaluator);
+    // An item that only a machine can rule in or out may be harmless where it applies.
+    items.iter().filter(|item| item.undecided().next().is_none()).find_map(|item| {
+        for Gap { part, cause } in &item.gaps {
+            match (part, cause) {
+                (_, EvalError::Unavailable { .. } | EvalError::TooLarge { .. }) => {}
+                (Part::Property(name), _) => return Some((Some((*name).into()), cause.to_string())),
+                _ => return Some((None, cause.to_string())),
+            }
         }
-    }
-    resource.problems(&finished).into_iter().next().map(|problem| (problem.property, problem.message))
+        let problem = resource.problems(&item.properties).into_iter().next()?;
+        Some((problem.property, problem.message))
+    })
 }

@@ -1,8 +1,5 @@
 //! Imports, and the files that expressions read.
 
-use std::path::Path;
-
-use dscc_compiler::{Disk, Options, compile};
 use dscc_model::Value;
 
 use crate::support::{Source, linux, source};
@@ -119,28 +116,4 @@ fn a_tree_holds_every_file_below_a_folder() {
     let filled = project.clone().file("site/a", "1").file("site/deep/.b", "2").file("site/.git/HEAD", "3");
     assert_eq!(filled.value("d", "source"), Value::map([("a", "1".into()), ("deep/.b", "2".into())]));
     project.reports("E0201", "cannot read `site`");
-}
-
-#[cfg(unix)]
-#[test]
-fn the_disk_names_what_it_cannot_give() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = |name| folder.path().join(name);
-    std::fs::create_dir(path("site")).unwrap();
-    std::os::unix::fs::symlink("..", path("site/up")).unwrap();
-    std::fs::File::create(path("huge")).unwrap().set_len(1 << 40).unwrap();
-    std::fs::write(
-        path("main.dsc"),
-        "let a = tree(\"site\")\nlet b = file(\"site\")\nlet c = file(\"huge\")",
-    )
-    .unwrap();
-    let rendered = compile(&path("main.dsc"), &Disk, &Options::default()).render(false);
-    for phrase in ["it is a link", "it is a folder", "larger than the limit of 128 MiB"] {
-        assert!(rendered.contains(phrase), "{rendered}");
-    }
-    assert!(
-        compile(Path::new("no/such.dsc"), &Disk, &Options::default())
-            .render(false)
-            .contains("does not exist")
-    );
 }

@@ -1,6 +1,6 @@
 //! Values that only an assignment or the machine knows, and secrets.
 
-use dscc_model::{Evaluator, Expr, LateScope, Value};
+use dscc_model::{Evaluator, Expr, Late, LateScope, Source, Value};
 use serde_json::json;
 
 use crate::support::{Machine, linux};
@@ -65,13 +65,10 @@ fn a_late_for_is_one_instance_with_a_name_for_each_item() {
     assert_eq!(project.ids(), ["home.top", "home.ssh", "dot[a]", "dot[b]"]);
     assert_eq!(project.resource("dot[b]").depends_on, ["home.top"]);
     let ssh = project.resource("home.ssh");
-    let [LateScope::For { variable, .. }, LateScope::If(_)] = &ssh.scopes[..] else {
-        panic!("{:?}", ssh.scopes)
-    };
-    let (machine, ann) = (machine(), Value::from_json(&json!({ "name": "ann", "home": "/home/ann/" })));
-    let mut evaluator = Evaluator::with_variables(&machine, vec![(variable.clone(), ann)]);
-    assert_eq!(evaluator.evaluate(ssh.item_name.as_ref().unwrap()), Ok("ann".into()));
-    assert_eq!(evaluator.evaluate(ssh.properties.expr("path").unwrap()), Ok("/home/ann/.ssh".into()));
+    assert!(matches!(ssh.scopes[..], [LateScope::For { .. }, LateScope::If(_)]), "{:?}", ssh.scopes);
+    let [item] = &ssh.finish(&mut Evaluator::new(&machine()))[..] else { panic!("only ann is a person") };
+    assert_eq!(item.name.as_deref(), Some("ann"));
+    assert_eq!(item.properties.text("path"), Some("/home/ann/.ssh"));
 }
 
 #[test]
@@ -158,4 +155,53 @@ fn a_policy_parameter_must_reach_a_resource() {
         Some(true.into())
     );
     linux("", &body("policy param P: bool\nCheck c { assert = p && P }")).reports("E0302", "letter case");
+}
+
+/// A machine whose every file is there, but cannot be read.
+struct Unreadable;
+
+impl Late for Unreadable {
+    fn parameter(&self, _: &str) -> Result<Value, String> {
+        Err("the test gives none".into())
+    }
+
+    fn read(&self, source: Source, _: Option<&str>) -> Result<Value, String> {
+        Ok(match source {
+            Source::Glob => Value::list(["/a", "/b"]),
+            _ => Value::map([("exists", true.into()), ("content", Value::Unreadable("it is binary".into()))]),
+        })
+    }
+}
+
+#[test]
+fn what_cannot_be_read_fails_when_it_is_used_and_not_before() {
+    let lets = "let files = [for p in fact.glob(\"/*\"): fact.file(p)]\nlet one = fact.file(\"/a\")";
+    let gaps = |assertion: &str| {
+        let check = linux(lets, &format!("Check c {{ assert = {assertion} }}")).resource("c");
+        let items = check.finish(&mut Evaluator::new(&Unreadable));
+        items.iter().flat_map(|item| &item.gaps).map(|gap| gap.cause.to_string()).collect::<String>()
+    };
+    for passing in ["one.exists", "all([for f in files: f.exists])", "len(flatten([files, files])) == 4"] {
+        assert_eq!(gaps(passing), "", "{passing}");
+    }
+    for failing in [
+        "one.content == null",
+        "all([for f in files: !(\"x\" in (f.content ?? \"\"))])",
+        "(files[1].content ?? \"\") == \"\"",
+        "(true ? one : one).content == null",
+        "get(one, \"content\") == null",
+        "one == files[0]",
+        "one in files",
+        "json(files) == \"\"",
+        "len(unique(files)) == 1",
+    ] {
+        assert!(gaps(failing).contains("it is binary"), "{failing}");
+    }
+}
+
+#[test]
+fn a_default_that_breaks_an_item_of_a_late_loop_fails_the_build() {
+    let body = "policy param names: list<string> = [\"a\", \"../b\"]
+        for name in names { File f[name] { path = \"/srv/${name}\" } }";
+    linux("", body).reports("E0603", "would fail with the defaults");
 }

@@ -10,6 +10,7 @@ mod late;
 mod limits;
 mod messages;
 mod modules;
+mod namesakes;
 mod ordering;
 mod parameters;
 mod registry;

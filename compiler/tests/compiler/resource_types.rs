@@ -66,7 +66,6 @@ fn refusals() {
         ("test sh file(\"nowhere.sh\")", "E0201", "nowhere.sh"),
         ("key names: list<string>\ntest sh 'x'", "E0702", "single value"),
         ("a: int\nA: int\ntest sh 'x'", "E0302", "letter case"),
-        ("depends_on: int\ntest sh 'x'", "E0306", "orders instances"),
         ("timeout = 30\ntest sh 'x'", "E0401", "\"30s\""),
         ("a: string = fact.arch\ntest sh 'x'", "E0502", "default"),
     ] {

@@ -80,7 +80,6 @@ fn refusals() {
         ("type A = int(3..1)", "E0408", "empty"),
         ("type A = map<string, int>", "E0408", "keys are always strings"),
         ("type A = { a: int = 1 }", "E0408", "default"),
-        ("type path = string", "E0306", "built-in"),
         ("let a = fact.hostnme", "E0301", "hostname"),
         ("let a = fact.os.versoin", "E0403", "version"),
         ("let a = fact.file", "E0407", "1 argument"),

@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use dscc_compiler::{
-    Compilation, Disk, Entry, FileId, Index, Loader, Location, Options, Purpose, Symbol, SymbolId,
+    Compilation, Entry, FileId, Index, Loader, Location, Options, Purpose, Symbol, SymbolId,
 };
 use gen_lsp_types as lsp;
 use url::Url;
 
 use super::text::Text;
+use crate::disk::Disk;
 
 #[derive(Default)]
 pub struct Workspace {

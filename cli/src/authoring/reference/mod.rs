@@ -1,4 +1,4 @@
-//! The generated pages of the manual: commands, resource types and diagnostics.
+//! The generated pages of the manual: commands, functions, resource types and diagnostics.
 
 mod commands;
 mod page;
@@ -7,8 +7,8 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use dscc_compiler::Code;
-use dscc_model::{Builtin, Presence, Property, text};
+use dscc_compiler::{Code, library};
+use dscc_model::{Builtin, Presence, Property, Source, text};
 pub use page::Page;
 
 pub fn write(folder: &Path, dscc: clap::Command) -> Result<()> {
@@ -22,6 +22,7 @@ pub fn write(folder: &Path, dscc: clap::Command) -> Result<()> {
     };
     write("commands", &|page| commands::describe(page, dscc.clone()))?;
     write("diagnostics", &diagnostics)?;
+    write("functions", &functions)?;
     write("resources", &resources)?;
     Builtin::all()
         .iter()
@@ -39,6 +40,27 @@ pub fn diagnostic(page: &mut Page, code: Code) {
     page.prose(code.explanation());
     page.prose("This causes it:");
     page.code(&format!("dsc,error={}", code.id()), code.example());
+}
+
+fn functions(page: &mut Page) {
+    page.heading(1, "Functions, facts and secrets");
+    page.heading(2, "Functions");
+    page.prose("`T` stands for any type. `file`, `text`, `tree` and `template` read [the project's files](../language.md#files) \
+         at build time. The others also work on values that only the machine knows.");
+    let row = |it: library::Described| [format!("`{}`", it.usages.join("` or `")), it.doc.into()];
+    page.table(["Function", "Gives"], library::functions().map(row));
+
+    page.heading(2, "Facts and secrets");
+    let row = |source: &Source| {
+        let argument = source.argument().map(|ty| format!("({ty})")).unwrap_or_default();
+        [
+            format!("`{}{argument}`", source.name()),
+            format!("`{}`", source.result()),
+            text::join(source.platforms(), ", "),
+            source.doc().into(),
+        ]
+    };
+    page.table(["Name", "Type", "Platform", "Gives"], Source::ALL.iter().map(row));
 }
 
 fn resources(page: &mut Page) {

@@ -248,7 +248,7 @@ fn wanted_password(desired: &Desired, old: &Password) -> Password {
         new.changed = Some(shadow::today());
     }
     for (name, _, field) in AGEING.iter().filter(|(name, ..)| desired.has(name)) {
-        let day = desired.text(name).and_then(|day| Date::parse(day).ok()).map(|day| day.unix_days() as i64);
+        let day = desired.text(name).and_then(|day| Date::parse(day).ok()).map(Date::unix_days);
         *field(&mut new) = day.or(desired.int(name)).filter(|days| *days >= 0);
     }
     new
@@ -282,17 +282,8 @@ fn judge_password(subject: &str, desired: &Desired, mut actual: Password, findin
     }
 }
 
-/// Year, month and day, from days since 1970.
 fn calendar_day(days: i64) -> String {
-    let year = 1970 + days / 366;
-    let first_days =
-        (year..year + 20).flat_map(|year| (1..=12).map(move |month| format!("{year}-{month:02}")));
-    let starts = first_days
-        .map_while(|month| Some((Date::parse(&format!("{month}-01")).ok()?.unix_days() as i64, month)));
-    match starts.take_while(|(start, _)| *start <= days).last() {
-        Some((start, month)) => format!("{month}-{:02}", days - start + 1),
-        None => format!("day {days}"),
-    }
+    Date::from_unix_days(days).map_or_else(|| format!("day {days}"), |day| day.to_string())
 }
 
 fn set_password(writer: &Writer, name: &str, mut old: Password, mut new: Password) -> Result<()> {
