@@ -1,4 +1,5 @@
-//! Which images count as Linux or as Windows. The verdicts are those of Microsoft's generated rules.
+//! Which images count as Linux or as Windows. The verdicts are those of Microsoft's generated rules, except
+//! where those take one system for the other.
 
 use dscc_model::Platform;
 
@@ -18,12 +19,15 @@ pub fn azure_machine(platform: Platform, kinds: &[MachineKind]) -> Condition {
     let declared = |kind: &MachineKind| {
         [is(OsProfile(*kind, platform), Exists(true)), is(OsType(*kind), StartsWith(system(platform)))]
     };
-    let (mut ways, supported) = match platform {
-        Platform::Linux => linux(),
-        Platform::Windows => windows(),
+    let ((images, supported), other) = match platform {
+        Platform::Linux => (linux(), Platform::Windows),
+        Platform::Windows => (windows(), Platform::Linux),
     };
-    ways.push(All(vec![Any(kinds.iter().flat_map(declared).collect()), supported]));
-    Condition::Runs(platform, Box::new(Any(ways)))
+    // Some publishers sell both systems, as with SQL Server on Ubuntu, so the disk has the last word.
+    let not_the_other = kinds.iter().map(|kind| is(OsType(*kind), NotStartsWith(system(other))));
+    let by_image = All([Any(images)].into_iter().chain(not_the_other).collect());
+    let by_itself = All(vec![Any(kinds.iter().flat_map(declared).collect()), supported]);
+    Condition::Runs(platform, Box::new(Any(vec![by_image, by_itself])))
 }
 
 pub fn arc_machine(platform: Platform) -> Condition {
@@ -36,7 +40,8 @@ fn linux() -> (Vec<Condition>, Condition) {
         (&["cloudera", "OpenLogic", "Oracle", "RedHat"], Sku, NotStartsWith("6")),
         (&["Canonical"], Sku, NotStartsWith("12")),
         (&["Suse"], Sku, NotStartsWith("11")),
-        (&[CIS], Offer, NotStartsWith("cis-windows")),
+        // As in the built-in definitions. The generator's `cis-windows` lets `cis-win-2019-stig` through.
+        (&[CIS], Offer, NotStartsWith("cis-win")),
         (&["microsoft-ads"], Offer, StartsWith("linux")),
         (&["microsoft-dsvm"], Offer, NotStartsWith("dsvm-win")),
     ];

@@ -8,7 +8,7 @@ const VM: &str = "Microsoft.Compute/virtualMachines";
 const SCALE_SET: &str = "Microsoft.Compute/virtualMachineScaleSets";
 
 /// Publisher, offer, SKU and system.
-const IMAGES: [[&str; 4]; 37] = [
+const IMAGES: [[&str; 4]; 38] = [
     ["Canonical", "ubuntu-24_04-lts", "server", "Linux"],
     ["canonical", "0001-com-ubuntu-server-focal", "20_04-lts-gen2", "Linux"],
     ["Canonical", "UbuntuServer", "12.04.5-LTS", "Linux"],
@@ -46,6 +46,7 @@ const IMAGES: [[&str; 4]; 37] = [
     ["pivotal", "bosh-windows-server-2019", "2019-sku2", "Windows"],
     ["cloud-infrastructure-services", "ad-dc-2022", "ad-dc-2022", "Windows"],
     ["example", "appliance", "2008-edition", "Windows"],
+    ["center-for-internet-security-inc", "cis-win-2019-stig", "cis-win-2019-stig", "Windows"],
 ];
 
 fn resource(name: &str, kind: &str, properties: Json) -> Json {

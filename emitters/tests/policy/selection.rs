@@ -65,8 +65,25 @@ fn our_rules_and_microsofts_select_the_same_machines() {
     }
     assert!(compared >= 14);
     // docs/policy.md gives the reason for each.
-    let expected = ["Linux-vsphere", "Windows-vsphere", "aks-node"];
+    let expected = ["Linux-vsphere", "Windows-vsphere", "aks-node", CIS_STIG, SQL_ON_LINUX];
     assert_eq!(differences, expected.map(String::from).into());
+}
+
+const SQL_ON_LINUX: &str = "MicrosoftSQLServer_sql2022-ubuntupro2004_sqldev";
+const CIS_STIG: &str = "center-for-internet-security-inc_cis-win-2019-stig_cis-win-2019-stig";
+
+#[test]
+fn no_machine_is_selected_for_a_system_that_its_disk_does_not_hold() {
+    for (platform, other) in [(Platform::Linux, "Windows"), (Platform::Windows, "Linux")] {
+        let rule = Rule::of(&Fixture::for_platform(platform).binding(json!({})));
+        for machine in table() {
+            if machine["properties"]["storageProfile"]["osDisk"]["osType"] == other {
+                assert!(!rule.selects(&machine), "{platform:?} selects {}", machine["name"]);
+            } else if machine["name"] == CIS_STIG {
+                assert!(rule.selects(&machine));
+            }
+        }
+    }
 }
 
 #[test]
