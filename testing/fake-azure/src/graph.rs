@@ -6,7 +6,7 @@ use crate::TENANT;
 use crate::arm::Reply;
 use crate::http::Response;
 use crate::kql::Query;
-use crate::state::{GROUPS, GUESTS, State, items, segment, text};
+use crate::state::{GROUPS, GUESTS, State, items, kind_of, segment, text};
 
 fn table_of(kind: &str) -> &'static str {
     match kind {
@@ -97,8 +97,8 @@ fn row(state: &State, id: &str, object: &Value) -> Value {
     row["tenantId"] = TENANT.into();
     row["subscriptionId"] = segment(id, "subscriptions").into();
     row["resourceGroup"] = segment(id, "resourceGroups").into();
-    if let Some(report) = state.reports.get(id) {
-        row["properties"]["latestAssignmentReport"] = report.to_json(object);
+    if kind_of(id) == GUESTS {
+        describe_guest(state, id, object, &mut row["properties"]);
     }
     if state.parents.contains_key(id) {
         let groups = state.ancestors(id).into_iter().filter_map(|group| state.get(group));
@@ -111,4 +111,19 @@ fn row(state: &State, id: &str, object: &Value) -> Value {
         }
     }
     row
+}
+
+/// A guest assignment's row has more than Resource Manager returns, and also less.
+fn describe_guest(state: &State, id: &str, guest: &Value, properties: &mut Value) {
+    if let Some(report) = state.reports.get(id) {
+        properties["latestAssignmentReport"] = report.to_json(guest);
+    }
+    if let Some(assignment) = state.guest_owners.get(id) {
+        properties["policyAssignmentId"] = assignment.as_str().into();
+    }
+    for (parent, name) in state.settings.graph_omits.iter().filter_map(|pointer| pointer.rsplit_once('/')) {
+        if let Some(Value::Object(fields)) = properties.pointer_mut(parent) {
+            fields.remove(name);
+        }
+    }
 }

@@ -125,27 +125,31 @@ fn header<'a>(headers: &'a Headers, name: &str) -> Option<&'a str> {
 
 /// Listens on a free loopback port until dropped.
 pub struct Server {
+    scheme: &'static str,
     port: u16,
     stopping: Arc<AtomicBool>,
 }
 
 impl Server {
+    /// Without `tls` it speaks plain HTTP.
     pub(crate) fn start(
-        tls: Arc<ServerConfig>,
+        tls: impl Into<Option<Arc<ServerConfig>>>,
         handler: impl Fn(&Request) -> Option<Response> + Send + Sync + 'static,
     ) -> Self {
+        let tls = tls.into();
+        let scheme = if tls.is_some() { "https" } else { "http" };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("loopback is up");
         let port = listener.local_addr().expect("the listener is bound").port();
         let stopping = Arc::new(AtomicBool::new(false));
         let (stop, handler) = (Arc::clone(&stopping), Arc::new(handler));
         thread::spawn(move || {
             for socket in listener.incoming().take_while(|_| !stop.load(Ordering::SeqCst)).flatten() {
-                let (tls, handler) = (Arc::clone(&tls), Arc::clone(&handler));
+                let (tls, handler) = (tls.clone(), Arc::clone(&handler));
                 // A client that goes away is no fault of the server's.
-                thread::spawn(move || converse(tls, socket, &*handler).ok());
+                thread::spawn(move || accept(tls, socket, &*handler).ok());
             }
         });
-        Self { port, stopping }
+        Self { scheme, port, stopping }
     }
 
     pub fn port(&self) -> u16 {
@@ -153,7 +157,7 @@ impl Server {
     }
 
     pub fn url(&self) -> String {
-        format!("https://127.0.0.1:{}", self.port)
+        format!("{}://127.0.0.1:{}", self.scheme, self.port)
     }
 }
 
@@ -165,14 +169,19 @@ impl Drop for Server {
     }
 }
 
-fn converse(
-    tls: Arc<ServerConfig>,
+fn accept(
+    tls: Option<Arc<ServerConfig>>,
     socket: TcpStream,
     handler: &dyn Fn(&Request) -> Option<Response>,
 ) -> io::Result<()> {
     socket.set_nodelay(true)?;
+    let Some(tls) = tls else { return converse(socket, handler) };
     let connection = ServerConnection::new(tls).map_err(io::Error::other)?;
-    let mut stream = BufReader::new(StreamOwned::new(connection, socket));
+    converse(StreamOwned::new(connection, socket), handler)
+}
+
+fn converse(stream: impl Read + Write, handler: &dyn Fn(&Request) -> Option<Response>) -> io::Result<()> {
+    let mut stream = BufReader::new(stream);
     loop {
         let (line, headers) = read_head(&mut stream)?;
         let mut words = line.split(' ');

@@ -11,6 +11,7 @@ mod blob;
 mod expression;
 mod graph;
 pub mod http;
+mod identity;
 mod kql;
 mod login;
 mod machine;
@@ -32,6 +33,7 @@ use http::{Request, Response, Server};
 use sandbox::Sandbox;
 use traffic::Cloud;
 
+pub use identity::{IDENTITY_HEADER, Issuer, JOB_TOKEN, SERVICE_CONNECTION};
 pub use machine::Machine;
 pub use report::Report;
 pub use state::Settings;
@@ -132,8 +134,11 @@ impl FakeAzure {
         let mut command = Command::new(program);
         for (name, _) in std::env::vars_os() {
             let upper = name.to_string_lossy().to_uppercase();
-            let private = ["AZURE_", "ARM_", "SSL_CERT_", "DSCC_SLACK", "DSCC_TEAMS", "SERVICENOW_"];
-            if private.iter().any(|prefix| upper.starts_with(prefix)) || upper.ends_with("_PROXY") {
+            let private = ["AZURE", "ARM_", "SSL_CERT_", "DSCC_SLACK", "DSCC_TEAMS", "SERVICENOW_"];
+            let hosts = ["ACTIONS_ID_", "SYSTEM_", "IDENTITY_", "IMDS_", "MSI_", "DSCC_IDENTITY_"];
+            if private.iter().chain(&hosts).any(|prefix| upper.starts_with(prefix))
+                || upper.ends_with("_PROXY")
+            {
                 command.env_remove(name);
             }
         }

@@ -12,7 +12,7 @@ pub const FEDERATED_ASSERTION: &str = "a.made-up.assertion";
 pub const STORAGE_AUDIENCE: &str = "https://storage.azure.com";
 /// The object id of the deploying principal.
 pub const CALLER: &str = "ca11e200-0000-4000-8000-000000000003";
-const LIFETIME_SECONDS: i64 = 3600;
+pub const LIFETIME_SECONDS: i64 = 3600;
 
 pub fn token(audience: &str) -> String {
     let now = OffsetDateTime::now_utc().unix_timestamp();
@@ -24,10 +24,12 @@ pub fn token(audience: &str) -> String {
     format!("{}.{}.", encode(json!({ "alg": "none", "typ": "JWT" })), encode(claims))
 }
 
+pub fn form_field(request: &Request, name: &str) -> String {
+    form_urlencoded::parse(&request.body).find(|(key, _)| key == name).unwrap_or_default().1.into_owned()
+}
+
 pub fn answer(request: &Request) -> Response {
-    let field = |name: &str| {
-        form_urlencoded::parse(&request.body).find(|(key, _)| key == name).unwrap_or_default().1.into_owned()
-    };
+    let field = |name| form_field(request, name);
     let refuse = |status, error: &str, description: &str| {
         Response::of(status, &json!({ "error": error, "error_description": description }))
     };

@@ -25,6 +25,8 @@ pub struct Settings {
     pub graph_page_size: usize,
     /// The size past which Resource Graph refuses to send a page.
     pub graph_page_bytes: usize,
+    /// What Resource Graph leaves out of a guest assignment's `properties`, as JSON pointers.
+    pub graph_omits: Vec<&'static str>,
     /// How many times a role is refused to a principal made from now on.
     pub principal_delay: usize,
     /// How many times an assignment is refused to a definition made from now on.
@@ -44,6 +46,7 @@ impl Default for Settings {
             page_size: 1000,
             graph_page_size: 1000,
             graph_page_bytes: 16 << 20,
+            graph_omits: vec!["/guestConfiguration/contentUri"],
             principal_delay: 0,
             definition_delay: 0,
             operation_polls: 0,
