@@ -7,4 +7,8 @@ mod install;
 mod policy;
 mod pulumi;
 mod reports;
+mod sign_in;
 mod terraform;
+#[allow(dead_code)]
+#[path = "../deploy/world.rs"]
+mod world;
