@@ -40,7 +40,8 @@ pub struct StatusArgs {
     machine: Option<String>,
 
     /// How old a report may be before it is stale
-    #[arg(long, value_name = "DURATION", default_value = "2h", value_parser = duration)]
+    // Reports have been seen to come 72 minutes apart. This allows for one that is missed.
+    #[arg(long, value_name = "DURATION", default_value = "3h", value_parser = duration)]
     max_age: Duration,
 
     /// Have Azure Policy evaluate the machines first, which takes minutes
@@ -52,7 +53,8 @@ pub struct StatusArgs {
     wait: bool,
 
     /// How long to wait
-    #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = duration, requires = "wait")]
+    // A task takes about 15 minutes, compliance 45 more, and the next report up to 72.
+    #[arg(long, value_name = "DURATION", default_value = "3h", value_parser = duration, requires = "wait")]
     timeout: Duration,
 
     /// How often to look while waiting

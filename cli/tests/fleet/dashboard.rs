@@ -4,7 +4,7 @@ use dscc_fake_azure::{Machine, Report, SCOPE, STORAGE_ACCOUNT};
 use dscc_testkit::{tool, tools_dir};
 
 use crate::scene::{DAY, drift, machine_of};
-use crate::world::{World, text, workspace};
+use crate::world::{World, workspace};
 
 /// Writes the dashboard, and runs one of the script's scenarios on it.
 fn browse(world: &World, scenario: &str) {
@@ -117,10 +117,7 @@ fn search_filters_and_reasons_work_offline() {
         });
     }
     for number in 80..=84 {
-        world.edit_guest(&format!("imaging-{number:03}"), |it| {
-            let hash = &mut it["guestConfiguration"]["contentHash"];
-            *hash = text(hash).chars().rev().collect::<String>().into();
-        });
+        world.give_another_package(&format!("imaging-{number:03}"));
     }
     browse(&world, "showcase");
 }

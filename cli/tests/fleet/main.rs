@@ -1,5 +1,6 @@
 //! `dscc status`, the enrolment gate and notices: the real binary against the fake Azure.
 
+mod assignments;
 mod dashboard;
 mod gate;
 mod notices;

@@ -47,10 +47,8 @@ impl World {
             _ => Some(Report::compliant()),
         });
         world.azure.evaluate();
-        world.edit_guest("wrong-mode", |it| it["guestConfiguration"]["assignmentType"] = Json::Null);
-        world.edit_guest("old-package", |it| {
-            it["guestConfiguration"]["contentHash"] = "0DD".repeat(21).into()
-        });
+        world.edit_guest("wrong-mode", |it| it["guestConfiguration"]["assignmentType"] = "Audit".into());
+        world.give_another_package("old-package");
         world.azure.add_machine(workspace("unknown").specialized());
         world.run(&["enroll", "--yes"]).exits(0);
         world.azure.clear_exchanges();
@@ -67,6 +65,14 @@ impl World {
         let guests = self.azure.list("guestConfigurationAssignments");
         let guest = guests.iter().find(|guest| machine_of(guest) == machine).unwrap();
         self.azure.edit(text(&guest["id"]), |guest| change(&mut guest["properties"]));
+    }
+
+    pub fn give_another_package(&self, machine: &str) {
+        let hash = "0DD".repeat(21) + "0";
+        self.edit_guest(machine, |it| {
+            it["assignmentHash"] = format!("{hash}.{hash}").into();
+            it["guestConfiguration"]["contentHash"] = hash.into();
+        });
     }
 
     #[track_caller]

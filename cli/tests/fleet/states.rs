@@ -220,7 +220,9 @@ fn reports_are_read_in_each_form_that_azure_is_known_to_use() {
     report("stuck", "2020-01-01T00:00:00Z", "Pending", Json::Null);
     report("torn", now, "Compliant", Json::Null);
     world.edit_guest("torn", |it| it["latestAssignmentReport"]["complianceStatus"] = "NonCompliant".into());
-    world.edit_guest("hashless", |it| it["guestConfiguration"]["contentHash"] = Json::Null);
+    world.edit_guest("hashless", |it| {
+        (it["guestConfiguration"]["contentHash"], it["assignmentHash"]) = (Json::Null, Json::Null)
+    });
     let status = world.status(1);
     status
         .has("text", "drifted", "")

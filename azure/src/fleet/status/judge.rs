@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use azure_core::time::{OffsetDateTime, parse_rfc3339, to_rfc3339};
+use azure_core::time::{OffsetDateTime, to_rfc3339};
 use dscc_emitters::{Binding, MachineKind, Verdict};
 use dscc_model::Status;
 use dscc_model::azure::Mode;
 use dscc_model::text::{count, join, shorten};
 
-use super::guests::Guest;
+use super::guests::{Guest, Orders};
 use super::policy::Deployed;
 use super::{Standing, State};
 use crate::inventory::{Host, Readiness};
@@ -17,6 +17,9 @@ use crate::inventory::{Host, Readiness};
 const CLOCK_TOLERANCE: Duration = Duration::from_secs(15 * 60);
 const UNREACHABLE: &str =
     "its agent may not reach Azure (on a private network, tag the machine EnablePrivateNetworkGC=TRUE)";
+
+/// A healthy machine's mode can be blank for hours. Its report is evidence all the same, and would show drift.
+pub(super) const MODE_NOT_GIVEN: &str = "Azure does not say yet which mode it is in";
 
 /// A state, and its cause.
 type Ruling = (State, String);
@@ -36,17 +39,19 @@ impl Case<'_> {
         if self.host.machine.kind == MachineKind::ScaleSet && self.readiness == Readiness::default() {
             return None;
         }
-        let reported = guest.as_ref().and_then(|guest| parse_time(guest.reported.as_ref()?));
+        let reported = guest.as_ref().and_then(Guest::report_time);
         let current = self.check_selection(verdict).and_then(|()| {
             let guest = guest.ok_or_else(|| self.unassigned())?;
-            self.check_assignment(&guest)?;
+            self.check_orders(&guest.orders)?;
             self.check_report(&guest, reported)?;
             Ok(guest)
         });
         let (state, cause, rules) = match current {
             Ok(guest) => {
                 let (state, cause) = outcome(&guest);
-                (state, cause.map(str::to_owned), guest.findings)
+                let lacks_mode = self.binding.mode.enforces() && guest.orders.assignment_type.is_none();
+                let cause = cause.or(lacks_mode.then_some(MODE_NOT_GIVEN));
+                (state, cause.map(str::to_owned), guest.evidence.findings)
             }
             Err((state, cause)) => (state, Some(cause), Vec::new()),
         };
@@ -118,16 +123,16 @@ impl Case<'_> {
     }
 
     /// Whether the machine has been told to run what the source describes.
-    fn check_assignment(&self, guest: &Guest) -> Result<(), Ruling> {
+    fn check_orders(&self, orders: &Orders) -> Result<(), Ruling> {
         let Binding { mode, package_hash, .. } = self.binding;
-        let Some((hash, has_parameters)) = guest.hash.as_ref().zip(guest.has_parameters) else {
+        let Some((hash, has_parameters)) = orders.hash.as_ref().zip(orders.has_parameters) else {
             return Err((
                 State::Unknown,
                 "Azure does not say which package and parameters it runs".to_owned(),
             ));
         };
-        // A guest assignment that the service made by itself audits, and may have no type for an hour.
-        let kind = guest.assignment_type.as_deref().unwrap_or(Mode::Audit.assignment_type());
+        let other_type =
+            orders.assignment_type.as_deref().filter(|it| !it.eq_ignore_ascii_case(mode.assignment_type()));
         if !hash.eq_ignore_ascii_case(package_hash) {
             let advice = if self.deployed.is_current(self.binding) { "" } else { ", which is not deployed" };
             let cause =
@@ -135,9 +140,9 @@ impl Case<'_> {
             Err((State::OldPackage, cause))
         } else if !has_parameters {
             Err((State::OldPackage, "it has other parameter values than the source gives".to_owned()))
-        } else if !kind.eq_ignore_ascii_case(mode.assignment_type()) {
+        } else if let Some(kind) = other_type {
             let actual = Mode::ALL.into_iter().find(|it| kind.eq_ignore_ascii_case(it.assignment_type()));
-            let advice = if actual == Some(Mode::Audit) { "; no remediation has reached it" } else { "" };
+            let advice = if actual == Some(Mode::Audit) { "; run `dscc remediate`" } else { "" };
             Err((State::WrongMode, self.modes(actual.map_or(kind, |it| it.as_str())) + advice))
         } else if mode.enforces() && self.host.refuses_changes() {
             Err((
@@ -171,11 +176,11 @@ impl Case<'_> {
             Err((State::Stale, format!("no report for {}: {cause}", age((self.now - time).unsigned_abs()))))
         } else if self.host.created.is_some_and(|created| time < created) {
             Err((State::Pending, "the last report is from an earlier machine of this name".to_owned()))
-        } else if guest.report_is_old {
+        } else if guest.evidence.is_of_other_package {
             Err((State::OldPackage, "it has been given the current package, but last ran another".to_owned()))
         } else if self.deployed.since.is_some_and(|since| time < since) {
             Err((State::Pending, "it has not reported since the last deploy".to_owned()))
-        } else if let Some(said) = &guest.rejection {
+        } else if let Some(said) = &guest.evidence.rejection {
             let obstacle = self.obstacle().map(|obstacle| format!("{obstacle}. It said: "));
             Err((
                 State::Unknown,
@@ -191,7 +196,7 @@ impl Case<'_> {
 
 /// What a current report says. A failed rule outweighs an overall "Compliant".
 fn outcome(guest: &Guest) -> (State, Option<&'static str>) {
-    let has = |status| guest.findings.iter().any(|finding| finding.status == status);
+    let has = |status| guest.evidence.findings.iter().any(|finding| finding.status == status);
     if has(Status::Drifted) || has(Status::Failed) {
         (State::Drifted, None)
     } else if has(Status::Unknown) || has(Status::Skipped) {
@@ -201,11 +206,6 @@ fn outcome(guest: &Guest) -> (State, Option<&'static str>) {
     } else {
         (State::Drifted, Some("its report names no rule"))
     }
-}
-
-/// A time without a zone is in UTC, as all of Azure's are.
-fn parse_time(text: &str) -> Option<OffsetDateTime> {
-    parse_rfc3339(text).or_else(|_| parse_rfc3339(&format!("{text}Z"))).ok()
 }
 
 fn age(age: Duration) -> String {

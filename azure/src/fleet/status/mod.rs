@@ -1,9 +1,11 @@
 //! Whether each machine is as it should be. It starts from the machines that should report, not those that did.
 
+mod findings;
 mod guests;
 mod judge;
 mod policy;
 mod report;
+mod wire;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -17,7 +19,7 @@ use futures::future::try_join_all;
 use crate::inventory::Inventory;
 use crate::transport::api;
 use crate::{Client, Hierarchy, PackageAccess, Result};
-use judge::Case;
+use judge::{Case, MODE_NOT_GIVEN};
 use policy::Deployed;
 
 pub use report::{AssignmentStatus, Counts, Finding, MachineStatus, RuleStatus, Standing, State, Status};
@@ -51,6 +53,7 @@ impl Inquiry<'_> {
         for ((&binding, deployed), mut guests) in self.bindings.iter().zip(&deployed).zip(guests) {
             let mut assignment = AssignmentStatus::new(binding, self.azure.cloud);
             assignment.notes.extend(deployed.difference(binding));
+            let mut without_mode = 0;
             for (host, verdict) in inventory.judge(&binding.selector) {
                 let machine = &host.machine;
                 if matches!(verdict, Verdict::NotSelected { .. }) || !self.covers(&machine.id) {
@@ -70,12 +73,19 @@ impl Inquiry<'_> {
                     usize::from(guest.is_some() && matches!(verdict, Verdict::Exempt { .. }));
                 if let Some(standing) = case.judge(verdict, guest) {
                     assignment.counts.add(standing.state);
+                    without_mode += usize::from(standing.cause.as_deref() == Some(MODE_NOT_GIVEN));
                     machines.entry(&machine.id).or_insert_with(|| MachineStatus::new(machine)).add(standing);
                 }
             }
             // Resource Graph lists the guest assignments of a deleted machine for a while.
             let still_exists = |id: &&String| Scope::parse(id).is_ok_and(|id| inventory.get(&id).is_some());
             assignment.left_running += guests.keys().filter(still_exists).count();
+            if without_mode > 0 {
+                let machines = count(without_mode, "machine");
+                assignment
+                    .notes
+                    .push(format!("Azure has not given the mode of {machines} yet, which can take hours"));
+            }
             self.conclude(&mut assignment, deployed);
             assignments.push(assignment);
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use azure_core::time::{OffsetDateTime, to_rfc3339};
 use dscc_emitters::{Binding, Machine};
 use dscc_model::azure::{Cloud, Mode, Scope};
-use dscc_model::text::count;
+use dscc_model::text::{count, join};
 use serde::{Serialize, Serializer};
 
 use super::Inquiry;
@@ -254,9 +254,14 @@ impl Standing {
             .map(|rule| &rule[0].id)
     }
 
-    /// The cause, or else the rules that it fails.
+    /// The rules that it fails, and the cause.
     pub fn summary(&self) -> String {
-        self.cause.clone().unwrap_or_else(|| dscc_model::text::join(self.failing(), ", "))
+        let failing = join(self.failing(), ", ");
+        match &self.cause {
+            None => failing,
+            Some(cause) if failing.is_empty() => cause.clone(),
+            Some(cause) => format!("{failing}; {cause}"),
+        }
     }
 }
 

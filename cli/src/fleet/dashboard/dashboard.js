@@ -74,7 +74,8 @@ function drawStanding([[assignment, state, cause, reported], reasons]) {
 function drawRow({ machine: [[name, group, location, id], all], state, standings }) {
   const why = standings
     .filter(([about]) => about[1] === state)
-    .flatMap((standing) => texts[standing[0][2]] || failingRules(standing));
+    .flatMap((standing) => [...failingRules(standing), texts[standing[0][2]]])
+    .filter(Boolean);
   const cells = [make("b", "", texts[name]), make("span", "muted", texts[group]), pill(state)];
   const summary = make("summary", "row", ...cells, make("span", "muted", [...new Set(why)].join(", ")));
   const row = make("details", "", summary);
