@@ -36,13 +36,14 @@ struct Meaning {
     roles: HashMap<String, Role>,
     rows: Vec<Row>,
     can_set: bool,
-    is_foreign: bool,
+    format: Option<u32>,
     platform_is_guess: bool,
 }
 
 impl Meaning {
     /// Of a package that dscc made.
     fn own(
+        format: u32,
         configuration: Configuration,
         targets: Vec<ParameterTarget>,
         roles: impl IntoIterator<Item = (String, Role)>,
@@ -55,7 +56,7 @@ impl Meaning {
             roles,
             rows: Vec::new(),
             can_set,
-            is_foreign: false,
+            format: Some(format),
             platform_is_guess: false,
         }
     }
@@ -77,7 +78,7 @@ impl Package {
         roles: Vec<(String, Role)>,
     ) -> Package {
         let (targets, can_set) = (targets(index), configuration.can_set());
-        let meaning = Meaning::own(configuration, targets, roles, can_set);
+        let meaning = Meaning::own(index.format, configuration, targets, roles, can_set);
         Package::new(archive, meaning.into())
     }
 
@@ -108,7 +109,7 @@ impl Package {
                     format!("it was built as `{}.mof`", index.name),
                 ));
             }
-            let (targets, listed) = (targets(&index), index.modules.clone());
+            let (format, targets, listed) = (index.format, targets(&index), index.modules.clone());
             let read_file = |file: &str| read(&archive, &in_module(file));
             let Contents { mut configuration, roles } =
                 decode::decode(index, document.path(), &text, &read_file)?;
@@ -123,7 +124,7 @@ impl Package {
                 let files = module_files(&archive, &name)?;
                 configuration.modules.push(dsc::Module { name, version, files }.into());
             }
-            Meaning::own(configuration, targets, roles, can_set)
+            Meaning::own(format, configuration, targets, roles, can_set)
         } else {
             let mut foreign = read_foreign(name, &text, &bundled_definitions(&archive)?)?;
             if let Some(version) = metaconfig.version {
@@ -142,7 +143,7 @@ impl Package {
                 roles: HashMap::new(),
                 rows: Vec::new(),
                 can_set,
-                is_foreign: true,
+                format: None,
                 platform_is_guess,
             }
         };
@@ -230,7 +231,12 @@ impl Package {
 
     /// Whether another tool made it.
     pub fn is_foreign(&self) -> bool {
-        self.meaning.is_foreign
+        self.meaning.format.is_none()
+    }
+
+    /// The format that it was built in. `None` if another tool made it.
+    pub fn format(&self) -> Option<u32> {
+        self.meaning.format
     }
 
     /// Other tools do not record a platform. This is true when nothing in the package settles it.
