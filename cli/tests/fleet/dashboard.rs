@@ -1,6 +1,7 @@
 //! The dashboard in real Chromium. `dashboard.cjs` holds the checks.
 
 use dscc_fake_azure::{Machine, Report, SCOPE, STORAGE_ACCOUNT};
+use dscc_model::Status;
 use dscc_testkit::{tool, tools_dir};
 
 use crate::scene::{DAY, drift, machine_of};
@@ -21,9 +22,9 @@ fn browse(world: &World, scenario: &str) {
 
 #[test]
 fn markup_in_a_name_or_a_reason_stays_text() {
-    let Some(world) = World::assigned([workspace("web1")]) else { return };
+    let Some(world) = World::assigned_plain([workspace("web1")]) else { return };
     world.rename("web1", "<img src=x onerror=alert(1)>");
-    let report = drift("</script><script>alert(2)</script><!--").rule("\"><i>rule", false, "", "&lt;");
+    let report = drift("</script><script>alert(2)</script><!--").row("\"><i>rule", false, "", "&lt;");
     world.azure.run_agents(|_| Some(report.clone()));
     browse(&world, "markup");
 }
@@ -105,8 +106,13 @@ fn search_filters_and_reasons_work_offline() {
         let (ring, number) = machine_of(guest).split_once('-').unwrap();
         let number: usize = number.parse().unwrap();
         let fails = |every| number.is_multiple_of(if ring == "legacy" { every / 4 } else { every });
-        let report = RULES.iter().fold(Report::new(), |report, (id, _, phrase, every)| {
-            report.rule(&format!("[DsccFile]{id}"), !fails(*every), "File:File:content", phrase)
+        let report = RULES.iter().fold(Report::compliant(), |report, (id, _, phrase, every)| {
+            report.says(
+                id,
+                if fails(*every) { Status::Drifted } else { Status::Compliant },
+                "File:File:content",
+                phrase,
+            )
         });
         let is_silent = number.is_multiple_of(47) || (ring == "imaging" && number > 90);
         (!is_silent).then(|| report.aged(DAY * u32::from(number.is_multiple_of(37))))

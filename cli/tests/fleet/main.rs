@@ -2,6 +2,7 @@
 
 mod assignments;
 mod dashboard;
+mod findings;
 mod gate;
 mod notices;
 mod reports;

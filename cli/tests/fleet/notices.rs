@@ -92,11 +92,15 @@ fn only_drift_is_announced_by_status_and_names_stay_text() {
 
 #[test]
 fn a_notice_about_many_machines_fits_both_services() {
-    let Some(world) = World::assigned((0..30).map(|n| workspace(&format!("web{n}")))) else { return };
-    let long = |n| format!("{n}{}", "🙂".repeat(300));
-    world.azure.run_agents(|_| {
-        Some((0..30).fold(Report::new(), |report, n| report.rule(&long(n), false, "a", "b")))
-    });
+    let Some(mut world) = World::empty() else { return };
+    let long = "🙂".repeat(100);
+    world.set_rules(&format!(
+        r#"for n in range(0, 30) {{ File rule["${{n}}{long}"] {{ path = "/etc/${{n}}", content = "" }} }}"#
+    ));
+    world.assign((0..30).map(|n| workspace(&format!("web{n}"))));
+    let fail =
+        |report: Report, n| report.says(&format!("rule[{n}{long}]"), dscc_model::Status::Drifted, "a", "b");
+    world.azure.run_agents(|_| Some((0..30).fold(Report::compliant(), fail)));
     let webhooks = Webhooks::new(&world, accept);
     webhooks.run(&world, &["status"]).exits(3);
     let [slack, teams] = <[Json; 2]>::try_from(webhooks.take()).unwrap();

@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use dscc_model::Status;
 use dscc_testkit::tool;
 use serde_json::{Value as Json, json};
 
@@ -26,14 +27,8 @@ fn one_machine_is_shown_with_the_rules_that_it_passes_too() {
     world.azure.remediate();
     world.azure.run_agents(|_| {
         let report =
-            drift("has other content").rule("[DsccFile]motd", false, "File:File:mode", "has mode 0666");
-        let report = report.rule("[DsccFile]block-udf", true, "File:File:content", "is as it should be");
-        Some(report.rule(
-            "[DsccParameter]parameter-banner",
-            true,
-            "Parameter:Parameter:compliant",
-            "is bound",
-        ))
+            drift("has other content").says("motd", Status::Drifted, "File:File:mode", "has mode 0666");
+        Some(report.says("block[udf]", Status::Compliant, "File:File:content", "is as it should be"))
     });
     world.assert_output("status_machine", &world.run(&["status", "--machine", "WEB1"]));
     let by_id =
@@ -65,7 +60,7 @@ rows = list(csv.DictReader(open('s.csv', newline='', encoding='utf-8')))
 case = tree.parse('s.xml').find('.//testcase')
 print(json.dumps([len(rows), rows[0]['machine'], rows[0]['reason'], case.get('name'), case.find('failure').text]))";
     let Some(python) = tool("python3") else { return };
-    let Some(world) = World::assigned([workspace("@SUM(A1)")]) else { return };
+    let Some(world) = World::assigned_plain([workspace("@SUM(A1)")]) else { return };
     world.azure.run_agents(|_| Some(drift(PHRASE)));
     let output =
         world.run(&["status", "-o", "s.csv", "-o", "s.xml"]).exits(3).says(r"\n\u{1b}[2Jsecond line");

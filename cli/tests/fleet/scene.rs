@@ -16,16 +16,41 @@ pub fn machine_of(guest: &Json) -> &str {
 }
 
 pub fn drift(phrase: &str) -> Report {
-    Report::new().rule("[DsccFile]motd", false, "File:File:content", phrase)
+    Report::compliant().says("motd", dscc_model::Status::Drifted, "File:File:content", phrase)
 }
 
+/// A package with only rules of this type needs no engine, and so has a row for each rule.
+pub const PLAIN_TYPE: &str =
+    "resource Note {\n  key name: string\n  test pwsh '$true'\n  set pwsh '$null'\n}\n";
+
 impl World {
+    /// Puts these rules in place of `motd`, and takes the parameter away.
+    pub fn set_rules(&mut self, rules: &str) {
+        self.edit(r#"policy param banner: string = "Authorised use only.""#, "");
+        self.edit(r#"parameters    = { banner = "Research use only." }"#, "");
+        self.edit(r#"File motd { path = "$DIR/motd", content = "first: ${banner}" }"#, rules);
+    }
+
+    /// Adds the machines, deploys, and gives each the package in its mode.
+    pub fn assign(&self, machines: impl IntoIterator<Item = Machine>) {
+        machines.into_iter().for_each(|machine| drop(self.azure.add_machine(machine)));
+        self.deploy();
+        self.azure.remediate();
+    }
+
+    /// Like [`Self::assigned`], with a plain package whose one rule is `motd`.
+    pub fn assigned_plain(machines: impl IntoIterator<Item = Machine>) -> Option<Self> {
+        let mut world = Self::empty()?;
+        world.set_rules(r#"Note motd { name = "motd" }"#);
+        world.append(PLAIN_TYPE);
+        world.assign(machines);
+        Some(world)
+    }
+
     /// These machines, each with the deployed package in its mode, and none with a report.
     pub fn assigned(machines: impl IntoIterator<Item = Machine>) -> Option<Self> {
         let world = Self::empty()?;
-        machines.into_iter().for_each(|machine| drop(world.azure.add_machine(machine)));
-        world.deploy();
-        world.azure.remediate();
+        world.assign(machines);
         Some(world)
     }
 
@@ -65,6 +90,13 @@ impl World {
         let guests = self.azure.list("guestConfigurationAssignments");
         let guest = guests.iter().find(|guest| machine_of(guest) == machine).unwrap();
         self.azure.edit(text(&guest["id"]), |guest| change(&mut guest["properties"]));
+    }
+
+    /// The package of the only definition.
+    pub fn deployed_package(&self) -> dscc_package::Package {
+        let definition = self.only("policyDefinitions");
+        let uri = text(&definition["properties"]["metadata"]["guestConfiguration"]["contentUri"]);
+        dscc_package::Package::open(self.azure.download(uri).unwrap()).unwrap()
     }
 
     pub fn give_another_package(&self, machine: &str) {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use dscc_fake_azure::http::Response;
 use dscc_fake_azure::{Fault, Machine, Report, SCOPE, When};
+use dscc_model::Status;
 use dscc_testkit::host::{Host, Mode, Order};
 use serde_json::{Value as Json, json};
 
@@ -45,9 +46,9 @@ fn the_exit_status_tells_a_pass_from_drift_and_from_ignorance() {
     assert_eq!(world.status(0).0["compliant"], true);
     world.azure.run_agents(|_| Some(drift("differs")));
     world.status(3);
-    world
-        .azure
-        .run_agents(|_| Some(Report::new().rule("[DsccFile]motd", false, "File:File:unknown", "unreadable")));
+    world.azure.run_agents(|_| {
+        Some(Report::compliant().says("motd", Status::Unknown, "File:File:unknown", "unreadable"))
+    });
     assert_eq!(world.status(1).has("web1", "unknown", "").of("web1")["rules"][0]["phrase"], "unreadable");
 }
 
@@ -110,7 +111,7 @@ fn a_silent_machine_gets_its_likely_cause() {
 #[test]
 fn a_pass_by_another_package_or_from_before_the_deploy_does_not_count() {
     let Some(mut world) = World::assigned([workspace("web1")]) else { return };
-    let verified = |id| Report::compliant().rule(id, true, "Verify:Verify:all", "");
+    let verified = |id| Report::new().row(id, true, "Verify:Verify:all", "");
     world.azure.run_agents(|_| Some(verified("[DsccVerify]all-resources-000000000000")));
     world.status(3).has("web1", "old_package", "last ran another");
 
@@ -145,7 +146,7 @@ fn what_the_deployed_package_really_reports_is_understood() {
         for instance in host.run(mode, Order::Passes).instances {
             for reason in &instance.reasons {
                 report =
-                    report.rule(&instance.resource_id, instance.compliant(), &reason.code, &reason.phrase);
+                    report.row(&instance.resource_id, instance.compliant(), &reason.code, &reason.phrase);
             }
         }
         world.azure.run_agents(|_| Some(report.clone()));
@@ -195,30 +196,32 @@ fn what_is_done_in_the_portal_shows() {
 #[test]
 fn reports_are_read_in_each_form_that_azure_is_known_to_use() {
     let names = ["text", "boolean", "zoneless", "future", "garbled", "silent", "hashless", "stuck", "torn"];
-    let Some(world) = World::assigned(names.map(workspace)) else { return };
+    let Some(world) = World::assigned_plain(names.map(workspace)) else { return };
     let now = world.status(3).0["time"].take();
-    let report = |name, checked: &str, status: &str, resources: Json| {
+    let last = json!({ "resourceId": world.deployed_package().verify_id(), "complianceStatus": "Compliant" });
+    let report = |name, checked: &str, status: &str, row: &Json| {
         world.edit_guest(name, |it| {
             it["complianceStatus"] = status.into();
             it["lastComplianceStatusChecked"] = checked.into();
-            it["latestAssignmentReport"] = json!({ "resources": resources });
+            it["latestAssignmentReport"] = json!({ "resources": [row, last] });
         });
     };
     let now = text(&now);
+    let passing = &json!({ "properties": { "ResourceId": "motd" }, "complianceStatus": "true" });
     report(
         "text",
         now,
         "Compliant",
-        json!([{ "resourceId": "MOTD", "complianceStatus": "false", "reasons": null }]),
+        &json!({ "resourceId": "MOTD", "complianceStatus": "false", "reasons": null }),
     );
-    report("boolean", now, "Compliant", json!([{ "complianceStatus": true, "properties": "text" }]));
-    report("zoneless", now.trim_end_matches('Z'), "Compliant", Json::Null);
-    report("future", "2999-01-01T00:00:00Z", "Compliant", Json::Null);
-    report("garbled", "yesterday", "Compliant", Json::Null);
-    report("silent", now, "NonCompliant", Json::Null);
-    report("hashless", now, "Compliant", Json::Null);
-    report("stuck", "2020-01-01T00:00:00Z", "Pending", Json::Null);
-    report("torn", now, "Compliant", Json::Null);
+    report("boolean", now, "Compliant", &json!({ "complianceStatus": true, "properties": "text" }));
+    report("zoneless", now.trim_end_matches('Z'), "Compliant", passing);
+    report("future", "2999-01-01T00:00:00Z", "Compliant", passing);
+    report("garbled", "yesterday", "Compliant", passing);
+    report("silent", now, "NonCompliant", passing);
+    report("hashless", now, "Compliant", passing);
+    report("stuck", "2020-01-01T00:00:00Z", "Pending", passing);
+    report("torn", now, "Compliant", passing);
     world.edit_guest("torn", |it| it["latestAssignmentReport"]["complianceStatus"] = "NonCompliant".into());
     world.edit_guest("hashless", |it| {
         (it["guestConfiguration"]["contentHash"], it["assignmentHash"]) = (Json::Null, Json::Null)
@@ -247,7 +250,7 @@ fn the_example_replies_of_microsofts_specifications_are_understood() {
     let guests =
         "guestconfiguration/resource-manager/Microsoft.GuestConfiguration/stable/2024-04-05/examples";
     let states = "policyinsights/resource-manager/Microsoft.PolicyInsights/stable/2019-10-01/examples";
-    let Some(world) = World::assigned(["theirs", "ours"].map(workspace)) else { return };
+    let Some(world) = World::assigned_plain(["theirs", "ours"].map(workspace)) else { return };
 
     let mut theirs = example(&format!("{guests}/getGuestConfigurationAssignment.json"))["properties"].take();
     theirs["targetResourceId"] = workspace("theirs").id().into();
@@ -277,7 +280,10 @@ fn the_example_replies_of_microsofts_specifications_are_understood() {
 
     details["endTime"] = status.0["time"].take();
     world.edit_guest("ours", |it| it["latestAssignmentReport"] = details);
-    world.run(&["status", "--machine", "ours"]).exits(0).says("[SecureWebServer]s1: Operation successful.");
+    world
+        .run(&["status", "--machine", "ours"])
+        .exits(1)
+        .says_all(&["incomplete", "[SecureWebServer]s1: Operation successful."]);
 }
 
 #[test]

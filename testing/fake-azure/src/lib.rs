@@ -1,11 +1,13 @@
 //! A stateful stand-in for Azure, over TLS on loopback, for tests and benchmarks.
 //!
 //! Invariants:
-//! - It shares no code with dscc's client or emitters, so that one mistake cannot be made on both sides.
+//! - It shares no code with dscc's client or emitters, so that one mistake cannot be made on both sides. It
+//!   uses dscc's package crate only to make up what an agent would report.
 //! - Whatever it starts, and whatever the calling thread starts afterwards, can reach loopback only.
 //! - What it does not understand it refuses: it never answers a request or a query by guessing.
 //! - Where Azure's behaviour is not documented, it takes the reading that is hardest on a client.
 
+mod agent;
 mod arm;
 mod blob;
 mod expression;
@@ -35,7 +37,7 @@ use traffic::Cloud;
 
 pub use identity::{IDENTITY_HEADER, Issuer, JOB_TOKEN, SERVICE_CONNECTION};
 pub use machine::Machine;
-pub use report::Report;
+pub use report::{Report, Trim};
 pub use state::Settings;
 pub use traffic::{Exchange, Fault, Service, When};
 

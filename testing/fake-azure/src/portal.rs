@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::state::{GUESTS, State, name_of, text};
-use crate::{FakeAzure, Machine, Report, SCOPE, Settings, arm, service};
+use crate::{FakeAzure, Machine, SCOPE, Settings, arm, service};
 
 impl FakeAzure {
     pub fn configure(&self, change: impl FnOnce(&mut Settings)) {
@@ -69,15 +69,6 @@ impl FakeAzure {
     /// Evaluates, then runs every `deployIfNotExists` rule on the machines that do not satisfy it.
     pub fn remediate(&self) {
         service::remediate_all(&mut self.cloud.state());
-    }
-
-    /// Shows each guest assignment to `agent`, and files the report that it returns.
-    pub fn run_agents(&self, mut agent: impl FnMut(&Value) -> Option<Report>) {
-        for guest in self.list(GUESTS) {
-            if let Some(report) = agent(&guest) {
-                report.file(&mut self.cloud.state(), text(&guest["id"]));
-            }
-        }
     }
 
     /// The definitions, assignments, exemptions, roles and guest assignments, without the times and GUIDs

@@ -46,6 +46,7 @@ impl Case<'_> {
             self.check_report(&guest, reported)?;
             Ok(guest)
         });
+        let is_complete = current.as_ref().is_ok_and(|guest| guest.evidence.gap.is_none());
         let (state, cause, rules) = match current {
             Ok(guest) => {
                 let (state, cause) = outcome(&guest);
@@ -62,6 +63,7 @@ impl Case<'_> {
             reported: reported.map(|time| to_rfc3339(&time.truncate_to_second())),
             policy_state: self.deployed.states.get(self.host.machine.id.folded()).cloned(),
             rules,
+            is_complete,
         })
     }
 
@@ -195,9 +197,11 @@ impl Case<'_> {
 }
 
 /// What a current report says. A failed rule outweighs an overall "Compliant".
-fn outcome(guest: &Guest) -> (State, Option<&'static str>) {
+fn outcome(guest: &Guest) -> (State, Option<&str>) {
     let has = |status| guest.evidence.findings.iter().any(|finding| finding.status == status);
-    if has(Status::Drifted) || has(Status::Failed) {
+    if let Some(gap) = &guest.evidence.gap {
+        (State::Unknown, Some(gap))
+    } else if has(Status::Drifted) || has(Status::Failed) {
         (State::Drifted, None)
     } else if has(Status::Unknown) || has(Status::Skipped) {
         (State::Unknown, None)

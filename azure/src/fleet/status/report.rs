@@ -1,7 +1,6 @@
 //! What `dscc status` reports. Its JSON is a published format.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use azure_core::time::{OffsetDateTime, to_rfc3339};
@@ -165,7 +164,7 @@ pub struct RuleStatus {
     pub title: Option<String>,
     /// How many machines do not pass it.
     pub failing: usize,
-    /// Out of how many with a current report.
+    /// Out of how many whose current report accounts for it.
     pub reporting: usize,
 }
 
@@ -192,6 +191,9 @@ pub struct Standing {
     pub policy_state: Option<Arc<str>>,
     /// From a current report only.
     pub rules: Vec<Finding>,
+    /// Whether that report accounts for every rule, so that those which it does not name pass.
+    #[serde(skip)]
+    pub(super) is_complete: bool,
 }
 
 /// One reason that a machine gives about one rule.
@@ -326,19 +328,28 @@ impl Status {
 fn rules(bindings: &[&Binding], machines: &[MachineStatus]) -> Vec<RuleStatus> {
     let by_name: BTreeMap<&str, &Binding> =
         bindings.iter().map(|binding| (&*binding.name, *binding)).collect();
-    let mut reporting = BTreeMap::<&str, usize>::new();
-    let mut failing = BTreeMap::<(&str, &Arc<str>), usize>::new();
+    let mut complete = HashMap::<&str, usize>::new();
+    // For each rule, how many machines fail it, and how many of those have no complete report.
+    let mut failing = HashMap::<(&str, &Arc<str>), (usize, usize)>::new();
     for machine in machines {
-        let (mut packages, mut failed) = (BTreeSet::new(), BTreeSet::new());
-        for standing in
-            machine.assignments.iter().filter(|it| it.state == State::Compliant || !it.rules.is_empty())
-        {
-            let package = by_name[&*standing.assignment].package_name.as_str();
-            packages.insert(package);
-            failed.extend(standing.failing().map(|id| (package, id)));
+        let package = |standing: &Standing| by_name[&*standing.assignment].package_name.as_str();
+        let whole: BTreeSet<_> =
+            machine.assignments.iter().filter(|it| it.is_complete).map(package).collect();
+        let mut failed: Vec<_> = machine
+            .assignments
+            .iter()
+            .flat_map(|it| std::iter::repeat(package(it)).zip(it.failing()))
+            .collect();
+        if machine.assignments.len() > 1 {
+            failed.sort_unstable();
+            failed.dedup();
         }
-        packages.into_iter().for_each(|package| *reporting.entry(package).or_default() += 1);
-        failed.into_iter().for_each(|rule| *failing.entry(rule).or_default() += 1);
+        for rule in failed {
+            let (all, in_part) = failing.entry(rule).or_default();
+            *all += 1;
+            *in_part += usize::from(!whole.contains(rule.0));
+        }
+        whole.into_iter().for_each(|package| *complete.entry(package).or_default() += 1);
     }
     let packages: BTreeMap<_, _> =
         bindings.iter().map(|it| (&it.package_hash, it.package.configuration())).collect();
@@ -348,14 +359,14 @@ fn rules(bindings: &[&Binding], machines: &[MachineStatus]) -> Vec<RuleStatus> {
             it.resources.iter().filter_map(|rule| Some(((&*it.name, &*rule.id), rule.title.as_ref()?)))
         })
         .collect();
-    let describe = |((package, id), failing): ((&str, &Arc<str>), usize)| RuleStatus {
+    let describe = |((package, id), (failing, in_part)): ((&str, &Arc<str>), (usize, usize))| RuleStatus {
         package: package.to_owned(),
         id: id.clone(),
         title: titles.get(&(package, id)).map(|title| (*title).clone()),
         failing,
-        reporting: reporting[package],
+        reporting: complete.get(package).unwrap_or(&0) + in_part,
     };
     let mut rules: Vec<_> = failing.into_iter().map(describe).collect();
-    rules.sort_by_key(|rule| Reverse(rule.failing));
+    rules.sort_by(|a, b| (b.failing, &a.package, &a.id).cmp(&(a.failing, &b.package, &b.id)));
     rules
 }

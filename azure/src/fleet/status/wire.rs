@@ -87,6 +87,10 @@ impl Resource {
         compliance(&self.compliance_status) == Some(true)
     }
 
+    pub fn phrases(&self) -> impl Iterator<Item = &str> {
+        self.reasons().iter().filter_map(|reason| reason.phrase.as_deref())
+    }
+
     /// Never empty.
     pub fn reasons(&self) -> &[Reason] {
         let given = self.reasons.as_deref().filter(|reasons| !reasons.is_empty());

@@ -8,6 +8,7 @@ use std::process::Stdio;
 use std::time::Instant;
 
 use dscc_fake_azure::{FakeAzure, Machine, Report, SCOPE, STORAGE_ACCOUNT};
+use dscc_model::Status;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -36,12 +37,13 @@ assignment all {{ configuration = Workspace, scope = "{SCOPE}" }}
 }
 
 fn report(machine: usize, failing_every: usize) -> Report {
-    (0..RULES).fold(Report::new(), |report, rule| {
+    (0..RULES).fold(Report::compliant(), |report, rule| {
         let serial = machine * RULES + rule;
         let passes = !(serial + machine).is_multiple_of(failing_every);
         let phrase =
             format!("/etc/workspace/{rule}.conf has content with the hash {serial:032x}, and mode 0644");
-        report.rule(&format!("[DsccFile]rule-{rule}"), passes, "File:File:content", &phrase)
+        let status = if passes { Status::Compliant } else { Status::Drifted };
+        report.says(&format!("rule[{rule}]"), status, "File:File:content", &phrase)
     })
 }
 

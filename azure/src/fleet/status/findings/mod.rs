@@ -1,21 +1,26 @@
 //! From a report's rows to what is known of each rule. Equal texts are held once, so memory follows the number of
 //! findings and not the size of the reports.
 
+mod compact;
 mod format1;
+mod layout;
+mod row_per_rule;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use dscc_model::Status;
 use dscc_model::text::{join, shorten};
-use dscc_package::Package;
 
 use super::Finding;
 use super::wire::{Reason, Resource, compliance};
 
+pub use layout::Layout;
+
 /// The `resourceId` under which the agent reports a package that it could not download or open.
 const INVALID_PACKAGE: &str = "Invalid assignment package";
 const LONGEST_PHRASE: usize = 2000;
+const NO_REASON: &str = "no reason given";
 /// A million reasons that are all unlike would make the table of texts large and slow, so it starts afresh at this
 /// size. The common texts soon return.
 const MOST_SHARED: usize = 50_000;
@@ -26,19 +31,9 @@ pub struct Evidence {
     pub is_of_other_package: bool,
     /// What the agent said, if it could not use the package.
     pub rejection: Option<String>,
+    /// Why the rules that it does not name are not known to pass.
+    pub gap: Option<String>,
     pub findings: Vec<Finding>,
-}
-
-/// What a package's reports are read with, worked out once for the fleet.
-pub struct Layout<'a> {
-    package: &'a Package,
-    last_row_id: Option<String>,
-}
-
-impl<'a> Layout<'a> {
-    pub fn of(package: &'a Package) -> Self {
-        Self { package, last_row_id: package.verify_id() }
-    }
 }
 
 pub struct Reader {
@@ -53,13 +48,19 @@ impl Reader {
 
     pub fn read(&mut self, layout: &Layout, rows: &[Resource]) -> Evidence {
         if let Some(row) = rows.iter().find(|row| row.id().starts_with(INVALID_PACKAGE)) {
-            let said = join(row.reasons().iter().filter_map(|reason| reason.phrase.as_deref()), " ");
+            let said = join(row.phrases(), " ");
             return Evidence {
                 rejection: Some(shorten(&said, LONGEST_PHRASE).into_owned()),
                 ..Evidence::default()
             };
         }
-        let mut evidence = format1::read(self, layout.package, layout.last_row_id.as_deref(), rows);
+        if rows.iter().any(|row| layout.is_of_other_package(row.id())) {
+            return Evidence { is_of_other_package: true, ..Evidence::default() };
+        }
+        let mut evidence = match layout.digest {
+            Some(digest) => compact::read(self, layout, digest, rows),
+            None => row_per_rule::read(self, layout, rows),
+        };
         evidence.findings.shrink_to_fit();
         evidence
     }
@@ -75,13 +76,10 @@ impl Reader {
         })
     }
 
-    fn finding(&mut self, id: &str, status: Status, code: Option<&str>, phrase: Option<&str>) -> Finding {
-        Finding {
-            id: self.text(id),
-            status,
-            code: self.text(code.unwrap_or_default()),
-            phrase: self.text(&shorten(phrase.unwrap_or("no reason given"), LONGEST_PHRASE)),
-        }
+    fn finding(&mut self, id: Arc<str>, status: Status, code: Option<&str>, phrase: &str) -> Finding {
+        let (code, phrase) =
+            (self.text(code.unwrap_or_default()), self.text(&shorten(phrase, LONGEST_PHRASE)));
+        Finding { id, status, code, phrase }
     }
 
     /// Adds a row that stands for the one rule `id`.
@@ -93,8 +91,25 @@ impl Reader {
             Some(false) if !says(Status::Unknown) => Status::Drifted,
             _ => Status::Unknown,
         };
+        let id = self.text(id);
         for Reason { code, phrase } in row.reasons() {
-            findings.push(self.finding(id, status, code.as_deref(), phrase.as_deref()));
+            findings.push(self.finding(
+                id.clone(),
+                status,
+                code.as_deref(),
+                phrase.as_deref().unwrap_or(NO_REASON),
+            ));
+        }
+    }
+}
+
+/// The cause of an incomplete report, with what it said instead.
+fn gap(said: Option<&str>) -> String {
+    match said {
+        Some(said) => format!("its report is incomplete. It said: {}", shorten(said, LONGEST_PHRASE)),
+        None => {
+            "its report is incomplete, so other rules may fail; `dscc test` on the machine shows them all"
+                .to_owned()
         }
     }
 }

@@ -1,0 +1,102 @@
+//! Reports of engine packages. Their rows are only a view: each rule's status is in the compact results, and the
+//! rows hold sentences about as many rules as there was room for.
+
+use std::sync::{Arc, LazyLock};
+
+use dscc_model::Status;
+use dscc_package::results::{self, Results};
+
+use super::{Evidence, Finding, Layout, Reader, status_of};
+use crate::fleet::status::wire::Resource;
+
+const PARAMETERS_ROW: &str = "[DsccParameters]";
+
+static NO_ROOM: LazyLock<Arc<str>> =
+    LazyLock::new(|| "the report had no room for the reason; `dscc test` on the machine gives it".into());
+static NO_CODE: LazyLock<Arc<str>> = LazyLock::new(|| "".into());
+static NO_REASON: LazyLock<Arc<str>> = LazyLock::new(|| super::NO_REASON.into());
+
+pub fn read(reader: &mut Reader, layout: &Layout, digest: &str, rows: &[Resource]) -> Evidence {
+    // The results are in the last row, or in the text that a Set threw, which no passing row holds.
+    let carriers = rows.iter().filter(|row| !row.passes() || layout.is_last_row(row.id()));
+    let statuses = match results::read(carriers.flat_map(Resource::phrases), digest, layout.ids.len()) {
+        Results::Complete(statuses) => statuses,
+        Results::OtherPackage => return Evidence { is_of_other_package: true, ..Evidence::default() },
+        Results::Incomplete => return read_incomplete(reader, layout, rows),
+    };
+    let keeps_passes = reader.keeps_passes;
+    let is_wanted = |status: Status| keeps_passes || !status.passes();
+    let mut findings = Vec::new();
+    if statuses.iter().any(|status| is_wanted(*status)) {
+        let wanted = |position: usize, _| Some(statuses[position]).filter(|status| is_wanted(*status));
+        let mut explained = explanations(reader, layout, rows, wanted).into_iter().peekable();
+        for (position, &status) in statuses.iter().enumerate().filter(|(_, status)| is_wanted(**status)) {
+            let before = findings.len();
+            while let Some((_, finding)) = explained.next_if(|(at, _)| *at == position) {
+                findings.push(finding);
+            }
+            if findings.len() == before {
+                let phrase = if status.passes() { NO_REASON.clone() } else { NO_ROOM.clone() };
+                findings.push(Finding {
+                    id: layout.ids[position].clone(),
+                    status,
+                    code: NO_CODE.clone(),
+                    phrase,
+                });
+            }
+        }
+    }
+    add_parameters(reader, layout, rows, &mut findings);
+    Evidence { findings, ..Evidence::default() }
+}
+
+/// No rule is known to pass, but sentences may still name some that fail.
+fn read_incomplete(reader: &mut Reader, layout: &Layout, rows: &[Resource]) -> Evidence {
+    let failing = explanations(reader, layout, rows, |_, status| (!status.passes()).then_some(status));
+    let findings: Vec<_> = failing.into_iter().map(|(_, finding)| finding).collect();
+    // With no rule to name, the likely cause is an engine that could not start, and the rows say why.
+    let said = match findings[..] {
+        [] => rows.iter().filter(|row| !row.passes()).flat_map(Resource::phrases).next(),
+        _ => None,
+    };
+    Evidence { gap: Some(super::gap(said)), findings, ..Evidence::default() }
+}
+
+/// A finding for each sentence that `wanted` gives a status, by its rule's position.
+fn explanations(
+    reader: &mut Reader,
+    layout: &Layout,
+    rows: &[Resource],
+    wanted: impl Fn(usize, Status) -> Option<Status>,
+) -> Vec<(usize, Finding)> {
+    let mut found = Vec::new();
+    for reason in rows.iter().flat_map(Resource::reasons) {
+        for sentence in layout.sentences(reason.phrase.as_deref().unwrap_or_default()) {
+            if let Some(status) = wanted(sentence.position, sentence.status) {
+                let id = layout.ids[sentence.position].clone();
+                found.push((
+                    sentence.position,
+                    reader.finding(id, status, reason.code.as_deref(), sentence.why),
+                ));
+            }
+        }
+    }
+    found.sort_by_key(|(position, _)| *position);
+    // A thrown text may repeat what a row says.
+    found.dedup_by(|(a, later), (b, earlier)| a == b && later.phrase == earlier.phrase);
+    found
+}
+
+/// A parameter that could not be bound is no rule, but it is why the rules that use it are unknown.
+fn add_parameters(reader: &mut Reader, layout: &Layout, rows: &[Resource], findings: &mut Vec<Finding>) {
+    let keeps_passes = reader.keeps_passes;
+    let Some(row) = rows.iter().find(|row| row.id().starts_with(PARAMETERS_ROW)) else { return };
+    for (parameter, reason) in layout.package.configuration().parameters.iter().zip(row.reasons()) {
+        let status = status_of(reason).unwrap_or(Status::Compliant);
+        if keeps_passes || !status.passes() {
+            let id = reader.text(&format!("param {}", parameter.name));
+            let phrase = reason.phrase.as_deref().unwrap_or(super::NO_REASON);
+            findings.push(reader.finding(id, status, reason.code.as_deref(), phrase));
+        }
+    }
+}
