@@ -15,6 +15,23 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
     if malformed { Err(NotText) } else { Ok(text) }
 }
 
+/// Whether a line holds a character that some program or editor takes for a line end. To whoever wrote it, it
+/// may be two lines, so it must not be replaced or removed as one.
+pub fn has_hidden_line_end(line: &str) -> bool {
+    line.trim().contains(['\r', '\x0b', '\x0c', '\u{85}', '\u{2028}', '\u{2029}'])
+}
+
+/// Why the line `old` cannot become `new`, or be removed, without a loss. It completes "line 3 …".
+pub fn loss_in_rewriting(old: &str, new: &str) -> Option<&'static str> {
+    if has_hidden_line_end(old) {
+        Some("holds a character that some programs take for a line end, so it is not changed")
+    } else if [old, new].iter().all(|line| line.contains(char::REPLACEMENT_CHARACTER)) {
+        Some("is not UTF-8, so it cannot be rewritten faithfully")
+    } else {
+        None
+    }
+}
+
 /// The candidate that `typed` most likely misspells.
 pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();

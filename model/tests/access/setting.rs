@@ -34,9 +34,9 @@ fn only_the_value_changes() {
             "[s]\nk=2\n#k=1\n\n[t]\nk=1\n",
         ),
         ("ini", json!({"value": 2, "section": "s"}), "a=1", "a=1\n\n[s]\nk=2\n"),
-        ("ini", json!({"value": 2, "section": "s"}), "[s]\nk=1\n[t]\n[s]\nk=2\n", "[s]\n[t]\n[s]\nk=2\n"),
+        ("ini", json!({"value": 2, "section": "s"}), "[s]\nk=1\nz=1\nk=2\n", "[s]\nz=1\nk=2\n"),
         ("ini", json!({"value": 2}), "k=a \\\n b\nz=1\n", "k=2\nz=1\n"),
-        ("ini", json!({"includes": ["c"]}), "k =\n  http://a?x=1\n  b\nz=1\n", "k =http://a?x=1 b c\nz=1\n"),
+        ("ini", json!({"includes": ["c"]}), "k =\n  http://a?x=1\nz=1\n", "k =http://a?x=1 c\nz=1\n"),
         ("ini", json!({"values": ["a", "b", "c"]}), "k=a\nz=1\nk=x\n", "k=a\nz=1\nk=b\nk=c\n"),
         ("ini", json!({"includes": ["c"], "items": "lines"}), "k=a\nk=b\n", "k=a\nk=b\nk=c\n"),
         ("ini", json!({"excludes": ["b"], "items": "commas"}), "k=a, b, c\n", "k=a, c\n"),
@@ -86,8 +86,95 @@ fn what_cannot_be_edited_faithfully_is_refused() {
     let item = setting("shell", json!({"includes": ["c"]}));
     assert_eq!(edit(&item, b"k=(a b)\n"), Err(SettingError::Array { line: 1 }));
     let continued = setting("ini", json!({"includes": ["c"]}));
-    assert_eq!(edit(&continued, b"k=a\\\ncaf\xe9\n"), Err(SettingError::NotText { line: 1 }));
+    assert_eq!(edit(&continued, b"k=a \\\ncaf\xe9\n"), Err(SettingError::NotText { line: 1 }));
     assert_eq!(edit(&continued, b"k=a\\\nb\rz=3\n"), Err(SettingError::CarriageReturn { line: 2 }));
+}
+
+/// The key is `k`, and the wanted value is 2. In `ini`, the section is `s`.
+fn set_to_two(format: &str, content: &str) -> Result<String, SettingError> {
+    let wish = if format == "ini" { json!({"value": 2, "section": "s"}) } else { json!({"value": 2}) };
+    let edited = edit(&setting(format, wish), content.as_bytes())?;
+    Ok(String::from_utf8(edited.expect(content)).unwrap())
+}
+
+#[test]
+fn the_same_key_inside_a_block_is_left_alone() {
+    for (format, content) in [
+        ("ini", "[s]\nk = X\nA = {\n k = 1\n B = {\n  k = 1\n }\n k = 1\n}\n"),
+        ("ini", "[s]\nk = X\nz = \"\"\"\nk = 1\n\"\"\"\n"),
+        ("ini", "[s]\nk = X\nz = [\n [\"a\"]\n k = 1\n]\n"),
+        ("ini", "[s]\nk = X\n[[t]]\nk = 1\n"),
+        ("space", "k X\n/var/log/a {\nk 1\n}\n/var/log/b\n{\nk 1\n}\n"),
+        ("space", "k X\n<Directory />\nk 1\n</Directory>\n"),
+        ("space", "k X\nSection \"a\"\nk 1\nEndSection\n"),
+        ("space", "k X\nMatch User a\nk 1\n"),
+        ("space", "Host a\n k 1\nHost *\n k X\n"),
+        ("colon", "a:\n  k: 1\n  b:\n  - k: 1\nk: X\nc: |\n  k: 1\n"),
+        ("colon", "k: X\n[t]\nk: 1\n"),
+        ("shell", "k=X\necho \"\nk=1\n\"\nrun \\\n  k=1\na=1 cat <<E\nk=1\nE\n"),
+    ] {
+        assert_eq!(
+            set_to_two(format, &content.replace('X', "1")),
+            Ok(content.replace('X', "2")),
+            "{content:?}"
+        );
+    }
+}
+
+#[test]
+fn a_new_key_goes_where_it_is_the_sections_own() {
+    for (format, new, content) in [
+        ("ini", "k=2\n", "[s]\na=1\n@; pools\ninclude=/p/*\nb=1\n"),
+        ("ini", "k=2\n", "[s]\n@!includedir /p\n"),
+        ("ini", " k = 2\n", "[s]\n A = {\n  b = 1\n }\n@[t]\n"),
+        ("ini", "k=2\n", "[s]\na=1\n  b=1\n  more\n@"),
+        ("space", "k 2\n", "a 1\n@Match User a\n b 1\n"),
+        ("colon", "k: 2\n", "a:\n  b: 1\n@"),
+    ] {
+        assert_eq!(
+            set_to_two(format, &content.replace('@', "")),
+            Ok(content.replace('@', new)),
+            "{content:?}"
+        );
+    }
+}
+
+#[test]
+fn what_could_be_read_in_two_ways_is_refused() {
+    use SettingError::{HiddenLineEnd, Markup, MayContinue, Nested, OpensBlock, SeveralParts};
+    for (format, content, error) in [
+        ("ini", "[s]\nA = {\n k = 1\n}\n", Nested { line: 3, opener: 2 }),
+        ("colon", "a:\n  k: 1\n", Nested { line: 2, opener: 1 }),
+        ("ini", "[s]\nk = {\n a = 1\n}\n", OpensBlock { line: 2 }),
+        ("ini", "[s]\nk = 'a\nb'\n", OpensBlock { line: 2 }),
+        ("colon", "k:\n- a\n", OpensBlock { line: 1 }),
+        ("ini", "[s]\nk = 1\n  skip-networking\n", MayContinue { line: 3, first: 2 }),
+        ("ini", "[s]\nk =\n# note\n\ta = 1\n", MayContinue { line: 4, first: 2 }),
+        ("ini", "[s]\na = 1\n  k\n", MayContinue { line: 3, first: 2 }),
+        ("ini", "[s]\nk = C:\\\na = 1\n", MayContinue { line: 3, first: 2 }),
+        ("ini", "[s]\nk = a \\\n# note\n b\n", MayContinue { line: 4, first: 2 }),
+        ("space", "a 1 \\\nk 1\n", MayContinue { line: 2, first: 1 }),
+        ("colon", "k: a,\n  b\n", MayContinue { line: 2, first: 1 }),
+        ("ini", "[s]\nk = 1\n[s]\nk = 3\n", SeveralParts { first: 2, second: 4 }),
+        ("ini", "[s]\nk = 1\ninclude = a\nk = 3\n", SeveralParts { first: 2, second: 4 }),
+        ("space", "global\n k 1\ndefaults\n k 3\n", SeveralParts { first: 2, second: 4 }),
+        ("space", "k 1\u{85}a 1\n", HiddenLineEnd { line: 1 }),
+        ("colon", "{\n \"k\": 1\n}\n", Markup),
+    ] {
+        assert_eq!(set_to_two(format, content), Err(error), "{content:?}");
+    }
+}
+
+#[test]
+fn a_line_that_others_depend_on_is_not_removed() {
+    for (format, content, line) in [
+        ("shell", "if a; then\n k=1\nfi\n", 2),
+        ("shell", "a &&\n k=1\nb\n", 2),
+        ("space", "a 1\nk 1\n b 1\n", 2),
+    ] {
+        let edited = edit(&setting(format, json!({"state": "absent"})), content.as_bytes());
+        assert_eq!(edited, Err(SettingError::DependedOn { line }), "{content:?}");
+    }
 }
 
 #[test]
@@ -97,7 +184,6 @@ fn an_edit_that_would_not_settle_is_refused() {
         ("ini", &value, "k=1\nk\n more\n"),
         ("ini", &value, "k\n more\n"),
         ("ini", &value, "k=\r \nz=1\n"),
-        ("colon", &item, "k: b\x0c#c\n"),
         ("shell", &item, "k=b(\")\n"),
     ] {
         let edited = edit(&setting(format, wish.clone()), content.as_bytes());
@@ -117,6 +203,24 @@ fn wishes() -> impl Strategy<Value = Json> {
 
 proptest! {
     #![proptest_config(dscc_testkit::seeded(1500))]
+
+    #[test]
+    fn no_edit_touches_a_line_without_the_key(
+        format in prop::sample::select(vec!["ini", "shell", "space", "colon"]),
+        wish in wishes(),
+        lines in prop::collection::vec(" {0,2}([kz](=| = | |: )([1{(]|1\\\\|)|other|[})]|# note|)", 0..8),
+    ) {
+        let (resource, before) = (setting(format, wish), lines.join("\n"));
+        // To a shell, a backslash or a bracket always continues the value.
+        let is_continued = format == "shell" && before.contains(['\\', '(']);
+        if let (true, false, Ok(Some(after))) = (problems(&resource).is_empty(), is_continued, edit(&resource, before.as_bytes())) {
+            let others = |text: &str| -> Vec<String> {
+                let is_other = |line: &&str| !line.trim().is_empty() && !line.trim().starts_with('k');
+                text.lines().filter(is_other).map(str::to_owned).collect()
+            };
+            prop_assert_eq!(others(&before), others(&String::from_utf8(after).unwrap()));
+        }
+    }
 
     #[test]
     fn one_edit_settles_any_file_and_keeps_other_keys(

@@ -24,7 +24,8 @@ pub(super) fn repository() -> Builtin {
     Builtin {
         details: "The source is a file of its own, beside the existing ones: `/etc/apt/sources.list.d/NAME.sources`, \
             `/etc/yum.repos.d/NAME.repo` or `/etc/zypp/repos.d/NAME.repo`. Its key is kept in \
-            `/etc/apt/keyrings` or `/etc/pki/rpm-gpg`; apt trusts it for this source alone.\n\n\
+            `/etc/apt/keyrings` or `/etc/pki/rpm-gpg`; apt trusts it for this source alone. An existing file of that name is \
+            replaced or removed only if it holds no other source.\n\n\
             After a change, the source's index is fetched. If that fails, or the new source clashes with another, \
             the old files are put back, since one broken source stops every later upgrade.\n\n\
             Tested against the real apt, dnf and zypper, on local repositories. tdnf reads dnf's files, and was not \

@@ -51,7 +51,8 @@ fn read(machine: &Machine, desired: &Desired) -> Result<(Rc<Lines>, Rc<Document>
     let lines = machine.lines(path)?.unwrap_or_default();
     let parse = || Document::parse(&lines, format).map_err(|cause| refused(path, &cause));
     let document = machine.cached(&[name, path].concat(), parse)?;
-    document.check_is_plain(desired.required("key")?).map_err(|cause| refused(path, &cause))?;
+    let (section, key) = (desired.text("section").unwrap_or_default(), desired.required("key")?);
+    document.check_is_plain(section, key, desired.is_absent()).map_err(|cause| refused(path, &cause))?;
     Ok((lines, document))
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use dscc_model::edits::Lines;
+use dscc_model::text;
 
 use crate::providers::file;
 use crate::writer::{Attributes, Replacement};
@@ -67,7 +68,24 @@ pub(super) fn replace_lines(
         None => edits.push((lines.len()..lines.len(), new.iter().collect())),
     }
     let edited = lines.splice(&edits);
-    if edited == lines.bytes() { Ok(()) } else { writer.write(path, &edited) }
+    if edited == lines.bytes() {
+        return Ok(());
+    }
+    for (range, new) in &edits {
+        let refusal = |index: usize, why| Err(Error::new(format!("{path} line {} {why}", index + 1)));
+        let new = text::join(new, " ");
+        if let Some(why) = range.clone().find_map(|index| text::loss_in_rewriting(&lines.line(index), &new)) {
+            return refusal(range.start, why);
+        }
+        let goes_on = |index: &usize| {
+            let line = lines.line(*index);
+            line.ends_with('\\') && !line.trim_start().starts_with('#')
+        };
+        if let Some(index) = (range.start.saturating_sub(1)..range.end).find(goes_on) {
+            return refusal(index, "ends in a backslash, which may join it to the next; make them one line");
+        }
+    }
+    writer.write(path, &edited)
 }
 
 /// Judges a file that is wholly ours. `None` is for one that must not exist.

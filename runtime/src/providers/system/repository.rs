@@ -8,6 +8,7 @@ use super::package::manager::{Manager, Runner};
 use crate::{Desired, Error, Findings, Machine, Program, Provider, Result, Writer};
 
 const MODE: u32 = 0o644;
+const HEADER: &str = "# Managed by dscc.";
 
 pub(super) struct Repository;
 
@@ -71,7 +72,7 @@ impl<'a> Layout<'a> {
     }
 
     fn source_text(&self, url: &str, key: Option<&str>) -> String {
-        let mut lines = vec!["# Managed by dscc.".to_owned()];
+        let mut lines = vec![HEADER.to_owned()];
         if self.manager == Manager::Apt {
             lines.extend(["Types: deb".into(), format!("URIs: {url}")]);
             for (field, name) in ["Suites", "Components", "Architectures"].into_iter().zip(APT_ONLY) {
@@ -90,6 +91,25 @@ impl<'a> Layout<'a> {
             lines.extend(key.map(|key| format!("gpgkey=file://{key}")));
         }
         lines.join("\n") + "\n"
+    }
+
+    /// Someone else's file of the same name is taken over only when this repository is all that it holds.
+    fn check_holds_no_other_source(&self, machine: &Machine) -> Result<()> {
+        let text = machine.read_text(&self.source)?.unwrap_or_default();
+        let lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']).map(str::trim);
+        let has_others = if self.manager == Manager::Apt {
+            lines.filter(|line| line.to_ascii_lowercase().starts_with("types:")).count() > 1
+        } else {
+            let mut names = lines.filter_map(|line| Some(line.strip_prefix('[')?.split_once(']')?.0));
+            names.any(|name| name != self.name)
+        };
+        if has_others && !text.starts_with(HEADER) {
+            return Err(Error::new(format!(
+                "{} holds other sources too, which would be lost; choose another `name`, or remove it with a `File`",
+                self.source
+            )));
+        }
+        Ok(())
     }
 
     /// Fetches this repository's index alone, so that another which is down cannot fail it.
@@ -151,6 +171,7 @@ impl Provider for Repository {
 
     fn set(&self, writer: &Writer, desired: &Desired) -> Result<()> {
         let (layout, runner) = (Layout::of(writer, desired)?, Runner::new(writer, desired)?);
+        layout.check_holds_no_other_source(writer)?;
         let key = match (layout.known_key(writer)?, desired.text("key_url").zip(desired.text("sha256"))) {
             (None, Some((url, digest))) => {
                 writer.read(&writer.download(url, digest, "key", runner.timeout)?.path)?

@@ -2,8 +2,8 @@
 
 use super::super::{Splices, items};
 use super::rules::{Control, Rule, TYPES};
-use crate::Properties;
 use crate::edits::Lines;
+use crate::{Properties, text};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum PamError {
@@ -13,6 +13,12 @@ pub enum PamError {
     NoAnchor { ty: &'static str, side: &'static str, anchor: String },
     #[error("no place is both after {after} and before {before}")]
     NoPlace { after: String, before: String },
+    #[error("line {line} {why}")]
+    Loss { line: usize, why: &'static str },
+    #[error(
+        "the change would join two rules, because of a backslash at the end of a line; remove that first"
+    )]
+    Joined,
 }
 
 /// What an instance asks of one rule.
@@ -116,7 +122,31 @@ impl<'a> Wish<'a> {
             self.place(&mut stack)?;
             stack.iter_mut().filter(|rule| self.concerns(rule)).for_each(|rule| *rule = self.corrected(rule));
         }
-        Ok((stack != before).then(|| lines.splice(&self.splices(&before, &stack, lines.len()))))
+        if stack == before {
+            return Ok(None);
+        }
+        let mut splices = self.splices(&before, &stack, lines.len());
+        // A rule that moves is written by another splice than the one which removes it.
+        let written = text::join(splices.iter().flat_map(|(_, new)| new), " ");
+        for (range, new) in &mut splices {
+            let mut comments = Vec::new();
+            for index in range.clone() {
+                let old = lines.line(index);
+                // PAM allows comments between the lines of one rule.
+                let is_comment = old.trim_start().starts_with('#');
+                if let Some(why) = text::loss_in_rewriting(&old, if is_comment { &old } else { &written }) {
+                    return Err(PamError::Loss { line: index + 1, why });
+                }
+                comments.extend(is_comment.then(|| old.into_owned()));
+            }
+            new.splice(0..0, comments);
+        }
+        let edited = lines.splice(&splices);
+        let read_back = Lines::new(edited.clone()).ok().and_then(|lines| Rule::parse_all(&lines).ok());
+        if read_back.is_none_or(|all| all.len() + before.len() != rules.len() + stack.len()) {
+            return Err(PamError::Joined);
+        }
+        Ok(Some(edited))
     }
 
     fn place(&self, stack: &mut Vec<Rule>) -> Result<(), PamError> {

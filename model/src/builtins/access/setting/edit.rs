@@ -7,7 +7,7 @@ use super::super::{Splices, items};
 use super::document::{Document, Entry, Format, SettingError};
 use super::shell::{self, Word};
 use crate::edits::Lines;
-use crate::{Properties, Value};
+use crate::{Properties, Value, text};
 
 pub struct SettingEdit<'a> {
     properties: &'a Properties,
@@ -111,6 +111,11 @@ impl<'a> SettingEdit<'a> {
 
     /// The file as it should be. `lines` is what the document was read from.
     pub fn apply(&self, lines: &Lines) -> Result<Vec<u8>, SettingError> {
+        self.check_is_plain(self.document)?;
+        if let Some([first, second]) = self.found.windows(2).find(|pair| pair[0].part != pair[1].part) {
+            let (first, second) = (first.lines.start + 1, second.lines.start + 1);
+            return Err(SettingError::SeveralParts { first, second });
+        }
         let mut splices = Splices::new();
         for (entry, fate) in self.found.iter().zip(&self.fates) {
             let raw = match fate {
@@ -119,9 +124,15 @@ impl<'a> SettingEdit<'a> {
                 Fate::Value(value) => Some(self.spell(value, &entry.raw)),
                 Fate::Items(kept, gained) => Some(self.spell_items(entry, kept, gained)?),
             };
+            if entry.lines.clone().any(|index| text::has_hidden_line_end(&lines.line(index))) {
+                return Err(SettingError::HiddenLineEnd { line: entry.lines.start + 1 });
+            }
             splices.push((entry.lines.clone(), self.rewrite(entry, raw)?));
         }
         if !self.added.is_empty() {
+            if let Some(last) = self.found.last().filter(|last| last.is_depended_on) {
+                return Err(SettingError::DependedOn { line: last.lines.start + 1 });
+            }
             splices.push(self.addition(lines));
         }
         let edited = Lines::new(lines.splice(&splices)).ok().filter(|edited| self.is_settled_in(edited));
@@ -135,7 +146,12 @@ impl<'a> SettingEdit<'a> {
         let kept: HashSet<_> = kept.map(|(entry, _)| entry.value.as_str()).collect();
         let was_accepted = |value: &str| Ok::<_, Infallible>(kept.contains(value));
         let Ok(again) = SettingEdit::new(self.properties, &document, was_accepted);
-        !again.is_needed()
+        !again.is_needed() && self.check_is_plain(&document).is_ok()
+    }
+
+    fn check_is_plain(&self, document: &Document) -> Result<(), SettingError> {
+        let text = |name| self.properties.text(name).unwrap_or_default();
+        document.check_is_plain(text("section"), text("key"), self.properties.is_absent())
     }
 
     fn spell(&self, value: &str, old: &str) -> String {
@@ -163,6 +179,9 @@ impl<'a> SettingEdit<'a> {
     fn rewrite(&self, entry: &Entry, raw: Option<String>) -> Result<Vec<String>, SettingError> {
         let (Entry { head, tail, .. }, line) = (entry, entry.lines.start + 1);
         let Some(raw) = raw else {
+            if entry.is_depended_on {
+                return Err(SettingError::DependedOn { line });
+            }
             let is_alone = tail.trim_start_matches([' ', '\t', ';']).chars().next().is_none_or(|c| c == '#');
             return if is_alone { Ok(Vec::new()) } else { Err(SettingError::SharedLine { line }) };
         };

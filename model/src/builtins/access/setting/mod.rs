@@ -1,7 +1,10 @@
 //! `Setting`: one key of a configuration file.
 
+mod blocks;
 mod document;
 mod edit;
+mod reader;
+mod script;
 mod shell;
 
 use std::convert::Infallible;
@@ -33,10 +36,15 @@ pub(super) fn declaration() -> Builtin {
             expands nothing in it. An assignment that holds a variable or a command never equals `value`, \
             and a key that is also changed by `+=`, by `unset` or later in a line is unknown.\n\n\
             Only the value is rewritten: indentation, spacing, comments and line ends stay. A new key goes at \
-            the end of its section, and a missing section or file is made. Keys and sections are \
+            the end of its section, or above an `include` there, and a missing section or file is made. Keys and sections are \
             case-sensitive. In `ini` and `space` files all the rest of a line is the value, with any quotes or \
             `#`, since programs differ on those. \
-            Only this file is judged, not drop-ins that the program may also read.",
+            Only this file is judged, not drop-ins that the program may also read.\n\n\
+            A line that is not understood is never removed. Keys inside a block are left alone, whether the block \
+            is made by brackets, by tags, by YAML's indentation or by OpenSSH's `Match` and `Host`. The resource \
+            is unknown when its key is only inside a block or starts one, and when the next line may either \
+            continue its value or be a setting of its own. A change is refused when the key is in several parts \
+            of the file, such as two `[Peer]` sections. Use a `Line` or a `File` for such files.",
         example: r#"Setting max_days {
   path   = "/etc/login.defs"
   format = "space"
@@ -120,7 +128,8 @@ fn check_for_format(format: Format, properties: &Properties, problems: &mut Vec<
         _ if key.is_empty() || key != key.trim() || key.starts_with('#') => false,
         Format::Ini => !key.contains('=') && !key.starts_with([';', '[']),
         Format::Shell => is_variable_name(key),
-        Format::Space => true,
+        // In limits.conf that would be every limit for all users.
+        Format::Space => key != "*",
         Format::Colon => !key.contains(':'),
     };
     check_each(properties, &["key"], is_key, "a file of this format would not read it as one key", problems);
@@ -132,13 +141,11 @@ fn check_for_format(format: Format, properties: &Properties, problems: &mut Vec<
     }
     let reads_back = |value: &str| {
         let has_comment = value.starts_with('#') || value.contains(" #") || value.contains("\t#");
-        value == value.trim()
-            && !(format == Format::Ini && value.ends_with('\\'))
-            && !(format == Format::Colon && has_comment)
+        value == value.trim() && !value.ends_with('\\') && !(format == Format::Colon && has_comment)
     };
     for name in WANTED {
         if !items(properties, name).into_iter().chain(properties.text(name)).all(reads_back) {
-            let causes = "space at either end, a final backslash in `ini`, or a comment in `colon`";
+            let causes = "space at either end, a final backslash, or a comment in `colon`";
             problems.push(Problem::at(
                 name,
                 format!("`{name}` would not be read back as it is: it has {causes}"),

@@ -96,6 +96,18 @@ pub(super) fn variables_changed_by(line: &str) -> Vec<&str> {
     names
 }
 
+/// Whether a quote, a bracket or a backslash carries these commands on to the next line.
+pub(super) fn is_unfinished(commands: &str) -> bool {
+    let mut rest = commands.trim_start();
+    while !rest.is_empty() && !rest.starts_with('#') {
+        // A bracket that starts a word opens a subshell, whose lines are ordinary ones.
+        let word = if rest.starts_with('(') { Some(Word::default()) } else { Word::parse(rest) };
+        let Some(word) = word else { return true };
+        rest = rest[word.length.max(1)..].trim_start();
+    }
+    false
+}
+
 pub(super) fn escape(text: &str) -> String {
     let mut word = Word::default();
     text.chars().for_each(|c| word.push_literal(c));

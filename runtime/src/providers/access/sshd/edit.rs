@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use dscc_model::builtins::access::Splices;
 use dscc_model::builtins::access::sshd::{Condition, Directive, Keyword, Syntax};
+use dscc_model::text;
 
-use super::config::{Config, Entry};
+use super::config::{Config, Entry, Source};
 use super::judge::Scope;
 use crate::{Error, Result};
 
@@ -33,6 +34,14 @@ pub(super) fn edited_files<'c>(
             editor.correct_members(scope, value);
         } else {
             editor.correct_value(scope, value);
+        }
+    }
+    for (source, splices) in &editor.splices {
+        let Source { path, lines, .. } = &config.sources[*source];
+        for (replaced, new) in splices.iter().filter(|(replaced, _)| !replaced.is_empty()) {
+            if let Some(why) = text::loss_in_rewriting(&lines.line(replaced.start), &new.concat()) {
+                return Err(Error::new(format!("{path} line {} {why}", replaced.end)));
+            }
         }
     }
     let edited = editor.splices.into_iter().map(|(source, mut splices)| {
