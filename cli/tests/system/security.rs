@@ -56,6 +56,22 @@ fn locked_rules_are_saved_and_wait_for_a_reboot() {
 }
 
 #[test]
+fn an_untried_rule_cannot_cost_the_others_at_the_next_boot() {
+    with_auditctl(|| {
+        apply(&rules(r#""-w /etc/hosts -p wa", "-e 2""#)).has("r=corrected");
+        let early = |rule: &str| format!(r#"AuditRules r {{ name = "10-early", rules = ["{rule}"] }}"#);
+        apply(&early("-a always,exit -F arch=b64 -S opne")).has("r=failed").says("no system call `opne`");
+        apply(&early("-w /opt/none/file")).has("r=failed").says("no folder /opt/none");
+        sh("test ! -e /etc/audit/rules.d/10-early.rules; mkdir /opt/gone");
+        apply(&early("-a always,exit -F arch=b32 -S open")).exits(3).says("a reboot is needed");
+        apply(&early("-w /opt/gone/file")).exits(3).says("a reboot is needed");
+        let after_boot = sh("rmdir /opt/gone; rm -r /run/audit; augenrules --load >/dev/null || :
+                             auditctl -l; auditctl -s | grep enabled");
+        assert_eq!(after_boot, "-w /etc/hosts -p wa\nenabled 2\n");
+    });
+}
+
+#[test]
 fn rules_that_record_nothing_do_not_pass() {
     with_auditctl(|| {
         let watch = rules(r#""-w /etc/hosts -p wa""#);

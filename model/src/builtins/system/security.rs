@@ -22,6 +22,12 @@ pub fn rules_file(rules: &[&str]) -> String {
     ["## Managed by dscc.", "-D"].iter().chain(rules).flat_map(|line| [line, "\n"]).collect()
 }
 
+/// The file for rules that the kernel could not try. A rule that it refuses at boot would end the loading, and so
+/// lose every later rule and the lock; `-c` has auditctl go on.
+pub fn untried_rules_file(rules: &[&str]) -> String {
+    rules_file(&[&["-c"], rules].concat())
+}
+
 pub(super) fn audit_rules() -> Builtin {
     Builtin {
         details: "The file `/etc/audit/rules.d/NAME.rules` must hold exactly these rules, with mode 0640, and the \
@@ -29,8 +35,10 @@ pub(super) fn audit_rules() -> Builtin {
             `auditctl -l` respells them; give accounts other than root by number. Their form is checked when the \
             package is built.\n\n\
             Set runs `augenrules --load`, which replaces all loaded rules with those in the folder. If the kernel \
-            refuses one, the old file is put back and loaded. Once `-e 2` has locked the rules, the file is still \
-            written and the report says that a reboot is needed, so put that line in the last instance.\n\n\
+            refuses one, the old file is put back and loaded. Once `-e 2` has locked the rules, the kernel \
+            can try no new one, and the report says that a reboot is needed. A rule with an unknown system call, \
+            or with a watch in a missing folder, is then refused. The others are written below a line `-c`, so \
+            that one which fails at boot does not stop the rest from loading.\n\n\
             Tested with the real augenrules. The kernel's side was tested only against a stand-in that prints \
             auditctl's documented output.",
         example: r#"AuditRules identity {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use dscc_model::builtins::system::audit_rule::{Filter, Rule};
-use dscc_model::builtins::system::security::{rules_file, rules_path};
+use dscc_model::builtins::system::security::{rules_file, rules_path, untried_rules_file};
 use dscc_model::text;
 
 use super::files;
@@ -23,11 +23,11 @@ impl Provider for AuditRules {
             findings.unfixable("missing", "auditctl is not installed, expected the package auditd or audit");
             return Ok(());
         }
-        let content = rules.as_deref().map(rules_file);
-        files::judge_whole(machine, &path, content.as_ref().map(|text| (text.as_bytes(), MODE)), findings)?;
-        let Some(rules) = rules else { return Ok(()) };
-
+        let Some(rules) = rules else { return files::judge_whole(machine, &path, None, findings) };
         let kernel = Kernel::read(machine)?;
+        let content = content(machine, &kernel, &path, &rules)?;
+        files::judge_whole(machine, &path, Some((content.as_bytes(), MODE)), findings)?;
+
         let lacks = kernel.lacks(&rules);
         for phrase in &lacks {
             if kernel.is_locked() {
@@ -58,9 +58,25 @@ impl Provider for AuditRules {
 
     fn set(&self, writer: &Writer, desired: &Desired) -> Result<()> {
         let path = rules_path(desired.required("name")?);
-        let content = desired.texts("rules").as_deref().map(rules_file);
+        if !is_installed(writer) {
+            return if desired.is_absent() { writer.remove(&path) } else { Ok(()) };
+        }
+        let (kernel, rules) = (Kernel::read(writer)?, desired.texts("rules"));
+        let content = rules.as_ref().map(|rules| content(writer, &kernel, &path, rules)).transpose()?;
         let put = || files::put_whole(writer, &path, content.as_ref().map(|text| (text.as_bytes(), MODE)));
-        if !is_installed(writer) || Kernel::read(writer)?.is_locked() {
+        if kernel.is_locked() {
+            for line in rules.unwrap_or_default() {
+                if let Ok(Rule::Filter(filter)) = Rule::parse(line)
+                    && !kernel.filters.contains(&filter)
+                    && let Some(why) = evident_fault(writer, &filter)?
+                {
+                    // If the rule is in the file already, the file still needs its `-c`.
+                    if writer.lines(&path)?.is_some_and(|lines| !lines.equal_to(line).is_empty()) {
+                        put()?;
+                    }
+                    return Err(Error::new(format!("the rule `{line}` would fail at the next boot: {why}")));
+                }
+            }
             return put();
         }
         let load = || writer.run(Program::new("augenrules").arg("--load"))?.checked().map(drop);
@@ -68,6 +84,37 @@ impl Provider for AuditRules {
             // Loading stopped at the bad rule, after it had deleted the old ones.
             .inspect_err(|_| drop(load()))
     }
+}
+
+/// A file that was written while the rules were locked stays as it is afterwards. One that is rewritten under
+/// the lock is untried even if the kernel has its rules, since another file may hold them too.
+fn content(machine: &Machine, kernel: &Kernel, path: &str, rules: &[&str]) -> Result<String> {
+    let (tried, untried) = (rules_file(rules), untried_rules_file(rules));
+    let found = machine.read_text(path)?.unwrap_or_default();
+    let is_loaded = found == tried && kernel.lacks(rules).is_empty();
+    Ok(if found == untried || (kernel.is_locked() && !is_loaded) { untried } else { tried })
+}
+
+/// Why the kernel would refuse a rule, as far as that shows without trying it.
+fn evident_fault(machine: &Machine, filter: &Filter) -> Result<Option<String>> {
+    let field = |name| filter.fields.iter().find_map(|field| field.strip_prefix(name));
+    if let Some((folder, _)) = field("path=").and_then(|path| path.rsplit_once('/'))
+        && !folder.is_empty()
+        && !machine.exists(folder)?
+    {
+        return Ok(Some(format!("there is no folder {folder}")));
+    }
+    // io_uring's operations are not system calls.
+    if !filter.list.ends_with(",exit") || machine.find_program("ausyscall").is_none() {
+        return Ok(None);
+    }
+    for call in filter.syscalls.iter().filter(|call| call.parse::<u32>().is_err()) {
+        let question = Program::new("ausyscall").args(field("arch=")).args([call, "--exact"]);
+        if !machine.ask(question)?.is_success() {
+            return Ok(Some(format!("there is no system call `{call}`")));
+        }
+    }
+    Ok(None)
 }
 
 fn is_installed(machine: &Machine) -> bool {
