@@ -139,3 +139,28 @@ fn a_new_user_joins_an_existing_namesake_group_only_when_told_to() {
         assert_eq!(sh("id -gn ada"), "ada\n");
     });
 }
+
+#[test]
+fn a_home_that_is_not_the_accounts_alone_stays() {
+    inside(|| {
+        let removal = ada(r#"state = "absent", remove_home = true"#);
+        sh("useradd -m bob; useradd --non-unique --uid $(id -u bob) --home-dir /home/bob ada");
+        refused(&removal, "the home of bob is in it");
+        refused(&ada(r#"home = "/srv/ada", move_home = true"#), "the home of bob is in it");
+        refused(&ada("uid = 4000"), "shares its id and its home with bob");
+        sh("usermod --home /srv ada; chown ada /srv");
+        refused(&removal, "it is a system folder");
+        sh(
+            "usermod --home /home/ada ada; install -d -o ada /home/ada{,/disk}; mount -t tmpfs none /home/ada/disk",
+        );
+        refused(&removal, "/home/ada/disk is a mount point");
+    });
+}
+
+#[test]
+fn a_new_group_id_takes_nobody_out_of_a_group_that_shared_the_old_one() {
+    inside(|| {
+        sh("useradd ada; groupadd --non-unique --gid $(id -g ada) twin");
+        refused(r#"Group it { name = "twin", gid = 4000 }"#, "would take the user ada out");
+    });
+}

@@ -1,8 +1,8 @@
 //! No change may leave the machine without an administrator who can log in.
 
-use dscc_testkit::root::{inside, sh};
+use dscc_testkit::root::{inside, inside_booted, sh};
 
-use crate::{add_administrator, converge, give_key, log_in, refused};
+use crate::{add_administrator, converge, give_key, log_in, read, refused, write};
 
 const LOCKOUT: &str = "no administrator could log in";
 
@@ -115,5 +115,153 @@ fn sudoers_candidates_are_validated() {
         assert_eq!(sh("visudo -cq; stat -c %a /etc/sudoers"), "440\n");
         sh("rm /usr/sbin/visudo");
         refused(&file(r#"content = "Defaults use_pty\n""#), "cannot validate").has("it=unknown");
+    });
+}
+
+#[test]
+fn access_may_not_be_made_to_end_on_a_later_day() {
+    inside_booted(|| {
+        add_administrator("ops");
+        let ops = |more: &str| format!(r#"User it {{ name = "ops", {more} }}"#);
+        let key = read("/run/key.pub");
+        for change in [
+            ops("max_days = 60"),
+            ops("max_days = 60, inactive_days = 30"),
+            ops(r#"expires = "2096-01-01""#),
+            format!(
+                r#"File it {{ path = "/home/ops/.ssh/authorized_keys", content = 'expiry-time="20960101" {}' }}"#,
+                key.trim()
+            ),
+        ] {
+            refused(&change, "ops: its logins would end after");
+        }
+        // This is what the refusals keep from happening.
+        sh("chage --maxdays 60 --lastday 2020-01-01 ops");
+        assert_eq!(log_in("ops", 22), "refused");
+
+        sh("echo ops:horse-battery-7 | chpasswd; chage --maxdays -1 ops");
+        converge(&ops("max_days = 60, inactive_days = 30"));
+        refused(&ops("locked = true"), "its logins would end after");
+        refused(&ops("min_days = 90"), "its logins would end after");
+        add_administrator("second");
+        sh("chage --expiredate 2096-01-01 second");
+        refused(&ops(r#"state = "absent""#), "second: its logins would end after 2095-12-31");
+    });
+}
+
+#[test]
+fn a_new_account_without_a_password_does_not_age_out() {
+    inside_booted(|| {
+        converge(
+            r#"Setting age { path = "/etc/login.defs", format = "space", key = "PASS_MAX_DAYS", value = 60 }
+               User ops { name = "ops", depends_on = [age] }
+               User ada { name = "ada", password_hash = "$6$a$b", depends_on = [age] }"#,
+        );
+        give_key("ops");
+        sh("echo 'ops ALL=(ALL) NOPASSWD:ALL' >/etc/sudoers.d/ops; chage --lastday 2020-01-01 ops");
+        assert_eq!(log_in("ops", 22), "root");
+        assert_eq!(sh("getent shadow ada | cut -d: -f5"), "60\n");
+    });
+}
+
+/// Each line is refused exactly when the real sshd, given that line, turns the administrator away.
+fn refused_as_sshd_would(lines: &[&str]) {
+    let original = read("/etc/ssh/sshd_config");
+    let restart = |content: &str| {
+        write("/etc/ssh/sshd_config", content);
+        sh("systemctl reset-failed ssh; systemctl restart ssh");
+    };
+    for line in lines {
+        restart(&format!("{line}\n{original}"));
+        let works = log_in("ops", 22) == "root";
+        restart(&original);
+        let (key, value) = line.split_once(' ').unwrap();
+        if works {
+            converge(&sshd(key, value));
+        } else {
+            refused(&sshd(key, value), LOCKOUT);
+        }
+    }
+    restart(&original);
+}
+
+#[test]
+fn the_last_key_must_stay_one_that_sshd_takes() {
+    inside_booted(|| {
+        sh("ssh-keygen -q -t rsa -b 2048 -N '' -f /run/key; ssh-keygen -q -t ed25519 -N '' -f /run/other
+            cd /etc/ssh; cp /run/key.pub own.txt; cp /run/other.pub other.txt; echo nonsense >bad.txt
+            ssh-keygen -qk -f own.krl own.txt; ssh-keygen -qk -f other.krl other.txt");
+        add_administrator("ops");
+        refused_as_sshd_would(&[
+            "PubkeyAcceptedAlgorithms ssh-ed25519",
+            "PubkeyAcceptedAlgorithms -rsa*",
+            "PubkeyAcceptedAlgorithms -rsa-sha2-256",
+            "RequiredRSASize 2048",
+            "RequiredRSASize 2049",
+            "HostKeyAlgorithms ecdsa-sha2-nistp521",
+            "HostKeyAlgorithms ssh-ed25519",
+            "RevokedKeys /etc/ssh/missing",
+            "RevokedKeys /etc/ssh/bad.txt",
+            "RevokedKeys /etc/ssh/own.txt",
+            "RevokedKeys /etc/ssh/other.txt",
+            "RevokedKeys /etc/ssh/own.krl",
+            "RevokedKeys /etc/ssh/other.krl",
+        ]);
+
+        let key = read("/run/key.pub");
+        converge(&format!("File list {{ path = \"/etc/banned\" }}\n{}", sshd("RevokedKeys", "/etc/banned")));
+        refused(
+            &format!(r#"Line it {{ path = "/etc/banned", line = "{}" }}"#, key.trim()),
+            "would list its key",
+        );
+        refused(r#"File it { path = "/etc/banned", state = "absent" }"#, "would then refuse every key");
+        let cut_short = &key[..200];
+        refused(
+            &format!(r#"File it {{ path = "/home/ops/.ssh/authorized_keys", content = "{cut_short}" }}"#),
+            LOCKOUT,
+        );
+    });
+}
+
+#[test]
+fn owners_modes_and_other_files_may_not_shut_the_last_administrator_out() {
+    inside(|| {
+        add_administrator("ops");
+        for change in [
+            r#"File it { path = "/home/ops/.ssh/authorized_keys", owner = "root" }"#,
+            r#"File it { path = "/home/ops/.ssh/authorized_keys", mode = "0666" }"#,
+            r#"Directory it { path = "/home/ops/.ssh", owner = "bin" }"#,
+            r#"Permissions it { path = "/home/ops", mode = "0777" }"#,
+            r#"Permissions it { path = "/home", mode = "0700" }"#,
+            r#"Permissions it { path = "/etc/sudoers.d/90-ops", owner = "ops" }"#,
+            r#"File it { path = "/etc/nologin" }"#,
+            r#"Setting it { path = "/etc/nsswitch.conf", format = "colon", key = "passwd", value = "ldap" }"#,
+        ] {
+            refused(change, LOCKOUT);
+        }
+        converge(r#"Permissions it { path = "/home/ops", mode = "0700" }"#);
+        converge(r#"User it { name = "ops", uid = 4000 }"#);
+    });
+}
+
+#[test]
+fn sshd_and_sudo_stay_while_they_are_the_way_in() {
+    inside_booted(|| {
+        add_administrator("ops");
+        for change in [
+            r#"Service it { name = "ssh", running = false }"#,
+            r#"Service it { name = "sshd", enabled = false }"#,
+            r#"Service it { name = "ssh", masked = true }"#,
+            r#"Package it { names = ["openssh-server"], state = "absent" }"#,
+            r#"Package it { names = ["openssh-client"], state = "absent", allow_removals = true }"#,
+            r#"Package it { names = ["sudo"], state = "absent" }"#,
+        ] {
+            refused(change, LOCKOUT);
+        }
+        converge(
+            r#"Service off { name = "ssh", running = false, enabled = false }
+               Service on { name = "ssh.socket", running = true, enabled = true, depends_on = [off] }"#,
+        );
+        assert_eq!(log_in("ops", 22), "root");
     });
 }

@@ -123,3 +123,52 @@ fn authselect_is_used_where_it_owns_the_files() {
         assert_eq!(read("/etc/authselect/authselect.conf"), "sssd\nwith-faillock\n");
     });
 }
+
+#[test]
+fn a_stack_that_could_change_no_password_is_refused() {
+    inside(|| {
+        let password =
+            |module, more| rule("common-password", module, more).replace("\"auth\"", "\"password\"");
+        let no_checker = password("pam_pwquality.so", r#"state = "absent""#);
+        for change in [
+            &no_checker,
+            &password("pam_pwquality.so", r#"includes = ["use_authtok"]"#),
+            &password("pam_pwquality.so", r#"after = "pam_permit.so""#),
+            &password("pam_unix.so", r#"state = "absent""#),
+            &r#"File it { path = "/etc/pam.d/passwd", content = "password required pam_permit.so\n" }"#
+                .into(),
+        ] {
+            refused(change, "would change no password");
+        }
+        converge(&password("pam_unix.so", r#"excludes = ["use_authtok"]"#));
+        converge(&no_checker);
+        sh("useradd probe; echo probe:horse-battery-7 | chpasswd");
+        assert!(authenticates("horse-battery-7"));
+    });
+}
+
+#[test]
+fn a_stack_that_never_asks_or_that_pam_would_misread_is_refused() {
+    inside(|| {
+        refused(
+            &rule("common-auth", "pam_unix.so", r#"includes = ["use_first_pass"]"#),
+            "turn everyone away",
+        );
+        refused(
+            r#"File it { path = "/etc/pam.d/common-auth", content = "auth required pam_unix.so\r\n" }"#,
+            "PAM would misread line 1",
+        );
+    });
+}
+
+#[test]
+fn a_service_is_not_changed_through_a_link_to_another() {
+    inside(|| {
+        sh("ln -s su /etc/pam.d/twin; install -D -m 644 /etc/pam.d/su /usr/lib/pam.d/vendor
+            ln -s /usr/lib/pam.d/vendor /etc/pam.d/vendor");
+        let echo = |service| rule(service, "pam_echo.so", r#"control = "optional""#);
+        refused(&echo("twin"), "is a link to /etc/pam.d/su");
+        converge(&echo("vendor"));
+        assert_eq!(read("/usr/lib/pam.d/vendor"), read("/etc/pam.d/su"));
+    });
+}

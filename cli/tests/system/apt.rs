@@ -258,3 +258,29 @@ fn a_package_of_another_architecture_is_not_absent() {
         apply(r#"Package a { names = ["alpha", "alpha:s390x"], state = "absent" }"#).has("a=corrected");
     });
 }
+
+#[test]
+fn a_removal_takes_no_package_that_only_provides_or_resembles_the_name() {
+    inside(|| {
+        sh(
+            "make_deb demo-a 1 'Provides: virtual'; make_deb demo.a 1; use_debs; dpkg --install /srv/apt/*.deb",
+        );
+        apply(r#"Package a { names = ["virtual", "demo", "demo.a"], state = "absent" }"#).has("a=corrected");
+        assert_eq!(sh("dpkg-query --show --showformat='${db:Status-Status}' demo-a"), "installed");
+    });
+}
+
+#[test]
+fn a_file_with_other_sources_is_not_taken_over() {
+    inside(|| {
+        sh(r"printf 'Types: deb\nURIs: file:/%s\nSuites: ./\n\n' a b >/etc/apt/sources.list.d/site.sources
+             mkdir -p /etc/yum.repos.d; printf '[site]\n[site-debug]\n' >/etc/yum.repos.d/site.repo");
+        for manager in ["apt", "dnf"] {
+            apply(&format!(
+                r#"PackageRepository a {{ name = "site", state = "absent", manager = "{manager}" }}"#
+            ))
+            .has("a=failed")
+            .says("holds other sources too");
+        }
+    });
+}

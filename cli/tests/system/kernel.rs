@@ -162,3 +162,46 @@ fn a_purge_spares_the_files_that_these_types_write() {
         project.report("test").exits(0);
     });
 }
+
+#[test]
+fn lines_that_say_something_else_about_a_module_stay() {
+    inside(|| {
+        sh(r"fake_modules; mkdir -p /etc/modprobe.d; cd /etc/modprobe.d
+             echo 'softdep udf pre: crc' >00-dscc.conf
+             printf 'options bonding max_bonds=1\noptions bonding max_bonds=1 miimon=100\n' >zz-dscc.conf");
+        apply(r#"KernelModule a { name = "udf", state = "blocked" }"#).has("a=corrected");
+        apply(r#"KernelModule a { name = "bonding", parameters = { max_bonds = 2 } }"#).has("a=corrected");
+        sh("grep -r softdep /etc/modprobe.d; grep -r miimon=100 /etc/modprobe.d");
+
+        sh(r"printf 'options dummy \\\n' >>/etc/modprobe.d/zz-dscc.conf");
+        apply(r#"KernelModule a { name = "loop", parameters = { max_loop = 2 } }"#)
+            .says("ends in a backslash");
+    });
+}
+
+#[test]
+fn a_module_is_not_unloaded_through_an_alias_for_another() {
+    inside(|| {
+        sh(
+            "fake_modules; modprobe udf; mkdir -p /etc/modprobe.d; echo 'alias udf isofs' >/etc/modprobe.d/site.conf",
+        );
+        apply(r#"KernelModule a { name = "udf", state = "blocked" }"#)
+            .has("a=failed")
+            .says("makes udf an alias");
+    });
+}
+
+#[test]
+fn a_sysctl_is_not_saved_through_a_link_or_over_a_hidden_line() {
+    inside(|| {
+        sh(
+            r"printf 'net.ipv4.ip_default_ttl = 9\n' >/usr/lib/vendor.conf; ln -s /usr/lib/vendor.conf /etc/sysctl.d/zzz.conf",
+        );
+        apply(TTL).says("is a link to /usr/lib/vendor.conf");
+        sh(
+            r"rm /etc/sysctl.d/zzz.conf; printf 'net.ipv4.ip_default_ttl = 9\rvm.swappiness = 1\n' >/etc/sysctl.d/zzz.conf",
+        );
+        apply(TTL).says("line end");
+        sh("grep 'ttl = 9' /usr/lib/vendor.conf; grep swappiness /etc/sysctl.d/zzz.conf");
+    });
+}

@@ -170,3 +170,31 @@ fn enabled_does_not_pass_on_a_state_that_says_nothing_of_the_next_boot() {
         .has("gone=drifted broken=drifted hidden=drifted");
     });
 }
+
+#[test]
+fn a_mask_is_on_the_name_and_not_on_the_unit_behind_it() {
+    inside_booted(|| {
+        let states = |names: &str| sh(&format!("systemctl is-enabled {names} | xargs || :"));
+        let mask = |name: &str, wanted: bool| {
+            apply(&format!(r#"Service a {{ name = "{name}", masked = {wanted} }}"#))
+        };
+        // On Red Hat systems this alias is a link in /etc.
+        for prepare in ["", "ln -s /lib/systemd/system/reboot.target /etc/systemd/system/ctrl-alt-del.target"]
+        {
+            sh(prepare);
+            mask("ctrl-alt-del.target", true).has("a=corrected");
+            assert_eq!(states("ctrl-alt-del.target"), "masked\n");
+            assert_ne!(states("reboot.target"), "masked\n");
+            mask("ctrl-alt-del.target", false).has("a=corrected");
+        }
+        mask("sshd", true).has("a=failed").says("name ssh.service to mask it");
+        assert_eq!(states("ssh"), "enabled\n");
+
+        sh("make_unit real; ln -s real.service /lib/systemd/system/other.service; systemctl mask real
+            make_unit many@; systemctl enable many@one many@two");
+        mask("other", false);
+        assert_eq!(states("real"), "masked\n");
+        apply(r#"Service a { name = "many@one", enabled = false, masked = true }"#).has("a=corrected");
+        assert_eq!(states("many@one many@two"), "masked enabled\n");
+    });
+}

@@ -163,3 +163,37 @@ fn other_spellings_and_other_objects_are_no_conflict() {
         assert!(!conflict(pair.clone()), "{pair:?}");
     }
 }
+
+#[test]
+fn a_blank_or_wildcard_name_is_refused_by_every_type() {
+    let setting = |format: &str| json!({"path": "/a", "format": format, "key": "k", "state": "absent"});
+    let rule = json!({"service": "su", "type": "auth", "module": "pam_env.so", "state": "absent"});
+    let absent = json!({"state": "absent"});
+    let (blank, wild) = (&["", " "][..], &["", " ", "*"][..]);
+    for (kind, base, property, names) in [
+        ("Setting", setting("ini"), "key", blank),
+        ("Setting", setting("ini"), "section", blank),
+        ("Setting", setting("space"), "key", &["", "*", "* hard ", " hard core"]),
+        ("Setting", setting("shell"), "key", wild),
+        ("SshdConfig", absent.clone(), "key", wild),
+        ("SshdConfig", json!({"key": "Banner", "state": "absent"}), "match", &["", "User "]),
+        ("Pam", rule.clone(), "having", blank),
+        ("Pam", rule.clone(), "service", blank),
+        ("Pam", rule, "module", wild),
+        ("User", absent.clone(), "name", blank),
+        ("Group", absent.clone(), "name", blank),
+        ("Cron", absent.clone(), "name", wild),
+        ("Service", json!({"masked": true}), "name", &["", "*", "ssh*", "getty@", ".service"]),
+        ("Sysctl", json!({"value": 0}), "key", &["", "net.*", "net.ipv4.conf..forwarding"]),
+        ("KernelModule", json!({"state": "blocked"}), "name", wild),
+        ("AuditRules", absent.clone(), "name", wild),
+        ("PackageRepository", absent.clone(), "name", wild),
+        ("Package", absent, "names", &["", "*", "linux-*", "linux-", "libc6:", "glibc.", "~i"]),
+    ] {
+        for name in names {
+            let value = if property == "names" { json!([name]) } else { json!(name) };
+            let resource = instance(kind, with(base.clone(), json!({property: value})));
+            assert!(!problems(&resource).is_empty(), "{kind} takes {name:?} as `{property}`");
+        }
+    }
+}

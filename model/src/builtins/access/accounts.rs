@@ -33,9 +33,12 @@ pub(super) fn user() -> Builtin {
         details: "It reads /etc/passwd, /etc/shadow and /etc/group, and changes them with `useradd`, `usermod`, \
             `chage`, `chpasswd` and `userdel`. An account that comes from a directory service is unknown, and \
             no local one is made to hide it. The groups must exist: put a `Group` first.\n\n\
-            A home is never moved or deleted unless `move_home` or `remove_home` says so, and an account with \
-            user id 0 named root is never removed. A change that would leave no administrator able to log in \
-            is refused. Reports never show a password hash.\n\n\
+            A home is never moved or deleted unless `move_home` or `remove_home` says so, and then only if \
+            it is that account's alone: not a system folder, and with no other home or mount in it. An account with \
+            user id 0 named root is never removed. A change that would leave no administrator able to log in, \
+            now or on a later day, is refused. Reports never show a password hash.\n\n\
+            A password that is too old ends key logins too, until it is changed. So a new account without \
+            `password_hash` does not take `PASS_MAX_DAYS` from login.defs; `max_days` gives it a limit.\n\n\
             `locked` is about the password only: with `UsePAM yes`, a locked account can still log in with a \
             key. To shut an account completely, give `expires` a day in the past. Unlocking an account that \
             has no password leaves it with none that works, never with an empty one.\n\n\

@@ -75,8 +75,10 @@ fn check_package(properties: &Properties, problems: &mut Vec<Problem>) {
 
     let names = properties.texts("names");
     // apt-get reads `install name-` as an order to remove it.
-    if let Some(name) = names.iter().flatten().find(|name| name.ends_with('-')) {
-        problems.push(Problem::at("names", format!("{name:?} is not a package's name: it ends in `-`")));
+    // A name that ends in `:` or `.` has lost its architecture.
+    if let Some(name) = names.iter().flatten().find(|name| name.ends_with(['-', ':', '.'])) {
+        let end = &name[name.len() - 1..];
+        problems.push(Problem::at("names", format!("{name:?} is not a package's name: it ends in `{end}`")));
     }
     if properties.value("source").is_some() && names.is_some_and(|names| names.len() != 1) {
         problems.push(Problem::at("names", "with `source`, name exactly the one package in that file"));

@@ -21,10 +21,11 @@ pub(super) fn service() -> Builtin {
     let flag = |name, doc| Property::optional(name, Type::Bool, doc);
     Builtin {
         details: "All the units of a configuration are read with one question to systemd. An alias stands for the \
-            unit that it names. A static or indirect unit has no switch, so it satisfies `enabled` either way; mask it to \
+            unit that it names, except that `masked` masks or unmasks only the name itself, as `systemctl` does. \
+            A static or indirect unit has no switch, so it satisfies `enabled` either way; mask it to \
             keep it from starting. One that is enabled or masked only until the next boot does not count as \
             such. A missing unit satisfies `running = false` and `enabled = false`. A masked unit is unmasked \
-            only by `masked = false`.\n\n\
+            only by `masked = false`. Turning sshd off is refused while it is the administrators' way in.\n\n\
             systemd rereads changed unit files before anything is started. A restart or reload stays due, and the \
             service drifted, until it has happened, even across runs. A stopped service is not started by one, \
             and a service that cannot reload is restarted. Where systemd is not running, as in an image being \

@@ -73,6 +73,7 @@ impl Provider for Group {
             options.extend((desired.flag("system") == Some(true)).then(|| "--system".into()));
             run(writer, "groupadd", options, name)?;
         } else if gid.is_some() {
+            existing.iter().try_for_each(|group| check_has_no_twin(writer, group))?;
             run(writer, "groupmod", options, name)?;
         }
         // Joining comes first, so that a run which is cut short never leaves `sudo` empty.
@@ -86,6 +87,20 @@ fn local(machine: &Machine, desired: &Desired) -> Result<Option<Account>> {
     match machine.groups()?.iter().find(|group| group.name == name) {
         None if machine.group(name)?.is_some() => Err(not_local("group", name)),
         found => Ok(found.cloned()),
+    }
+}
+
+/// groupmod moves every user who has the old id as their primary group, under whichever name.
+fn check_has_no_twin(machine: &Machine, Account { name, gid, .. }: &Account) -> Result<()> {
+    let (groups, users) = (machine.groups()?, machine.users()?);
+    let twin = groups.iter().find(|other| other.gid == *gid && other.name != *name);
+    match twin.zip(users.iter().find(|user| user.gid == *gid)) {
+        Some((twin, user)) => Err(Error::new(format!(
+            "{name} shares id {gid} with the group {}, and a new id would take the user {} out of that one; give \
+             that user another `group` first",
+            twin.name, user.name
+        ))),
+        None => Ok(()),
     }
 }
 

@@ -60,17 +60,27 @@ impl Password {
         !self.field.is_empty() && !self.field.starts_with(['!', '*'])
     }
 
-    /// Whether the account has expired, or has a password that is too old and can no longer be changed.
-    pub fn is_shut(&self) -> bool {
-        let today = today();
-        let due = self
-            .changed
-            .filter(|day| *day > 0)
-            .zip(self.max_days)
-            .map(|(day, most)| day.saturating_add(most));
-        let grace = if self.is_usable() { self.inactive_days } else { Some(0) };
-        self.expires.is_some_and(|day| day <= today)
-            || due.zip(grace).is_some_and(|(due, grace)| due.saturating_add(grace) < today)
+    /// The last day on which the account is open; `None` when no such day is coming.
+    ///
+    /// PAM has even a key login change a password that is too old. That ends the logins of an account which
+    /// cannot do so, while any other is shut only if it has already let the days of grace pass.
+    pub fn last_day(&self) -> Option<i64> {
+        /// The account tools write 99999 for no limit, and take anything from here on to mean that.
+        const NO_LIMIT: i64 = 10_000;
+        let limit = self.max_days.filter(|days| *days < NO_LIMIT);
+        let can_be_changed = self.is_usable() && limit.is_none_or(|most| self.min_days <= Some(most));
+        let aged = match (self.changed, limit) {
+            // Day 0 asks for a change at the next login.
+            (Some(0), _) => (!self.is_usable()).then_some(0),
+            // Some versions of PAM count a missing day from 1970.
+            (changed, Some(most)) if !can_be_changed => Some(changed.unwrap_or(0).saturating_add(most)),
+            (Some(changed), Some(most)) => self
+                .inactive_days
+                .map(|grace| changed.saturating_add(most).saturating_add(grace))
+                .filter(|day| *day < today()),
+            _ => None,
+        };
+        aged.into_iter().chain(self.expires.map(|day| day - 1)).min()
     }
 }
 

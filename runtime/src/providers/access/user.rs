@@ -7,7 +7,7 @@ use dscc_model::scalars::Date;
 
 use super::guards::{Accounts, keep_an_administrator};
 use super::shadow::{self, Password, Shadow};
-use super::{shown, verdict};
+use super::{home, shown, verdict};
 use crate::machine::User as Account;
 use crate::{Desired, Error, Findings, Machine, Program, Provider, Result, Writer};
 
@@ -71,6 +71,9 @@ impl Provider for User {
         if desired.is_absent() {
             keep_an_administrator(writer, |accounts| accounts.users.retain(|user| user.name != name))?;
             let home = (desired.flag("remove_home") == Some(true)).then_some("--remove");
+            if let (Some(account), Some(_)) = (local(writer, desired)?, home) {
+                home::check_is_its_own(writer, &account, "deleted")?;
+            }
             return run(writer, "userdel", home, name);
         }
         check_references(writer, desired)?;
@@ -89,7 +92,11 @@ impl Provider for User {
         }
         let mut options = differences(&old, &new);
         if new.home != old.home && desired.flag("move_home") == Some(true) {
+            home::check_is_its_own(writer, &old, "moved")?;
             options.push("--move-home".into());
+        }
+        if new.uid != old.uid {
+            home::check_has_no_twin(writer, &old)?;
         }
         if groups != old_groups {
             options.extend(["--groups".into(), groups.join(",")]);
@@ -174,6 +181,10 @@ fn create(writer: &Writer, desired: &Desired, name: &str) -> Result<()> {
     {
         options
             .extend(desired.value(property).into_iter().flat_map(|value| [option.into(), value.to_text()]));
+    }
+    // The limit in login.defs would end the key logins of an account that has no password to change.
+    if !desired.has("max_days") && desired.text("password_hash").is_none_or(|hash| hash.trim_end() == "*") {
+        options.extend(["--key".into(), "PASS_MAX_DAYS=99999".into()]);
     }
     // A group that happens to share the name, such as `admin` or `docker`, may grant more than anyone meant to.
     if !desired.has("group") && writer.group(name)?.is_some() {
@@ -282,7 +293,7 @@ fn judge_password(subject: &str, desired: &Desired, mut actual: Password, findin
     }
 }
 
-fn calendar_day(days: i64) -> String {
+pub(super) fn calendar_day(days: i64) -> String {
     Date::from_unix_days(days).map_or_else(|| format!("day {days}"), |day| day.to_string())
 }
 

@@ -5,6 +5,8 @@ use std::rc::Rc;
 use dscc_model::edits::Lines;
 use glob::{MatchOptions, Pattern};
 
+use crate::machine::Metadata;
+use crate::writer::Attributes;
 use crate::{Error, Machine, Result};
 
 #[derive(Clone, Copy)]
@@ -12,21 +14,67 @@ pub(super) struct View<'a> {
     pub machine: &'a Machine,
     /// A path, with its new bytes unless it is removed.
     change: Option<(&'a str, Option<&'a [u8]>)>,
+    /// The file that holds those bytes now, with the owner and mode that they will have.
+    candidate: Option<&'a str>,
+    /// A path whose owner or mode alone changes.
+    attributes: Option<(&'a str, Attributes)>,
     /// A folder that a mount covers, which is taken to be empty.
     covered: Option<&'a str>,
+    /// A program that is removed or turned off.
+    lost: Option<&'a str>,
 }
 
 impl<'a> View<'a> {
     pub fn current(machine: &'a Machine) -> Self {
-        Self { machine, change: None, covered: None }
+        Self { machine, change: None, candidate: None, attributes: None, covered: None, lost: None }
     }
 
-    pub fn after(machine: &'a Machine, path: &'a str, content: Option<&'a [u8]>) -> Self {
-        Self { machine, change: Some((path, content)), covered: None }
+    /// `candidate` is the path and bytes of what replaces the file; `None` removes it.
+    pub fn after(machine: &'a Machine, path: &'a str, candidate: Option<(&'a str, &'a [u8])>) -> Self {
+        let (candidate, content) = candidate.unzip();
+        Self { change: Some((path, content)), candidate, ..Self::current(machine) }
+    }
+
+    pub fn with_attributes(machine: &'a Machine, path: &'a str, attributes: Attributes) -> Self {
+        Self { attributes: Some((path, attributes)), ..Self::current(machine) }
     }
 
     pub fn covering(machine: &'a Machine, folder: &'a str) -> Self {
-        Self { machine, change: None, covered: Some(folder) }
+        Self { covered: Some(folder), ..Self::current(machine) }
+    }
+
+    pub fn without(machine: &'a Machine, program: &'a str) -> Self {
+        Self { lost: Some(program), ..Self::current(machine) }
+    }
+
+    pub fn loses(&self, program: &str) -> bool {
+        self.lost == Some(program)
+    }
+
+    /// The file on disk that has what `path` would hold; `None` when it would be gone.
+    pub fn source<'p>(&self, path: &'p str) -> Option<&'p str>
+    where
+        'a: 'p,
+    {
+        if self.hides(path) {
+            None
+        } else if self.changes(path) {
+            self.candidate
+        } else {
+            Some(path)
+        }
+    }
+
+    /// `None` also when it cannot be seen.
+    pub fn stat(&self, path: &str) -> Option<Metadata> {
+        let found = self.machine.stat(self.source(path)?).ok()??;
+        match self.attributes {
+            Some((changed, new)) if self.machine.real_path(path).is_ok_and(|real| real == changed) => {
+                let (uid, gid) = (new.uid.unwrap_or(found.uid), new.gid.unwrap_or(found.gid));
+                Some(Metadata { uid, gid, mode: new.mode.unwrap_or(found.mode), ..found })
+            }
+            _ => Some(found),
+        }
     }
 
     fn hides(&self, path: &str) -> bool {

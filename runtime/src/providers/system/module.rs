@@ -37,7 +37,9 @@ impl Provider for KernelModule {
         let (presence, setup) = (presence(writer, &name)?, Setup::of(writer, &name)?);
         let is_about =
             |line: &str, at| line.split_whitespace().nth(at).is_some_and(|word| module_name(word) == name);
-        let is_block = |line: &str| !line.starts_with('#') && is_about(line, 1);
+        let is_block = |line: &str| {
+            matches!(line.split_whitespace().next(), Some("install" | "blacklist")) && is_about(line, 1)
+        };
         let modprobe =
             |options: &[&str]| writer.run(Program::new("modprobe").args(options).arg(&name))?.checked();
 
@@ -48,6 +50,12 @@ impl Provider for KernelModule {
             }
             files::replace_lines(writer, BOOT_FILE, |line| is_about(line, 0), &[])?;
             if presence == (Presence::Loaded { is_in_use: false }) {
+                if let Some(origin) = &setup.alias {
+                    return Err(Error::new(format!(
+                        "{origin} makes {name} an alias, so modprobe would unload another module; remove that \
+                         line, or reboot"
+                    )));
+                }
                 modprobe(&["--remove"])?;
             }
             return Ok(());
@@ -56,9 +64,7 @@ impl Provider for KernelModule {
         files::or_restore(writer, &touched, || {
             files::replace_lines(writer, BLOCKS_FILE, is_block, &[])?;
             for (parameter, value) in entries(desired, "parameters") {
-                let start = format!("options {name} {}=", module_name(parameter));
-                let line = format!("{start}{}", value.to_text());
-                files::replace_lines(writer, PARAMETERS_FILE, |line| line.starts_with(&start), &[line])?;
+                save_parameter(writer, &name, &module_name(parameter), &value.to_text())?;
             }
             if presence == Presence::Absent { modprobe(&[]).map(drop) } else { Ok(()) }
         })?;
@@ -67,6 +73,22 @@ impl Provider for KernelModule {
         }
         Ok(())
     }
+}
+
+/// A line that also sets other parameters stays, and loses to a new one at the end.
+fn save_parameter(writer: &Writer, name: &str, parameter: &str, value: &str) -> Result<()> {
+    let start = format!("options {name} {parameter}=");
+    let is_ours =
+        |line: &str| line.strip_prefix(&start).is_some_and(|rest| !rest.trim_end().contains([' ', '\t']));
+    let line = [format!("{start}{value}")];
+    files::replace_lines(writer, PARAMETERS_FILE, is_ours, &line)?;
+    let setup = Setup::of(writer, name)?;
+    if setup.parameters.get(parameter).is_some_and(|(at, saved)| at.path == PARAMETERS_FILE && saved != value)
+    {
+        files::replace_lines(writer, PARAMETERS_FILE, is_ours, &[])?;
+        files::replace_lines(writer, PARAMETERS_FILE, is_ours, &line)?;
+    }
+    Ok(())
 }
 
 fn is_to_be_blocked(desired: &Desired) -> bool {
@@ -208,6 +230,8 @@ struct Setup {
     denied_by: Vec<Origin>,
     parameters: HashMap<String, (Origin, String)>,
     loaded_by: Option<Origin>,
+    /// The line by which modprobe takes this name for another module's.
+    alias: Option<Origin>,
 }
 
 impl Setup {
@@ -238,6 +262,7 @@ impl Setup {
     fn add(&mut self, command: &str, words: &[&str], origin: Origin) {
         match command {
             "install" if !words.is_empty() => drop(self.install.get_or_insert((origin, words.join(" ")))),
+            "alias" => self.alias = Some(origin),
             "blacklist" => self.denied_by.push(origin),
             "options" => {
                 for (name, value) in words.iter().map(|word| word.split_once('=').unwrap_or((word, "1"))) {

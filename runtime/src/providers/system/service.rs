@@ -5,9 +5,11 @@ use dscc_model::builtins::system::service::unit_name;
 
 use super::systemd::{self, Unit};
 use super::{duration, passes_when_missing};
+use crate::providers::access::guard_loss_of;
 use crate::{Desired, Error, Findings, Machine, Provider, Result, Writer};
 
 const SWITCHES: [&str; 3] = ["masked", "enabled", "running"];
+const SSH_UNITS: [&str; 4] = ["ssh.service", "sshd.service", "ssh.socket", "sshd.socket"];
 
 pub(super) struct Service;
 
@@ -58,6 +60,9 @@ impl Provider for Service {
         let mut unit = read(writer, desired)?;
         let id = unit.id.clone();
         let control = |verb| systemd::control(writer, verb, &id, timeout);
+        // A mask is on a name, so it never follows an alias to the unit behind it.
+        let name = unit_name(desired.required("name")?);
+        let control_name = |verb| systemd::control(writer, verb, &name, timeout);
         let needs = |unit: &Unit, switch, wanted| -> Result<bool> {
             Ok(desired.flag(switch) == Some(wanted) && !is_as_wanted(unit, switch, wanted)?)
         };
@@ -66,18 +71,32 @@ impl Provider for Service {
             return Ok(());
         }
         if needs(&unit, "masked", false)? {
-            control("unmask")?;
+            control_name("unmask")?;
             if systemd::is_booted(writer)? {
-                control("unmask --runtime")?;
+                control_name("unmask --runtime")?;
             }
             unit = read(writer, desired)?;
+            if unit.is_masked() {
+                return Err(Error::new(format!(
+                    "{name} is masked through the unit or template that it stands for; unmask that by its own name"
+                )));
+            }
         }
         if !unit.exists() {
             return match desired.flag("masked") {
                 _ if may_be_missing(desired) => Ok(()),
-                Some(true) => control("mask"),
+                Some(true) => control_name("mask"),
                 _ => Err(Error::new(format!("there is no unit {id}; install the package that has it"))),
             };
+        }
+
+        let is_lost = [
+            needs(&unit, "running", false)?,
+            needs(&unit, "enabled", false)?,
+            needs(&unit, "masked", true)? && name == id,
+        ];
+        if SSH_UNITS.contains(&&*id) && !keeps_sshd(writer, desired, &unit, is_lost)? {
+            guard_loss_of(writer, "sshd")?;
         }
 
         // Disabling comes first, since it can take away the alias by which a socket starts the unit again.
@@ -90,7 +109,14 @@ impl Provider for Service {
         }
         // Masking comes last, since it hides the unit's own way of stopping.
         if needs(&unit, "masked", true)? {
-            control("mask")?;
+            let is_linked = name != id && writer.read_link(&format!("/etc/systemd/system/{name}"))?.is_some();
+            if is_linked && !name.ends_with(".target") {
+                return Err(Error::new(format!(
+                    "{name} is only another name that {id} was enabled under, so a mask would not keep that from \
+                     starting; name {id} to mask it"
+                )));
+            }
+            control_name(if is_linked { "mask --force" } else { "mask" })?;
             if needs(&Unit::read(writer, &id)?, "running", false)? {
                 control("stop")?;
             }
@@ -116,6 +142,33 @@ fn read(machine: &Machine, desired: &Desired) -> Result<Unit> {
     let names = desired.peers().filter_map(|peer| peer.properties.text("name"));
     let others = || names.map(|name| unit_name(name).into_owned()).collect();
     Unit::read_among(machine, &unit_name(desired.required("name")?), others)
+}
+
+/// Whether something still listens for SSH, now and after a boot, once `unit` is stopped, disabled or masked.
+fn keeps_sshd(machine: &Machine, desired: &Desired, unit: &Unit, change: [bool; 3]) -> Result<bool> {
+    let [stops, disables, masks] = change;
+    // A socket only starts the service.
+    if masks && unit.id.ends_with(".service") {
+        return Ok(false);
+    }
+    let mut others = Vec::new();
+    for name in SSH_UNITS {
+        others.push((name, Unit::read(machine, name)?));
+    }
+    others.retain(|(_, other)| other.id != unit.id);
+    // Going from the socket to the service, or back, takes two resources.
+    let is_asked_for = |name: &str, switch| {
+        desired.peers().any(|peer| {
+            peer.properties.flag(switch) == Some(true)
+                && peer.properties.text("name").is_some_and(|own| unit_name(own) == name)
+        })
+    };
+    let runs =
+        others.iter().any(|(name, other)| other.is_running() == Some(true) || is_asked_for(name, "running"));
+    let starts =
+        others.iter().any(|(name, other)| other.file_state == "enabled" || is_asked_for(name, "enabled"));
+    let was_enabled = unit.file_state == "enabled";
+    Ok((runs || !stops) && (starts || !((disables || masks) && was_enabled)))
 }
 
 /// Being missing is one way of being off, but an instance that only listens for changes would bind to nothing.

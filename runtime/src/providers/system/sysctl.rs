@@ -108,6 +108,12 @@ fn save(writer: &Writer, wanted: &Wanted, value: &str) -> Result<()> {
         Some((_, saved)) if wanted.passes(saved)? => return Ok(()),
         _ => boot.last_word_on(&wanted.path)?,
     };
+    let real = writer.real_path(path)?;
+    if !real.starts_with("/etc/") {
+        return Err(Error::new(format!(
+            "{path} is a link to {real}, which is outside /etc and is not changed; replace the link with a copy"
+        )));
+    }
     let is_ours = |line: &str| assignment(line).is_some_and(|(path, _)| path == wanted.path);
     files::replace_lines(writer, path, is_ours, &[format!("{} = {value}", wanted.key)])
 }

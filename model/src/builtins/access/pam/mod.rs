@@ -22,11 +22,12 @@ pub(super) fn declaration() -> Builtin {
     Builtin {
         details: "A rule is known by its `service`, `type` and `module`, and by `having` where a module appears \
             twice. Controls are compared by what they do, so `required` equals its spelling in brackets. A rule \
-            that the service gets from an included file counts, but only the service's own file is edited. When \
+            that the service gets from an included file counts, but only the service's own file is edited, and \
+            never through a link to another service's. When \
             a rule is added, moved or removed, jumps such as `success=1` are renumbered to land where they did.\n\n\
             Before a file is replaced, dscc checks its syntax, that its new modules and includes exist, and that \
-            no jump overshoots. It then walks the stacks of login, sshd, su and sudo, and refuses a change after \
-            which a right password would fail or a wrong one pass. The old file is backed up.\n\n\
+            no jump overshoots. It then walks the stacks of login, sshd, su, sudo, passwd and chpasswd, and refuses a change after \
+            which a right password would fail, a wrong one would pass, or none could be changed. The old file is backed up.\n\n\
             Prefer `profile` where the distribution has one: it runs `pam-auth-update` on Debian and Ubuntu, and \
             `authselect` on Red Hat systems. Files that authselect generates are never edited by rule, and \
             pam-auth-update stops managing the `common-` files once a rule is put inside its marked part.\n\n\

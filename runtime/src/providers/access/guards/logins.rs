@@ -11,13 +11,17 @@ use super::super::pam::stack::Stack;
 use super::super::shadow::{self, Password, Shadow};
 use super::super::sshd::config::Config;
 use super::super::sshd::program;
+use super::super::user::calendar_day;
 use super::super::view::View;
+use super::keys::Keys;
 use super::sudoers::Sudoers;
 use crate::Result;
 use crate::machine::accounts::Account;
 use crate::machine::{Group, User};
 
 pub(super) const FILES: [&str; 3] = ["/etc/passwd", "/etc/group", shadow::PATH];
+pub(super) const NAME_SOURCES: &str = "/etc/nsswitch.conf";
+pub(super) const NO_LOGIN: &str = "/etc/nologin";
 
 pub(in super::super) struct Accounts {
     pub users: Vec<User>,
@@ -25,44 +29,65 @@ pub(in super::super) struct Accounts {
     pub shadow: Shadow,
 }
 
-/// `Err` says why not.
-type Access = std::result::Result<(), &'static str>;
+/// The last day, counted from 1970, on which a way in works. `Err` says why it does not work today.
+pub(super) type Access = std::result::Result<i64, &'static str>;
 
-/// Says how each administrator would lose access, if none would keep it. Those who can come in over SSH now
-/// must still be able to: a console is no substitute on most machines.
+pub(super) const FOREVER: i64 = i64::MAX;
+pub(super) const NO_WAY: &str = "it would have no key or password that sshd accepts";
+
+/// Says how each administrator would lose access, if none would keep it for as long as one has it now. Those who
+/// can come in over SSH now must still be able to: a console is no substitute on most machines.
 pub(super) fn lockout(
     before: View,
     after: View,
     change: impl FnOnce(&mut Accounts),
 ) -> Result<Option<String>> {
+    type Route = fn(&Logins, &User) -> Access;
     let old = Logins::read(before)?;
-    let able = |route: fn(&Logins, &User) -> Access| -> Vec<&User> {
-        old.accounts.users.iter().filter(|user| route(&old, user).is_ok()).collect()
+    let able = |route: Route| -> Vec<(&User, i64)> {
+        old.accounts.users.iter().filter_map(|user| Some((user, route(&old, user).ok()?))).collect()
     };
-    let mut route: fn(&Logins, &User) -> Access = |logins, user| logins.over_ssh(user);
-    if able(route).is_empty() {
+    let mut route: Route = |logins, user| logins.over_ssh(user);
+    let mut administrators = able(route);
+    if administrators.is_empty() {
         route = |logins, user| logins.over_ssh(user).or_else(|_| logins.at_console(user));
+        administrators = able(route);
     }
-    let administrators = able(route);
+    let Some(needed) = administrators.iter().map(|(_, last_day)| *last_day).max() else { return Ok(None) };
     let mut new = Logins::read(after)?;
     change(&mut new.accounts);
-    if administrators.is_empty() || new.accounts.users.iter().any(|user| route(&new, user).is_ok()) {
+    if new.accounts.users.iter().any(|user| route(&new, user).is_ok_and(|last_day| last_day >= needed)) {
         return Ok(None);
     }
-    let losses = administrators.iter().take(5).map(|old| {
-        let user = new.accounts.users.iter().find(|user| user.name == old.name);
-        format!(
-            "{}: {}",
-            old.name,
-            user.and_then(|user| route(&new, user).err()).unwrap_or("it would be removed")
-        )
+    let losses = administrators.iter().take(5).map(|(User { name, .. }, _)| {
+        match new.accounts.users.iter().find(|user| user.name == *name).map(|user| route(&new, user)) {
+            None => format!("{name}: it would be removed"),
+            Some(Err(why)) => format!("{name}: {why}"),
+            Some(Ok(last_day)) => format!(
+                "{name}: its logins would end after {}, when its account or key expires, or a password that it \
+                 cannot change grows too old",
+                calendar_day(last_day)
+            ),
+        }
     });
     Ok(Some(text::join(losses, "; ")))
+}
+
+/// The way that lasts longest, or else what is wrong with the first.
+pub(super) fn best(ways: impl IntoIterator<Item = Access>, if_none: &'static str) -> Access {
+    let better = |best: Access, way: Access| match (best, way) {
+        (Ok(one), Ok(other)) => Ok(one.max(other)),
+        (Err(_), Ok(_)) => way,
+        _ => best,
+    };
+    ways.into_iter().reduce(better).unwrap_or(Err(if_none))
 }
 
 struct Logins<'a> {
     view: View<'a>,
     accounts: Accounts,
+    /// Whether names are looked up in /etc/passwd at all.
+    are_found: bool,
     sudoers: Sudoers,
     /// `None` when sshd is missing or could not start.
     sshd: Option<Config>,
@@ -73,8 +98,17 @@ impl<'a> Logins<'a> {
         let [users, groups, shadow] = FILES.map(|path| view.text(path));
         let (users, groups) = (User::parse_all(&users?), Group::parse_all(&groups?));
         let accounts = Accounts { users, groups, shadow: Shadow::parse(&shadow?) };
-        let sshd = program::installed(view.machine)?.and_then(|_| Config::read(view).ok());
-        Ok(Self { view, accounts, sudoers: Sudoers::read(view)?, sshd })
+        let runs = program::installed(view.machine)?.is_some() && !view.loses("sshd");
+        let sshd = if runs { Config::read(view).ok() } else { None };
+        let sources = view.text(NAME_SOURCES)?;
+        let mut sources = sources.lines().filter_map(|line| line.trim().strip_prefix("passwd:"));
+        let are_found = sources.next_back().is_none_or(|sources| {
+            sources
+                .split_whitespace()
+                .take_while(|it| !it.starts_with('#'))
+                .any(|it| matches!(it, "files" | "compat"))
+        });
+        Ok(Self { view, accounts, are_found, sudoers: Sudoers::read(view)?, sshd })
     }
 
     fn groups_of(&self, user: &User) -> Vec<&Group> {
@@ -93,22 +127,27 @@ impl<'a> Logins<'a> {
     fn administrator(&self, user: &User) -> std::result::Result<Password, &'static str> {
         let is_barred = matches!(user.shell.rsplit('/').next(), Some("nologin" | "false" | "true"));
         need(!is_barred, "its shell would allow no login")?;
+        need(self.are_found, "nsswitch.conf would not look it up in /etc/passwd")?;
         let password = self.accounts.shadow.of(user);
         if user.uid != 0 {
             let asks =
                 self.sudoers.needs_password(user, &self.groups_of(user)).ok_or("it could not use sudo")?;
             need(!asks || password.is_usable(), "sudo would ask for a password that it does not have")?;
+            need(self.view.stat(NO_LOGIN).is_none(), "/etc/nologin would keep it out")?;
         }
         need(
             user.shell.is_empty() || self.view.machine.exists(&user.shell).unwrap_or(true),
             "its shell would not exist",
         )?;
-        need(!password.is_shut(), "its account would have expired")?;
+        let is_open = password.last_day().is_none_or(|day| day >= shadow::today());
+        need(is_open, "its account or its password would have expired")?;
         Ok(password)
     }
 
     fn at_console(&self, user: &User) -> Access {
-        need(self.administrator(user)?.is_usable(), "it would have no password")
+        let password = self.administrator(user)?;
+        need(password.is_usable(), "it would have no password")?;
+        Ok(password.last_day().unwrap_or(FOREVER))
     }
 
     fn over_ssh(&self, user: &User) -> Access {
@@ -129,8 +168,14 @@ impl<'a> Logins<'a> {
             admitted(&setting, user, &groups)?;
             self.authenticated(&setting, user, &password)
         };
-        attempt(None)
-            .or_else(|why| need(config.blocks.iter().any(|it| attempt(Some(&it.condition)).is_ok()), why))
+        let last_day = match attempt(None) {
+            Ok(FOREVER) => FOREVER,
+            usual => {
+                let in_blocks = config.blocks.iter().map(|block| attempt(Some(&block.condition)));
+                best([usual].into_iter().chain(in_blocks), "")?
+            }
+        };
+        Ok(last_day.min(password.last_day().unwrap_or(FOREVER)))
     }
 
     fn authenticated(&self, setting: &dyn Fn(&str) -> String, user: &User, password: &Password) -> Access {
@@ -144,42 +189,28 @@ impl<'a> Logins<'a> {
         let can_type = password.is_usable()
             && (user.uid != 0 || is_on("PermitRootLogin"))
             && (!uses_pam || self.pam_allows(&service, "auth"));
-        let works = |method: &str| match method.split(':').next().unwrap_or_default() {
-            "publickey" => is_on("PubkeyAuthentication") && self.has_key(setting, user),
-            "password" => can_type && is_on("PasswordAuthentication"),
-            "keyboard-interactive" => can_type && uses_pam && is_on("KbdInteractiveAuthentication"),
-            "gssapi-with-mic" => is_on("GSSAPIAuthentication"),
-            "hostbased" => is_on("HostbasedAuthentication"),
-            _ => false,
+        let keys = Keys { view: self.view, setting, user, groups: self.groups_of(user) };
+        keys.check_host_keys()?;
+        let access = |method: &str| {
+            let works = match method.split(':').next().unwrap_or_default() {
+                "publickey" if is_on("PubkeyAuthentication") => return keys.access(),
+                "password" => can_type && is_on("PasswordAuthentication"),
+                "keyboard-interactive" => can_type && uses_pam && is_on("KbdInteractiveAuthentication"),
+                "gssapi-with-mic" => is_on("GSSAPIAuthentication"),
+                "hostbased" => is_on("HostbasedAuthentication"),
+                _ => false,
+            };
+            need(works, NO_WAY).map(|()| FOREVER)
         };
         let methods = setting("AuthenticationMethods");
         let choices = if methods == "any" { "publickey password keyboard-interactive" } else { &methods };
-        let has_way = choices.split(' ').any(|all| all.split(',').all(works));
-        need(has_way, "it would have no key or password that sshd accepts")
-    }
-
-    fn has_key(&self, setting: &dyn Fn(&str) -> String, user: &User) -> bool {
-        let holds_key = |pattern: &String| {
-            let path = pattern
-                .replace("%h", &user.home)
-                .replace("%u", &user.name)
-                .replace("%U", &user.uid.to_string());
-            let path = if path.starts_with('/') {
-                path
-            } else {
-                format!("{}/{path}", user.home.trim_end_matches('/'))
-            };
-            // Cloud images give root a key whose forced command only says to log in as someone else.
-            let is_key =
-                |line: &str| line.contains(" AAAA") && !line.starts_with('#') && !line.contains("command=");
-            self.view.text(&path).is_ok_and(|text| text.lines().map(str::trim).any(is_key))
-        };
-        ["AuthorizedKeysCommand", "TrustedUserCAKeys"].iter().any(|name| setting(name) != "none")
-            || split_arguments(&setting("AuthorizedKeysFile")).unwrap_or_default().iter().any(holds_key)
+        let all_of =
+            |all: &str| all.split(',').try_fold(FOREVER, |last_day, it| Ok(last_day.min(access(it)?)));
+        best(choices.split(' ').map(all_of), NO_WAY)
     }
 }
 
-fn admitted(setting: &dyn Fn(&str) -> String, user: &User, groups: &[&str]) -> Access {
+fn admitted(setting: &dyn Fn(&str) -> String, user: &User, groups: &[&str]) -> Result<(), &'static str> {
     let list = |name| split_arguments(&setting(name)).unwrap_or_default();
     let names_user = |pattern: &str| fits_wildcard(pattern.split('@').next().unwrap_or_default(), &user.name);
     let denies_user =
@@ -206,7 +237,7 @@ fn admitted(setting: &dyn Fn(&str) -> String, user: &User, groups: &[&str]) -> A
     need(!is_closed, "sshd would allow it no session")
 }
 
-fn need(holds: bool, otherwise: &'static str) -> Access {
+pub(super) fn need(holds: bool, otherwise: &'static str) -> Result<(), &'static str> {
     if holds { Ok(()) } else { Err(otherwise) }
 }
 

@@ -1,14 +1,20 @@
 //! What every change to the files that decide logins must pass, whichever resource makes it.
 
+mod keys;
 mod logins;
 mod pam;
 mod sudoers;
+
+use dscc_model::builtins::access::fits_wildcard;
+use dscc_model::builtins::access::sshd::{Keyword, split_arguments};
 
 pub(super) use self::logins::{Accounts, pattern_list_matches};
 pub(super) use self::pam::PamBehaviour;
 use super::sshd::config::Config;
 use super::sshd::{program, reload};
 use super::view::View;
+use crate::machine::FileKind;
+use crate::writer::Attributes;
 use crate::{Error, Result, Writer};
 
 /// Its presence says that administrators get in by some way that dscc cannot see.
@@ -16,12 +22,15 @@ const OVERRIDE: &str = "/etc/dscc/allow-lockout";
 
 /// Called before any resource replaces the file at `path` with a candidate (its path and bytes), or removes it.
 pub(crate) fn guard(writer: &Writer, path: &str, candidate: Option<(&str, &[u8])>) -> Result<()> {
-    let holds_keys = path.contains("/authorized_keys") || path.contains("/.ssh/");
-    if !writer.is_root() || !(holds_keys || path.starts_with("/etc/")) {
+    if !writer.is_root() {
+        return Ok(());
+    }
+    let holds_keys = holds_keys(writer, path);
+    if !holds_keys && !path.starts_with("/etc/") {
         return Ok(());
     }
     let content = candidate.map(|(_, bytes)| bytes);
-    let after = View::after(writer, path, content);
+    let after = View::after(writer, path, candidate);
     let check = || {
         let is_sshd = check_sshd(writer, path, after)?;
         let is_pam = pam::check(writer, path, after)?;
@@ -32,6 +41,7 @@ pub(crate) fn guard(writer: &Writer, path: &str, candidate: Option<(&str, &[u8])
             || holds_keys
             || path.starts_with("/etc/ssh/")
             || logins::FILES.contains(&path)
+            || [logins::NAME_SOURCES, logins::NO_LOGIN].contains(&path)
         {
             refuse_lockout(writer, after, |_| {})?;
         }
@@ -39,6 +49,51 @@ pub(crate) fn guard(writer: &Writer, path: &str, candidate: Option<(&str, &[u8])
     };
     let is_sshd = check().map_err(|error: Error| error.context(format!("{path} is left as it is")))?;
     if is_sshd { reload::schedule(writer, path, content) } else { Ok(()) }
+}
+
+/// Called before the owner or mode of what is at `path` changes.
+pub(crate) fn guard_attributes(writer: &Writer, path: &str, kind: FileKind, new: Attributes) -> Result<()> {
+    /// Looking at the accounts for every folder of a large tree would take too long.
+    const DEEPEST_HOME: usize = 3;
+    let leads_to =
+        |inner: &str| inner.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+    let leads_home = || {
+        kind == FileKind::Directory
+            && path.matches('/').count() <= DEEPEST_HOME
+            && writer.users().is_ok_and(|users| users.iter().any(|user| leads_to(&user.home)))
+    };
+    let is_named =
+        ["/etc/ssh", "/etc/sudoers"].iter().any(|start| path.starts_with(start)) || path.ends_with("/.ssh");
+    if !writer.is_root() || !(is_named || leads_home() || holds_keys(writer, path)) {
+        return Ok(());
+    }
+    refuse_lockout(writer, View::with_attributes(writer, path, new), |_| {})
+        .map_err(|error| error.context(format!("{path} is left as it is")))
+}
+
+/// Called before `program`, which is sshd or sudo, is removed or turned off.
+pub(crate) fn guard_loss_of(writer: &Writer, program: &str) -> Result<()> {
+    if writer.is_root() { refuse_lockout(writer, View::without(writer, program), |_| {}) } else { Ok(()) }
+}
+
+/// Whether sshd may read keys from `path`. Its configuration is consulted only for likely paths, to keep other
+/// writes fast.
+fn holds_keys(writer: &Writer, path: &str) -> bool {
+    if path.contains("/authorized_keys") || path.contains("/.ssh/") {
+        return true;
+    }
+    if !path.starts_with("/etc/") && !["ssh", "key", "revoked", "krl"].iter().any(|word| path.contains(word))
+    {
+        return false;
+    }
+    let Ok(config) = Config::current(writer) else { return false };
+    let keywords =
+        ["AuthorizedKeysFile", "RevokedKeys", "TrustedUserCAKeys"].into_iter().filter_map(Keyword::named);
+    let entries = keywords.flat_map(|keyword| config.entries(keyword));
+    entries.flat_map(|entry| split_arguments(&entry.value).unwrap_or_default()).any(|named| {
+        let pattern = ["%h", "%u", "%U"].iter().fold(named, |named, token| named.replace(token, "*"));
+        fits_wildcard(&format!("*{pattern}"), path)
+    })
 }
 
 /// Refuses a change to users or groups, which `change` acts out, that would shut all administrators out.

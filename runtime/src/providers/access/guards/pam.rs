@@ -8,11 +8,13 @@ use crate::{Error, Result, Writer};
 
 /// The ways in, and up to root.
 const SERVICES: [&str; 4] = ["login", "sshd", "su", "sudo"];
+const PASSWORD_SERVICES: [&str; 2] = ["passwd", "chpasswd"];
 
 /// What each stack of those services does.
 pub(in super::super) struct PamBehaviour(Vec<(String, Result<Behaviour>)>);
 
 struct Behaviour {
+    changes_passwords: bool,
     can_succeed: bool,
     accepts_wrong_password: bool,
     overshoot: Option<String>,
@@ -20,8 +22,10 @@ struct Behaviour {
 
 impl PamBehaviour {
     pub fn of(view: View) -> Self {
-        let stacks = SERVICES.iter().flat_map(|service| TYPES.map(|ty| (service, ty)));
+        let logins = SERVICES.iter().flat_map(|service| TYPES.map(|ty| (service, ty)));
+        let stacks = PASSWORD_SERVICES.iter().map(|service| (service, "password")).chain(logins);
         let behaviour = |stack: Stack| Behaviour {
+            changes_passwords: stack.ty == "password",
             can_succeed: stack.can_succeed(),
             accepts_wrong_password: stack.accepts_wrong_password(),
             overshoot: stack
@@ -41,6 +45,11 @@ impl PamBehaviour {
             let new = new.as_ref().map_err(|error| error.clone().context(format!("{name} would break")))?;
             let harm = match &new.overshoot {
                 Some(place) if old.overshoot.is_none() => format!("would be jumped out of, from {place}"),
+                _ if old.can_succeed && !new.can_succeed && new.changes_passwords => {
+                    "would change no password: it must reach pam_unix.so, and a rule with `use_authtok` needs one \
+                     above it that asks for the new password"
+                        .into()
+                }
                 _ if old.can_succeed && !new.can_succeed => "would turn everyone away".into(),
                 _ if new.accepts_wrong_password && !old.accepts_wrong_password => {
                     "would accept a wrong password".into()
@@ -63,6 +72,13 @@ pub(super) fn check(writer: &Writer, path: &str, after: View) -> Result<bool> {
     let before = View::current(writer);
     let (_, old) = read_rules(before, path).ok().flatten().unwrap_or_default();
     let (_, new) = read_rules(after, path)?.unwrap_or_default();
+    if let Some(line) = first_misread_line(after, path)?
+        && first_misread_line(before, path).is_ok_and(|line| line.is_none())
+    {
+        return Err(Error::new(format!(
+            "PAM would misread line {line}; save the file with LF line ends and no byte-order mark"
+        )));
+    }
     let is_new =
         |rule: &&Rule| !rule.tolerates_absence() && old.iter().all(|other| other.module != rule.module);
     for rule in new.iter().filter(is_new) {
@@ -75,4 +91,11 @@ pub(super) fn check(writer: &Writer, path: &str, after: View) -> Result<bool> {
         }
     }
     PamBehaviour::of(before).check_is_kept_by(&PamBehaviour::of(after)).map(|()| true)
+}
+
+/// PAM takes a carriage return or a byte-order mark for part of a word, and then fails the whole stack.
+fn first_misread_line(view: View, path: &str) -> Result<Option<usize>> {
+    let is_misread =
+        |line: &str| line.split('#').next().is_some_and(|rule| rule.contains(['\r', '\u{feff}']));
+    Ok(view.text(path)?.split('\n').position(is_misread).map(|index| index + 1))
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::super::view::View;
-use crate::machine::{Group, User};
+use crate::machine::{Group, Metadata, User};
 use crate::{Error, Program, Result, Writer};
 
 const MAIN_FILE: &str = "/etc/sudoers";
@@ -16,7 +16,7 @@ pub(super) fn check(writer: &Writer, path: &str, candidate: Option<&str>) -> Res
         return Ok(false);
     }
     let Some(candidate) = candidate else { return Ok(true) };
-    if writer.stat(candidate)?.is_some_and(|found| found.uid != 0 || found.mode & 0o002 != 0) {
+    if writer.stat(candidate)?.is_some_and(is_distrusted) {
         return Err(Error::new("sudo refuses a file that is not root's, or that everyone can write to"));
     }
     let output = writer.ask(Program::new("visudo").args(["--check", "--file", candidate]));
@@ -25,6 +25,10 @@ pub(super) fn check(writer: &Writer, path: &str, candidate: Option<&str>) -> Res
         return Ok(true);
     }
     Err(Error::new("visudo refuses the new content").quoting(&output.stderr.replace(candidate, path)))
+}
+
+fn is_distrusted(found: Metadata) -> bool {
+    found.uid != 0 || found.mode & 0o002 != 0
 }
 
 fn is_read_in_folder(name: &str) -> bool {
@@ -42,13 +46,16 @@ pub(super) struct Sudoers {
 impl Sudoers {
     pub fn read(view: View) -> Result<Self> {
         let mut sudoers = Self::default();
-        if view.machine.find_program("sudo").is_some() {
+        if view.machine.find_program("sudo").is_some() && !view.loses("sudo") {
             sudoers.add(view, MAIN_FILE, 0)?;
         }
         Ok(sudoers)
     }
 
     fn add(&mut self, view: View, path: &str, depth: usize) -> Result<()> {
+        if view.stat(path).is_some_and(is_distrusted) {
+            return Ok(());
+        }
         let folder = path.rsplit_once('/').unwrap_or_default().0;
         let absolute =
             |name: &str| if name.starts_with('/') { name.into() } else { format!("{folder}/{name}") };
@@ -57,6 +64,7 @@ impl Sudoers {
             let rest = rest.trim().trim_matches('"');
             match first {
                 "@include" | "#include" if depth < DEEPEST => self.add(view, &absolute(rest), depth + 1)?,
+                "@includedir" | "#includedir" if view.stat(&absolute(rest)).is_some_and(is_distrusted) => {}
                 "@includedir" | "#includedir" if depth < DEEPEST => {
                     for file in view.glob(&format!("{}/*", absolute(rest).trim_end_matches('/')))? {
                         let is_folder = view.machine.list(&file)?.is_some();

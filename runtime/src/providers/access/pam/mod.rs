@@ -11,6 +11,7 @@ use dscc_model::text;
 use self::stack::{Stack, is_installed, read_rules};
 use super::view::View;
 use super::{members_wanted, report, report_missing, shown, verdict};
+use crate::writer::{Content, Replacement};
 use crate::{Desired, Error, Findings, Machine, Provider, Result, Writer};
 
 pub(super) struct Pam;
@@ -83,15 +84,24 @@ impl Provider for Pam {
         let service = desired.required("service")?;
         // A file of the distribution's, under /usr, is overridden by a copy in /etc.
         let target = format!("{FOLDER}/{service}");
-        if writer.real_path(&target)?.starts_with("/etc/authselect/") {
+        let real = writer.real_path(&target)?;
+        if real.starts_with("/etc/authselect/") {
             return Err(Error::new(format!(
                 "authselect generates {target} and would undo the change; use `profile`"
+            )));
+        }
+        let is_vendors = real.starts_with("/usr/") || real.starts_with("/lib/");
+        if writer.read_link(&target)?.is_some() && !is_vendors {
+            return Err(Error::new(format!(
+                "{target} is a link to {real}, so the change would reach beyond this service; name that file as \
+                 `service`, or replace the link with a copy"
             )));
         }
         let (path, rules) = read_rules(View::current(writer), service)?.unwrap_or_default();
         let edited = wish(desired)?.apply(&writer.lines(&path)?.unwrap_or_default(), &rules);
         let edited = edited.map_err(|cause| Error::new(format!("{path}: {cause}")))?;
-        edited.map_or(Ok(()), |edited| writer.write(&target, &edited))
+        let how = Replacement { replaces_link: true, ..Replacement::default() };
+        edited.map_or(Ok(()), |edited| writer.replace(&target, Content::Bytes(&edited), &how))
     }
 }
 

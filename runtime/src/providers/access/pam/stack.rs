@@ -1,5 +1,7 @@
 //! A service's whole stack, with what it includes, and what Linux-PAM would make of it.
 
+use std::cell::Cell;
+
 use dscc_model::builtins::access::pam::{Control, FOLDER, Rule};
 
 use super::super::view::View;
@@ -22,6 +24,10 @@ const BYSTANDERS: [&str; 9] = [
     "pam_securetty.so",
 ];
 
+/// Modules that ask a local user for the new password, and hand it on.
+const ASK_FOR_A_NEW_PASSWORD: [&str; 4] =
+    ["pam_cracklib.so", "pam_passwdqc.so", "pam_pwhistory.so", "pam_pwquality.so"];
+
 pub(in super::super) struct Step {
     pub path: String,
     pub rule: Rule,
@@ -30,7 +36,7 @@ pub(in super::super) struct Step {
 }
 
 pub(in super::super) struct Stack {
-    ty: &'static str,
+    pub ty: &'static str,
     steps: Vec<Step>,
 }
 
@@ -88,7 +94,7 @@ impl Stack {
             .map(|(_, step)| step)
     }
 
-    /// Whether a local user who gives the right password can get through. What other modules would say is not
+    /// Whether a local user who gives the right password can get through, or have a new one stored. What other modules would say is not
     /// known, so it is enough that they all agree, or all stand aside.
     pub fn can_succeed(&self) -> bool {
         self.succeeds("success", "success") || self.succeeds("success", "ignore")
@@ -99,15 +105,33 @@ impl Stack {
     }
 
     fn succeeds(&self, of_unix: &'static str, of_others: &'static str) -> bool {
+        let (was_asked, is_stored) = (Cell::new(false), Cell::new(false));
         let result = |step: &Step| match step.rule.module_name() {
             _ if !step.is_installed => "module_unknown",
-            "pam_unix.so" => of_unix,
             "pam_deny.so" | "pam_rootok.so" => "auth_err",
             "pam_faillock.so" if step.rule.has_argument("authfail") => "auth_err",
             name if BYSTANDERS.contains(&name) => "success",
-            _ => of_others,
+            _ if self.never_asks(&step.rule) && !was_asked.get() => "authtok_err",
+            "pam_unix.so" => {
+                was_asked.set(true);
+                is_stored.set(true);
+                of_unix
+            }
+            name => {
+                was_asked.set(was_asked.get() || self.ty == "auth" || ASK_FOR_A_NEW_PASSWORD.contains(&name));
+                of_others
+            }
         };
-        walk(&self.steps, None, &result) == Some(true)
+        walk(&self.steps, None, &result) == Some(true) && (self.ty != "password" || is_stored.get())
+    }
+
+    /// Whether the rule only takes the password that a rule above it has asked for.
+    fn never_asks(&self, rule: &Rule) -> bool {
+        match self.ty {
+            "auth" => rule.has_argument("use_first_pass"),
+            "password" => rule.has_argument("use_authtok") || rule.has_argument("use_first_pass"),
+            _ => false,
+        }
     }
 }
 

@@ -3,8 +3,13 @@
 use dscc_model::builtins::system::versions;
 
 use super::manager::{Manager, Runner};
+use crate::providers::access::guard_loss_of;
 use crate::providers::system::duration;
 use crate::{Desired, Error, Program, Result};
+
+/// The packages that administrators log in with, and the program that each brings.
+const LOGIN_PACKAGES: [(&str, &str); 3] =
+    [("openssh-server", "sshd"), ("sudo", "sudo"), ("sudo-ldap", "sudo")];
 
 fn is_set(desired: &Desired, name: &str) -> bool {
     desired.flag(name) == Some(true)
@@ -154,31 +159,55 @@ impl Runner<'_> {
             (Manager::Apt, true) => &["purge"],
             (Manager::Apt, false) => &["remove", "-oAPT::Get::Purge=false"],
             (Manager::Snap, true) => &["remove", "--purge"],
+            // Otherwise zypper may take a name for something that other packages provide.
+            (Manager::Zypper, _) => &["remove", "--name"],
             _ => &["remove"],
         };
         let arguments: Vec<_> = verb.iter().chain(names).map(|word| (*word).to_owned()).collect();
-        match self.manager {
-            _ if is_set(desired, "allow_removals") => {}
-            Manager::Snap => {}
-            Manager::Apt => {
-                let base = |name: &str| name.split(':').next().map(String::from);
-                let mut others = self.apt_would_remove(&arguments)?;
-                others.retain(|other| !names.iter().any(|name| base(name) == base(other)));
-                if !others.is_empty() {
-                    return Err(would_remove(&others.join(", ")));
-                }
-            }
-            _ => {
-                let trial = self
-                    .writer
-                    .ask(Program::new("rpm").args(["--erase", "--test", "--allmatches"]).args(names))?;
-                if let Some((_, dependants)) = trial.stderr.split_once("Failed dependencies:") {
-                    return Err(would_remove(dependants));
-                }
-                trial.checked()?;
+        let others = self.dependants(&arguments, names)?;
+        if !others.is_empty() && !is_set(desired, "allow_removals") {
+            return Err(would_remove(&others));
+        }
+        // rpm gives each dependant with its version.
+        let is_lost = |package: &str| {
+            let is_it = |word: &str| {
+                word.strip_prefix(package).is_some_and(|rest| match rest.strip_prefix('-') {
+                    Some(version) => version.starts_with(|c: char| c.is_ascii_digit()),
+                    None => rest.is_empty() || rest.starts_with([':', '.']),
+                })
+            };
+            names.iter().copied().chain(others.split([',', ' ', '\n'])).any(is_it)
+        };
+        for (package, program) in LOGIN_PACKAGES {
+            if self.manager != Manager::Snap && is_lost(package) {
+                guard_loss_of(self.writer, program)?;
             }
         }
         self.manage_after_repair(&arguments)
+    }
+
+    /// The other packages that a removal would take away, in the manager's words.
+    fn dependants(&self, arguments: &[String], names: &[&str]) -> Result<String> {
+        match self.manager {
+            Manager::Snap => Ok(String::new()),
+            Manager::Apt => {
+                // apt leaves out the machine's own architecture.
+                let is_named = |other: &str| {
+                    names.iter().any(|name| *name == other || name.split(':').next() == Some(other))
+                };
+                let mut others = self.apt_would_remove(arguments)?;
+                others.retain(|other| !is_named(other));
+                Ok(others.join(", "))
+            }
+            _ => {
+                let trial = Program::new("rpm").args(["--erase", "--test", "--allmatches"]).args(names);
+                let trial = self.writer.ask(trial)?;
+                match trial.stderr.split_once("Failed dependencies:") {
+                    Some((_, dependants)) => Ok(dependants.into()),
+                    None => trial.checked().map(|_| String::new()),
+                }
+            }
+        }
     }
 
     pub(super) fn hold(&self, names: &[&str], is_held: bool) -> Result<()> {
