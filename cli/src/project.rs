@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use dscc_compiler::{Code, Compilation, Given, Options, Purpose};
 use dscc_emitters::{Desired, ErrorClass, Owner};
 use dscc_model::Project;
@@ -26,8 +26,8 @@ pub struct ProjectArgs {
     #[arg(long, value_name = "FILE")]
     pub engine: Option<PathBuf>,
 
-    /// Sign Linux packages with this GnuPG key: its fingerprint or name, or a file that holds it
-    #[arg(long, value_name = "KEY", env = signing::KEY_VARIABLE)]
+    /// Sign Linux packages with this GnuPG key: its fingerprint or name, a file that holds it, or its text
+    #[arg(long, value_name = "KEY", env = signing::KEY_VARIABLE, hide_env_values = true, allow_hyphen_values = true)]
     pub sign: Option<String>,
 }
 
@@ -101,8 +101,8 @@ impl ProjectArgs {
         if compilation.has_errors() {
             return Ok((compilation, None));
         }
-        if let Some(key) = self.sign.as_deref().filter(|key| !key.is_empty()) {
-            signing::sign_all(key, &mut packages).with_context(|| format!("cannot sign with {key}"))?;
+        if let Some(key) = &self.sign {
+            signing::sign_all(key, &mut packages)?;
         }
         match dscc_emitters::emit(&project, &packages, owner) {
             Ok(desired) => Ok((compilation, Some(Built { project, packages, desired }))),

@@ -15,6 +15,7 @@ pub mod library;
 pub mod limits;
 
 mod check;
+mod credentials;
 mod diagnostic;
 mod expand;
 mod graph;
@@ -75,6 +76,9 @@ pub fn compile(entry: &Path, loader: &dyn Loader, options: &Options) -> Compilat
         }
         let inputs = expand::Inputs { program: &program, arguments: &arguments, purpose, templates, modules };
         let (project, places) = expand::expand(inputs, &mut session);
+        if let Some(project) = &project {
+            credentials::point_out(project, &places, &mut session);
+        }
         let project = project.filter(|_| purpose != Purpose::Edit && !session.has_errors());
         compilation = Compilation { project, index, places, parameters: program.parameters, ..compilation };
     }

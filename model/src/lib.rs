@@ -8,6 +8,7 @@
 pub mod azure;
 pub mod builtins;
 pub mod claims;
+pub mod credentials;
 pub mod dsc;
 pub mod edits;
 pub mod limits;

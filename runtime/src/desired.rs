@@ -6,6 +6,7 @@ use std::ops::Deref;
 
 use dscc_model::{EvalError, Evaluator, Expr, Item, Late, Properties, Resource, TriggerKind, Variables};
 
+use crate::secrets::secrecy::Secrecy;
 use crate::{Error, Result};
 
 /// What one resource, or one item of a late `for`, wants. It dereferences to its finished properties.
@@ -15,10 +16,11 @@ pub struct Desired<'a> {
     pub triggered: Option<TriggerKind>,
     /// Whether it has a secret value, or works on a file that holds one.
     pub is_secret: bool,
+    pub(crate) secrecy: Secrecy,
     pub(crate) item_name: Option<String>,
     pub(crate) properties: Cow<'a, Properties>,
     pub(crate) surroundings: &'a dyn Surroundings,
-    variables: Variables,
+    pub(crate) variables: Variables,
 }
 
 /// What a resource may know about the rest of its run.
@@ -57,6 +59,8 @@ impl<'a> Desired<'a> {
         {
             // `int(actual)` on a word: that is not a value which the condition passes.
             Err(EvalError::Mismatch(_)) => Ok(false),
+            // The key may be the value that was found.
+            Err(EvalError::NoSuchKey { .. }) => Err(explain("`accept`", "a map lacks a key that it needs")),
             verdict => verdict.map_err(|cause| explain("`accept`", &cause)),
         }
     }
@@ -75,6 +79,7 @@ impl<'a> Desired<'a> {
                     resource,
                     triggered: None,
                     is_secret,
+                    secrecy: Secrecy::default(),
                     item_name,
                     properties,
                     surroundings,
@@ -106,6 +111,6 @@ fn properties_hide_cause(resource: &Resource, properties: &Properties) -> bool {
     resource.problems(properties).iter().any(|problem| problem.property.as_deref().is_none_or(is_secret))
 }
 
-fn explain(subject: impl std::fmt::Display, cause: &EvalError) -> Error {
+fn explain(subject: impl std::fmt::Display, cause: impl std::fmt::Display) -> Error {
     Error::new(format!("cannot work out {subject}: {cause}"))
 }

@@ -30,6 +30,10 @@ impl<'a> Native<'a> {
 
     pub fn expect_many_sets(&self, _: bool) {}
 
+    pub fn record_secret_files(&self) {}
+
+    pub fn sweep_secret_files(&self) {}
+
     pub fn forget_reads(&mut self) {}
 
     pub fn has_deferred_work(&self) -> bool {

@@ -4,11 +4,15 @@ use std::fmt::{self, Display};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// More of a program's output is kept than is shown, so that a secret is found before it is cut in two.
+pub(crate) const LONGEST_KEPT: usize = 16 << 10;
+const LONGEST_SHOWN: usize = 600;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Error {
     /// Never holds a file's content or the value of a property that can be secret.
     pub message: String,
-    /// Text from a program or a file, which is withheld when the resource handles a secret.
+    /// Text from a program or a file, from which secrets are taken out before it is shown.
     pub quoted: Option<String>,
     /// Set did not go wrong; it could not tell whether going on was safe.
     pub is_unknown: bool,
@@ -32,12 +36,7 @@ impl Error {
 
     /// Keeps the end of long text, where programs say what went wrong.
     pub fn quoting(self, text: &str) -> Self {
-        const LONGEST: usize = 600;
-        let text = text.trim();
-        let quoted = match text.char_indices().nth_back(LONGEST) {
-            Some((start, _)) => format!("…{}", &text[start..]),
-            None => text.into(),
-        };
+        let quoted = end_of(text.trim(), LONGEST_KEPT);
         Self { quoted: Some(quoted).filter(|quoted| !quoted.is_empty()), ..self }
     }
 
@@ -54,8 +53,15 @@ impl Error {
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)?;
-        self.quoted.iter().try_for_each(|quoted| write!(f, ": {quoted}"))
+        self.quoted.iter().try_for_each(|quoted| write!(f, ": {}", end_of(quoted, LONGEST_SHOWN)))
     }
 }
 
 impl std::error::Error for Error {}
+
+fn end_of(text: &str, most: usize) -> String {
+    match text.char_indices().nth_back(most) {
+        Some((start, _)) => format!("…{}", &text[start..]),
+        None => text.into(),
+    }
+}

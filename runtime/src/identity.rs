@@ -13,8 +13,8 @@ const ARC_SERVICE: &str = "/opt/azcmagent/bin/himds";
 const ARC_KEY_FOLDER: &str = "/var/opt/azcmagent/tokens";
 const VAULT_DOMAINS: [&str; 3] = ["vault.azure.net", "vault.usgovcloudapi.net", "vault.azure.cn"];
 
-fn endpoint_override() -> Option<String> {
-    std::env::var("DSCC_IDENTITY_ENDPOINT").ok().filter(|endpoint| !endpoint.is_empty())
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
 /// The host of an https URL, if it is under one of `domains`. A token must go nowhere else.
@@ -32,16 +32,16 @@ pub fn domain_of<'a>(url: &str, domains: &[&'a str]) -> Option<&'a str> {
 /// A bearer token for `audience`, such as `https://storage.azure.com`.
 pub fn token(audience: &str) -> Result<String> {
     let is_arc = Path::new(ARC_SERVICE).exists();
-    let endpoint =
-        endpoint_override().unwrap_or_else(|| if is_arc { ARC_ENDPOINT } else { VM_ENDPOINT }.into());
+    let endpoint = variable("DSCC_IDENTITY_ENDPOINT")
+        .unwrap_or_else(|| if is_arc { ARC_ENDPOINT } else { VM_ENDPOINT }.into());
     let version = if is_arc { "2020-06-01" } else { "2018-02-01" };
     let mut url = format!("{endpoint}?api-version={version}&resource={audience}");
-    if let Ok(client) = std::env::var("DSCC_IDENTITY_CLIENT_ID") {
+    if let Some(client) = variable("DSCC_IDENTITY_CLIENT_ID") {
         url.push_str(&format!("&client_id={client}"));
     }
     let request = || Request::get(&url, TIMEOUT).without_proxy().header("Metadata", "true");
     let ask = || {
-        let mut response = patiently(request)?;
+        let mut response = patiently(request, identity_pauses)?;
         if is_arc && response.status == 401 {
             let proof = format!("Basic {}", arc_key(&response)?);
             response = request().header("Authorization", &proof).send()?;
@@ -74,7 +74,7 @@ pub(crate) fn key_vault_secret(url: &str) -> Result<String> {
     let bearer = format!("Bearer {}", token(&format!("https://{domain}"))?);
     let request =
         || Request::get(&format!("{url}?api-version=7.4"), TIMEOUT).header("Authorization", &bearer);
-    match patiently(request)? {
+    match patiently(request, vault_pauses)? {
         response if response.status == 403 => Err(Error::new(format!(
             "this machine's identity may not read {url}; it needs the role Key Vault Secrets User"
         ))),
@@ -82,15 +82,28 @@ pub(crate) fn key_vault_secret(url: &str) -> Result<String> {
     }
 }
 
-/// Both services throttle, and the identity service is briefly away while it updates.
-fn patiently(request: impl Fn() -> Request) -> Result<Response> {
-    for pause in [1, 2, 4] {
-        match request().send()? {
-            response if !matches!(response.status, 410 | 429 | 500..) => return Ok(response),
-            _ => std::thread::sleep(Duration::from_secs(pause)),
-        }
+/// The seconds to wait before each new try. The identity service answers 404 while an identity is being added, and
+/// 410 for up to 70 seconds while it updates.
+fn identity_pauses(status: u16) -> &'static [u64] {
+    match status {
+        410 => &[1, 2, 4, 8, 16, 20, 20],
+        404 => &[1, 2, 4],
+        other => vault_pauses(other),
     }
-    request().send()
+}
+
+fn vault_pauses(status: u16) -> &'static [u64] {
+    if matches!(status, 429 | 500..) { &[1, 2, 4] } else { &[] }
+}
+
+fn patiently(request: impl Fn() -> Request, pauses: fn(u16) -> &'static [u64]) -> Result<Response> {
+    let mut tries = 0;
+    loop {
+        let response = request().send()?;
+        let Some(pause) = pauses(response.status).get(tries) else { return Ok(response) };
+        std::thread::sleep(Duration::from_secs(*pause));
+        tries += 1;
+    }
 }
 
 /// The body is never quoted: it may be the secret.

@@ -47,6 +47,7 @@ pub use {
     machine::Machine,
     program::{Output, Program},
     providers::Provider,
+    secrets::{leftovers::Sweeper, record::SecretFiles},
     writer::Writer,
 };
 

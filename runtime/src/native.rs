@@ -1,5 +1,7 @@
 //! Runs one resource through its provider, and turns the findings into reasons that are safe to publish.
 
+mod custody;
+
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -7,13 +9,14 @@ use std::rc::Rc;
 
 use dscc_model::claims::Object;
 use dscc_model::{
-    Claimant, Configuration, ContentChange, Expr, Late, Reason, Resource, Source, Status, TriggerKind, Value,
+    Claimant, Configuration, ContentChange, Late, Reason, Resource, Source, Status, TriggerKind, Value,
 };
 
 use crate::desired::Surroundings;
 use crate::findings::Outcome;
 use crate::journal::Journal;
 use crate::secrets::Secrets;
+use crate::secrets::exposure::Exposed;
 use crate::session::is_waived;
 use crate::{
     Desired, Error, Findings, Machine, Parameters, Result, Store, Verdict, Writer, facts, providers,
@@ -28,12 +31,12 @@ pub(crate) struct Native<'a> {
     machine: Machine,
     journal: Journal,
     secrets: Secrets,
+    custody: custody::Custody,
     wants_diffs: bool,
     /// Who must act when a resource changes, by the id of that resource.
     listeners: HashMap<&'a str, Vec<(&'a str, TriggerKind)>>,
     /// What needs every resource's late values, so is worked out once a pass.
     late_conflicts: OnceCell<HashMap<usize, String>>,
-    secret_paths: OnceCell<BTreeSet<String>>,
     managed_paths: RefCell<Option<Rc<BTreeSet<String>>>>,
 }
 
@@ -56,10 +59,10 @@ impl<'a> Native<'a> {
             machine: Machine::default(),
             journal: Journal::new(store, &configuration.name),
             secrets: Secrets::default(),
+            custody: Default::default(),
             wants_diffs,
             listeners,
             late_conflicts: OnceCell::new(),
-            secret_paths: OnceCell::new(),
             managed_paths: RefCell::new(None),
         }
     }
@@ -68,7 +71,7 @@ impl<'a> Native<'a> {
         self.forget_reads();
         self.secrets.forget_downloads();
         self.late_conflicts.take();
-        self.secret_paths.take();
+        self.custody = Default::default();
         self.journal.backed_up.take();
     }
 
@@ -120,17 +123,15 @@ impl<'a> Native<'a> {
             Err(error) => return self.add_error(verdict, resource, Status::Unknown, &error, Some(desired)),
         };
         verdict.is_fixable |= findings.has_drift();
-        let is_public =
-            |change: &ContentChange| !self.holds_secret(&change.path) && !self.secrets.are_in(&change.before);
+        let is_public = |change: &ContentChange| {
+            !self.holds_secret(&change.path) && !self.secrets.are_partly_in(&change.before)
+        };
         verdict.changes.extend(findings.changes.into_iter().flatten().filter(is_public));
         for finding in findings.all {
-            let phrase = match finding.outcome {
-                _ if finding.is_plain || !desired.is_secret => finding.phrase,
-                Outcome::Pass => format!("{} is as expected (secret, so not shown)", finding.what),
-                _ => format!("{} is not as expected (secret, so not shown)", finding.what),
-            };
-            let reason = self.reason(resource, &finding.what, phrase, Some(desired));
-            if finding.outcome == Outcome::Pass {
+            let (what, outcome) = (finding.what.clone(), finding.outcome);
+            let phrase = self.disclosure(resource, Some(desired)).finding(finding);
+            let reason = Reason::new(resource.kind.name(), &what, phrase);
+            if outcome == Outcome::Pass {
                 passes.push(reason);
             } else {
                 verdict.status = verdict.status.max(Status::Drifted);
@@ -140,7 +141,13 @@ impl<'a> Native<'a> {
     }
 
     fn examine(&self, desired: &Desired) -> Result<Findings> {
-        let changes = (self.wants_diffs && !desired.is_secret).then(Vec::new);
+        let mut findings = self.examine_provider(desired)?;
+        Exposed::find(&self.machine, desired)?.iter().for_each(|file| file.report(&mut findings));
+        Ok(findings)
+    }
+
+    fn examine_provider(&self, desired: &Desired) -> Result<Findings> {
+        let changes = (self.wants_diffs && desired.secrecy.properties.is_empty()).then(Vec::new);
         let mut findings = Findings { changes, ..Findings::default() };
         let provider = providers::of(&desired.resource.kind)?;
         if provider.defers() {
@@ -170,9 +177,11 @@ impl<'a> Native<'a> {
                 continue;
             }
             let listeners = self.listeners.get(&*resource.id).map_or(&[][..], Vec::as_slice);
-            let is_secret = |path: &str| desired.is_secret || self.holds_secret(path);
+            let is_secret =
+                |path: &str| !desired.secrecy.properties.is_empty() || self.must_not_be_copied(path);
             let writer = Writer::new(&self.machine, &self.journal, &resource.id, listeners, &is_secret);
-            if let Err(error) = guarded(|| providers::of(&resource.kind)?.set(&writer, &desired)) {
+            let set = || guarded(|| providers::of(&resource.kind)?.set(&writer, &desired));
+            if let Err(error) = self.set_in_custody(&desired, set) {
                 let status = if error.is_unknown { Status::Unknown } else { Status::Failed };
                 self.add_error(&mut failure, resource, status, &error, Some(&desired));
             }
@@ -203,12 +212,14 @@ impl<'a> Native<'a> {
     pub fn finish_deferred_work(&self) -> Vec<(&'a Resource, Verdict)> {
         let mut failures = Vec::new();
         for (kind, work) in &self.journal.read(&self.machine).unwrap_or_default().deferred {
-            let is_secret = |path: &str| self.holds_secret(path);
+            let is_secret = |path: &str| self.must_not_be_copied(path);
             let writer = Writer::new(&self.machine, &self.journal, kind, &[], &is_secret);
             let finished = guarded(|| providers::named(kind)?.finish(&writer, &work.note));
             let Err(error) = finished.and_then(|()| writer.cancel_deferred(kind)) else { continue };
             for resource in self.configuration.resources.iter().filter(|it| work.asked_by.contains(&it.id)) {
-                let phrase = self.secrets.scrub(format!("{} failed: {error}", work.what));
+                let phrase = self
+                    .disclosure(resource, None)
+                    .error(&error.clone().context(format!("{} failed", work.what)));
                 failures.push((resource, Verdict::because(resource, Status::Failed, phrase)));
             }
         }
@@ -217,14 +228,13 @@ impl<'a> Native<'a> {
 
     fn items<'s>(&'s self, resource: &'s Resource) -> Vec<Result<Desired<'s>>> {
         let complete = |mut desired: Desired<'s>| {
-            desired.is_secret |= desired.text("path").is_some_and(|path| self.holds_secret(path));
             if !resource.triggers.is_empty() {
                 let pending = self.journal.read(&self.machine)?;
                 desired.triggered = pending.triggers.get(&resource.id).map(|triggered| triggered.kind);
             }
             Ok(desired)
         };
-        Desired::all(resource, self).into_iter().map(|item| item.and_then(complete)).collect()
+        self.classified_items(resource).into_iter().map(|item| item.and_then(complete)).collect()
     }
 
     fn add_error(
@@ -235,42 +245,9 @@ impl<'a> Native<'a> {
         error: &Error,
         item: Option<&Desired>,
     ) {
-        let phrase = match error.quoted {
-            Some(_) if item.is_some_and(|desired| desired.is_secret) => {
-                format!("{} (more is not shown, since it may hold a secret)", error.message)
-            }
-            _ => error.to_string(),
-        };
+        let phrase = self.disclosure(resource, item).error(error);
         verdict.status = verdict.status.max(status);
-        verdict.reasons.push(self.reason(resource, status.word(), phrase, item));
-    }
-
-    fn reason(&self, resource: &Resource, what: &str, phrase: String, item: Option<&Desired>) -> Reason {
-        let phrase = match item.and_then(|desired| desired.item_name.as_ref()) {
-            Some(name) => format!("[{name}] {phrase}"),
-            None => phrase,
-        };
-        Reason::new(resource.kind.name(), what, self.secrets.scrub(phrase))
-    }
-
-    /// Whether some resource reads a secret from this file, or writes one to it.
-    fn holds_secret(&self, path: &str) -> bool {
-        let find = || {
-            let mut paths = BTreeSet::new();
-            for resource in self.configuration.resources.iter().filter(|it| it.exprs().any(Expr::is_secret)) {
-                paths.extend(resource.properties.text("path").map(str::to_owned));
-                let items = Desired::all(resource, self).into_iter().flatten();
-                paths.extend(items.filter_map(|desired| desired.text("path").map(str::to_owned)));
-            }
-            paths.extend(self.secrets.files());
-            // One file can have several names.
-            let real: Vec<_> = paths.iter().filter_map(|path| self.machine.real_path(path).ok()).collect();
-            paths.extend(real);
-            paths
-        };
-        let paths = self.secret_paths.get_or_init(find);
-        !paths.is_empty()
-            && (paths.contains(path) || self.machine.real_path(path).is_ok_and(|it| paths.contains(&it)))
+        verdict.reasons.push(Reason::new(resource.kind.name(), status.word(), phrase));
     }
 
     /// The compiler has compared all that it knew; this adds late values and waivers that have ended.
@@ -300,7 +277,7 @@ impl<'a> Native<'a> {
                     _ if own == other => format!("not set: two items of its `for` disagree about {conflict}"),
                     other => format!("not set: it and {other} disagree about {conflict}"),
                 };
-                found.entry(own).or_insert_with(|| self.secrets.scrub(phrase));
+                found.entry(own).or_insert_with(|| self.disclosure(&resources[own], None).phrase(phrase));
             }
         }
         found
@@ -314,6 +291,9 @@ impl Late for Native<'_> {
 
     fn read(&self, source: Source, argument: Option<&str>) -> Result<Value, String> {
         let argument = argument.unwrap_or_default();
+        if source == Source::File {
+            self.custody.files_read.borrow_mut().insert(argument.into());
+        }
         let value = match source {
             Source::SecretFile => self.secrets.file(&self.machine, argument),
             Source::SecretKeyVault => self.secrets.key_vault(argument),

@@ -62,6 +62,9 @@ impl Program {
     pub fn new(name: &str) -> Self {
         let mut command = Command::new(name);
         command.current_dir("/").env("PATH", search_path()).env("LC_ALL", "C").process_group(0);
+        for name in crate::secrets::OWN_VARIABLES {
+            command.env_remove(name);
+        }
         Self { name: format!("`{name}`"), command, stdin: Vec::new(), timeout: DEFAULT_TIMEOUT }
     }
 

@@ -1,18 +1,38 @@
-//! Reads secrets, and remembers them so that none can slip into a reason.
+//! Reads secrets, and keeps them from turning up anywhere but where they were put.
+//!
+//! Providers need know none of this. `secrecy` says what is secret about a resource, `disclosure` what its reasons
+//! may say, `exposure` who may read its files, and `record` which files have held a secret.
 
-use std::cell::RefCell;
+pub(crate) mod copies;
+pub(crate) mod disclosure;
+pub(crate) mod exposure;
+pub(crate) mod leftovers;
+mod needles;
+pub(crate) mod record;
+pub(crate) mod secrecy;
+
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
-use dscc_model::Value;
+use dscc_model::{Value, credentials};
+
+pub(crate) use disclosure::may_quote;
+use needles::Needles;
 
 use crate::{Error, Machine, Result, identity};
 
-/// Shorter text is too common to hunt for; what is computed from a secret is withheld at its source anyway.
-const SHORTEST_SCRUBBED: usize = 6;
+/// The credentials that dscc takes from its environment for itself. No program that it runs inherits them.
+pub(crate) const OWN_VARIABLES: [&str; 4] =
+    ["DSCC_SIGN_KEY", "DSCC_PULL_SOURCE", "DSCC_SLACK_WEBHOOK", "DSCC_TEAMS_WEBHOOK"];
+
+/// Shorter text turns up by chance in files and in dscc's own words. In a program's output it is hunted too.
+const SHORTEST_DISTINCT: usize = 6;
 
 #[derive(Default)]
 pub(crate) struct Secrets {
     seen: RefCell<BTreeSet<String>>,
+    needles: RefCell<Needles>,
+    inherited: OnceCell<Needles>,
     files: RefCell<BTreeSet<String>>,
     downloads: RefCell<BTreeMap<String, Result<Value>>>,
 }
@@ -22,11 +42,11 @@ impl Secrets {
         self.files.borrow_mut().insert(path.into());
         let bytes = machine.read(path)?.ok_or_else(|| Error::new(format!("{path} does not exist")))?;
         let text = String::from_utf8(bytes).map_err(|_| Error::new(format!("{path} is not UTF-8 text")))?;
-        Ok(self.remember(text))
+        self.accept(path, text)
     }
 
     pub fn key_vault(&self, url: &str) -> Result<Value> {
-        let download = || identity::key_vault_secret(url).map(|text| self.remember(text));
+        let download = || self.accept(url, identity::key_vault_secret(url)?);
         self.downloads.borrow_mut().entry(url.into()).or_insert_with(download).clone()
     }
 
@@ -39,24 +59,46 @@ impl Secrets {
         self.files.borrow().clone()
     }
 
-    /// The last line of defence, for a resource that comes across a secret without using one.
-    pub fn scrub(&self, mut phrase: String) -> String {
-        for secret in self.seen.borrow().iter().rev() {
-            if phrase.contains(secret) {
-                phrase = phrase.replace(secret, "(secret)");
-            }
-        }
-        phrase
+    pub fn is_empty(&self) -> bool {
+        self.seen.borrow().is_empty()
     }
 
+    /// Whether some line of a secret is in `content`, which is reason enough not to show it.
+    pub fn are_partly_in(&self, content: &[u8]) -> bool {
+        !self.is_empty() && !self.needles.borrow().find_lines(&String::from_utf8_lossy(content)).is_empty()
+    }
+
+    /// Whether a whole secret is in `content`. A single line, such as a header, must not cost a file its backup.
     pub fn are_in(&self, content: &[u8]) -> bool {
         let content = String::from_utf8_lossy(content);
-        self.seen.borrow().iter().any(|secret| content.contains(secret))
+        self.seen.borrow().iter().any(|secret| secret.len() >= SHORTEST_DISTINCT && content.contains(secret))
     }
 
-    fn remember(&self, text: String) -> Value {
-        let lines = text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_SCRUBBED);
-        self.seen.borrow_mut().extend(lines.map(str::to_owned));
-        text.into()
+    /// The credentials in dscc's environment, which the programs that it runs inherit and may print.
+    fn inherited(&self) -> &Needles {
+        self.inherited.get_or_init(|| {
+            let mut needles = Needles::default();
+            for (name, value) in std::env::vars_os() {
+                let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
+                let is_folder = name == "PWD" || name == "OLDPWD";
+                if !is_folder && value.len() >= SHORTEST_DISTINCT && credentials::is_credential(&name, &value)
+                {
+                    needles.add(&value);
+                }
+            }
+            needles
+        })
+    }
+
+    /// A secret is empty when whatever delivers it has failed, and using it would blank a password or a key.
+    fn accept(&self, source: &str, text: String) -> Result<Value> {
+        let trimmed = text.trim_start_matches('\u{feff}').trim();
+        if trimmed.is_empty() {
+            return Err(Error::new(format!("{source} is empty")));
+        }
+        if self.seen.borrow_mut().insert(trimmed.into()) {
+            self.needles.borrow_mut().add(trimmed);
+        }
+        Ok(text.into())
     }
 }

@@ -94,6 +94,7 @@ impl<'a> Session<'a> {
 
     /// Tests one resource at the start of a run, when a Set that failed earlier no longer counts against a pass.
     pub fn test_afresh(&mut self, index: usize) -> ResourceReport {
+        self.native.record_secret_files();
         let earlier = self.setbacks.remove(&self.resource(index).id);
         let report = self.test(index);
         let Some(setback) = earlier.filter(|_| !report.status.passes()) else { return report };
@@ -152,6 +153,8 @@ impl<'a> Session<'a> {
     fn locked<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Result<T> {
         let _lock = self.store.lock()?;
         self.native.forget_reads();
+        self.native.record_secret_files();
+        self.native.sweep_secret_files();
         Ok(work(self))
     }
 

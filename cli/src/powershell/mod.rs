@@ -2,6 +2,7 @@
 
 mod process;
 
+use dscc_model::credentials::{self, Author};
 use dscc_model::{Configuration, Expr, Platform, Properties, Reason, Resource};
 use dscc_package::powershell::request;
 use dscc_runtime::{Parameters, PowerShell};
@@ -34,7 +35,10 @@ impl<'a> Pwsh<'a> {
             }
         };
         // PowerShell keeps the resource's own deadline; this one is for when it cannot.
-        let reply = process.call(verb, &request, resource.time_limit() * 3)?;
+        let mut reply = process.call(verb, &request, resource.time_limit() * 3)?;
+        for phrase in &mut reply.phrases {
+            *phrase = credentials::mask(phrase, credentials::find(phrase, Author::Program)).into_owned();
+        }
         self.process = Some(process);
         Ok(reply)
     }

@@ -1,6 +1,7 @@
 //! Signatures on Linux packages, in the layout that Azure's agent verifies: a list of every file's SHA-256,
 //! and a detached OpenPGP signature of that list.
 
+mod key;
 mod sign;
 #[cfg(target_os = "linux")]
 mod verify;
@@ -17,6 +18,11 @@ pub use verify::Keyring;
 pub const KEY_VARIABLE: &str = "DSCC_SIGN_KEY";
 
 pub fn sign_all(key: &str, packages: &mut [Package]) -> Result<()> {
+    let key = key::Key::parse(key)?;
+    sign_with(&key, packages).with_context(|| format!("cannot sign with {key}"))
+}
+
+fn sign_with(key: &key::Key, packages: &mut [Package]) -> Result<()> {
     let is_linux = |package: &Package| package.platform() == Platform::Linux;
     if !packages.iter().any(is_linux) {
         bail!("this project builds no Linux package, and Windows packages are signed on Windows");

@@ -1,39 +1,42 @@
 //! Signing through `gpg`, so that keys can stay in an agent or on a token.
 
 use std::fs;
-use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 use dscc_package::Package;
 use tempfile::TempDir;
 
+use super::key::Key;
 use super::{checksums, gnupg, list_name, signature_name};
 
 pub struct Signer {
-    /// Holds what is signed, and the keyring of a key that came as a file.
+    /// Holds what is signed, and the keyring of a key that came as a file or as text.
     scratch: TempDir,
+    #[cfg(target_os = "linux")]
+    _sweeper: dscc_runtime::Sweeper,
     has_own_keyring: bool,
     key_id: String,
     key_made: String,
 }
 
 impl Signer {
-    /// `key` is a file with a secret key, or names one in the user's keyring.
-    pub fn new(key: &str) -> Result<Self> {
-        let has_own_keyring = Path::new(key).is_file();
+    pub fn new(key: &Key) -> Result<Self> {
+        let scratch = private_folder()?;
         let mut signer = Self {
-            scratch: private_folder()?,
-            has_own_keyring,
+            #[cfg(target_os = "linux")]
+            _sweeper: dscc_runtime::Sweeper::watch(scratch.path()),
+            scratch,
+            has_own_keyring: !matches!(key, Key::Named(_)),
             key_id: String::new(),
             key_made: String::new(),
         };
         let mut list = signer.gpg();
         list.args(["--with-colons", "--list-secret-keys"]);
-        if has_own_keyring {
-            gnupg(signer.gpg().args(["--import", "--", key]))?;
-        } else {
-            list.args(["--", key]);
+        match key {
+            Key::Named(name) => drop(list.args(["--", name])),
+            Key::File(path) => signer.import(&fs::read(path)?)?,
+            Key::Exported(bytes) => signer.import(bytes)?,
         }
         (signer.key_id, signer.key_made) = signing_key(&String::from_utf8_lossy(&gnupg(&mut list)?))?;
         Ok(signer)
@@ -66,9 +69,27 @@ impl Signer {
         Ok(package.with_root_files(&files)?)
     }
 
+    fn import(&self, exported: &[u8]) -> Result<()> {
+        ensure!(!exported.trim_ascii().is_empty(), "it is empty");
+        let file = self.scratch.path().join("key");
+        // A key that was saved on Windows may have a byte-order mark, or be UTF-16.
+        match dscc_model::text::decode(exported) {
+            Ok(armoured) => fs::write(&file, armoured.as_bytes())?,
+            Err(_) => fs::write(&file, exported)?,
+        }
+        match gnupg(self.gpg().arg("--import").arg(file)) {
+            Ok(_) => Ok(()),
+            Err(error) if error.is::<std::io::Error>() => Err(error),
+            // gpg quotes the lines that it cannot read.
+            Err(_) => {
+                bail!("gpg cannot read it; give what `gpg --export-secret-keys` writes, with its line ends")
+            }
+        }
+    }
+
     fn gpg(&self) -> Command {
         let mut gpg = Command::new("gpg");
-        gpg.args(["--batch", "--quiet"]);
+        gpg.args(["--batch", "--quiet"]).env_remove(super::KEY_VARIABLE);
         if self.has_own_keyring {
             gpg.arg("--homedir").arg(self.scratch.path());
         }

@@ -5,6 +5,7 @@ mod building;
 mod conformance;
 mod downloads;
 mod editing;
+mod leaks;
 mod limits;
 mod links;
 mod programs;

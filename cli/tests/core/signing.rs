@@ -56,3 +56,29 @@ fn a_key_that_cannot_sign_fails_the_build() {
     project.run(&["build", "--sign", "old.secret"]).exits(1).says("expired");
     assert!(!project.path("dist").exists());
 }
+
+#[test]
+fn a_key_given_as_text_signs_and_is_never_printed() {
+    let Some(_) = dscc_testkit::tool("gpg") else { return };
+    let project = project(r#"File motd { path = "/etc/motd" }"#);
+    make_key(&project, "ops", "ed25519");
+    project.sh(r#"$DSCC build --sign ops.secret -o file
+        for key in "$(cat ops.secret)" "$(sed 's/$/\r/' ops.secret)" "$(base64 ops.secret)"; do
+          rm -rf dist; DSCC_SIGN_KEY=$key $DSCC build; cmp file/Case.zip dist/Case.zip
+        done
+        $DSCC build --sign "$(cat ops.secret)"; cmp file/Case.zip dist/Case.zip; rm -r dist"#);
+
+    let key = project.read("ops.secret");
+    let line = key.lines().nth(2).unwrap();
+    for broken in [key.replace('\n', " "), key[..150].to_owned(), line.to_owned()] {
+        for arguments in
+            [&["build"][..], &["build", "--help"], &["plan", "--help"], &["build", "--sign", &broken]]
+        {
+            let said = project.outcome(project.command(arguments).env("DSCC_SIGN_KEY", &broken)).to_string();
+            assert!(!said.contains(&line[10..30]), "{said}");
+        }
+    }
+    project.outcome(project.command(&["build"]).env("DSCC_SIGN_KEY", "")).exits(1).says("key is empty");
+    project.run(&["build", "--sign", " "]).exits(1).says("key is empty");
+    assert!(!project.path("dist").exists());
+}

@@ -269,4 +269,9 @@ codes! {
          leaves its change unfinished until someone else restarts it."
         "resource Rename {\n  key name: string\n\n  test pwsh '$env:COMPUTERNAME -eq $name'\n  \
          set pwsh 'Rename-Computer $name; $global:DSCMachineStatus = 1'\n}";
+    CredentialInSource "W0910" "A credential is written in the source"
+        "This value holds a private key, a password hash, a shared access signature, an account key or a URL with a \
+         password. Whoever can read the source, the package or the assignment can read it too. Have the machine \
+         read it instead, with `secret.key_vault(url)` or `secret.file(path)`."
+        linux!(r#"File token { path = "/etc/shop/share", content = "https://acme.example/share?sv=2024&sig=c2lnbmF0dXJl" }"#);
 }

@@ -1,8 +1,10 @@
 //! A diagnostic for a terminal, and as JSON.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Patch, Renderer, Snippet};
+use dscc_model::credentials;
 use serde_json::json;
 
 use super::{Diagnostic, Severity};
@@ -95,9 +97,14 @@ impl<'a> Excerpt<'a> {
         inside(at.span.start)..inside(at.span.end)
     }
 
+    /// Messages end up in the logs of pipelines, so credentials are starred out, byte for byte.
     fn snippet<T: Clone>(&self) -> Snippet<'a, T> {
-        Snippet::source(&self.file.text[self.bytes.clone()])
-            .line_start(self.first_line)
-            .path(self.file.name())
+        let mut text = Cow::Borrowed(&self.file.text[self.bytes.clone()]);
+        for (_, range) in credentials::find_shapes(&text) {
+            let stars = text[range.clone()].bytes().map(|byte| if byte == b'\n' { '\n' } else { '*' });
+            let stars: String = stars.collect();
+            text.to_mut().replace_range(range, &stars);
+        }
+        Snippet::source(text).line_start(self.first_line).path(self.file.name())
     }
 }

@@ -8,7 +8,7 @@ pub(super) fn file() -> Builtin {
     Builtin {
         details: "New content replaces the old in one step, after `validate` has accepted it and the old content \
             has been backed up. Whatever is left out stays as it is, with ACLs and the SELinux label; a new file \
-            has mode 0644, or 0600 when it holds a secret.\n\n\
+            has mode 0644. Without `mode`, a file that holds a secret is not left readable by everybody.\n\n\
             With `content` or `url`, a link at the path is drift and is replaced by a file. Without them a \
             link is followed, and a missing file is made empty. A folder at the path is never removed.",
         example: r#"File motd {

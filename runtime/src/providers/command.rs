@@ -44,8 +44,7 @@ pub(super) fn judge_exit(output: &Output, name: &str, findings: &mut Findings) -
         said => said.into(),
     };
     match output.code {
-        0 => findings.pass("test", phrase),
-        1 => findings.drift("test", phrase),
+        0 | 1 => findings.said("test", output.is_success(), phrase),
         _ => return Err(output.failure()),
     }
     Ok(())

@@ -125,11 +125,6 @@ fn judge(
     };
     let passes = ty.same(&actual, expected);
     let shown = if actual.is_null() { "not set".into() } else { actual.to_string() };
-    let phrase = comparison(object, name, passes, shown, expected);
-    if passes {
-        findings.pass(name, phrase)
-    } else {
-        findings.drift(name, phrase)
-    }
+    findings.said(name, passes, comparison(object, name, passes, shown, expected));
     Ok(())
 }

@@ -11,6 +11,7 @@ use std::ops::Deref;
 use dscc_model::TriggerKind;
 
 pub use attributes::Attributes;
+pub(crate) use replace::Candidate;
 pub use replace::{Content, Replacement};
 
 use crate::journal::{Journal, Triggered};

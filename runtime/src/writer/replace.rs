@@ -33,14 +33,24 @@ pub struct Replacement<'a> {
 }
 
 /// A name beside the target, which is removed unless it has been renamed into place.
-pub(super) struct Candidate(pub Place);
+pub(crate) struct Candidate(pub Place);
 
 impl Candidate {
     /// The name is fixed, so what a killed run left behind goes now; `.d` folders ignore a name like this.
     pub fn beside(target: &Place) -> Self {
-        let candidate = target.folder.child(&format!(".{}.dscc-new~", short_name(&target.name)));
+        let candidate = target.folder.child(&Self::name_for(&target.name));
         let _ = fs::unlinkat(&candidate.folder.fd, &*candidate.name, AtFlags::empty());
         Self(candidate)
+    }
+
+    /// Where the candidate for `path` will be.
+    pub fn path_beside(path: &str) -> String {
+        let (folder, name) = path.rsplit_once('/').unwrap_or_default();
+        format!("{folder}/{}", Self::name_for(name))
+    }
+
+    fn name_for(target: &str) -> String {
+        format!(".{}.dscc-new~", short_name(target))
     }
 
     pub fn rename_to(mut self, target: &Place) -> Result<()> {

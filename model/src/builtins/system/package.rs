@@ -153,7 +153,7 @@ pub(super) fn debconf() -> Builtin {
             Property::required(
                 "value",
                 Type::union([Type::String, Type::INT, Type::Bool]),
-                "The answer. Separate the choices of a `multiselect` with commas.",
+                "The answer. Separate the choices of a `multiselect` with commas. Only a `password` is kept private.",
             )
             .taking_secret(),
         ],

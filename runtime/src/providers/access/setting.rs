@@ -9,7 +9,7 @@ use dscc_model::text;
 
 use super::{members_wanted, report, report_missing, shown, verdict};
 use crate::writer::{Content, Replacement};
-use crate::{Desired, Error, Findings, Machine, Provider, Result, Writer};
+use crate::{Desired, Error, Findings, Machine, Provider, Result, Writer, secrets};
 
 pub(super) struct Setting;
 
@@ -25,7 +25,7 @@ impl Provider for Setting {
         let section = desired.text("section").map(|section| format!(" in [{section}]")).unwrap_or_default();
         let (key, passes) = (desired.required("key")?, !edit.is_needed());
         let (found, verdict) =
-            (found(desired, &edit.found), verdict(passes, &expected(desired, &edit.found)));
+            (found(machine, desired, &edit.found), verdict(passes, &expected(desired, &edit.found)));
         report(findings, "value", passes, format!("{path}: {key}{section} is {found}, {verdict}"));
         if !passes {
             let old = || lines.bytes().to_vec();
@@ -60,10 +60,13 @@ fn refused(path: &str, cause: &SettingError) -> Error {
     Error::new(format!("{path}: {cause}"))
 }
 
-fn found(desired: &Desired, entries: &[Entry]) -> String {
+fn found(machine: &Machine, desired: &Desired, entries: &[Entry]) -> String {
     const MOST_SHOWN: usize = 10;
+    let [path, key] = ["path", "key"].map(|name| desired.text(name).unwrap_or_default());
     // What must not be there may be a password.
-    let value = |entry: &Entry| if desired.is_absent() { "set".into() } else { shown(&entry.value) };
+    let may_quote =
+        |entry: &Entry| !desired.is_absent() && secrets::may_quote(machine, path, key, &entry.value);
+    let value = |entry: &Entry| if may_quote(entry) { shown(&entry.value) } else { "set (not shown)".into() };
     let placed = entries
         .iter()
         .take(MOST_SHOWN)
