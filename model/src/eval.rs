@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::blanks::{Blanks, is_blank};
 use crate::{ACTUAL, BinaryOp, Expr, Function, Mismatch, Size, Source, Type, Value, limits};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -83,11 +84,13 @@ pub struct Evaluator<'a> {
     variables: Vec<(String, Value)>,
     steps: usize,
     has_read_secret: bool,
+    /// Where its strings have blank parts.
+    pub blanks: Blanks,
 }
 
 impl<'a> Evaluator<'a> {
     pub fn new(late: &'a dyn Late) -> Self {
-        Self { late, variables: Vec::new(), steps: 0, has_read_secret: false }
+        Self { late, variables: Vec::new(), steps: 0, has_read_secret: false, blanks: Blanks::default() }
     }
 
     /// Later variables hide earlier ones of the same name.
@@ -129,14 +132,17 @@ impl<'a> Evaluator<'a> {
         self.steps > limits::STEPS
     }
 
-    /// [`Type::conform`], with its work counted.
+    /// [`Type::conform`], with its work counted. It also refuses a path or pattern that a blank has widened.
     pub fn conform(&mut self, ty: &Type, value: &Value) -> Result<Value, EvalError> {
+        self.blanks.check(ty, value)?;
         match value {
             Value::List(_) | Value::Map(_) => self.made(ty.conform(value)?),
             _ => {
                 self.read(value)?;
                 self.spend(if *ty == Type::Regex { PATTERN_STEPS } else { 0 })?;
-                Ok(ty.conform(value)?)
+                let conformed = ty.conform(value)?;
+                self.blanks.note_copy(&conformed, value);
+                Ok(conformed)
             }
         }
     }
@@ -173,6 +179,9 @@ impl<'a> Evaluator<'a> {
                 .map_err(|why| unavailable(format!("the policy parameter `{name}`"), why)),
             Expr::Read(source, argument) => {
                 let argument = argument.as_ref().map(|argument| self.value_of(argument)).transpose()?;
+                if let Some(argument) = &argument {
+                    self.blanks.check_read(*source, argument)?;
+                }
                 let argument = argument.as_ref().and_then(Value::as_str);
                 self.has_read_secret |= source.is_secret();
                 self.late.read(*source, argument).map_err(|why| unavailable(source.name().into(), why))
@@ -219,7 +228,11 @@ impl<'a> Evaluator<'a> {
         }
         let right = self.value_of(right)?;
         match (op, &right) {
-            (BinaryOp::Add, _) => return self.made(op.apply(&left, &right)?),
+            (BinaryOp::Add, _) => {
+                let sum = op.apply(&left, &right)?;
+                self.blanks.note_joined(&sum, [&left, &right]);
+                return self.made(sum);
+            }
             (BinaryOp::OrElse, _) | (BinaryOp::In, Value::Map(_)) | (_, Value::Null) => {}
             _ => self.read(&left).and(self.read(&right))?,
         }
@@ -239,7 +252,23 @@ impl<'a> Evaluator<'a> {
             }
             _ => arguments.iter().try_for_each(|argument| self.read(argument))?,
         }
-        self.made(function.apply(&arguments)?)
+        let result = function.apply(&arguments)?;
+        match (function, &arguments[..]) {
+            (Function::Join, [Value::List(items), separator]) => {
+                self.blanks.note_listed(&result, items, separator)
+            }
+            (Function::Replace, [Value::String(text), Value::String(old), new])
+                if text.len() <= limits::PATTERN_BYTES && new.as_str().is_some_and(is_blank) =>
+            {
+                let pieces: Vec<_> = text.split(&**old).map(Value::from).collect();
+                self.blanks.note_joined(&result, pieces.iter().flat_map(|piece| [new, piece]).skip(1));
+            }
+            (Function::Lower | Function::Upper | Function::Trim | Function::Replace, [original, ..]) => {
+                self.blanks.note_copy(&result, original);
+            }
+            _ => {}
+        }
+        self.made(result)
     }
 
     fn map(&mut self, entries: &[(Expr, Expr)]) -> Result<Value, EvalError> {
@@ -255,16 +284,20 @@ impl<'a> Evaluator<'a> {
     }
 
     fn text(&mut self, parts: &[Expr]) -> Result<Value, EvalError> {
-        let mut text = String::new();
+        let (mut text, mut values) = (String::new(), Vec::with_capacity(parts.len()));
         for part in parts {
-            match self.value_of(part)? {
-                Value::String(part) => text.push_str(&part),
+            let value = self.value_of(part)?;
+            match &value {
+                Value::String(part) => text.push_str(part),
                 scalar @ (Value::Int(_) | Value::Bool(_)) => text.push_str(&scalar.to_text()),
-                other => return Err(EvalError::unexpected(&other)),
+                other => return Err(EvalError::unexpected(other)),
             }
             EvalError::check_string(text.len())?;
+            values.push(value);
         }
-        self.made(text.into())
+        let text = text.into();
+        self.blanks.note_joined(&text, &values);
+        self.made(text)
     }
 
     fn comprehension(

@@ -113,6 +113,11 @@ impl Resource {
                 }
             }
         }
+        if let Some((name, mismatch)) = evaluator.blanks.problem(&self.kind, &item.properties) {
+            let is_secret = self.properties.expr(name).is_some_and(Expr::is_secret);
+            let cause = if is_secret { EvalError::Secret } else { mismatch.into() };
+            item.gaps.push(Gap { part: Part::Property(name), cause });
+        }
     }
 
     fn finish_value(

@@ -6,6 +6,7 @@
 #![deny(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
 
 pub mod azure;
+pub mod blanks;
 pub mod builtins;
 pub mod claims;
 pub mod credentials;
@@ -13,6 +14,7 @@ pub mod dsc;
 pub mod edits;
 pub mod limits;
 pub mod scalars;
+pub mod system_folders;
 pub mod text;
 
 mod configuration;

@@ -1,13 +1,13 @@
 //! Finishing a resource on the machine: its late `if`s, `for`s and values.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 use std::ops::Deref;
 
 use dscc_model::{EvalError, Evaluator, Expr, Item, Late, Properties, Resource, TriggerKind, Variables};
 
+use crate::managed::Managed;
 use crate::secrets::secrecy::Secrecy;
-use crate::{Error, Result};
+use crate::{Error, Result, Store};
 
 /// What one resource, or one item of a late `for`, wants. It dereferences to its finished properties.
 pub struct Desired<'a> {
@@ -27,8 +27,9 @@ pub struct Desired<'a> {
 pub(crate) trait Surroundings: Late {
     fn resources(&self) -> &[Resource];
 
-    /// Every path that a resource of the configuration names, or reads a secret from.
-    fn managed_paths(&self) -> Result<std::rc::Rc<BTreeSet<String>>>;
+    fn managed(&self) -> Result<std::rc::Rc<Managed>>;
+
+    fn store(&self) -> &Store;
 }
 
 impl Deref for Desired<'_> {

@@ -30,6 +30,8 @@ mod journal;
 #[cfg(target_os = "linux")]
 pub mod machine;
 #[cfg(target_os = "linux")]
+mod managed;
+#[cfg(target_os = "linux")]
 mod native;
 #[cfg(target_os = "linux")]
 pub mod program;

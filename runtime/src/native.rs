@@ -2,12 +2,11 @@
 
 mod custody;
 
-use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeSet, HashMap};
+use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
-use dscc_model::claims::Object;
 use dscc_model::{
     Claimant, Configuration, ContentChange, Late, Reason, Resource, Source, Status, TriggerKind, Value,
 };
@@ -15,6 +14,7 @@ use dscc_model::{
 use crate::desired::Surroundings;
 use crate::findings::Outcome;
 use crate::journal::Journal;
+use crate::managed::Managed;
 use crate::secrets::Secrets;
 use crate::secrets::exposure::Exposed;
 use crate::session::is_waived;
@@ -37,7 +37,6 @@ pub(crate) struct Native<'a> {
     listeners: HashMap<&'a str, Vec<(&'a str, TriggerKind)>>,
     /// What needs every resource's late values, so is worked out once a pass.
     late_conflicts: OnceCell<HashMap<usize, String>>,
-    managed_paths: RefCell<Option<Rc<BTreeSet<String>>>>,
 }
 
 impl<'a> Native<'a> {
@@ -63,7 +62,6 @@ impl<'a> Native<'a> {
             wants_diffs,
             listeners,
             late_conflicts: OnceCell::new(),
-            managed_paths: RefCell::new(None),
         }
     }
 
@@ -82,7 +80,6 @@ impl<'a> Native<'a> {
 
     pub fn forget_reads(&mut self) {
         self.machine.forget_everything();
-        self.managed_paths.take();
     }
 
     pub fn test(&self, index: usize) -> Verdict {
@@ -308,40 +305,12 @@ impl Surroundings for Native<'_> {
         &self.configuration.resources
     }
 
-    fn managed_paths(&self) -> Result<Rc<BTreeSet<String>>> {
-        if let Some(paths) = &*self.managed_paths.borrow() {
-            return Ok(paths.clone());
-        }
-        let mut paths = BTreeSet::new();
-        for resource in &self.configuration.resources {
-            paths.extend(resource.properties.text("path").map(str::to_owned));
-            for item in Desired::all(resource, self) {
-                let properties = match &item {
-                    Ok(desired) => &**desired,
-                    Err(error) if resource.properties.is_late("path") => {
-                        return Err(error
-                            .clone()
-                            .context(format!("cannot tell which path {} manages", resource.id)));
-                    }
-                    // A value that is missing today must not cost a resource its files.
-                    Err(_) => &resource.properties,
-                };
-                let objects = resource.kind.claims(properties).into_iter().map(|claim| claim.object);
-                paths.extend(
-                    objects.filter(|object| object.kind == Object::PATH).map(|path| path.name.into()),
-                );
-                paths.extend(
-                    ["path", "creates"].iter().filter_map(|name| properties.text(name)).map(str::to_owned),
-                );
-            }
-        }
-        paths.extend(self.secrets.files());
-        // A path may go through a link, as those under /lib do, or end in a link to the file that is edited.
-        let located = paths.iter().filter_map(|path| Some(self.machine.locate(path).ok()??.path()));
-        let edited = self.configuration.resources.iter().filter(|it| it.kind.name() != "Link");
-        let edited = edited.filter_map(|it| self.machine.real_path(it.properties.text("path")?).ok());
-        paths.extend(located.chain(edited).collect::<Vec<_>>());
-        Ok(self.managed_paths.borrow_mut().insert(Rc::new(paths)).clone())
+    fn managed(&self) -> Result<Rc<Managed>> {
+        self.machine.cached("", || Managed::of(&self.configuration.resources, self, &self.machine))
+    }
+
+    fn store(&self) -> &Store {
+        &self.journal.store
     }
 }
 

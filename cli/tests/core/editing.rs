@@ -86,16 +86,6 @@ fn nothing_is_deleted_implicitly() {
 }
 
 #[test]
-fn a_purge_stops_at_a_mount() {
-    inside(|| {
-        let project = project(r#"Directory d { path = "/srv/d", purge = true }"#);
-        project.sh("mkdir -p /srv/d/mounted /srv/data; touch /srv/data/precious; mount --bind /srv/data /srv/d/mounted");
-        project.report("apply").exits(1).says("is a mount point");
-        project.sh("ls /srv/data/precious");
-    });
-}
-
-#[test]
 fn many_edits_of_one_file_leave_its_original_in_the_backups() {
     let project = project(r#"for n in range(0, 8) { Line l[n] { path = "$DIR/f", line = "line ${n}" } }"#);
     project.sh("echo original > f; $DSCC apply");
@@ -129,4 +119,63 @@ fn a_link_does_not_replace_a_file_that_cannot_be_backed_up() {
     project.sh("truncate -s 65M disk.img");
     project.report("apply").has("l=failed").says("too large to back up");
     assert!(project.path("disk.img").is_file());
+}
+
+/// Applies one resource, with the path `f`, to a file, and gives its status and what the file then holds.
+fn edit(resource: &str, before: &str) -> (String, String) {
+    let project = project(&resource.replacen('{', r#"it { path = "$DIR/f","#, 1));
+    project.write("f", before);
+    let status = project.report("apply").json()["resources"][0]["status"].as_str().unwrap().to_owned();
+    (status, project.read("f"))
+}
+
+#[test]
+fn an_edit_that_would_destroy_what_it_does_not_understand_is_refused() {
+    let (replace, remove) =
+        ("Line { match = '^a=', line = 'a=2' }", "Line { match = '^a=', state = 'absent' }");
+    let block = "Block { name = 'n', content = 'x' }";
+    for (resource, before) in [
+        (replace, "a=1\rb=1\r"),
+        (replace, "c=1\na=1\rb=1\n"),
+        (block, "a=1\rb=1\r"),
+        (replace, "a=1 \\\n  more\nb=1\n"),
+        (remove, "a=1 \\\r\n  more\r\nb=1\r\n"),
+        (remove, "b=1 \\\na=1\nc=1\n"),
+        (replace, "b=1 \\\na=1\nc=1\n"),
+        (replace, "b=1 \\\n"),
+        (block, "b=1 \\"),
+        (block, "# END dscc n\nmine\n# BEGIN dscc n\n"),
+        (block, "# BEGIN dscc n\n# BEGIN dscc m\nmine\n# END dscc n\n# END dscc m\n"),
+        ("Line { match = '^#', state = 'absent' }", "# BEGIN dscc n\nx\n# END dscc n\n"),
+    ] {
+        let (status, after) = edit(resource, before);
+        assert!(
+            matches!(&*status, "failed" | "unknown") && after == before,
+            "{resource} on {before:?}: {status}"
+        );
+    }
+}
+
+#[test]
+fn an_edit_fits_in_with_continued_lines_blocks_and_line_ends() {
+    for (resource, before, expected) in [
+        ("Line { line = 'n', insert_after = '^a' }", "a \\\n b\nc\n", "a \\\n b\nn\nc\n"),
+        ("Line { line = 'n', insert_before = 'b' }", "a \\\n b\n", "n\na \\\n b\n"),
+        ("Line { line = 'n' }", "a \\\nn\n", "a \\\nn\nn\n"),
+        ("Line { line = 'n' }", "# c:\\\n", "# c:\\\nn\n"),
+        ("Line { line = ' -x 2 \\', match = '^ -x' }", "a \\\n -x 1 \\\n b\n", "a \\\n -x 2 \\\n b\n"),
+        ("Line { line = 'b=2', match = '^b=' }", "a\nb=1\r\nc\n", "a\nb=2\r\nc\n"),
+        (
+            "Line { line = 'n', insert_after = '^x' }",
+            "# BEGIN dscc b\nx\n# END dscc b\nz\n",
+            "# BEGIN dscc b\nx\n# END dscc b\nn\nz\n",
+        ),
+        (
+            "Block { name = 'b', content = 'y' }",
+            "  # BEGIN dscc b\nx\n  # END dscc b \n",
+            "  # BEGIN dscc b\ny\n  # END dscc b \n",
+        ),
+    ] {
+        assert_eq!(edit(resource, before), ("corrected".into(), expected.into()), "{resource}");
+    }
 }

@@ -1,6 +1,8 @@
 //! The core commands and resource types, through the real binary.
 #![cfg(target_os = "linux")]
 
+mod blanks;
+mod boundaries;
 mod building;
 mod conformance;
 mod downloads;

@@ -46,6 +46,10 @@ impl Expander<'_, '_, '_> {
                 operands
                     .iter()
                     .try_for_each(|operand| self.refuse_secret(operand, at, "say what is to be read"))?;
+                if let Some(argument) = operands.first().and_then(Partial::known) {
+                    let checked = self.evaluator.blanks.check_read(*source, argument);
+                    self.evaluated(at, checked.map_err(EvalError::from))?;
+                }
                 self.late_source(at, Cause::Source(*source), operands, |mut argument| {
                     Expr::Read(*source, argument.pop().map(Box::new))
                 })
@@ -275,7 +279,11 @@ impl Expander<'_, '_, '_> {
                 self.map_of(at, conformed)
             }
             _ if matches!(&late.rest.expr, Expr::Conform(already, _) if already == ty) => Ok(value),
-            _ => self.apply(at, vec![value], |value| Expr::Conform(ty.clone(), only(value))),
+            _ => {
+                let known_parts = self.evaluator.blanks.check_known_parts(ty, &late.rest.expr);
+                self.evaluated(at, known_parts.map_err(EvalError::from))?;
+                self.apply(at, vec![value], |value| Expr::Conform(ty.clone(), only(value)))
+            }
         }
     }
 

@@ -269,6 +269,10 @@ impl<'p> Expander<'p, '_, '_> {
                 is_broken = true;
             }
         }
+        if let Some((name, cause)) = self.evaluator.blanks.problem(&kind, &properties) {
+            self.report(Diagnostic::new(Code::BadValue, place.of(Some(name)), cause.to_string()));
+            is_broken = true;
+        }
         if let Some((_, late, at)) = self.position.scopes.last().filter(|_| !kind.runs_in_engine()).cloned() {
             let message = format!(
                 "`{}` runs without the engine, so the machine cannot decide whether it applies",

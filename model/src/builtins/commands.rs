@@ -35,6 +35,7 @@ Command rebuild_aliases {
             common::timeout("5m"),
         ],
         triggers: &[TriggerKind::Run],
+        path_texts: &["run", "test", "env"],
         at_least_one_of: &["test", "creates", "run_on"],
         check: |properties, problems| {
             common::check_arguments(properties, "run", problems);

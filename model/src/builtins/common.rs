@@ -1,5 +1,6 @@
 //! Properties and rules that several built-in types share.
 
+use crate::blanks::is_blank;
 use crate::{Problem, Properties, Property, Type, scalars};
 
 pub fn state() -> Property {
@@ -86,6 +87,13 @@ pub fn check_single_line(properties: &Properties, names: &[&str], problems: &mut
         if texts.into_iter().chain(properties.text(name)).any(|text| text.contains(['\n', '\r', '\0'])) {
             problems.push(Problem::at(name, format!("`{name}` cannot hold a line end or a NUL")));
         }
+    }
+}
+
+/// Each of `names` says which object is meant, so an empty value, or one of white space, binds to nothing.
+pub fn check_not_blank(properties: &Properties, names: &[&str], problems: &mut Vec<Problem>) {
+    for name in names.iter().filter(|name| properties.text(name).is_some_and(is_blank)) {
+        problems.push(Problem::at(name, format!("`{name}` cannot be blank")));
     }
 }
 

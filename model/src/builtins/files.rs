@@ -2,7 +2,7 @@
 
 use super::{Builtin, common};
 use crate::claims::{CONTENT, Claim, KIND, Object, Want};
-use crate::{Problem, Properties, Property, Type, scalars, text};
+use crate::{Problem, Properties, Property, Type, scalars, system_folders, text};
 
 pub(super) fn file() -> Builtin {
     Builtin {
@@ -33,7 +33,7 @@ pub(super) fn file() -> Builtin {
             common::validate(),
         ],
         check: |properties, problems| {
-            check_not_root(properties, problems);
+            check_not_vital(properties, problems);
             common::check_exclusive(properties, &["content", "url"], problems);
             common::check_download(properties, "url", problems);
             common::check_validate(properties, problems);
@@ -66,8 +66,11 @@ pub(super) fn directory() -> Builtin {
         details: "A new folder has mode 0755 unless `mode` says otherwise. The files of `source` get `owner`, \
             `group` and `file_mode`; other files in the folder are left alone unless `purge` is set.\n\n\
             Nothing is deleted implicitly: with `state = \"absent\"`, a folder that is not empty is removed only \
-            with `purge = true`. Purging spares what other resources of the configuration manage, never \
-            follows a link, and stops at a mount point.",
+            with `purge = true`. A [system folder](../../running.md#what-is-never-deleted) is never removed or \
+            purged, under any of its names.\n\n\
+            Purging never follows a link. It spares mount points with all that is on them, and whatever another \
+            resource of the configuration manages, reads or names. A folder that must be absent and holds a mount \
+            point, or something that another resource needs, fails, and nothing in it is deleted.",
         example: r#"Directory reports {
   path  = "/srv/reports"
   group = "adm"
@@ -93,8 +96,12 @@ pub(super) fn directory() -> Builtin {
                 .with_default(false),
         ],
         check: |properties, problems| {
-            if properties.is_absent() || properties.flag("purge") == Some(true) {
-                check_not_root(properties, problems);
+            if let Some(path) = properties.text("path")
+                && deletes(properties)
+                && system_folders::is_system_folder(path)
+            {
+                let message = format!("{path} is a system folder, which is never deleted or purged");
+                problems.push(Problem::at("path", message).with_help("name a folder inside it"));
             }
             common::check_needs(properties, "file_mode", "source", problems);
             common::check_unset_when_absent(properties, &["owner", "group", "mode", "source"], problems);
@@ -118,6 +125,7 @@ pub(super) fn directory() -> Builtin {
             }
             claims
         },
+        is_sweeping: deletes,
         ..Builtin::new("Directory", "A folder, and optionally a tree of files in it.")
     }
 }
@@ -138,14 +146,15 @@ pub(super) fn link() -> Builtin {
             common::group(),
         ],
         check: |properties, problems| {
-            check_not_root(properties, problems);
+            if properties.is_absent() || properties.text("path") == Some("/") {
+                check_not_vital(properties, problems);
+            }
             common::check_required_when_present(properties, "target", problems);
             common::check_unset_when_absent(properties, &["target", "owner", "group"], problems);
             common::check_single_line(properties, &["target"], problems);
-            if properties.text("target") == Some("") {
-                problems.push(Problem::at("target", "a link's target cannot be empty"));
-            }
+            common::check_not_blank(properties, &["target"], problems);
         },
+        path_texts: &["target"],
         claims: |properties| whole_path(properties, "link", &["target", "owner", "group"]),
         ..Builtin::new("Link", "A symbolic link.")
     }
@@ -155,9 +164,17 @@ fn source(properties: &Properties) -> impl Iterator<Item = (&String, &crate::Val
     properties.value("source").and_then(crate::Value::as_map).into_iter().flatten()
 }
 
-fn check_not_root(properties: &Properties, problems: &mut Vec<Problem>) {
-    if properties.text("path") == Some("/") {
-        problems.push(Problem::at("path", "this cannot be done to the root folder"));
+fn deletes(properties: &Properties) -> bool {
+    properties.is_absent() || properties.flag("purge") == Some(true)
+}
+
+/// Some of these folders are links, such as `/bin`, and a `File` or a `Link` could take a link's place.
+fn check_not_vital(properties: &Properties, problems: &mut Vec<Problem>) {
+    if let Some(path) = properties.text("path").filter(|path| system_folders::is_vital(path)) {
+        problems.push(Problem::at(
+            "path",
+            format!("{path} is a system folder, which is never deleted or replaced"),
+        ));
     }
 }
 

@@ -32,6 +32,10 @@ pub struct Builtin {
     pub check: fn(&Properties, &mut Vec<Problem>),
     /// It claims nothing that depends on a value that is still late.
     pub claims: for<'a> fn(&'a Properties) -> Vec<Claim<'a>>,
+    /// Whether an instance deletes, mounts or changes a whole tree, so that its path must not start with a blank.
+    pub is_sweeping: fn(&Properties) -> bool,
+    /// The properties of plain text in which a path can stand, and so must not lose a name to a blank.
+    pub path_texts: &'static [&'static str],
 }
 
 static ALL: LazyLock<Vec<Builtin>> = LazyLock::new(|| {
@@ -61,6 +65,8 @@ impl Builtin {
             can_set: true,
             check: |_, _| {},
             claims: |_| Vec::new(),
+            is_sweeping: Properties::is_absent,
+            path_texts: &[],
         }
     }
 

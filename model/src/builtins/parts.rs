@@ -3,18 +3,22 @@
 use std::cell::LazyCell;
 
 use super::{Builtin, common};
+use crate::blanks::is_blank;
 use crate::claims::{CONTENT, Claim, LINES, Object, Want};
-use crate::edits::{BlockEdit, LineEdit, Lines};
+use crate::edits::{BlockEdit, LineEdit, Lines, is_marker};
 use crate::{Problem, Properties, Property, Type, scalars};
 
 pub(super) fn line() -> Builtin {
     Builtin {
         details: "With `match`, the file must end up with `line` and no other line that matches: the first match \
             is replaced and later ones are removed, so a later line cannot quietly override yours. With \
-            `state = \"absent\"`, every line that equals `line` or matches `match` is removed.\n\n\
+            `state = \"absent\"`, every line that equals `line` or matches `match` is removed. A `match` that is \
+            blank or matches every line is an error.\n\n\
             Every other byte is kept, and a new line gets the file's own line ends. `insert_after` and \
             `insert_before` only place a new line, and it is an error if they match nothing. A missing file is \
-            made with mode 0644.",
+            made with mode 0644.\n\n\
+            A new line never lands inside a `Block`, or between lines that a `\\` at the end joins. An edit that would \
+            cut such lines apart is refused, and so is a file with a carriage return inside a line.",
         example: r#"Line keyboard {
   path  = "/etc/default/keyboard"
   line  = 'XKBLAYOUT="gb"'
@@ -31,6 +35,10 @@ pub(super) fn line() -> Builtin {
             if properties.has("match") {
                 common::check_required_when_present(properties, "line", problems);
             }
+            check_match(properties, problems);
+            if properties.has("match") || properties.is_absent() {
+                common::check_not_blank(properties, &["line"], problems);
+            }
         },
         claims: line_claims,
         ..Builtin::new("Line", "One line of a text file.")
@@ -40,8 +48,8 @@ pub(super) fn line() -> Builtin {
 pub(super) fn block() -> Builtin {
     Builtin {
         details: "The block stands between the lines `# BEGIN dscc NAME` and `# END dscc NAME`. Every byte outside \
-            them is kept. A file with only one of the markers, or with two blocks of one name, is unknown and is \
-            not touched. A missing file is made with mode 0644.",
+            them is kept. A file with only one of the markers, with two blocks of one name, or with another block's marker \
+            between them is unknown and is not touched. A new block is placed as a `Line` is. A missing file is made with mode 0644.",
         example: r#"Block history {
   path    = "/etc/bash.bashrc"
   name    = "history"
@@ -61,12 +69,12 @@ pub(super) fn block() -> Builtin {
             common::check_single_line(properties, &["name", "comment"], problems);
             common::check_required_when_present(properties, "content", problems);
             common::check_unset_when_absent(properties, &["content"], problems);
-            let (markers, content) =
-                (BlockEdit::markers(properties), properties.text("content").unwrap_or_default());
-            if content.contains('\0')
-                || content.lines().any(|line| markers.iter().any(|marker| marker == line))
-            {
-                problems.push(Problem::at("content", "a block cannot hold a NUL or one of its own markers"));
+            common::check_not_blank(properties, &["name"], problems);
+            let is_unfit = |line: &str| line.contains(['\0', '\r']) || is_marker(line);
+            if properties.text("content").unwrap_or_default().lines().any(is_unfit) {
+                let message =
+                    "a block cannot hold a NUL, a carriage return inside a line, or a block's marker";
+                problems.push(Problem::at("content", message));
             }
         },
         claims: block_claims,
@@ -84,7 +92,23 @@ fn with_shared<const N: usize>(own: [Property; N]) -> Vec<Property> {
     first.into_iter().chain(own).chain(last).collect()
 }
 
+/// Every line that `match` finds is lost, so it must tell lines apart.
+fn check_match(properties: &Properties, problems: &mut Vec<Problem>) {
+    const UNLIKE_LINES: [&str; 5] = ["a", "Z", "0", "# b", "  c = d"];
+    let Some(pattern) = properties.text("match") else { return };
+    if !scalars::literal_prefix(pattern).trim().is_empty() {
+        return;
+    }
+    let matches_all = |regex: regex_lite::Regex| UNLIKE_LINES.iter().all(|line| regex.is_match(line));
+    if is_blank(pattern) || scalars::regex(pattern).is_ok_and(matches_all) {
+        let problem =
+            Problem::at("match", "`match` is blank or matches every line, so all of them would be lost");
+        problems.push(problem.with_help("to own the whole file, use a `File` with `content`"));
+    }
+}
+
 fn check_shared(properties: &Properties, problems: &mut Vec<Problem>) {
+    common::check_not_blank(properties, &["insert_after", "insert_before"], problems);
     common::check_exclusive(properties, &["insert_after", "insert_before"], problems);
     common::check_unset_when_absent(properties, &["insert_after", "insert_before"], problems);
     common::check_validate(properties, problems);

@@ -42,6 +42,17 @@ impl Machine {
         Ok(self.folders.follow(path)?.map_or_else(|| path.into(), |(place, _)| place.path()))
     }
 
+    /// `path` without links above it, as far as those folders exist. What it ends in may be a link.
+    pub fn located_path(&self, path: &str) -> String {
+        if let Ok(Some(place)) = self.locate(path) {
+            return place.path();
+        }
+        match path.rsplit_once('/') {
+            Some((parent, name)) if !parent.is_empty() => format!("{}/{name}", self.located_path(parent)),
+            _ => path.into(),
+        }
+    }
+
     /// A regular file's bytes. A link to `/dev/null`, the usual way to mask a file, reads as empty.
     pub fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
         match self.existing(path)? {

@@ -1,6 +1,7 @@
 //! The read-only view of the machine that Test gets.
 
 pub(crate) mod accounts;
+mod boundaries;
 pub(crate) mod files;
 mod glob;
 pub(crate) mod place;

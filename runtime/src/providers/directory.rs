@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use dscc_model::{Value, scalars, text};
 
 use super::file::{judge_content, look, put, test_absent};
+use super::purge::{self, Survey};
 use crate::findings::Outcome;
 use crate::machine::place::Place;
 use crate::machine::{FileKind, Metadata};
@@ -37,8 +38,9 @@ impl Provider for Directory {
                 }
             }
         }
-        for extra in extras(desired, path, &folder)? {
-            findings.plain("purge", false, format!("{} is not in `source`, expected nothing", extra.path()));
+        let Survey { strays, boundaries } = survey(machine, desired, &folder)?;
+        for stray in strays {
+            findings.plain("purge", false, format!("{} is not in `source`, expected nothing", stray.path()));
         }
         // One line says that a whole tree is right.
         let mut in_tree = findings.all.split_off(own_findings);
@@ -48,6 +50,9 @@ impl Provider for Directory {
             findings.plain("source", true, format!("{path} has the {files} of `source`, as expected"));
         }
         findings.all.extend(in_tree);
+        for why in boundaries {
+            findings.plain("purge", true, format!("{why}, so it is not purged"));
+        }
         Ok(())
     }
 
@@ -56,11 +61,12 @@ impl Provider for Directory {
         if desired.is_absent() {
             return remove(writer, desired, path);
         }
+        let mut strays = Vec::new();
+        if let Some(folder) = writer.existing(path)?.filter(|(_, found)| found.kind == FileKind::Directory) {
+            strays = survey(writer, desired, &folder)?.strays;
+        }
         writer.make_folder(path, Attributes::wanted(writer, desired, "mode")?)?;
-        let folder = writer.existing(path)?.ok_or_else(|| Error::new(format!("{path} has vanished")))?;
-        extras(desired, path, &folder)?
-            .iter()
-            .try_for_each(|extra| writer.remove_tree(extra, folder.1.device))?;
+        strays.into_iter().try_for_each(|stray| writer.remove_tree(&stray))?;
         let attributes = Attributes::wanted(writer, desired, "file_mode")?;
         for subfolder in subfolders(desired, path) {
             writer.make_folder(&subfolder, Attributes { mode: None, ..attributes })?;
@@ -117,51 +123,28 @@ fn subfolders(desired: &Desired, path: &str) -> BTreeSet<String> {
     folders
 }
 
-/// What `purge` removes: all that no resource manages.
-fn extras(desired: &Desired, path: &str, folder: &(Place, Metadata)) -> Result<Vec<Place>> {
-    let mut extras = Vec::new();
+fn survey(machine: &Machine, desired: &Desired, folder: &(Place, Metadata)) -> Result<Survey> {
     if desired.flag("purge") == Some(true) {
-        collect_extras(path, folder, &*desired.surroundings.managed_paths()?, &mut extras)?;
+        purge::survey(machine, desired, folder)
+    } else {
+        Ok(Survey::default())
     }
-    Ok(extras)
-}
-
-fn collect_extras(
-    path: &str,
-    (place, found): &(Place, Metadata),
-    managed: &BTreeSet<String>,
-    extras: &mut Vec<Place>,
-) -> Result<()> {
-    let Some(folder) = place.enter()? else { return Ok(()) };
-    for name in place.names(found)? {
-        let (child, path) = (folder.child(&name), format!("{path}/{name}"));
-        // Another resource may reach the same file by its real path, when ours goes through a link.
-        let names = [path.clone(), child.path()];
-        if names.iter().any(|name| managed.contains(name)) {
-            continue;
-        }
-        let has_managed_below = |name: &String| {
-            let below = format!("{name}/");
-            managed.range(below.clone()..).next().is_some_and(|first| first.starts_with(&below))
-        };
-        match child.metadata()? {
-            Some(found) if found.kind == FileKind::Directory && names.iter().any(has_managed_below) => {
-                collect_extras(&path, &(child, found), managed, extras)?;
-            }
-            _ => extras.push(child),
-        }
-    }
-    Ok(())
 }
 
 fn remove(writer: &Writer, desired: &Desired, path: &str) -> Result<()> {
-    let Some((place, found)) = look(writer, path, true)? else { return Ok(()) };
+    let Some(folder) = look(writer, path, true)? else { return Ok(()) };
+    let (place, found) = &folder;
     if found.kind != FileKind::Directory {
-        Err(Error::new(format!("{path} is a {}, which a Directory does not remove", found.kind.word())))
-    } else if desired.flag("purge") == Some(true) {
-        writer.remove_tree(&place, Metadata::of(&place.folder.fd, path)?.device)
-    } else if place.names(&found)?.is_empty() {
-        writer.remove_empty_folder(&place)
+        return Err(Error::new(format!(
+            "{path} is a {}, which a Directory does not remove",
+            found.kind.word()
+        )));
+    }
+    purge::check_removable(writer, desired, &folder)?;
+    if desired.flag("purge") == Some(true) {
+        writer.remove_tree(place)
+    } else if place.names(found)?.is_empty() {
+        writer.remove_empty_folder(place, found)
     } else {
         Err(Error::new(format!(
             "{path} is not empty; set `purge = true` to remove it with all that it holds"

@@ -8,6 +8,7 @@ mod directory;
 mod file;
 mod link;
 mod parts;
+mod purge;
 mod script;
 
 use dscc_model::Kind;

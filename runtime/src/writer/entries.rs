@@ -1,5 +1,6 @@
 //! Making and removing folders and links.
 
+use dscc_model::system_folders;
 use rustix::fs::{self, AtFlags, Mode};
 use rustix::io::Errno;
 
@@ -73,27 +74,28 @@ impl Writer<'_> {
     }
 
     fn remove_at(&self, place: &Place, found: &Metadata) -> Result<()> {
+        if found.kind == FileKind::Link && system_folders::is_system_folder(&place.path()) {
+            return Err(Error::new(format!("{} is a system folder, which is never deleted", place.path())));
+        }
         providers::access::guard(self, &place.path(), None)?;
         self.prepare_to_lose(place, found)?;
         self.unlink(place, AtFlags::empty())
     }
 
-    pub(crate) fn remove_empty_folder(&self, place: &Place) -> Result<()> {
+    pub(crate) fn remove_empty_folder(&self, place: &Place, _found: &Metadata) -> Result<()> {
         self.unlink(place, AtFlags::REMOVEDIR)
     }
 
-    /// Removes whatever is at a place and all below it, without following a link or leaving `device`.
-    pub(crate) fn remove_tree(&self, place: &Place, device: u64) -> Result<()> {
+    /// Removes whatever is at a place and all below it, without following a link or crossing a mount point.
+    pub(crate) fn remove_tree(&self, place: &Place) -> Result<()> {
         let Some(found) = place.metadata()? else { return Ok(()) };
         let Some(folder) = place.enter()? else { return self.remove_at(place, &found) };
-        if found.device != device || is_mount_point(place) {
-            return Err(Error::new(format!("{} is a mount point, so it is not removed", place.path())));
-        }
+        check_replaceable(place, &found)?;
         if folder.path.len() > 4096 {
             return Err(place.error("remove", Errno::NAMETOOLONG));
         }
-        place.names(&found)?.iter().try_for_each(|name| self.remove_tree(&folder.child(name), device))?;
-        self.remove_empty_folder(place)
+        place.names(&found)?.iter().try_for_each(|name| self.remove_tree(&folder.child(name)))?;
+        self.remove_empty_folder(place, &found)
     }
 
     fn prepare_to_lose(&self, place: &Place, found: &Metadata) -> Result<()> {
@@ -103,6 +105,7 @@ impl Writer<'_> {
                 place.path()
             )));
         }
+        check_replaceable(place, found)?;
         if found.kind == FileKind::File {
             self.back_up(place, &place.open_file(found)?, found.size)
         } else {
@@ -118,8 +121,14 @@ impl Writer<'_> {
     }
 }
 
-/// A bind mount has the same device as what is around it.
-fn is_mount_point(place: &Place) -> bool {
-    let found = fs::statx(&place.folder.fd, &*place.name, AtFlags::SYMLINK_NOFOLLOW, fs::StatxFlags::empty());
-    found.is_ok_and(|found| found.stx_attributes.contains(fs::StatxAttributes::MOUNT_ROOT))
+/// Refuses to take away a mount point, or one of the links that stand for a system folder, such as `/bin`.
+pub(super) fn check_replaceable(place: &Place, found: &Metadata) -> Result<()> {
+    let path = place.path();
+    if system_folders::is_vital(&path) {
+        return Err(Error::new(format!("{path} is a system folder, which is never deleted or replaced")));
+    }
+    if place.is_boundary(found)? {
+        return Err(Error::new(format!("{path} is a mount point, so it is not removed")));
+    }
+    Ok(())
 }

@@ -6,6 +6,7 @@ use std::io::Write;
 use rustix::fs::{self, AtFlags, Mode, OFlags};
 
 use super::backup::short_name;
+use super::entries::check_replaceable;
 use super::{Attributes, Writer};
 use crate::machine::place::Place;
 use crate::machine::{FileKind, Metadata};
@@ -84,6 +85,9 @@ impl Writer<'_> {
             Some(found) if found.kind != FileKind::Link => Some((target.open_file(&found)?, found)),
             _ => None,
         };
+        if let Some(link) = found.filter(|found| found.kind == FileKind::Link) {
+            check_replaceable(&target, &link)?;
+        }
 
         let (candidate, written) = match self.staging.take(path, content, how, found) {
             Some(staged) => (staged.candidate, staged.written),

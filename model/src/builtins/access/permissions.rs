@@ -16,7 +16,10 @@ pub(super) fn declaration() -> Builtin {
             and 0400 stays. The sticky bit always stays too, since it only restricts.\n\n\
             `*`, `?` and `[…]` match within one name, hidden names too; write `[*]` for a literal star. A link \
             that `path` names outright is followed. Links that a wildcard or `recursive` finds are passed over, \
-            and `recursive` stays on one filesystem. A folder that cannot be read makes it unknown.",
+            and `recursive` stops at mount points, also those of bind mounts. A folder that cannot be read makes \
+            it unknown.\n\n\
+            Below its `path`, `recursive` leaves alone an owner, group or mode that another resource sets, so the \
+            rule for one file wins over the rule for its tree. It never opens up a file that holds a secret.",
         example: r#"Permissions shadow {
   path        = "/etc/shadow"
   max_mode    = "0640"
@@ -51,12 +54,20 @@ Permissions host_keys { path = "/etc/ssh/ssh_host_*_key", max_mode = "0600", if_
         at_least_one_of: &["mode", "max_mode", "owner", "group"],
         check,
         claims: |properties| claims(properties).unwrap_or_default(),
+        is_sweeping: |properties| {
+            properties.flag("recursive") == Some(true) || properties.text("path").is_some_and(is_pattern)
+        },
         ..Builtin::new("Permissions", "The owner and mode of existing files and folders.")
     }
 }
 
 pub fn is_pattern(path: &str) -> bool {
     path.contains(['*', '?', '['])
+}
+
+/// Whether a name in a pattern, such as `*`, picks out nothing in particular.
+pub fn matches_any_name(name: &str) -> bool {
+    name.contains('*') && name.chars().all(|c| matches!(c, '*' | '?'))
 }
 
 fn check(properties: &Properties, problems: &mut Vec<Problem>) {
@@ -67,11 +78,14 @@ fn check(properties: &Properties, problems: &mut Vec<Problem>) {
     let rule = "each `[` needs its `]`, and `**` is not a pattern: use `recursive`";
     let is_valid = |path: &str| !path.contains("**") && path.split('/').all(is_closed);
     super::check_each(properties, &["path", "exclude"], is_valid, rule, problems);
-    if properties.flag("recursive") != Some(true) {
-        return;
-    }
-    if matches!(properties.text("path"), Some("/" | "/*")) {
+    let is_recursive = properties.flag("recursive") == Some(true);
+    if let Some(path) = properties.text("path")
+        && ((path == "/" && is_recursive) || path.split('/').skip(1).all(matches_any_name))
+    {
         problems.push(Problem::at("path", "this cannot be done to everything under the root folder"));
+    }
+    if !is_recursive {
+        return;
     }
     for name in ["mode", "max_mode"] {
         if !properties.has("kind") && properties.mode(name).is_some_and(|bits| bits & 0o100 == 0) {

@@ -5,7 +5,7 @@ use super::{check_words, fstab};
 use crate::builtins::{Builtin, common};
 use crate::claims::{CONTENT, Claim, Object, Want};
 use crate::edits::Lines;
-use crate::{Problem, Properties, Property, Type};
+use crate::{Problem, Properties, Property, Type, system_folders};
 
 pub(super) fn mount() -> Builtin {
     let options = |name, doc| Property::optional(name, Type::set(Type::String), doc);
@@ -15,7 +15,8 @@ pub(super) fn mount() -> Builtin {
             `_netdev`, or that it negotiates, such as `rsize`, are judged in fstab alone.\n\n\
             With `source`, the filesystem is mounted first and written to fstab only once that has worked, so a \
             mistake cannot stop the next boot. As with any mount, it hides what the folder held, so it \
-            is refused if the last administrator needs a key there to log in. A network \
+            is refused if the system needs those files, as in `/etc` or `/usr`, or the last administrator \
+            needs a key there to log in. A network \
             filesystem is tried again until `timeout`. Without `source`, only the options of what is already \
             there are managed.\n\n\
             Nothing is unmounted unless `state` is `\"absent\"`, and never by force. When the live options are \
@@ -52,6 +53,8 @@ Mount shm { path = "/dev/shm", options = ["nodev", "noexec", "nosuid"], remount 
         ],
         check,
         claims,
+        is_sweeping: |_| true,
+        path_texts: &["source"],
         ..Builtin::new("Mount", "A mounted filesystem and its options, now and after a boot.")
     }
 }
@@ -62,11 +65,15 @@ fn check(properties: &Properties, problems: &mut Vec<Problem>) {
     common::check_needs(properties, "fstype", "source", problems);
     common::check_single_line(properties, &["source"], problems);
     common::check_unset_when_absent(properties, &["source", "options", "forbidden_options"], problems);
-    if properties.text("source").is_some_and(|source| source.is_empty() || source.starts_with(['-', '#'])) {
-        problems.push(Problem::at("source", "`source` cannot be empty, or start with `-` or `#`"));
+    common::check_not_blank(properties, &["source"], problems);
+    if properties.text("source").is_some_and(|source| source.starts_with(['-', '#'])) {
+        problems.push(Problem::at("source", "`source` cannot start with `-` or `#`"));
     }
-    if properties.is_absent() && properties.text("path") == Some("/") {
-        problems.push(Problem::at("path", "the root filesystem cannot be absent"));
+    if let Some(path) = properties.text("path")
+        && properties.is_absent()
+        && system_folders::is_vital(path)
+    {
+        problems.push(Problem::at("path", format!("the system needs {path}, so its mount cannot be absent")));
     }
     let texts = |name| properties.texts(name).unwrap_or_default();
     for name in ["options", "forbidden_options"] {

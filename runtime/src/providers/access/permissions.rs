@@ -1,39 +1,63 @@
 //! `Permissions`.
 
+use std::cell::OnceCell;
+use std::rc::Rc;
+
 use dscc_model::builtins::access::items;
-use dscc_model::builtins::access::permissions::{STICKY, is_pattern};
+use dscc_model::builtins::access::permissions::{STICKY, is_pattern, matches_any_name};
 use dscc_model::{scalars, text};
 use glob::{MatchOptions, Pattern};
 
 use super::{report_missing, verdict};
 use crate::machine::place::Place;
 use crate::machine::{FileKind, Metadata};
+use crate::managed::Managed;
 use crate::writer::Attributes;
 use crate::{Desired, Error, Findings, Machine, Provider, Result, Writer};
 
 /// Each level holds a folder open.
 const DEEPEST: usize = 200;
 const MOST_REPORTED: usize = 25;
+const WHOLE_NAMES: MatchOptions = MatchOptions {
+    case_sensitive: true,
+    require_literal_separator: true,
+    require_literal_leading_dot: false,
+};
 
 pub(super) struct Permissions;
 
 impl Provider for Permissions {
     fn test(&self, machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
         let (path, wanted) = (desired.required("path")?, Wanted::of(machine, desired)?);
-        let (mut matched, mut drifted, mut first) = (0, 0, None);
-        Walk::run(machine, desired, &mut |place, found| {
+        let (mut matched, mut drifted, mut spared, mut first) = (0, 0, 0, None);
+        let others = Others::of(desired);
+        Walk::run(machine, desired, &mut |place, found, is_inside| {
             matched += 1;
-            first.get_or_insert_with(|| (place.path(), *found));
-            if !wanted.is_met_by(found) {
-                drifted += 1;
-                if drifted <= MOST_REPORTED {
-                    wanted.report(machine, &place.path(), found, findings);
-                }
+            if wanted.is_met_by(found) {
+                first.get_or_insert_with(|| (place.path(), *found));
+                return Ok(());
             }
+            let own = wanted.at(place, found, is_inside, &others)?;
+            if own.is_met_by(found) {
+                spared += 1;
+                return Ok(());
+            }
+            drifted += 1;
+            if drifted <= MOST_REPORTED {
+                own.report(machine, &place.path(), found, findings);
+            }
+            Ok(())
         })?;
+        if spared > 0 {
+            matched -= spared;
+            let paths = text::count(spared, "path");
+            findings.plain("spared", true, format!("{paths} under {path} left to other resources or mounts"));
+        }
         match first {
-            None => report_missing(desired, &format!("nothing matches {path}"), findings),
-            Some(_) if drifted > MOST_REPORTED => {
+            None if drifted + spared == 0 => {
+                report_missing(desired, &format!("nothing matches {path}"), findings)
+            }
+            _ if drifted > MOST_REPORTED => {
                 findings.plain(
                     "more",
                     false,
@@ -50,7 +74,7 @@ impl Provider for Permissions {
                 }
                 wanted.report(machine, &first, &found, findings);
             }
-            Some(_) => {}
+            _ => {}
         }
         Ok(())
     }
@@ -59,18 +83,20 @@ impl Provider for Permissions {
         let (wanted, given) = (Wanted::of(writer, desired)?, Attributes::wanted(writer, desired, "mode"));
         // One path that cannot be changed does not hold up the rest.
         let mut outcome = Ok(());
-        Walk::run(writer, desired, &mut |place, found| {
+        let others = Others::of(desired);
+        Walk::run(writer, desired, &mut |place, found, is_inside| {
             if !wanted.is_met_by(found) {
-                let changed = wanted
-                    .changes(found, &given)
-                    .and_then(|changes| writer.set_attributes_at(place, changes));
+                let changes = wanted.at(place, found, is_inside, &others)?.changes(found, &given);
+                let changed = changes.and_then(|changes| writer.set_attributes_at(place, changes));
                 outcome = outcome.clone().and(changed);
             }
+            Ok(())
         })?;
         outcome
     }
 }
 
+#[derive(Clone)]
 struct Wanted<'a> {
     desired: &'a Desired<'a>,
     /// The ids that pass; `None` when that is not managed.
@@ -94,6 +120,39 @@ impl<'a> Wanted<'a> {
             mode: desired.mode("mode"),
             max_mode: desired.mode("max_mode"),
         })
+    }
+
+    /// What is left of this for one path. What `recursive` has found inside a folder gives way to others.
+    fn at(&self, place: &Place, found: &Metadata, is_inside: bool, others: &Others) -> Result<Self> {
+        let mut own = self.clone();
+        if !is_inside {
+            return Ok(own);
+        }
+        // Mounted folders are not entered; a mounted file is looked for only now that it matters.
+        if place.is_mount_point()? {
+            return Ok(Self { uids: None, gids: None, mode: None, max_mode: None, ..own });
+        }
+        let (path, managed) = (place.path(), others.managed()?);
+        let rules = others.closer_rules(&path, found);
+        let is_set = |name: &str| managed.sets(&path, name) || rules.iter().any(|rule| rule.has(name));
+        if is_set("owner") || managed.is_secret_source(&path) {
+            own.uids = None;
+        }
+        if is_set("group") || managed.is_secret_source(&path) {
+            own.gids = None;
+        }
+        if is_set("mode") {
+            (own.mode, own.max_mode) = (None, None);
+        }
+        if let Some(mode) = &mut own.mode {
+            for most in rules.iter().filter_map(|rule| rule.mode("max_mode")) {
+                *mode &= most | STICKY;
+            }
+            if found.kind == FileKind::File && managed.holds_secret(&path) {
+                *mode &= found.mode | 0o700;
+            }
+        }
+        Ok(own)
     }
 
     fn mode_for(&self, actual: u32) -> u32 {
@@ -152,40 +211,87 @@ fn names<'a>(desired: &'a Desired, name: &str, others: &str) -> Vec<&'a str> {
     desired.text(name).into_iter().chain(items(desired, others)).collect()
 }
 
+/// The rest of the configuration. It is worked out only once something differs, so a passing audit pays nothing.
+struct Others<'a> {
+    desired: &'a Desired<'a>,
+    managed: OnceCell<Result<Rc<Managed>>>,
+    rules: OnceCell<Vec<Desired<'a>>>,
+}
+
+impl<'a> Others<'a> {
+    fn of(desired: &'a Desired) -> Self {
+        Self { desired, managed: OnceCell::new(), rules: OnceCell::new() }
+    }
+
+    fn managed(&self) -> Result<Rc<Managed>> {
+        self.managed.get_or_init(|| self.desired.surroundings.managed()).clone()
+    }
+
+    /// The `Permissions` that cover `path` and start further down than this one does.
+    fn closer_rules(&self, path: &str, found: &Metadata) -> Vec<&Desired<'a>> {
+        let depth = |rule: &Desired| rule.text("path").unwrap_or_default().matches('/').count();
+        let rules = self.rules.get_or_init(|| {
+            let peers = self.desired.peers().filter(|peer| peer.waiver.is_none());
+            let rules = peers.flat_map(|peer| Desired::all(peer, self.desired.surroundings)).flatten();
+            rules.filter(|rule| depth(rule) > depth(self.desired)).collect()
+        });
+        let covers = |rule: &&Desired| {
+            let matches =
+                |text: &str, path: &str| pattern(text).is_ok_and(|it| it.matches_with(path, WHOLE_NAMES));
+            let reaches =
+                |text: &str| matches(text, path) || scalars::ancestors(path).any(|it| matches(text, it));
+            let own = rule.text("path").unwrap_or_default();
+            (if rule.flag("recursive") == Some(true) { reaches(own) } else { matches(own, path) })
+                && rule.text("kind").is_none_or(|kind| kind == found.kind.word())
+                && !items(rule, "exclude").into_iter().any(reaches)
+        };
+        rules.iter().filter(covers).collect()
+    }
+}
+
+/// It is told whether `recursive` has found the place inside a folder that the path names.
+type Visit<'a> = &'a mut dyn FnMut(&Place, &Metadata, bool) -> Result<()>;
+
 /// Finds what a resource is about. Past the first wildcard it follows no link.
 struct Walk<'a> {
     kind: Option<&'a str>,
     is_recursive: bool,
     excluded: Vec<Pattern>,
-    visit: &'a mut dyn FnMut(&Place, &Metadata),
+    visit: Visit<'a>,
+    /// How many names of the path are left after the last plain one; deeper than that is inside.
+    pattern_depth: usize,
 }
 
 impl<'a> Walk<'a> {
-    fn run(
-        machine: &Machine,
-        desired: &'a Desired,
-        visit: &'a mut dyn FnMut(&Place, &Metadata),
-    ) -> Result<()> {
+    fn run(machine: &Machine, desired: &'a Desired, visit: Visit<'a>) -> Result<()> {
         let names: Vec<_> = desired.required("path")?.split('/').filter(|name| !name.is_empty()).collect();
         let (plain, rest) =
             names.split_at(names.iter().position(|name| is_pattern(name)).unwrap_or(names.len()));
         let excluded = items(desired, "exclude").into_iter().map(pattern).collect::<Result<_>>()?;
         let is_recursive = desired.flag("recursive") == Some(true);
-        let mut walk = Self { kind: desired.text("kind"), is_recursive, excluded, visit };
-        let start = machine.existing(&format!("/{}", plain.join("/")))?;
-        start.map_or(Ok(()), |(place, found)| walk.step(&place, &found, rest, 0))
+        let mut walk =
+            Self { kind: desired.text("kind"), is_recursive, excluded, visit, pattern_depth: rest.len() };
+        let Some((place, found)) = machine.existing(&format!("/{}", plain.join("/")))? else { return Ok(()) };
+        let is_everything =
+            if rest.is_empty() { is_recursive } else { rest.iter().all(|it| matches_any_name(it)) };
+        if is_everything && machine.stat("/")?.is_some_and(|root| root.is_same_file(&found)) {
+            let path = desired.required("path")?;
+            return Err(Error::new(format!(
+                "{path} leads to everything under the root folder, so it is refused"
+            )));
+        }
+        walk.step(&place, &found, rest, 0)
     }
 
     /// `rest` is what is left of the pattern below this place.
     fn step(&mut self, place: &Place, found: &Metadata, rest: &[&str], depth: usize) -> Result<()> {
-        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
         if found.kind == FileKind::Link
-            || self.excluded.iter().any(|it| it.matches_with(&place.path(), options))
+            || self.excluded.iter().any(|it| it.matches_with(&place.path(), WHOLE_NAMES))
         {
             return Ok(());
         }
         if rest.is_empty() && self.kind.is_none_or(|kind| kind == found.kind.word()) {
-            (self.visit)(place, found);
+            (self.visit)(place, found, depth > self.pattern_depth)?;
         }
         let goes_deeper = found.kind == FileKind::Directory && (self.is_recursive || !rest.is_empty());
         let Some(folder) = goes_deeper.then(|| place.enter()).transpose()?.flatten() else { return Ok(()) };
@@ -204,9 +310,8 @@ impl<'a> Walk<'a> {
             Some(name) => vec![(*name).into()],
         };
         for child in names.iter().map(|name| folder.child(name)) {
-            let is_elsewhere =
-                |inner: &Metadata| inner.kind == FileKind::Directory && inner.device != found.device;
-            if let Some(inner) = child.metadata()?.filter(|inner| !(rest.is_empty() && is_elsewhere(inner))) {
+            let Some(inner) = child.metadata()? else { continue };
+            if !(rest.is_empty() && inner.kind == FileKind::Directory && child.is_boundary(&inner)?) {
                 self.step(&child, &inner, rest.get(1..).unwrap_or_default(), depth + 1)?;
             }
         }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use dscc_model::builtins::system::fstab::{self, Entry};
 use dscc_model::builtins::system::mount_options::{MountOption, OptionSet};
+use dscc_model::system_folders;
 
 use self::live::LiveMount;
 use self::wanted::{Wanted, is_in_memory, is_remote, is_same_type, resolve};
@@ -79,6 +80,7 @@ impl Provider for Mount {
         let live = live::at(writer, wanted.path)?;
         let saved = saved_entries(writer, &wanted, live.as_ref())?;
         if desired.is_absent() {
+            check_not_vital(live.as_ref().map_or(wanted.path, |live| &live.path), "unmounted")?;
             if live.is_some() {
                 // Our own open folders would keep it busy.
                 writer.forget_everything();
@@ -97,6 +99,9 @@ impl Provider for Mount {
             edits.extend(new_entry(&wanted, live.as_ref()).map(|entry| (None, Some(entry))));
         }
         if covers_folder(writer, &wanted, live.as_ref())? {
+            if live.is_none() && writer.list(wanted.path)?.is_some_and(|names| !names.is_empty()) {
+                check_not_vital(&writer.real_path(wanted.path)?, "hidden under a mount")?;
+            }
             guard_mount(writer, wanted.path)?;
         }
         match &live {
@@ -121,6 +126,13 @@ impl Provider for Mount {
         }
         save(writer, edits)
     }
+}
+
+fn check_not_vital(real_path: &str, what: &str) -> Result<()> {
+    if system_folders::is_vital(real_path) {
+        return Err(Error::new(format!("the system needs what is in {real_path}, so it is never {what}")));
+    }
+    Ok(())
 }
 
 /// Whether other files take the place of the folder's present ones, now or at the next boot.

@@ -1,0 +1,125 @@
+//! Purges and recursive changes stop at mount points, and spare what other resources use.
+
+use dscc_testkit::project::Project;
+use dscc_testkit::root::inside;
+
+use crate::{DSCC, project};
+
+const MOUNTS: &str = "mkdir -p /data/folder /srv/d/{bound,deep/er/bound,memory}; cd /srv/d
+    touch /data/file /data/folder/f deep/file stray deep/stray; chmod 666 /data/file /data/folder/f stray
+    mount --bind /data/folder bound; mount --bind /data/folder deep/er/bound; mount --bind /data/file deep/file
+    mount -t tmpfs none memory; touch memory/f";
+
+#[test]
+fn a_purge_goes_around_every_kind_of_mount() {
+    inside(|| {
+        let project =
+            project(r#"Directory d { path = "/srv/d", purge = true, source = { "bound/own" = "x" } }"#);
+        project.sh(MOUNTS);
+        project.report("apply").has("d=corrected");
+        project
+            .report("apply")
+            .has("d=compliant")
+            .says("/srv/d/deep/file is a mount point, so it is not purged");
+        assert_eq!(
+            project.sh("cd /srv/d; find . -type f | sort | xargs"),
+            "./bound/f ./bound/own ./deep/er/bound/f ./deep/er/bound/own ./deep/file ./memory/f\n"
+        );
+    });
+}
+
+#[test]
+fn a_folder_that_holds_a_mount_loses_nothing() {
+    inside(|| {
+        let project = project(
+            r#"Directory deep { path = "/srv/d/deep", state = "absent", purge = true }
+            Directory bound { path = "/srv/d/bound", state = "absent", purge = true }"#,
+        );
+        project.sh(MOUNTS);
+        let before = project.sh("find /srv/d | sort");
+        project.report("apply").has("deep=failed bound=failed").says("is a mount point");
+        assert_eq!(project.sh("find /srv/d | sort"), before);
+    });
+}
+
+#[test]
+fn a_recursive_change_stops_at_every_kind_of_mount() {
+    inside(|| {
+        let project = project(
+            r#"Permissions p { path = "/srv/d", recursive = true, owner = "bin", max_mode = "0750" }"#,
+        );
+        project.sh(MOUNTS);
+        project.report("apply").has("p=corrected");
+        assert_eq!(
+            project.sh("find /data /srv/d/memory ! -user root; stat -c '%U %a' /data/file /srv/d/stray"),
+            "root 666\nbin 640\n"
+        );
+    });
+}
+
+#[test]
+fn a_purge_spares_what_others_manage_read_or_name() {
+    let project = Project::new(DSCC).configuration(
+        "resource Own {\nkey config: path\nmore: list<path>\ntest sh 'true'\n}",
+        r#"Directory d { path = "$DIR/d", purge = true }
+        Own own { config = "$DIR/d/config", more = ["$DIR/d/sub/more"] }
+        Check known { assert = fact.file("$DIR/d/fact").exists }
+        Check late { assert = fact.file("$DIR/d/${string(len(fact.arch) > 0)}").exists }
+        Command program { run = ["sh", "$DIR/d/script"], test = ["true"] }
+        Permissions keys { path = "$DIR/d/*.key", max_mode = "0777" }
+        Permissions any { path = "$DIR/d/*", max_mode = "0777" }
+        Link link { path = "$DIR/link", target = "d/target" }
+        Line passage { path = "$DIR/d/current/f", line = "x" }"#,
+    );
+    project.sh("mkdir -p d/sub release; ln -s ../release d/current; touch d/{config,fact,true,script,a.key,target,stray} d/sub/{more,stray}");
+    project.report("apply").exits(0);
+    assert_eq!(
+        project.sh("cd d; echo * sub/*"),
+        "a.key config current fact script sub target true sub/more\n"
+    );
+}
+
+#[test]
+fn a_folder_that_another_resource_needs_is_not_removed() {
+    let project = project(
+        r#"Directory needed { path = "$DIR/a", state = "absent", purge = true }
+        File copy { path = "$DIR/copy", content = secret.file("$DIR/a/key") }
+        if fact.file("$DIR/b/uninstall").exists {
+          Command uninstall { run = ["sh", "$DIR/b/uninstall"], creates = "$DIR/uninstalled" }
+        }
+        Directory used { path = "$DIR/b", state = "absent", purge = true }"#,
+    );
+    project.sh("mkdir a b; echo long-secret | tee a/{key,other}; echo touch $PWD/uninstalled > b/uninstall");
+    project
+        .report("apply")
+        .has("needed=failed copy=corrected uninstall=corrected used=corrected")
+        .says("copy needs");
+    project.sh("ls a/{key,other}");
+}
+
+#[test]
+fn a_purge_spares_the_state_folder() {
+    let project = project(r#"Directory d { path = "$DIR/d", purge = true }"#);
+    project.sh(
+        "mkdir d; touch d/stray; DSCC_STATE_DIR=d/state $DSCC apply; [ -e d/state/lock ] && [ ! -e d/stray ]",
+    );
+}
+
+#[test]
+fn the_rule_for_a_file_wins_over_the_rule_for_its_tree() {
+    let project = project(
+        r#"File own { path = "$DIR/d/own", content = "x", mode = "0600" }
+        File secret { path = "$DIR/d/secret", content = secret.file("$DIR/d/source") }
+        File plain { path = "$DIR/d/plain", content = "x" }
+        Permissions programs { path = "$DIR/d/bin", recursive = true, kind = "file", mode = "0755" }
+        Permissions keys { path = "$DIR/d/*.key", max_mode = "0640" }
+        Permissions tree { path = "$DIR/d", recursive = true, kind = "file", mode = "0664" }"#,
+    );
+    project.sh("mkdir -p d/bin; umask 077; echo long-secret > d/source; touch d/a.key d/bin/run");
+    project.report("apply").exits(0);
+    project.report("test").exits(0);
+    assert_eq!(
+        project.sh("cd d; stat -c %a own secret source plain bin/run a.key | xargs"),
+        "600 600 600 664 755 640\n"
+    );
+}
