@@ -9,7 +9,7 @@ use dscc_model::Project;
 use dscc_package::Package;
 
 use crate::disk::Disk;
-use crate::{engine, output, signing};
+use crate::{engine, output, powershell, signing};
 
 pub const ENTRY: &str = "main.dsc";
 
@@ -84,6 +84,7 @@ impl ProjectArgs {
         let options = Options { parameters: self.parameters.given(), purpose: Purpose::Build };
         let mut compilation = dscc_compiler::compile(&entry(&self.path)?, &Disk, &options);
         let Some(project) = compilation.project.take() else { return Ok((compilation, None)) };
+        powershell::check_syntax(&mut compilation, &project.configurations);
 
         let needs_engine = project.configurations.iter().any(dscc_package::needs_engine);
         let engine =

@@ -43,7 +43,7 @@ pub use loader::{Entry, EntryKind, Loader, Memory};
 pub use options::{Given, Options, Purpose};
 use parameters::Arguments;
 use session::Session;
-pub use sources::{FileId, Location, Position, SourceFile, Sources};
+pub use sources::{FileId, Location, Position, SourceFile, Sources, WrittenBody};
 
 #[derive(Debug, Default)]
 pub struct Compilation {
@@ -54,6 +54,8 @@ pub struct Compilation {
     pub sources: Sources,
     /// Recorded for [`Purpose::Edit`].
     pub index: Option<Index>,
+    /// Only PowerShell can tell whether these parse, and the caller may ask it.
+    pub pwsh_bodies: Vec<WrittenBody>,
     places: places::Places,
     /// The names of the `param`s.
     parameters: Vec<String>,
@@ -71,6 +73,7 @@ pub fn compile(entry: &Path, loader: &dyn Loader, options: &Options) -> Compilat
         drop(units);
 
         let arguments = Arguments::read(&options.parameters, &mut session);
+        arguments.report_ambiguous(&program.globals, &mut session);
         if purpose == Purpose::Build && !program.is_incomplete {
             arguments.report_undeclared(&program.parameters, &program.policy_parameters, &mut session);
         }
@@ -136,6 +139,7 @@ impl Compilation {
     fn take_over(&mut self, mut session: Session) {
         session.diagnostics.sort_by_key(|diagnostic| diagnostic.location);
         self.diagnostics.append(&mut session.diagnostics);
+        self.pwsh_bodies.append(&mut session.pwsh_bodies);
         self.sources = session.sources;
     }
 

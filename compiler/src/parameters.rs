@@ -7,6 +7,7 @@ use dscc_dsl::tree::{ArgumentValue, Expr, ExprKind, Span};
 use dscc_model::{Mismatch, Parameter, Type, Value, text};
 use serde_json::Value as Json;
 
+use crate::program::Statement;
 use crate::session::{Reported, Session};
 use crate::{Code, Diagnostic, FileId, Given, Location};
 
@@ -77,6 +78,25 @@ impl Arguments {
                     _ => format!("the parameters are {}", crate::wording::names(names.iter().copied())),
                 })
             });
+        }
+    }
+
+    /// Reports each value that is for the `param`s of two files at once, which need not mean the same thing.
+    pub fn report_ambiguous(&self, globals: &[Statement], session: &mut Session) {
+        let mut places = BTreeMap::new();
+        for statement in globals {
+            let Statement::Param(param) = statement else { continue };
+            let (name, at) = (&*param.binding.name, param.binding.at);
+            let first = *places.entry(name).or_insert(at);
+            if first.file != at.file && self.by_name.contains_key(name) {
+                let message =
+                    format!("a value is given for `{name}`, but two files declare a parameter of that name");
+                let diagnostic =
+                    Diagnostic::new(Code::DuplicateName, at, message).related(first, "the other is here");
+                session.report(
+                    diagnostic.help("rename one; to share the value, declare it in one file and import that"),
+                );
+            }
         }
     }
 

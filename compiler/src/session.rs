@@ -6,11 +6,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use dscc_dsl::SyntaxError;
+use dscc_dsl::tree::Span;
 use dscc_model::{Value, text};
 
 use crate::loader::tidy;
 use crate::sources::shown;
-use crate::{Code, Diagnostic, EntryKind, FileId, Loader, Location, Severity, Sources, limits};
+use crate::{Code, Diagnostic, EntryKind, FileId, Loader, Location, Severity, Sources, WrittenBody, limits};
 
 /// Stands for an error that has been reported, or that follows from one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -20,6 +21,7 @@ pub struct Session<'a> {
     loader: &'a dyn Loader,
     pub sources: Sources,
     pub diagnostics: Vec<Diagnostic>,
+    pub pwsh_bodies: Vec<WrittenBody>,
     seen: HashSet<(Code, Option<Location>, Option<Location>)>,
     files: HashMap<PathBuf, Value>,
     read_bytes: usize,
@@ -28,8 +30,17 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub fn new(loader: &'a dyn Loader, sources: Sources) -> Self {
-        let (seen, files) = Default::default();
-        Self { loader, sources, diagnostics: Vec::new(), seen, files, read_bytes: 0, source_bytes: 0 }
+        let (pwsh_bodies, seen, files) = Default::default();
+        Self {
+            loader,
+            sources,
+            diagnostics: Vec::new(),
+            pwsh_bodies,
+            seen,
+            files,
+            read_bytes: 0,
+            source_bytes: 0,
+        }
     }
 
     /// One place is reported once, however many rounds of a loop fail there.
@@ -92,6 +103,17 @@ impl<'a> Session<'a> {
     pub fn text(&mut self, path: &Path, at: Option<Location>) -> Result<String, Reported> {
         let bytes = self.read(path, at)?;
         text::decode(&bytes).map(Into::into).map_err(|error| self.unreadable(path, at, error, None))
+    }
+
+    /// Records where a body is: in the literal `at`, or in a `file` of its own.
+    pub fn note_pwsh_body(&mut self, text: &str, at: Location, file: Option<PathBuf>) {
+        let at = match file {
+            Some(path) => {
+                Location { file: self.sources.add(path, text.into()), span: Span::new(0, text.len()) }
+            }
+            None => at,
+        };
+        self.pwsh_bodies.push(WrittenBody { text: text.into(), at });
     }
 
     /// Reads a file that diagnostics can point into.

@@ -15,6 +15,13 @@ pub struct Location {
     pub span: Span,
 }
 
+/// A script body, and the literal or the file that it is written in.
+#[derive(Debug, Clone)]
+pub struct WrittenBody {
+    pub text: String,
+    pub at: Location,
+}
+
 /// Both count from one; columns count characters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct Position {

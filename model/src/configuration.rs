@@ -38,12 +38,13 @@ pub struct Configuration {
     pub resources: Vec<Resource>,
     /// The imported modules that the resources use, and those that they require.
     pub modules: Vec<Arc<dsc::Module>>,
+    pub metaconfig: dsc::Metaconfig,
 }
 
 impl Configuration {
     /// Whether the package can change a machine.
     pub fn can_set(&self) -> bool {
-        self.resources.iter().any(Resource::can_set)
+        !self.metaconfig.audit_only && self.resources.iter().any(Resource::can_set)
     }
 }
 

@@ -77,6 +77,7 @@ pub(crate) fn decode(
                 parameters,
                 resources,
                 modules: Vec::new(),
+                metaconfig: Default::default(),
             },
             roles: HashMap::with_capacity(document.instances.len()),
         },

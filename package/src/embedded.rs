@@ -37,7 +37,13 @@ impl<'d, 'a> Values<'d, 'a> {
 
     /// Reads a property of an imported resource, as leniently as DSC does. The result may still not conform.
     pub fn read_as(&mut self, ty: &Type, value: &mof::Value) -> Result<Value, String> {
-        Ok(dsc::respell(ty, &coerce(ty, self.read(value)?)))
+        // A map of one entry may lack its braces, and would then be read as a record of `Key` and `Value`.
+        let is_lone_pair = self.class_of(value).is_some_and(|class| class.eq_ignore_ascii_case(PAIR_CLASS));
+        let read = match ty {
+            Type::Map(_) if is_lone_pair => self.read(&mof::Value::Array(vec![value.clone()]))?,
+            _ => self.read(value)?,
+        };
+        Ok(dsc::respell(ty, &coerce(ty, read)))
     }
 
     fn read_within(&mut self, value: &mof::Value, depth: usize) -> Result<Value, String> {
@@ -50,6 +56,7 @@ impl<'d, 'a> Values<'d, 'a> {
             }
             mof::Value::Real(number) => Value::Float(*number),
             mof::Value::Text(text) => (**text).into(),
+            mof::Value::Char(unit) => String::from_utf16_lossy(&[*unit]).into(),
             mof::Value::Instance(_) if depth == mof::MAX_DEPTH => return Err(mof::Fault::TooDeep.to_string()),
             mof::Value::Instance(index) => self.record(&self.instances[*index], depth + 1)?,
             mof::Value::Array(items) => {
@@ -91,6 +98,28 @@ impl<'d, 'a> Values<'d, 'a> {
     }
 }
 
+/// A MOF cannot tell an empty list from none, so a required list that an imported resource lacks is empty.
+#[cfg(feature = "archive")]
+pub(crate) fn restore_empty_lists(of_type: &dsc::ResourceType, properties: &mut dscc_model::Properties) {
+    for property in &of_type.properties {
+        if property.presence == dscc_model::Presence::Required
+            && !properties.has(&property.name)
+            && let Some(empty) = empty(&property.ty)
+        {
+            properties.insert(&property.name, empty);
+        }
+    }
+}
+
+/// `None` unless the type is a list or a map that cannot be null.
+fn empty(ty: &Type) -> Option<Value> {
+    match ty {
+        Type::List(_) => Some(Vec::<Value>::new().into()),
+        Type::Map(_) => Some(Value::Map(Default::default())),
+        _ => None,
+    }
+}
+
 fn pair(record: &Value) -> Option<(String, Value)> {
     let field = |wanted| record.as_map()?.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
     Some((field("Key")?.1.to_text(), field("Value").map_or("".into(), |(_, value)| value.clone())))
@@ -102,13 +131,19 @@ fn coerce(ty: &Type, value: Value) -> Value {
         (Type::List(item), Value::List(items)) => {
             Value::list(items.iter().map(|it| coerce(item, it.clone())))
         }
-        (Type::List(item), Value::String(_) | Value::Int(_) | Value::Map(_)) => {
-            Value::list([coerce(item, value)])
+        (
+            Type::List(item),
+            Value::String(_) | Value::Int(_) | Value::Float(_) | Value::Bool(_) | Value::Map(_),
+        ) => Value::list([coerce(item, value)]),
+        (Type::Record(fields), Value::Map(entries)) => {
+            let given = entries.iter().map(|(name, value)| {
+                let declared = fields.iter().find(|(field, _)| field.eq_ignore_ascii_case(name));
+                (name, declared.map_or_else(|| value.clone(), |(_, ty)| coerce(ty, value.clone())))
+            });
+            let absent =
+                fields.iter().filter(|(field, _)| !entries.keys().any(|it| it.eq_ignore_ascii_case(field)));
+            Value::map(given.chain(absent.filter_map(|(field, ty)| Some((field, empty(ty)?)))))
         }
-        (Type::Record(fields), Value::Map(entries)) => Value::map(entries.iter().map(|(name, value)| {
-            let declared = fields.iter().find(|(field, _)| field.eq_ignore_ascii_case(name));
-            (name, declared.map_or_else(|| value.clone(), |(_, ty)| coerce(ty, value.clone())))
-        })),
         (ty, Value::String(_) | Value::Int(_) | Value::Bool(_)) if ty.conform(&value).is_err() => {
             ty.parse(&value.to_text()).unwrap_or(value)
         }

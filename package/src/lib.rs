@@ -38,6 +38,8 @@ mod engine;
 #[cfg(feature = "archive")]
 mod foreign;
 #[cfg(feature = "archive")]
+mod metaconfig;
+#[cfg(feature = "archive")]
 mod package;
 
 #[cfg(feature = "archive")]
@@ -45,6 +47,7 @@ pub use {
     archive::{Entry, MAX_ENTRIES, MAX_UNPACKED_SIZE, ZipError},
     encode::{WriteError, needs_engine, write},
     engine::{Architecture, Engine, EngineError},
-    foreign::{Foreign, read_foreign},
+    foreign::{Caveat, Foreign, Subject, read_foreign},
+    metaconfig::MetaconfigFile,
     package::{Package, ParameterTarget},
 };

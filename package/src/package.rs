@@ -10,7 +10,9 @@ use crate::archive::{Archive, Packer};
 use crate::index::Index;
 use crate::layout::{INDEX_FILE, VERIFY_CLASS, split_resource_id};
 use crate::powershell::{ENGINE_FILE, in_module};
-use crate::{Contents, Engine, Entry, ReadError, Role, Row, ZipError, decode, modules, read_foreign};
+use crate::{
+    Contents, Engine, Entry, MetaconfigFile, ReadError, Role, Row, ZipError, decode, modules, read_foreign,
+};
 
 /// The endings of the root files that signing adds.
 const SIGNATURE_FILES: [&str; 3] = [".asc", ".cat", ".sha256sums"];
@@ -98,10 +100,10 @@ impl Package {
         let document = document_entry(&archive)?;
         let name = &document.path()[..document.path().len() - ".mof".len()];
         let text = archive.read(document)?;
-        let metaconfig = Metaconfig::read(&archive, name)?;
-        let can_set = metaconfig.package_type.eq_ignore_ascii_case("AuditAndSet");
+        let metaconfig = read_metaconfig(&archive, name)?;
+        let can_set = metaconfig.can_set;
 
-        let meaning = if let Some(index) = archive.find(&in_module(INDEX_FILE)) {
+        let mut meaning = if let Some(index) = archive.find(&in_module(INDEX_FILE)) {
             let index = Index::read(&archive.read(index)?)?;
             if index.name != name {
                 return Err(ReadError::invalid(
@@ -127,7 +129,7 @@ impl Package {
             Meaning::own(format, configuration, targets, roles, can_set)
         } else {
             let mut foreign = read_foreign(name, &text, &bundled_definitions(&archive)?)?;
-            if let Some(version) = metaconfig.version {
+            if let Some(version) = metaconfig.version.clone() {
                 foreign.configuration.version = version;
             }
             let signed_for = [(".cat", Platform::Windows), (".sha256sums", Platform::Linux)]
@@ -147,6 +149,7 @@ impl Package {
                 platform_is_guess,
             }
         };
+        metaconfig.apply_to(&mut meaning.configuration);
         Ok(Package::new(archive, meaning.into()))
     }
 
@@ -259,6 +262,25 @@ impl Package {
         Ok(self.zip.archive.read(document_entry(&self.zip.archive)?)?)
     }
 
+    pub fn metaconfig(&self) -> Result<MetaconfigFile, ReadError> {
+        read_metaconfig(&self.zip.archive, self.name())
+    }
+
+    /// Whether it has the files of a signature, which may or may not be valid.
+    pub fn has_signature(&self) -> bool {
+        self.entries().iter().any(|entry| is_signature(entry.path()))
+    }
+
+    /// The paths of the files that are neither its MOF, metaconfig or signature nor inside one of these modules.
+    pub fn files_outside(&self, modules: &[Arc<dsc::Module>]) -> Vec<&str> {
+        let own = [format!("{}.mof", self.name()), MetaconfigFile::name(self.name())];
+        let is_known = |path: &str| match path.strip_prefix("Modules/").and_then(|it| it.split_once('/')) {
+            Some((folder, _)) => modules.iter().any(|module| module.name.eq_ignore_ascii_case(folder)),
+            None => is_signature(path) || own.iter().any(|name| name.eq_ignore_ascii_case(path)),
+        };
+        self.entries().iter().map(Entry::path).filter(|path| !is_known(path)).collect()
+    }
+
     /// The engine that it carries, still deflated.
     pub fn engine(&self) -> Option<Engine> {
         let archive = &self.zip.archive;
@@ -294,22 +316,11 @@ impl fmt::Debug for Package {
     }
 }
 
-#[derive(Default, serde::Deserialize)]
-struct Metaconfig {
-    #[serde(default, rename = "Type", alias = "type")]
-    package_type: String,
-    #[serde(rename = "Version", alias = "version")]
-    version: Option<String>,
-}
-
-impl Metaconfig {
-    /// Early packages have none, and only audit.
-    fn read(archive: &Archive, name: &str) -> Result<Metaconfig, ReadError> {
-        let file = format!("{name}.metaconfig.json");
-        let Some(entry) = archive.find(&file) else { return Ok(Metaconfig::default()) };
-        let bytes = archive.read(entry)?;
-        let json = text::decode(&bytes).map_err(|error| ReadError::invalid(&file, error))?;
-        serde_json::from_str(&json).map_err(|error| ReadError::invalid(&file, error))
+fn read_metaconfig(archive: &Archive, name: &str) -> Result<MetaconfigFile, ReadError> {
+    let file = MetaconfigFile::name(name);
+    match archive.entries().iter().find(|entry| entry.path().eq_ignore_ascii_case(&file)) {
+        Some(entry) => MetaconfigFile::read(&file, &archive.read(entry)?),
+        None => Ok(MetaconfigFile::default()),
     }
 }
 

@@ -51,7 +51,11 @@ impl<'a> Source<'a> {
         mof::read(&self.text).map_err(|error| ReadError::Mof { file: self.file.into(), error })
     }
 
+    pub fn place(&self, offset: usize) -> Place {
+        Place::of(&self.text, offset)
+    }
+
     pub fn error_at(&self, instance: &mof::Instance, cause: String) -> ReadError {
-        ReadError::Instance { file: self.file.into(), place: Place::of(&self.text, instance.offset), cause }
+        ReadError::Instance { file: self.file.into(), place: self.place(instance.offset), cause }
     }
 }

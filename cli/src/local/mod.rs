@@ -120,6 +120,11 @@ impl RunArgs {
     ) -> Result<Report> {
         let parameters = self.parameter_values(configuration, compilation)?;
         let store = Store::from_environment()?;
+        let mut action = action;
+        if action == Action::Apply && configuration.metaconfig.audit_only {
+            output::warning("the configuration is `audit_only`, so nothing will be changed");
+            action = Action::Audit;
+        }
         let mut pwsh = Pwsh::new(configuration);
         let options =
             dscc_runtime::Options { store, parameters, wants_diffs: self.diff, powershell: Some(&mut pwsh) };

@@ -1,6 +1,7 @@
 //! Runs imported and `pwsh` resources on this machine, through one PowerShell process.
 
 mod process;
+mod syntax;
 
 use dscc_model::credentials::{self, Author};
 use dscc_model::{Configuration, Expr, Platform, Properties, Reason, Resource};
@@ -8,6 +9,7 @@ use dscc_package::powershell::request;
 use dscc_runtime::{Parameters, PowerShell};
 
 use process::{Process, Reply};
+pub use syntax::check_syntax;
 
 /// Starts PowerShell only when a resource needs it, and again if it ends.
 pub struct Pwsh<'a> {

@@ -1,7 +1,9 @@
 //! The PowerShell process, and the private folder that holds its scripts and modules.
 
+use std::ffi::OsString;
 use std::fs;
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
@@ -29,23 +31,12 @@ pub struct Reply {
 impl Process {
     pub fn start(configuration: &Configuration) -> Result<Process, String> {
         let folder = lay_out(configuration).map_err(|cause| format!("cannot unpack the modules: {cause}"))?;
-        let program = std::env::var_os(PROGRAM_VARIABLE).unwrap_or_else(|| "pwsh".into());
-        // The folder's name is random, so nothing else will print it by chance.
-        let marker = folder.path().file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let mut child = Command::new(&program)
-            .args(["-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File"])
-            .arg(folder.path().join(LOCAL_RUNNER))
-            .arg(&marker)
-            .envs([("POWERSHELL_TELEMETRY_OPTOUT", "1"), ("POWERSHELL_UPDATECHECK", "Off")])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .map_err(|cause| {
-                let program = program.to_string_lossy();
-                format!("cannot start `{program}` ({cause}); install PowerShell 7, or name it in {PROGRAM_VARIABLE}")
-            })?;
-        let replies = listen(child.stdout.take().expect("stdout is piped"), marker + "\t");
+        let (child, replies) = spawn(folder.path(), LOCAL_RUNNER).map_err(|cause| {
+            let program = program().to_string_lossy().into_owned();
+            format!(
+                "cannot start `{program}` ({cause}); install PowerShell 7, or name it in {PROGRAM_VARIABLE}"
+            )
+        })?;
         Ok(Process { child, replies, _folder: folder })
     }
 
@@ -75,11 +66,36 @@ impl Drop for Process {
     }
 }
 
-fn lay_out(configuration: &Configuration) -> io::Result<TempDir> {
+fn program() -> OsString {
+    std::env::var_os(PROGRAM_VARIABLE).unwrap_or_else(|| "pwsh".into())
+}
+
+/// Starts a script of a [`private_folder`] with a marker as its argument. Gives the lines that it marks.
+pub fn spawn(folder: &Path, script: &str) -> io::Result<(Child, Receiver<String>)> {
+    // The folder's name is random, so nothing else will print it by chance.
+    let marker = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let mut child = Command::new(program())
+        .args(["-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File"])
+        .arg(folder.join(script))
+        .arg(&marker)
+        .envs([("POWERSHELL_TELEMETRY_OPTOUT", "1"), ("POWERSHELL_UPDATECHECK", "Off")])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()?;
+    let replies = listen(child.stdout.take().expect("stdout is piped"), marker + "\t");
+    Ok((child, replies))
+}
+
+pub fn private_folder() -> io::Result<TempDir> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    let folder = builder.prefix("dscc-").rand_bytes(16).tempdir()?;
+    builder.prefix("dscc-").rand_bytes(16).tempdir()
+}
+
+fn lay_out(configuration: &Configuration) -> io::Result<TempDir> {
+    let folder = private_folder()?;
     for (path, content) in local_files(configuration).map_err(io::Error::other)? {
         let path = folder.path().join(path);
         fs::create_dir_all(path.parent().unwrap_or(folder.path()))?;

@@ -65,6 +65,7 @@ pub fn run(args: &Args, source: &Source, trust: &Trust, package: &Package, store
         parameters: Vec::new(),
         resources,
         modules: Vec::new(),
+        metaconfig: Default::default(),
     };
     let options = Options { store, parameters: Default::default(), wants_diffs: false, powershell: None };
     let exit = args.run.show(&Session::new(&configuration, options).apply()?)?;

@@ -92,8 +92,8 @@ proptest! {
             Resource::new(format!("f{n}"), file.clone(), Properties::from_iter([("path", Value::from(format!("/{n}")).into()), ("content", content)]))
         });
         let (name, version) = ("Texts".into(), "1.0.0".into());
-        let (parameters, modules) = Default::default();
-        let original = Configuration { name, version, platform: Platform::Linux, description: None, parameters, resources: resources.collect(), modules };
+        let (parameters, modules, metaconfig) = Default::default();
+        let original = Configuration { name, version, platform: Platform::Linux, description: None, parameters, resources: resources.collect(), modules, metaconfig };
         let project = project();
         project.write("old.zip", dscc_package::write(&original, Some(&Engine::from_deflated(&[3u8, 0][..], 0, 0))).unwrap().bytes());
         project.run(&["import", "old.zip"]).exits(0);

@@ -346,15 +346,22 @@ impl<'a> Checker<'a, '_> {
             self.report(diagnostic.or_help(|| "the languages are `sh`, `bash`, `python` and `pwsh`".into()));
             return None;
         };
-        let text = match &script.body {
-            ScriptBody::Inline(text) => text.value.clone(),
+        let (text, file) = match &script.body {
+            ScriptBody::Inline(text) => (text.value.clone(), None),
             ScriptBody::File(path) => {
                 let at = self.at(path.span);
                 let path = self.session.resolve(&path.value, at).ok()?;
                 // A shell takes a lone CR for part of the line, so a first comment would swallow the script.
-                with_plain_line_ends(&self.session.text(&path, Some(at)).ok()?).replace('\r', "\n")
+                (
+                    with_plain_line_ends(&self.session.text(&path, Some(at)).ok()?).replace('\r', "\n"),
+                    Some(path),
+                )
             }
         };
+        if interpreter == Interpreter::Pwsh {
+            let (ScriptBody::Inline(literal) | ScriptBody::File(literal)) = &script.body;
+            self.session.note_pwsh_body(&text, self.at(literal.span), file);
+        }
         if let ScriptBody::File(path) = &script.body
             && text.trim().is_empty()
         {

@@ -16,6 +16,16 @@ pub fn configuration_properties() -> Vec<Property> {
     vec![
         Property::required("platform", Type::one_of(&["linux", "windows"]), "The machines that it is for."),
         Property::required("version", Type::String, "Three numbers, such as \"1.0.0\"."),
+        Property::optional(
+            "audit_only",
+            Type::Bool,
+            "Whether the package may only audit, and never change a machine.",
+        ),
+        Property::optional(
+            "frequency_minutes",
+            Type::Int(15, 44_640),
+            "The time between the agent's runs. Without it, that is 15 minutes.",
+        ),
     ]
 }
 

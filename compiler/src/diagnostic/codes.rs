@@ -105,7 +105,7 @@ codes! {
     DuplicateName "E0302" "A name is declared twice"
         "Within one block, values, types and instances share one namespace. Ids, configurations, policy \
          parameters and a resource type's properties must also differ in more than letter case, because DSC and \
-         Azure ignore it."
+         Azure ignore it. A `param` that is given a value must be the only one of its name in the project."
         "let port = 22\nlet port = 2222";
     Misplaced "E0303" "This does not belong here"
         "Imports, `param`, `resource`, `component` and `configuration` stand at the top of a file. Instances, \
@@ -216,7 +216,8 @@ codes! {
         linux!(r#"File motd { path = "/etc/motd", state = "absent", content = "Welcome\n" }"#);
     BadResourceType "E0702" "A `resource` declaration is incomplete or inconsistent"
         "A resource type needs a `get` or a `test`, and has each body once. Bodies are `sh`, `bash`, `python` or \
-         `pwsh`. If one is `pwsh`, all are, and there is a `test`. A key is a single value that is never null."
+         `pwsh`. If one is `pwsh`, all are, and there is a `test`. A key is a single value that is never null. \
+         Where PowerShell is installed, a `pwsh` body must also pass its parser."
         "resource Marker {\n  key name: string\n\n  set sh 'touch \"/run/$DSC_NAME\"'\n}";
     NoSuchInstance "E0703" "A reference names no instance"
         "No round of the loop made an instance with this key. A reference to an instance in a branch that is not \

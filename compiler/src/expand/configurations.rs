@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use dscc_model::{Configuration, Expr, Kind, Platform, Site};
+use dscc_model::{Configuration, Expr, Kind, Platform, Site, dsc};
 
 use super::instances::Draft;
 use super::{Expander, Output, ordering};
@@ -81,6 +81,10 @@ impl<'p> Expander<'p, '_, '_> {
             parameters: parameters.into_iter().map(|(parameter, _)| parameter).collect(),
             resources: resources.collect(),
             modules,
+            metaconfig: dsc::Metaconfig {
+                audit_only: settings.flag("audit_only") == Some(true),
+                frequency_minutes: settings.int("frequency_minutes").and_then(|it| it.try_into().ok()),
+            },
         })
     }
 

@@ -64,6 +64,7 @@ impl Fixture {
             parameters: Vec::new(),
             resources: vec![resource],
             modules: Vec::new(),
+            metaconfig: Default::default(),
         };
         let account =
             format!("{SUBSCRIPTION}/resourceGroups/ops/providers/Microsoft.Storage/storageAccounts/acmeops");

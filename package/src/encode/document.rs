@@ -50,7 +50,7 @@ struct Encoder<'a> {
 }
 
 pub(super) fn encode(configuration: &Configuration) -> Result<Encoded, WriteError> {
-    let Configuration { name, version, platform, description, parameters, resources, modules } =
+    let Configuration { name, version, platform, description, parameters, resources, modules, .. } =
         configuration;
     let classes = Classes::of(configuration)
         .map_err(|(id, problem)| WriteError::at_resource(configuration, id, problem))?;

@@ -12,7 +12,7 @@ pub(super) fn to_mof<'a>(
     path: &str,
     value: &'a Value,
 ) -> mof::Value<'a> {
-    match (value, of_type.mof_types.get(path)) {
+    match (value, of_type.mof_type(path)) {
         (Value::List(items), _) => {
             mof::Value::Array(items.iter().map(|item| to_mof(writer, of_type, path, item)).collect())
         }
@@ -28,7 +28,15 @@ pub(super) fn to_mof<'a>(
             };
             mof::Value::Array(pairs.iter().map(pair).collect())
         }
-        (Value::String(digits), Some(_)) => digits.parse().map_or(mof::Value::Null, mof::Value::Int),
+        (Value::String(text), Some(dsc::CHAR16)) => {
+            text.encode_utf16().next().map_or(mof::Value::Null, mof::Value::Char)
+        }
+        (Value::String(text), Some(dsc::DATETIME)) => {
+            dsc::DateTime::parse(text).map_or(mof::Value::Null, |it| it.into_mof().into())
+        }
+        (Value::String(digits), Some(dsc::UINT64)) => {
+            digits.parse().map_or(mof::Value::Null, mof::Value::Int)
+        }
         (other, _) => scalar(other),
     }
 }

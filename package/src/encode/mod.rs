@@ -7,14 +7,13 @@ mod imported;
 mod names;
 
 use dscc_model::{Configuration, Problem, Site, text};
-use serde_json::json;
 
 pub(crate) use names::Names;
 
 use crate::archive::{Archive, Packer};
 use crate::layout::{CONTENT_FOLDER, DOCUMENT_COPY, INDEX_FILE};
 use crate::powershell::{self, ENGINE_FILE, in_module};
-use crate::{Engine, Package, ZipError};
+use crate::{Engine, MetaconfigFile, Package, ZipError};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum WriteError {
@@ -86,10 +85,8 @@ pub fn write(configuration: &Configuration, engine: Option<&Engine>) -> Result<P
     Archive::check(users_files.iter().map(|(path, bytes)| (path.as_str(), bytes.len() as u64)))
         .map_err(zip_error)?;
 
-    let package_type = if configuration.can_set() { "AuditAndSet" } else { "Audit" };
-    let metaconfig = json!({ "Type": package_type, "Version": configuration.version });
     let generated = powershell::module_files(configuration, &encoded.classes).into_iter().chain([
-        (format!("{name}.metaconfig.json"), format!("{metaconfig:#}\n")),
+        (MetaconfigFile::name(name), MetaconfigFile::write(configuration)),
         (in_module(INDEX_FILE), encoded.index_json),
     ]);
 

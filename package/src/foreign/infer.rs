@@ -69,12 +69,15 @@ fn type_of<'a>(
 ) -> Option<Type> {
     let items: Vec<_> = seen.iter().flat_map(|value| value.items()).collect();
     let all = |test: fn(&mof::Value) -> bool| items.iter().all(|item| test(item));
+    let is_list = seen.iter().any(|value| matches!(value, mof::Value::Array(_)));
     let item = match values.class_of(items[0]) {
         Some(class) if is_credential_class(class) => {
             inferred.credentials.push(Credential { path, is_required: false });
             return None;
         }
-        Some(class) if class.eq_ignore_ascii_case(PAIR_CLASS) => return Some(Type::map(Type::String)),
+        Some(class) if is_list && class.eq_ignore_ascii_case(PAIR_CLASS) => {
+            return Some(Type::map(Type::String));
+        }
         Some(class) => {
             let embedded = items.iter().filter_map(|it| {
                 if let mof::Value::Instance(at) = it { Some(&values.instances[*at]) } else { None }
@@ -94,5 +97,5 @@ fn type_of<'a>(
         None if all(|item| matches!(item, mof::Value::Int(_) | mof::Value::Real(_))) => Type::Float,
         None => Type::String,
     };
-    Some(if seen.iter().any(|value| matches!(value, mof::Value::Array(_))) { Type::list(item) } else { item })
+    Some(if is_list { Type::list(item) } else { item })
 }

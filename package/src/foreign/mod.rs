@@ -1,5 +1,6 @@
 //! Reads a MOF that another tool compiled.
 
+mod caveats;
 mod infer;
 mod order;
 mod platform;
@@ -10,7 +11,9 @@ use std::sync::Arc;
 use dscc_model::dsc::ResourceType;
 use dscc_model::{Configuration, Kind, Properties, Resource};
 
-use crate::embedded::Values;
+pub use caveats::{Caveat, Subject};
+
+use crate::embedded::{self, Values};
 use crate::layout::{is_standard, split_resource_id};
 use crate::modules::Definition;
 use crate::read_error::Source;
@@ -26,6 +29,10 @@ pub struct Foreign {
     pub other_versions: Vec<(String, String)>,
     /// A MOF does not record its platform. This is true when nothing in it settles that.
     pub platform_is_guess: bool,
+    /// What the document says that the configuration does not.
+    pub caveats: Vec<Caveat>,
+    /// Each resource's `ResourceID`, in the order of the configuration's.
+    pub resource_ids: Vec<String>,
 }
 
 /// Reads the document `name`, with the types that these modules declare and inferred ones for the rest.
@@ -33,7 +40,8 @@ pub fn read_foreign(name: &str, bytes: &[u8], modules: &[Definition]) -> Result<
     let file = format!("{name}.mof");
     let source = Source::decode(&file, bytes)?;
     let document = source.parse()?;
-    let instances = resource_instances(&document);
+    let embedded = embedded_offsets(&document);
+    let instances = resource_instances(&document, &embedded);
     if instances.is_empty() {
         let cause = "it has no instance of a resource; a compiled configuration is needed, not a schema";
         return Err(ReadError::invalid(&file, cause));
@@ -43,8 +51,8 @@ pub fn read_foreign(name: &str, bytes: &[u8], modules: &[Definition]) -> Result<
     let mut values = Values::new(&document);
     let mut types =
         Types { modules, by_class: BTreeMap::new(), missing: Vec::new(), other_versions: Vec::new() };
-    let mut by_class: BTreeMap<String, Vec<&mof::Instance>> = BTreeMap::new();
-    instances.iter().for_each(|it| by_class.entry(it.class.to_lowercase()).or_default().push(it));
+    let mut by_class: BTreeMap<ClassKey, Vec<&mof::Instance>> = BTreeMap::new();
+    instances.iter().for_each(|it| by_class.entry(class_key(it)).or_default().push(it));
     for (class, members) in by_class {
         let found = types.find(&members, &mut values).map_err(|cause| source.error_at(members[0], cause))?;
         types.by_class.insert(class, found);
@@ -55,17 +63,29 @@ pub fn read_foreign(name: &str, bytes: &[u8], modules: &[Definition]) -> Result<
     let cycle = |position: usize| {
         placed(position, format!("`{}` depends on itself through `DependsOn`", ids[position]))
     };
-    let mut resources = Vec::with_capacity(instances.len());
+    let (mut resources, mut resource_ids) = (Vec::with_capacity(instances.len()), Vec::new());
+    let kept = instances.iter().map(|instance| instance.offset).chain(embedded).collect();
+    let mut caveats = caveats::of_document(&document, &kept);
+    let is_utf16 = bytes.iter().take(4).any(|byte| matches!(byte, 0 | 0xff));
+    if let (Some(offset), false) = (document.first_wide_escape, is_utf16) {
+        caveats.push(Subject::Configuration.caveat(format!(
+            "The MOF has `\\x` escapes above 7F, first at {}. The agent cut each to one byte; here it is the whole \
+             character.",
+            source.place(offset)
+        )));
+    }
     for position in order::dependencies_first(&dependencies).map_err(cycle)? {
         let instance = instances[position];
-        let of_type = &types.by_class[&instance.class.to_lowercase()];
-        let properties =
+        let of_type = &types.by_class[&class_key(instance)];
+        let kind = Kind::Imported(of_type.clone());
+        let mut properties =
             properties(instance, of_type, &mut values).map_err(|cause| placed(position, cause))?;
+        embedded::restore_empty_lists(of_type, &mut properties);
         let depends_on = dependencies[position].iter().map(|&other| ids[other].clone()).collect();
-        resources.push(Resource {
-            depends_on,
-            ..Resource::new(&ids[position], Kind::Imported(of_type.clone()), properties)
-        });
+        let resource = Resource { depends_on, ..Resource::new(&ids[position], kind, properties) };
+        caveats.extend(caveats::of_resource(&document, instance, of_type, &resource));
+        resource_ids.push(resource_id(instance).to_owned());
+        resources.push(resource);
     }
 
     let used = used_modules(modules, types.by_class.values());
@@ -79,28 +99,47 @@ pub fn read_foreign(name: &str, bytes: &[u8], modules: &[Definition]) -> Result<
         parameters: Vec::new(),
         resources,
         modules: used,
+        metaconfig: Default::default(),
     };
     Ok(Foreign {
         configuration,
         missing: types.missing,
         other_versions: types.other_versions,
         platform_is_guess,
+        caveats,
+        resource_ids,
     })
 }
 
-/// All but the embedded instances and the one that names the document.
-fn resource_instances<'d, 'a>(document: &'d mof::Document<'a>) -> Vec<&'d mof::Instance<'a>> {
-    let is_resource = |instance: &&mof::Instance| {
-        let is_named = instance.text("ResourceID").is_some() || instance.text("ModuleName").is_some();
-        is_named && !instance.class.eq_ignore_ascii_case(mof::DOCUMENT_CLASS)
-    };
+/// The class, the module and its version, in lower case. Two modules can each have a class of one name.
+type ClassKey = [String; 3];
+
+fn class_key(instance: &mof::Instance) -> ClassKey {
+    [Some(instance.class), instance.text("ModuleName"), instance.text("ModuleVersion")]
+        .map(|part| part.unwrap_or_default().to_lowercase())
+}
+
+fn embedded_offsets(document: &mof::Document) -> HashSet<usize> {
     let values =
         document.instances.iter().flat_map(|instance| &instance.properties).flat_map(|(_, it)| it.items());
-    let embedded: HashSet<_> =
-        values.filter_map(|it| if let mof::Value::Instance(at) = it { Some(*at) } else { None }).collect();
-    let standing_alone =
-        document.instances.iter().enumerate().filter(|(position, _)| !embedded.contains(position));
-    standing_alone.map(|(_, instance)| instance).filter(is_resource).collect()
+    let offset = |value: &mof::Value| {
+        if let mof::Value::Instance(at) = value { Some(document.instances[*at].offset) } else { None }
+    };
+    values.filter_map(offset).collect()
+}
+
+/// All but the embedded instances and the one that names the document.
+fn resource_instances<'d, 'a>(
+    document: &'d mof::Document<'a>,
+    embedded: &HashSet<usize>,
+) -> Vec<&'d mof::Instance<'a>> {
+    let is_resource = |instance: &&mof::Instance| {
+        let is_named = instance.text("ResourceID").is_some() || instance.text("ModuleName").is_some();
+        is_named
+            && !instance.class.eq_ignore_ascii_case(mof::DOCUMENT_CLASS)
+            && !embedded.contains(&instance.offset)
+    };
+    document.instances.iter().filter(is_resource).collect()
 }
 
 fn resource_id<'a>(instance: &'a mof::Instance) -> &'a str {
@@ -127,14 +166,21 @@ fn ids(instances: &[&mof::Instance]) -> Vec<String> {
 
 /// For each instance, the positions of those that it depends on.
 fn dependencies(instances: &[&mof::Instance]) -> Result<Vec<Vec<usize>>, (usize, String)> {
-    let positions: HashMap<_, _> =
-        instances.iter().enumerate().map(|(at, it)| (resource_id(it).to_lowercase(), at)).collect();
+    let mut positions: HashMap<_, Vec<_>> = HashMap::new();
+    for (position, instance) in instances.iter().enumerate() {
+        positions.entry(resource_id(instance).to_lowercase()).or_default().push(position);
+    }
     let of_instance = |(position, instance): (usize, &&mof::Instance)| {
         let wanted = instance.get("DependsOn").map_or(&[][..], mof::Value::items).iter();
         let find = |item: &mof::Value| {
             let id = item.as_text().unwrap_or_default();
-            let unknown = || (position, format!("`DependsOn` names `{id}`, which is not in the document"));
-            positions.get(&id.to_lowercase()).copied().ok_or_else(unknown)
+            match positions.get(&id.to_lowercase()).map(Vec::as_slice) {
+                Some([only]) => Ok(*only),
+                Some(_) => {
+                    Err((position, format!("`DependsOn` names `{id}`, which is the id of several instances")))
+                }
+                None => Err((position, format!("`DependsOn` names `{id}`, which is not in the document"))),
+            }
         };
         wanted.map(find).collect()
     };
@@ -158,12 +204,19 @@ fn properties(
 
 struct Types<'m> {
     modules: &'m [Definition],
-    by_class: BTreeMap<String, Arc<ResourceType>>,
+    by_class: BTreeMap<ClassKey, Arc<ResourceType>>,
     missing: Vec<(String, String)>,
     other_versions: Vec<(String, String)>,
 }
 
 impl Types<'_> {
+    /// A package holds one version of a module, so the first that is chosen must serve all its classes.
+    fn has_other_version(&self, resource: &ResourceType) -> bool {
+        self.by_class.values().any(|chosen| {
+            chosen.module_name == resource.module_name && chosen.module_version != resource.module_version
+        })
+    }
+
     /// The type of these instances, which are all of one class.
     fn find(
         &mut self,
@@ -178,7 +231,7 @@ impl Types<'_> {
         let declared = of_name
             .flat_map(|definition| &definition.resources)
             .filter(|resource| resource.class_name.eq_ignore_ascii_case(first.class))
-            .min_by_key(|resource| resource.module_version != version);
+            .min_by_key(|resource| (self.has_other_version(resource), resource.module_version != version));
         let wanted = (name, version);
         let (found, noted) = match declared {
             Some(found) if found.module_version == wanted.1 || wanted.1.is_empty() => {

@@ -17,7 +17,7 @@ pub(super) fn of(resources: &[Resource]) -> (Platform, bool) {
             .filter_map(|(_, it)| it.as_value().and_then(Value::as_str))
     };
 
-    if is_named("linux") || types().any(|it| it.module_name.starts_with("nx")) {
+    if is_named("linux") || types().any(|it| it.module_name.starts_with("nx") || it.is_from_dsc_for_linux()) {
         return (Platform::Linux, false);
     }
     if is_named("windows") || types().any(|it| matches!(it.implementation, Implementation::Schema { .. })) {

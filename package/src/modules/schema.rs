@@ -20,8 +20,8 @@ pub(super) fn read(files: &Files, found: &mut Found) -> Result<(), ModuleError> 
     for (path, bytes) in files.iter().filter(|(path, _)| resource_folder(path, ENDING).is_some()) {
         let source = source_text(path, bytes)?;
         let document = mof::read(&source).map_err(|error| ModuleError::Mof { file: path.clone(), error })?;
-        let shapes: Shapes =
-            document.classes.iter().map(|it| (it.name.to_ascii_lowercase(), shape(it))).collect();
+        let shapes = std::iter::once(pair_shape()).chain(document.classes.iter().map(shape));
+        let shapes: Shapes = shapes.map(|it| (it.name.to_ascii_lowercase(), it)).collect();
 
         let folder = &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
         let beside =
@@ -46,6 +46,22 @@ pub(super) fn read(files: &Files, found: &mut Found) -> Result<(), ModuleError> 
     Ok(())
 }
 
+/// For a property that takes one pair. Only a list of them is a map.
+fn pair_shape() -> Shape {
+    let field = |name: &str, access| Field {
+        name: name.into(),
+        holds: Holds::Plain(Type::String),
+        is_array: false,
+        access,
+        doc: String::new(),
+    };
+    Shape {
+        name: PAIR_CLASS.into(),
+        parent: None,
+        fields: vec![field("Key", Access::Key), field("Value", Access::Write)],
+    }
+}
+
 fn shape(class: &mof::Class) -> Shape {
     Shape {
         name: class.name.into(),
@@ -68,7 +84,7 @@ fn field(property: &mof::Property) -> Field {
         }
         (embedded, _) => match embedded.unwrap_or(property.data_type) {
             class if is_credential_class(class) => Holds::Credential,
-            class if class.eq_ignore_ascii_case(PAIR_CLASS) => {
+            class if is_array && class.eq_ignore_ascii_case(PAIR_CLASS) => {
                 is_array = false;
                 Holds::Plain(Type::map(Type::String))
             }

@@ -40,6 +40,8 @@ pub(super) enum Access {
 pub(super) enum Holds {
     Plain(Type),
     Uint64,
+    /// A string that MOF writes as this type, in a form of its own.
+    Special(Type, &'static str),
     Credential,
     Instance(String),
     Unsupported(String),
@@ -50,7 +52,9 @@ impl Holds {
     pub fn primitive(name: &str) -> Option<Holds> {
         let int = |min: i64, max: i64| Type::Int(min, max);
         Some(Holds::Plain(match name {
-            "string" | "char16" | "datetime" => Type::String,
+            "string" => Type::String,
+            dsc::CHAR16 => return Some(Holds::Special(Type::String, dsc::CHAR16)),
+            dsc::DATETIME => return Some(Holds::Special(Type::String, dsc::DATETIME)),
             "boolean" => Type::Bool,
             "real32" | "real64" => Type::Float,
             "sint8" => int(i8::MIN.into(), i8::MAX.into()),
@@ -68,14 +72,17 @@ impl Holds {
     /// Narrows a type to a value map, when every entry is of that type.
     pub fn one_of<'a>(self, words: impl Iterator<Item = &'a str>) -> Holds {
         let ty = match &self {
-            Holds::Plain(ty) => ty,
+            Holds::Plain(ty) | Holds::Special(ty, dsc::CHAR16) => ty,
             Holds::Uint64 => &Type::INT,
             _ => return self,
         };
         let mut seen = HashSet::new();
         let literals = words.filter(|word| seen.insert(*word)).map(|word| ty.parse(word).map(Type::Literal));
         match literals.collect::<Result<Vec<_>, _>>() {
-            Ok(literals) if !literals.is_empty() => Holds::Plain(Type::union(literals)),
+            Ok(literals) if !literals.is_empty() => match self {
+                Holds::Special(_, mof_type) => Holds::Special(Type::union(literals), mof_type),
+                _ => Holds::Plain(Type::union(literals)),
+            },
             _ => self,
         }
     }
@@ -194,6 +201,7 @@ impl<'a> Builder<'a> {
         let (ty, mof_type) = match &field.holds {
             Holds::Plain(ty) => return Ok(Some(ty.clone())),
             Holds::Uint64 => (uint64(), dsc::UINT64),
+            Holds::Special(ty, mof_type) => (ty.clone(), *mof_type),
             Holds::Credential => return Ok(None),
             Holds::Unsupported(name) => return Err(unsupported(name)),
             Holds::Instance(class) => {

@@ -27,6 +27,8 @@ pub struct Document<'a> {
     /// In order of their ends, so an embedded instance always precedes its user.
     pub instances: Vec<Instance<'a>>,
     pub classes: Vec<Class<'a>>,
+    /// Where a string first has a `\x` escape above 7F. In a UTF-8 file, the agent cuts that to one byte.
+    pub first_wide_escape: Option<usize>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -45,6 +47,8 @@ pub enum Value<'a> {
     Int(i128),
     Real(f64),
     Text(Cow<'a, str>),
+    /// A `char16`, for the writer. The reader gives one as text.
+    Char(u16),
     /// An embedded instance, by its position in the document.
     Instance(usize),
     Array(Vec<Value<'a>>),
@@ -147,7 +151,7 @@ pub enum Fault {
     CutShort { what: &'static str },
     #[error("expected {what}, but found the invisible character U+{code:04X}")]
     Unseen { what: &'static str, code: u32 },
-    #[error("this string has no closing quote on its line")]
+    #[error("this string has no closing quote")]
     OpenString,
     #[error("this comment is never closed")]
     OpenComment,

@@ -11,7 +11,7 @@ pub fn read(text: &str) -> Result<Document<'_>, Error> {
     let mut reader =
         Reader { scanner: Scanner::new(text), document: Document::default(), aliases: HashMap::new() };
     reader.declarations().map_err(|error| *error)?;
-    Ok(reader.document)
+    Ok(Document { first_wide_escape: reader.scanner.first_wide_escape, ..reader.document })
 }
 
 struct Reader<'a> {

@@ -11,6 +11,7 @@ pub(super) type Scanned<T> = Result<T, Box<Error>>;
 pub(super) struct Scanner<'a> {
     text: &'a str,
     at: usize,
+    pub first_wide_escape: Option<usize>,
 }
 
 /// Bytes of non-ASCII characters count as letters, so names always end on a character boundary.
@@ -26,7 +27,7 @@ static IN_NAME: [bool; 256] = {
 
 impl<'a> Scanner<'a> {
     pub fn new(text: &'a str) -> Self {
-        Scanner { text, at: 0 }
+        Scanner { text, at: 0, first_wide_escape: None }
     }
 
     pub fn offset(&self) -> usize {
@@ -135,15 +136,14 @@ impl<'a> Scanner<'a> {
         Ok(text)
     }
 
-    /// A lone carriage return is text: Microsoft's writer leaves it unescaped.
+    /// Line ends inside the quotes are text, exactly as they stand, as they are to Microsoft's parser.
     fn quoted(&mut self, quote: u8) -> Scanned<Cow<'a, str>> {
         let start = self.at;
         self.at += 1;
         let mut unescaped = String::new();
         loop {
             let rest = self.rest();
-            let stop = rest.iter().position(|&byte| byte == quote || byte == b'\\' || byte == b'\n');
-            let Some(length) = stop.filter(|&length| rest[length] != b'\n') else {
+            let Some(length) = rest.iter().position(|&byte| byte == quote || byte == b'\\') else {
                 return Err(self.error(start, Fault::OpenString));
             };
             let run = &self.text[self.at..self.at + length];
@@ -158,7 +158,12 @@ impl<'a> Scanner<'a> {
             }
             unescaped.reserve(run.len() + 8);
             unescaped.push_str(run);
-            unescaped.push(self.escape()?);
+            let escape_start = self.at;
+            let character = self.escape()?;
+            if !character.is_ascii() && quote == b'"' {
+                self.first_wide_escape.get_or_insert(escape_start);
+            }
+            unescaped.push(character);
         }
     }
 

@@ -70,6 +70,7 @@ impl Writer {
             Value::Int(number) => self.text.push_str(&number.to_string()),
             Value::Real(number) => self.real(*number),
             Value::Text(text) => self.string(text),
+            Value::Char(unit) => self.character(*unit),
             Value::Instance(index) => self.text.extend_from_within(self.aliases[*index].clone()),
             Value::Array(items) => {
                 self.text.push('{');
@@ -86,6 +87,16 @@ impl Writer {
     fn real(&mut self, number: f64) {
         let shortest = format!("{number:?}");
         self.text.push_str(&if shortest.contains('.') { shortest } else { shortest.replace('e', ".0e") });
+    }
+
+    /// Unlike in a string, Microsoft's parser keeps all of a `\x` escape here, and refuses raw UTF-8 and `\'`.
+    fn character(&mut self, unit: u16) {
+        let _ = match u8::try_from(unit) {
+            Ok(byte @ b' '..=b'~') if !b"'\"\\".contains(&byte) => {
+                write!(self.text, "'{}'", char::from(byte))
+            }
+            _ => write!(self.text, "'\\x{unit:04X}'"),
+        };
     }
 
     /// Non-ASCII text stays raw, because the agent cuts a `\x` escape to one byte.

@@ -32,9 +32,11 @@ pub fn request(resource: &Resource, properties: &Properties) -> Result<String, C
         Kind::Builtin(_) => return Err(CannotRun::Refused { message: "it runs in the engine".into() }),
     };
     let known = properties.iter().map(|(name, expr)| {
-        expr.as_value()
-            .map(|value| (name, value.clone()))
-            .ok_or_else(|| CannotRun::Late { property: name.into() })
+        let value = expr.as_value().ok_or_else(|| CannotRun::Late { property: name.into() })?;
+        Ok::<_, CannotRun>(match &resource.kind {
+            Kind::Imported(imported) => (name, imported.for_powershell(name, value)),
+            _ => (name, value.clone()),
+        })
     });
     description.insert("properties".into(), Value::map(known.collect::<Result<Vec<_>, _>>()?));
     description.insert("id".into(), resource.id.as_str().into());

@@ -50,10 +50,7 @@ fn errors_have_a_place_and_show_no_value() {
             "line 2, column 1: two instances have the alias `$A`",
         ),
         ("instance of A { X = $b; };", "line 1, column 21: no earlier instance has the alias `$b`"),
-        (
-            "instance of É { X = \"secret\n\"; };",
-            "line 1, column 21: this string has no closing quote on its line",
-        ),
+        ("instance of É { X = \"secret\n; };", "line 1, column 21: this string has no closing quote"),
         (
             r#"instance of A { X = "C:\secret"; };"#,
             r"line 1, column 24: MOF has no such escape; a backslash is written `\\`",

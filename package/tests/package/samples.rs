@@ -65,6 +65,7 @@ pub fn configuration(resources: impl IntoIterator<Item = Resource>) -> Configura
         parameters: Vec::new(),
         resources: resources.into_iter().collect(),
         modules: Vec::new(),
+        metaconfig: Default::default(),
     }
 }
 

@@ -1,14 +1,31 @@
 //! Existing PowerShell DSC modules and their resources, and what of them the agent cannot run.
 
+mod datetime;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Platform, Problem, Properties, Property, Type, Value};
+pub use datetime::DateTime;
+
+use crate::{Expr, Platform, Problem, Properties, Property, Type, Value};
 
 /// The entry of [`ResourceType::mof_types`] for an integer that can exceed `int`, and is then a string.
 pub const UINT64: &str = "uint64";
+/// The entry of [`ResourceType::mof_types`] for a string of one character.
+pub const CHAR16: &str = "char16";
+/// The entry of [`ResourceType::mof_types`] for a string that is a [`DateTime`].
+pub const DATETIME: &str = "datetime";
+
+/// What a configuration tells the agent besides its resources.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Metaconfig {
+    /// Nothing may be set, although some resources could be.
+    pub audit_only: bool,
+    /// The time between the agent's runs, if not its own default.
+    pub frequency_minutes: Option<u32>,
+}
 
 /// A module that a package bundles as it is.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -44,7 +61,8 @@ pub struct ResourceType {
     pub implementation: Implementation,
     /// Those that can be set. An embedded instance is a record, and a hashtable is a map.
     pub properties: Vec<Property>,
-    /// The class of each embedded instance, or [`UINT64`], by a path such as `Bindings.Certificate`.
+    /// The class of each embedded instance, or [`UINT64`], [`CHAR16`] or [`DATETIME`], by a path such as
+    /// `Bindings.Certificate`.
     pub mof_types: BTreeMap<String, String>,
     /// Properties that only Get reports. They are not among `properties`.
     pub read_only: Vec<String>,
@@ -77,7 +95,9 @@ impl ResourceType {
         let lower = name.to_ascii_lowercase();
         let bare = lower.trim_start_matches(['x', 'c']);
         let refuse = |why: &str, help: &str| Some(Problem::whole(format!("`{name}` {why}")).with_help(help));
-        if bare.starts_with("waitfor") {
+        if let Some(help) = self.successor() {
+            refuse("belongs to the retired DSC for Linux, and the agent cannot run it", help)
+        } else if bare.starts_with("waitfor") {
             refuse(
                 "waits for something else, which the agent does not support",
                 "remove it: the agent tries again every 15 minutes",
@@ -102,6 +122,34 @@ impl ResourceType {
         }
     }
 
+    /// Whether it is of DSC for Linux's `nx` modules. `nxtools` has the same names, but as PowerShell classes.
+    pub fn is_from_dsc_for_linux(&self) -> bool {
+        self.implementation != Implementation::Class
+            && (self.class_name.to_ascii_lowercase().starts_with("msft_nx")
+                || self.module_name.eq_ignore_ascii_case("nx"))
+    }
+
+    /// What to use in place of a resource of DSC for Linux.
+    fn successor(&self) -> Option<&'static str> {
+        if !self.is_from_dsc_for_linux() {
+            return None;
+        }
+        let class = self.class_name.to_ascii_lowercase();
+        Some(match class.trim_start_matches("msft_").trim_end_matches("resource") {
+            "nxfile" => "use the built-in type `File`, `Directory` or `Link`",
+            "nxfileline" => "use the built-in type `Line`",
+            "nxpackage" => "use the built-in type `Package`",
+            "nxservice" => "use the built-in type `Service`",
+            "nxuser" => "use the built-in type `User`",
+            "nxgroup" => "use the built-in type `Group`",
+            "nxarchive" => "use the built-in type `File` to fetch it, and `Command` to unpack it",
+            "nxsshauthorizedkeys" => "use the built-in type `Line` or `File` on authorized_keys",
+            "nxenvironment" => "use the built-in type `Setting` or `Line` on /etc/environment",
+            "nxscript" => "use the built-in type `Command`, or a `resource` with `sh` bodies",
+            _ => "use a built-in type, or a `resource` with `sh`, `bash` or `python` bodies",
+        })
+    }
+
     /// Why a name that is not among `properties` cannot be set, when the type does have it.
     pub fn property_refusal(&self, path: &str) -> Option<Problem> {
         let is_it = |name: &str| name.eq_ignore_ascii_case(path);
@@ -121,18 +169,46 @@ impl ResourceType {
 
     /// The values that a MOF cannot carry to this type. No message shows a value.
     pub fn problems(&self, properties: &Properties) -> Vec<Problem> {
-        let problem = |(name, expr): (&str, &crate::Expr)| {
+        let problem = |(name, expr): (&str, &Expr)| {
+            if let (Expr::Parameter(_), Some(mof_type @ (CHAR16 | DATETIME))) = (expr, self.mof_type(name)) {
+                let message = format!("a policy parameter cannot set `{name}`, which is a {mof_type}");
+                return Some(
+                    Problem::at(name, message).with_help("Azure can write only a string; use a `param`"),
+                );
+            }
             let problem = self.value_problem(name, expr.as_value()?)?;
             Some(Problem { property: Some(name.into()), ..problem })
         };
         properties.iter().filter_map(problem).collect()
     }
 
+    pub fn mof_type(&self, path: &str) -> Option<&str> {
+        self.mof_types.get(path).map(String::as_str)
+    }
+
+    /// The value of the property at `path`, for PowerShell to convert when no MOF parser stands in between.
+    pub fn for_powershell(&self, path: &str, value: &Value) -> Value {
+        match (value, self.mof_type(path)) {
+            (Value::List(items), Some(_)) => {
+                Value::list(items.iter().map(|item| self.for_powershell(path, item)))
+            }
+            (Value::Map(fields), Some(_)) => Value::map(
+                fields
+                    .iter()
+                    .map(|(name, field)| (name, self.for_powershell(&format!("{path}.{name}"), field))),
+            ),
+            (Value::String(text), Some(DATETIME)) => {
+                DateTime::parse(text).map_or_else(|| value.clone(), |it| it.to_powershell().into())
+            }
+            _ => value.clone(),
+        }
+    }
+
     fn value_problem(&self, path: &str, value: &Value) -> Option<Problem> {
         if let Some(refusal) = self.property_refusal(path) {
             return Some(refusal);
         }
-        let mof_type = self.mof_types.get(path);
+        let mof_type = self.mof_type(path);
         match value {
             Value::List(items) if !items.is_empty() => items.iter().find_map(|item| self.value_problem(path, item)),
             Value::Map(fields) if mof_type.is_some() => {
@@ -152,10 +228,17 @@ impl ResourceType {
                 ))
                 .with_help("leave it out if that is meant; else use the resource's own way to say \"none\", or a `pwsh` resource"),
             ),
+            Value::String(text) if mof_type == Some(CHAR16) => (text.encode_utf16().count() != 1)
+                .then(|| Problem::whole(format!("`{path}` is a char16, so it must be one character, up to U+FFFF"))),
+            Value::String(text) if mof_type == Some(DATETIME) && DateTime::parse(text).is_none() => Some(
+                Problem::whole(format!("`{path}` is a datetime, so it must be a real date and time")).with_help(
+                    "write it as \"2024-01-02T03:04:05Z\", or in MOF's form, \"20240102030405.000000+000\"",
+                ),
+            ),
             Value::String(text) if text.contains('\0') => {
                 Some(Problem::whole(format!("`{path}` holds a NUL character, at which a MOF string ends")))
             }
-            Value::String(text) if mof_type.is_some_and(|it| it == UINT64) && text.parse::<u64>().is_err() => {
+            Value::String(text) if mof_type == Some(UINT64) && text.parse::<u64>().is_err() => {
                 Some(Problem::whole(format!("`{path}` must be a whole number from 0 to {}", u64::MAX)))
             }
             _ => None,
