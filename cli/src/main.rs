@@ -15,6 +15,8 @@ mod powershell;
 mod project;
 #[cfg(target_os = "linux")]
 mod pull;
+#[cfg(target_os = "linux")]
+mod restore;
 mod signing;
 
 use std::process::ExitCode;
@@ -51,6 +53,9 @@ enum Command {
     /// Fetch, verify and run a package without Azure's agent
     #[cfg(target_os = "linux")]
     Pull(pull::Args),
+    /// Put back an earlier version of a file that dscc has replaced or removed
+    #[cfg(target_os = "linux")]
+    Restore(restore::Args),
     /// Manage the program that Linux packages carry
     #[command(subcommand)]
     Engine(engine::Command),
@@ -81,6 +86,8 @@ fn main() -> ExitCode {
         Command::Integrations(command) => integrations::run(command),
         #[cfg(target_os = "linux")]
         Command::Pull(args) => pull::run(args),
+        #[cfg(target_os = "linux")]
+        Command::Restore(args) => restore::run(args),
         Command::Engine(command) => engine::run(command),
     };
     let exit = outcome.unwrap_or_else(|error| {

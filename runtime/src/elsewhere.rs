@@ -36,6 +36,12 @@ impl<'a> Native<'a> {
 
     pub fn forget_reads(&mut self) {}
 
+    pub fn take_losses(&self, _: &Resource) -> Vec<dscc_model::Reason> {
+        Vec::new()
+    }
+
+    pub fn end_run(&self, _: bool) {}
+
     pub fn has_deferred_work(&self) -> bool {
         false
     }

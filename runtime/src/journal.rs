@@ -7,6 +7,8 @@ use std::rc::Rc;
 use dscc_model::TriggerKind;
 use serde::{Deserialize, Serialize};
 
+use crate::backups::Backups;
+use crate::writer::Changes;
 use crate::{Machine, Result, Store};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -33,15 +35,20 @@ pub(crate) struct Deferred {
 /// The pending work of one configuration, whichever version or caller left it.
 pub(crate) struct Journal {
     pub store: Store,
-    /// The files that have been backed up in this pass, since the last program that could have changed them.
-    pub backed_up: RefCell<BTreeSet<String>>,
+    pub changes: RefCell<Changes>,
     name: String,
 }
 
 impl Journal {
     pub fn new(store: Store, configuration: &str) -> Self {
         let name = configuration.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
-        Self { store, backed_up: RefCell::default(), name: format!("pending/{name}.json") }
+        let changes = Changes::new(Backups::new(store.clone(), Some(name.clone()))).into();
+        Self { store, changes, name: format!("pending/{name}.json") }
+    }
+
+    /// A restore belongs to no configuration, and leaves no work.
+    pub fn for_restore(store: Store) -> Self {
+        Self { changes: Changes::new(Backups::new(store.clone(), None)).into(), ..Self::new(store, "") }
     }
 
     pub fn read(&self, machine: &Machine) -> Result<Rc<Pending>> {

@@ -16,6 +16,8 @@ pub use session::{Options, Parameters, PowerShell, Session, Verdict};
 pub use store::Store;
 
 #[cfg(target_os = "linux")]
+mod backups;
+#[cfg(target_os = "linux")]
 mod desired;
 #[cfg(target_os = "linux")]
 mod facts;
@@ -38,7 +40,11 @@ pub mod program;
 #[cfg(target_os = "linux")]
 mod providers;
 #[cfg(target_os = "linux")]
+pub mod restore;
+#[cfg(target_os = "linux")]
 mod secrets;
+#[cfg(target_os = "linux")]
+pub mod survivor;
 #[cfg(target_os = "linux")]
 pub mod writer;
 

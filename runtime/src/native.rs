@@ -15,6 +15,7 @@ use crate::desired::Surroundings;
 use crate::findings::Outcome;
 use crate::journal::Journal;
 use crate::managed::Managed;
+use crate::providers::GUARDS;
 use crate::secrets::Secrets;
 use crate::secrets::exposure::Exposed;
 use crate::session::is_waived;
@@ -70,7 +71,6 @@ impl<'a> Native<'a> {
         self.secrets.forget_downloads();
         self.late_conflicts.take();
         self.custody = Default::default();
-        self.journal.backed_up.take();
     }
 
     /// Whether Sets follow one another without a pause, so that files can be written ahead.
@@ -176,8 +176,9 @@ impl<'a> Native<'a> {
             let listeners = self.listeners.get(&*resource.id).map_or(&[][..], Vec::as_slice);
             let is_secret =
                 |path: &str| !desired.secrecy.properties.is_empty() || self.must_not_be_copied(path);
-            let writer = Writer::new(&self.machine, &self.journal, &resource.id, listeners, &is_secret);
-            let set = || guarded(|| providers::of(&resource.kind)?.set(&writer, &desired));
+            let writer =
+                Writer::new(&self.machine, &self.journal, &resource.id, listeners, &is_secret, GUARDS);
+            let set = || guarded(|| writer.attempt(|| providers::of(&resource.kind)?.set(&writer, &desired)));
             if let Err(error) = self.set_in_custody(&desired, set) {
                 let status = if error.is_unknown { Status::Unknown } else { Status::Failed };
                 self.add_error(&mut failure, resource, status, &error, Some(&desired));
@@ -189,6 +190,17 @@ impl<'a> Native<'a> {
             done.unwrap_or_else(|error| self.add_error(&mut failure, resource, Status::Failed, &error, None));
         }
         if failure.reasons.is_empty() { Ok(()) } else { Err(failure) }
+    }
+
+    /// What the last Set has lost without a backup.
+    pub fn take_losses(&self, resource: &Resource) -> Vec<Reason> {
+        let unsaved = self.journal.changes.borrow_mut().take_unsaved();
+        unsaved.into_iter().map(|phrase| Reason::new(resource.kind.name(), "backup", phrase)).collect()
+    }
+
+    /// Until a run ends well, the backups keep what each file was before the first run that did not.
+    pub fn end_run(&self, has_ended_well: bool) {
+        self.journal.changes.borrow_mut().end_run(has_ended_well);
     }
 
     pub fn has_deferred_work(&self) -> bool {
@@ -210,7 +222,7 @@ impl<'a> Native<'a> {
         let mut failures = Vec::new();
         for (kind, work) in &self.journal.read(&self.machine).unwrap_or_default().deferred {
             let is_secret = |path: &str| self.must_not_be_copied(path);
-            let writer = Writer::new(&self.machine, &self.journal, kind, &[], &is_secret);
+            let writer = Writer::new(&self.machine, &self.journal, kind, &[], &is_secret, GUARDS);
             let finished = guarded(|| providers::named(kind)?.finish(&writer, &work.note));
             let Err(error) = finished.and_then(|()| writer.cancel_deferred(kind)) else { continue };
             for resource in self.configuration.resources.iter().filter(|it| work.asked_by.contains(&it.id)) {

@@ -2,21 +2,23 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::{ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
-use crate::{Error, Result};
+use crate::survivor::{self, Keeper};
+use crate::{Error, Result, Store};
 
 const MOST_OUTPUT: usize = 16 << 20;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 /// Between asking a program to stop and killing it.
-const GRACE: Duration = Duration::from_secs(2);
+pub(crate) const GRACE: Duration = Duration::from_secs(2);
 const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/bin";
 
 /// Where programs are looked for: the caller's `PATH`, then the system's folders, which the agent may lack.
@@ -116,16 +118,35 @@ impl Program {
     }
 
     /// Any exit code is a result. Not starting, a signal, the timeout and a flood are errors.
-    pub(crate) fn run(mut self) -> Result<Output> {
-        let stdin = if self.stdin.is_empty() { Stdio::null() } else { Stdio::piped() };
-        let spawned = self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    pub(crate) fn run(self) -> Result<Output> {
+        self.run_recorded_in(None)
+    }
+
+    /// For a program that changes the machine: it survives a kill of dscc, and the next run waits for it.
+    pub(crate) fn run_to_its_end(self, store: &Store) -> Result<Output> {
+        self.run_recorded_in(Some(store))
+    }
+
+    fn run_recorded_in(mut self, store: Option<&Store>) -> Result<Output> {
+        let mut pipes = self.connect().map_err(|cause| Error::io("start", &self.name, cause))?;
+        let mut _keeper = None;
+        if let (Some(store), [Some(stdout), Some(stderr)]) = (store, &pipes.outputs) {
+            // On a machine without a shell, the program still runs.
+            _keeper = Keeper::start([stdout, stderr]).ok();
+            survivor::announce(store, &mut self.command, self.timeout);
+        }
+        let spawned = self.command.spawn();
+        // Our copies of its ends would keep the pipes from ever closing.
+        self.command.stdout(Stdio::null()).stderr(Stdio::null());
         let mut child = spawned.map_err(|cause| match self.command.get_current_dir() {
             Some(folder) if !folder.is_dir() => {
                 Error::io("start", format_args!("{} in {}", self.name, folder.display()), cause)
             }
             _ => Error::io("start", &self.name, cause),
         })?;
-        let mut pipes = Pipes::of(&mut child, &self.stdin);
+        if let Some(store) = store {
+            survivor::record(store, child.id(), self.timeout);
+        }
         let watched = self.watch(&child, &mut pipes);
 
         // The leader is not reaped yet, so its id still names only its own group.
@@ -149,13 +170,20 @@ impl Program {
         Ok(Output { code: status.code().ok_or_else(killed)?, name: self.name, stdout, stderr })
     }
 
+    fn connect(&mut self) -> io::Result<Pipes> {
+        let ((stdout, to_stdout), (stderr, to_stderr)) = (io::pipe()?, io::pipe()?);
+        self.command.stdin(input(&self.stdin)?).stdout(to_stdout).stderr(to_stderr);
+        let outputs = [stdout, stderr].map(|pipe| Some(File::from(OwnedFd::from(pipe))));
+        Ok(Pipes { outputs, received: Default::default() })
+    }
+
     /// Ends when the program does, not when its pipes close: a daemon that it started may keep them open.
     fn watch(&self, child: &Child, pipes: &mut Pipes) -> Result<()> {
         let started = Instant::now();
         let mut pause = Duration::from_micros(50);
         loop {
             let has_exited = has_exited(child);
-            pipes.pump();
+            pipes.receive(Duration::ZERO);
             if pipes.received.iter().any(|bytes| bytes.len() > MOST_OUTPUT) {
                 let most = MOST_OUTPUT >> 20;
                 return Err(Error::new(format!(
@@ -174,9 +202,9 @@ impl Program {
             }
             const LONGEST_PAUSE: Duration = Duration::from_millis(20);
             if pipes.outputs.iter().any(Option::is_some) {
-                pipes.wait(LONGEST_PAUSE);
+                pipes.receive(LONGEST_PAUSE);
             } else {
-                pipes.wait(pause);
+                std::thread::sleep(pause);
                 pause = LONGEST_PAUSE.min(pause * 2);
             }
         }
@@ -188,49 +216,55 @@ fn has_exited(child: &Child) -> bool {
     !matches!(waitid(WaitId::Pid(Pid::from_child(child)), options), Ok(None))
 }
 
-/// Our ends of a program's pipes, none of which blocks. Each is dropped when it is done with.
-struct Pipes<'a> {
-    input: Option<File>,
-    unsent: &'a [u8],
+/// All of a program's input, ready before it starts, so that a kill of dscc cannot leave it with half.
+fn input(bytes: &[u8]) -> io::Result<Stdio> {
+    if bytes.is_empty() {
+        return Ok(Stdio::null());
+    }
+    // SELinux lets a confined program read a pipe that it inherits, so a pipe is used whenever it is large enough.
+    let (reader, mut writer) = io::pipe()?;
+    let _ = rustix::pipe::fcntl_setpipe_size(&writer, bytes.len());
+    rustix::io::ioctl_fionbio(&writer, true)?;
+    if writer.write_all(bytes).is_ok() {
+        return Ok(reader.into());
+    }
+    let mut file = File::from(memfd_create("input", MemfdFlags::CLOEXEC)?);
+    file.write_all(bytes)?;
+    file.rewind()?;
+    Ok(file.into())
+}
+
+/// Our ends of a program's output and errors. Each is dropped at its end.
+struct Pipes {
+    /// They stay blocking, since the keeper shares that setting. So each read comes after a poll.
     outputs: [Option<File>; 2],
     received: [Vec<u8>; 2],
 }
 
-impl<'a> Pipes<'a> {
-    fn of(child: &mut Child, unsent: &'a [u8]) -> Self {
-        let adopt = |pipe: OwnedFd| {
-            let _ = rustix::io::ioctl_fionbio(&pipe, true);
-            File::from(pipe)
-        };
-        let outputs = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
-        let input = child.stdin.take().map(OwnedFd::from).map(adopt);
-        Self { input, unsent, outputs: outputs.map(|pipe| pipe.map(adopt)), received: Default::default() }
-    }
-
-    fn pump(&mut self) {
-        if let Some(input) = &mut self.input {
-            match input.write(self.unsent) {
-                Ok(sent) => self.unsent = &self.unsent[sent..],
-                Err(cause) if cause.kind() == ErrorKind::WouldBlock => {}
-                Err(_) => self.unsent = &[],
-            }
-            self.input.take_if(|_| self.unsent.is_empty());
-        }
+impl Pipes {
+    /// Waits up to `longest` for output, and takes what has come.
+    fn receive(&mut self, longest: Duration) {
+        const LARGEST_PIPE: usize = 1 << 20;
+        is_readable(self.outputs.iter().flatten(), longest);
+        let mut buffer = [0; 16 << 10];
         for (output, received) in self.outputs.iter_mut().zip(&mut self.received) {
-            let room = (MOST_OUTPUT + 1).saturating_sub(received.len()) as u64;
-            output.take_if(|pipe| {
-                !pipe
-                    .take(room)
-                    .read_to_end(received)
-                    .is_err_and(|cause| cause.kind() == ErrorKind::WouldBlock)
-            });
+            // No more than a pipe can hold, so that steady output does not put the timeout off.
+            let enough = received.len() + LARGEST_PIPE;
+            while let Some(pipe) = output
+                && received.len() < enough
+                && is_readable([&*pipe].into_iter(), Duration::ZERO)
+            {
+                match pipe.read(&mut buffer) {
+                    Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
+                    Ok(0) | Err(_) => *output = None,
+                    Ok(read) => received.extend_from_slice(&buffer[..read]),
+                }
+            }
         }
     }
+}
 
-    fn wait(&self, longest: Duration) {
-        let outputs = self.outputs.iter().flatten().map(|pipe| PollFd::new(pipe, PollFlags::IN));
-        let mut pipes: Vec<_> =
-            outputs.chain(self.input.iter().map(|pipe| PollFd::new(pipe, PollFlags::OUT))).collect();
-        let _ = poll(&mut pipes, Timespec::try_from(longest).ok().as_ref());
-    }
+fn is_readable<'a>(pipes: impl Iterator<Item = &'a File>, longest: Duration) -> bool {
+    let mut pipes: Vec<_> = pipes.map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
+    poll(&mut pipes, Timespec::try_from(longest).ok().as_ref()).is_ok_and(|ready| ready > 0)
 }

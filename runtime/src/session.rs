@@ -88,7 +88,7 @@ impl<'a> Session<'a> {
             if session.sets > 0 || session.native.has_deferred_work() {
                 keep_corrections(&mut reports, session.settle_locked());
             }
-            Report::new(&session.configuration.name, reports)
+            session.end_run(reports)
         })
     }
 
@@ -129,7 +129,10 @@ impl<'a> Session<'a> {
 
     /// Ends a run of single Sets: does what they have made necessary, and tests everything again.
     pub fn settle(&mut self) -> Result<Report> {
-        self.locked(|session| Report::new(&session.configuration.name, session.settle_locked()))
+        self.locked(|session| {
+            let reports = session.settle_locked();
+            session.end_run(reports)
+        })
     }
 
     pub fn bind(&mut self, name: &str, value: Result<Value, String>) {
@@ -156,6 +159,12 @@ impl<'a> Session<'a> {
         self.native.record_secret_files();
         self.native.sweep_secret_files();
         Ok(work(self))
+    }
+
+    fn end_run(&self, reports: Vec<ResourceReport>) -> Report {
+        // What only audits, or waits for a reboot, has not gone wrong.
+        self.native.end_run(reports.iter().all(|it| it.status.passes() || it.status == Status::Drifted));
+        Report::new(&self.configuration.name, reports)
     }
 
     fn probe(&mut self, index: usize) -> Verdict {
@@ -196,7 +205,8 @@ impl<'a> Session<'a> {
 
     fn set_locked(&mut self, index: usize) -> ResourceReport {
         let resource = self.resource(index);
-        let report = self.converge(index).report(resource);
+        let mut report = self.converge(index).report(resource);
+        report.reasons.extend(self.native.take_losses(resource));
         // What only waits for a reboot holds nothing up; a check that does not pass does.
         if report.status.passes() || (report.status == Status::Drifted && resource.kind.can_set()) {
             self.setbacks.remove(&resource.id);
@@ -312,8 +322,10 @@ fn keep_corrections(reports: &mut [ResourceReport], later: Vec<ResourceReport>) 
             if later.changes.is_empty() {
                 later.changes = std::mem::take(&mut report.changes);
             }
-            *report = later;
+            std::mem::swap(report, &mut later);
         }
+        // Whichever report is dropped, what was lost without a backup must still be told.
+        report.reasons.extend(later.reasons.into_iter().filter(|reason| reason.code.ends_with(":backup")));
     }
 }
 

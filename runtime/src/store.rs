@@ -50,20 +50,42 @@ impl Store {
 
     /// Makes a folder inside the store that only its owner can enter.
     pub fn make_folder(&self, name: &str) -> Result<PathBuf> {
-        let folder = self.path(name);
-        let mut builder = DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder
-            .recursive(true)
-            .create(&folder)
-            .map_err(|cause| Error::io("make", folder.display(), cause))?;
+        let made = self.make_folder_unchecked(name);
+        let folder = made.map_err(|cause| Error::io("make", self.path(name).display(), cause))?;
         self.check_is_ours()?;
         Ok(folder)
     }
 
+    /// For a caller that holds the lock, which has checked the store already.
+    pub(crate) fn make_folder_unchecked(&self, name: &str) -> std::io::Result<PathBuf> {
+        let mut builder = DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(self.path(name)).map(|()| self.path(name))
+    }
+
+    /// The store's folder, or the nearest one above it where it could not be made yet.
+    fn nearest_folder(&self) -> &Path {
+        self.folder.ancestors().find(|folder| folder.is_dir()).unwrap_or(&self.folder)
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(crate) fn device(&self) -> Option<u64> {
+        Some(std::os::unix::fs::MetadataExt::dev(&self.nearest_folder().metadata().ok()?))
+    }
+
+    /// Whether `size` more bytes would leave its disk with almost no space.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn is_nearly_full(&self, size: u64) -> bool {
+        let Ok(disk) = rustix::fs::statvfs(self.nearest_folder()) else { return false };
+        let margin = (disk.f_blocks * disk.f_frsize / 20).min(256 << 20);
+        // A filesystem without a limit, or without a table of files, gives zero for both figures.
+        (disk.f_blocks > 0 && disk.f_bavail * disk.f_frsize < size + margin)
+            || (disk.f_files > 0 && disk.f_favail < 16)
+    }
+
     /// State decides what root restarts and restores, so nobody else may have put it there.
-    fn check_is_ours(&self) -> Result<()> {
+    pub(crate) fn check_is_ours(&self) -> Result<()> {
         #[cfg(unix)]
         if let Ok(found) = fs::metadata(&self.folder) {
             use std::os::unix::fs::MetadataExt;
@@ -80,14 +102,21 @@ impl Store {
         Ok(())
     }
 
-    /// Waits for other runs that write. The lock is held until the file is dropped.
+    /// Waits for other runs that write, and for a program that a killed one has left running. The lock is held
+    /// until the file is dropped.
     pub fn lock(&self) -> Result<File> {
-        let path = self.make_folder("")?.join("lock");
-        let file = open_private(&path).map_err(|cause| Error::io("open", path.display(), cause))?;
+        let (path, made) = (self.path("lock"), self.make_folder_unchecked(""));
+        self.check_is_ours()?;
+        let file = match made.and_then(|_| open_private(&path)) {
+            // A first run on a full disk may be the one that frees it, and a folder can be locked too.
+            Err(cause) if cause.kind() == ErrorKind::StorageFull => File::open(self.nearest_folder()),
+            opened => opened,
+        };
+        let file = file.map_err(|cause| Error::io("open", path.display(), cause))?;
         let started = Instant::now();
         loop {
             match file.try_lock() {
-                Ok(()) => return Ok(file),
+                Ok(()) => break,
                 Err(TryLockError::Error(cause)) => return Err(Error::io("lock", path.display(), cause)),
                 Err(TryLockError::WouldBlock) if started.elapsed() > LOCK_WAIT => {
                     let path = path.display();
@@ -96,6 +125,9 @@ impl Store {
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(20)),
             }
         }
+        #[cfg(target_os = "linux")]
+        crate::survivor::wait(self, LOCK_WAIT)?;
+        Ok(file)
     }
 
     /// Reads a record; one that was never saved is the default.
@@ -126,6 +158,14 @@ impl Store {
         }
         let json = serde_json::to_vec(&Versioned { format: FORMAT, content: record });
         self.write(name, &json.map_err(|cause| Error::io("encode", name, cause))?)
+    }
+
+    /// Saves a small record that need not outlast a boot. It is written over the last one, which is quick and
+    /// needs no new space.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn jot(&self, name: &str, record: &impl Serialize) -> std::io::Result<()> {
+        let json = serde_json::to_string(&Versioned { format: FORMAT, content: record })?;
+        open_private(&self.path(name))?.write_all(format!("{json:255}\n").as_bytes())
     }
 
     /// Replaces a file of the store, in one step and durably.

@@ -36,6 +36,10 @@ impl<'a> Pwsh<'a> {
                 Process::start(self.configuration).inspect_err(|cause| self.obstacle = Some(cause.clone()))?
             }
         };
+        #[cfg(target_os = "linux")]
+        if verb == "set" {
+            process.record_as_running(resource.time_limit());
+        }
         // PowerShell keeps the resource's own deadline; this one is for when it cannot.
         let mut reply = process.call(verb, &request, resource.time_limit() * 3)?;
         for phrase in &mut reply.phrases {

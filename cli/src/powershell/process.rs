@@ -40,6 +40,14 @@ impl Process {
         Ok(Process { child, replies, _folder: folder })
     }
 
+    /// Makes the next run wait for this process, should dscc be killed before it has ended.
+    #[cfg(target_os = "linux")]
+    pub fn record_as_running(&self, limit: Duration) {
+        if let Ok(store) = dscc_runtime::Store::from_environment() {
+            dscc_runtime::survivor::record(&store, self.child.id(), limit);
+        }
+    }
+
     /// After an error the process is of no more use.
     pub fn call(&mut self, verb: &str, request: &str, limit: Duration) -> Result<Reply, String> {
         let input = self.child.stdin.as_mut().expect("stdin is piped");
@@ -74,7 +82,11 @@ fn program() -> OsString {
 pub fn spawn(folder: &Path, script: &str) -> io::Result<(Child, Receiver<String>)> {
     // The folder's name is random, so nothing else will print it by chance.
     let marker = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let mut child = Command::new(program())
+    let mut command = Command::new(program());
+    // A signal from the terminal is then for dscc alone, and a Set is left to finish.
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    let mut child = command
         .args(["-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File"])
         .arg(folder.join(script))
         .arg(&marker)

@@ -10,11 +10,11 @@ const WIDENED: [&str; 22] = [
     r#"Directory it { path = "$DIR/d/${x}", state = "absent", purge = true }"#,
     r#"Directory it { path = "$DIR/d/" + x + "/sub", purge = true }"#,
     r#"Directory it { path = join(["$DIR/d", x], "/"), mode = "0700" }"#,
-    r#"Directory it { path = "${x}$DIR/d", purge = true }"#,
+    r#"Directory it { path = "${trim(x)}$DIR/d", purge = true }"#,
     r#"Directory it { path = replace("$DIR/d/APP", "APP", x), purge = true }"#,
     r#"let folder = "$DIR/d/${lower(x)}"
        Directory it { path = "${folder}/sub", purge = true }"#,
-    r#"for folder in [for name in [x]: "$DIR/d/${name}"] { Directory it[len(folder)] { path = folder, purge = true } }"#,
+    r#"for folder in [for name in split("long,${x}", ","): "$DIR/e/${name}"] { Directory it[len(folder)] { path = folder, purge = true } }"#,
     r#"Wipe it { folder = "$DIR/d/${x}" }"#,
     r#"Script it { name = "n", folders = ["$DIR/d/${x}"] }"#,
     r#"File it { path = "$DIR/d/${x}/f", state = "absent" }"#,

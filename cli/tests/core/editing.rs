@@ -60,14 +60,6 @@ fn a_validator_that_refuses_or_cannot_run_blocks_the_write() {
 }
 
 #[test]
-fn the_last_five_versions_are_kept_in_private() {
-    let project = project(r#"File f { path = "$DIR/f", content = "new" }"#);
-    project.sh("umask 0; for n in 11111 22222 3 4 5 6 7; do echo $n > f; $DSCC apply; sleep 0.02; done");
-    assert_eq!(project.sh("cat state/backups$PWD/f.* | sort | xargs"), "3 4 5 6 7\n");
-    assert_eq!(project.sh("find state -perm /077"), "");
-}
-
-#[test]
 fn nothing_is_deleted_implicitly() {
     let project = project(
         r#"
@@ -111,14 +103,6 @@ fn a_purge_spares_what_is_managed_by_another_name_or_cannot_be_worked_out() {
 fn a_validator_needs_content_to_judge() {
     let project = project(r#"File f { path = "$DIR/f", mode = "0600", validate = ["sh", "-n", "%s"] }"#);
     project.run(&["check"]).exits(1).says("`validate` needs `content`");
-}
-
-#[test]
-fn a_link_does_not_replace_a_file_that_cannot_be_backed_up() {
-    let project = project(r#"Link l { path = "$DIR/disk.img", target = "elsewhere" }"#);
-    project.sh("truncate -s 65M disk.img");
-    project.report("apply").has("l=failed").says("too large to back up");
-    assert!(project.path("disk.img").is_file());
 }
 
 /// Applies one resource, with the path `f`, to a file, and gives its status and what the file then holds.
@@ -178,4 +162,81 @@ fn an_edit_fits_in_with_continued_lines_blocks_and_line_ends() {
     ] {
         assert_eq!(edit(resource, before), ("corrected".into(), expected.into()), "{resource}");
     }
+}
+
+#[test]
+fn another_programs_write_during_an_edit_is_kept() {
+    for intrusion in
+        ["echo b=1 >> f", "(cat f; echo b=1) > new; mv new f", "sed s/c=/b=/ f > new; cat new > f"]
+    {
+        for resource in [
+            "Line { line = 'a=2'",
+            "Block { name = 'n', content = 'a=2'",
+            "Setting { format = 'ini', key = 'a', value = '2'",
+        ] {
+            let once = format!("cd $DIR; [ -e once ] || {{ touch once; {intrusion}; }}");
+            let resource = resource.replacen('{', r#"it { path = "$DIR/f","#, 1);
+            let project = project(&format!("{resource}, validate = ['sh', '-c', '{once}', '%s'] }}"));
+            project
+                .sh("echo c=1 > f; touch -d yesterday f; $DSCC apply; grep -qx b=1 f; grep -qx 'a *= *2' f");
+        }
+    }
+}
+
+#[test]
+fn a_file_that_never_rests_is_left_alone() {
+    let project = project(
+        r#"Line l { path = "$DIR/f", line = "a", validate = ["sh", "-c", "echo other >> $DIR/f", "%s"] }"#,
+    );
+    project.report("apply").has("l=failed").says("another program keeps changing");
+    assert_eq!(project.read("f"), "other\n".repeat(5));
+}
+
+#[test]
+fn a_file_that_is_a_mount_point_is_changed_in_place() {
+    inside(|| {
+        let project = project(
+            r#"File file { path = "/srv/file", content = "a", mode = "0600" }
+            Line line { path = "/srv/line", line = "b=1" }
+            Setting setting { path = "/srv/setting", format = "ini", key = "long", value = "2" }
+            Block block { path = "/mnt/block", name = "n", content = "b", validate = ["grep", "-x", "b", "%s"] }
+            File gone { path = "/srv/gone", state = "absent" }"#,
+        );
+        project.sh("mount -t tmpfs none /mnt
+            for path in /srv/{file,line,setting,gone} /mnt/block; do
+              echo long=1 > ${path##*/}; touch $path; mount --bind ${path##*/} $path
+            done
+            mount -o remount,ro /mnt");
+        project
+            .report("apply")
+            .has("file=corrected line=corrected setting=corrected block=corrected gone=failed");
+        assert_eq!(
+            project.sh("stat -c %a file; cat file line setting gone; grep -c . block"),
+            "600\nalong=1\nb=1\nlong=2\nlong=1\n4\n"
+        );
+        assert_eq!(
+            project.sh("$DSCC restore /srv/file; stat -c %a file; cat file; ls -A /srv | wc -l"),
+            "644\nlong=1\n4\n"
+        );
+    });
+}
+
+#[test]
+fn folders_made_inside_a_home_are_the_users() {
+    inside(|| {
+        let project = project(
+            r#"File keys { path = "/home/ada/.ssh/authorized_keys", owner = "ada" }
+            Line line { path = "/home/ada/.config/app/rc", line = "x" }
+            Link link { path = "/home/ada/bin/tool", target = "/bin/true" }
+            Directory tree { path = "/home/ada/tree", source = { "sub/f" = "x" } }
+            Directory roots { path = "/home/ada/roots", owner = "root" }
+            File unmade { path = "/home/bo/.ssh/config" }
+            File outside { path = "/srv/ada/sub/f" }"#,
+        );
+        project.sh("useradd -m ada; useradd -M bo; install -d -o ada /srv/ada; $DSCC apply");
+        assert_eq!(
+            project.sh("cd /home; stat -c %U:%G:%a ada/{.ssh,.config,.config/app,bin,tree/sub,roots} bo bo/.ssh /srv/ada/sub | xargs"),
+            "ada:ada:700 ada:ada:755 ada:ada:755 ada:ada:755 ada:ada:755 root:root:755 bo:bo:700 bo:bo:700 root:root:755\n"
+        );
+    });
 }

@@ -1,6 +1,7 @@
 //! The core commands and resource types, through the real binary.
 #![cfg(target_os = "linux")]
 
+mod backups;
 mod blanks;
 mod boundaries;
 mod building;

@@ -1,6 +1,7 @@
 //! Being killed, a full or read-only disk, and two runs at once.
 
-use std::process::Stdio;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use dscc_testkit::project::Project;
@@ -130,4 +131,67 @@ fn root_refuses_state_that_a_group_could_write() {
         project.sh("mkdir -m 770 state; chgrp adm state");
         project.run(&["apply"]).exits(1).says("another user can write");
     });
+}
+
+/// Starts an apply as a terminal or a supervisor would, and signals its whole group once its program has started.
+fn interrupt(project: &Project, apply: &mut Command, signal: &str) {
+    let mut apply = apply.process_group(0).stdout(Stdio::null()).spawn().unwrap();
+    project.sh(&format!("until [ -s runs ]; do sleep 0.02; done; kill -{signal} -- -{}", apply.id()));
+    // A signal that the tests were started with ignoring is ignored by dscc too.
+    apply.kill().unwrap();
+    apply.wait().unwrap();
+}
+
+#[test]
+fn a_program_outlives_a_killed_dscc_and_the_next_run_waits_for_it() {
+    let body = "cd $DIR; echo start >> runs; until [ -e go ]; do sleep 0.02; done; \
+        seq 99999 && seq 99999 >&2 && wc -c >> runs; touch done";
+    let types =
+        format!("resource Job {{\nkey name: string\ntest sh 'test -e $DIR/done'\nset sh '{body}'\n}}");
+    let command = format!(
+        r#"Command it {{ run = ["sh", "-c", '{body}'], creates = "$DIR/done", stdin = join([for n in range(0, 20000): "{}"], "") }}"#,
+        "x".repeat(100)
+    );
+    for signal in ["KILL", "TERM", "INT", "HUP"] {
+        for (resource, input) in [(&*command, 2_000_000), ("Job it { name = 'x' }", 0)] {
+            let project = Project::new(crate::DSCC).configuration(&types, resource);
+            interrupt(&project, &mut project.command(&["apply"]), signal);
+            project.sh("(sleep 0.3; touch go) & $DSCC apply");
+            assert_eq!(project.read("runs"), format!("start\n{input}\n"), "{signal}");
+        }
+    }
+}
+
+#[test]
+fn the_next_run_stops_a_survivor_at_its_timeout() {
+    let project = project(
+        r#"Command c {
+          run = ["sh", "-c", "cd $DIR; [ -e runs ] && exec touch done; echo $$ > runs; exec sleep 600"]
+          creates = "$DIR/done"
+          timeout = "2s"
+        }"#,
+    );
+    interrupt(&project, &mut project.command(&["apply"]), "KILL");
+    project.report("apply").exits(0);
+    project.sh("! grep -s '^State:.*sleeping' /proc/$(cat runs)/status");
+}
+
+#[test]
+fn a_set_in_powershell_outlives_a_killed_dscc_too() {
+    let Some(pwsh) = dscc_testkit::tool("pwsh") else { return };
+    let project = Project::new(crate::DSCC).configuration(
+        "resource Job {
+          test pwsh 'Test-Path $DIR/done'
+          set pwsh '''
+            Add-Content $DIR/runs start
+            while (-not (Test-Path $DIR/go)) { Start-Sleep -Milliseconds 20 }
+            Add-Content $DIR/runs end
+            Set-Content $DIR/done x
+            '''
+        }",
+        "Job it {}",
+    );
+    interrupt(&project, project.command(&["apply"]).env("DSCC_PWSH", &pwsh), "TERM");
+    project.sh(&format!("(sleep 3; touch go) & DSCC_PWSH={} $DSCC apply", pwsh.display()));
+    assert_eq!(project.read("runs"), "start\nend\n");
 }

@@ -18,7 +18,7 @@ pub(super) fn file() -> Builtin {
   mode    = "0644"
 }"#,
         properties: vec![
-            Property::key("path", Type::Path, "The file. Missing folders above it are made with mode 0755."),
+            Property::key("path", Type::Path, "The file. Missing folders above it are made."),
             common::state(),
             Property::optional("content", Type::Bytes, "Its exact bytes.").taking_secret(),
             Property::optional(
@@ -63,7 +63,7 @@ pub(super) fn file() -> Builtin {
 
 pub(super) fn directory() -> Builtin {
     Builtin {
-        details: "A new folder has mode 0755 unless `mode` says otherwise. The files of `source` get `owner`, \
+        details: "By default a new folder has mode 0755, and inside a user's home it is that user's. The files of `source` get `owner`, \
             `group` and `file_mode`; other files in the folder are left alone unless `purge` is set.\n\n\
             Nothing is deleted implicitly: with `state = \"absent\"`, a folder that is not empty is removed only \
             with `purge = true`. A [system folder](../../running.md#what-is-never-deleted) is never removed or \
@@ -77,11 +77,7 @@ pub(super) fn directory() -> Builtin {
   mode  = "2750"
 }"#,
         properties: vec![
-            Property::key(
-                "path",
-                Type::Path,
-                "The folder. Missing folders above it are made with mode 0755.",
-            ),
+            Property::key("path", Type::Path, "The folder. Missing folders above it are made."),
             common::state(),
             common::owner(),
             common::group(),
@@ -139,7 +135,7 @@ pub(super) fn link() -> Builtin {
   target = "/usr/share/zoneinfo/Etc/UTC"
 }"#,
         properties: vec![
-            Property::key("path", Type::Path, "The link. Missing folders above it are made with mode 0755."),
+            Property::key("path", Type::Path, "The link. Missing folders above it are made."),
             common::state(),
             Property::optional("target", Type::String, "What it points to, absolute or relative."),
             common::owner(),

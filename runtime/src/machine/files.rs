@@ -55,11 +55,16 @@ impl Machine {
 
     /// A regular file's bytes. A link to `/dev/null`, the usual way to mask a file, reads as empty.
     pub fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
-        match self.existing(path)? {
-            Some((place, found)) if found.kind == FileKind::Special && place.path() == "/dev/null" => {
+        let Some((place, found)) = self.folders.follow(path)? else {
+            self.seen.borrow_mut().entry(path.into()).or_insert(None);
+            return Ok(None);
+        };
+        self.seen.borrow_mut().entry(place.path()).or_insert(found);
+        match found {
+            Some(found) if found.kind == FileKind::Special && place.path() == "/dev/null" => {
                 Ok(Some(Vec::new()))
             }
-            Some((place, found)) => read_all(&place, &found).map(Some),
+            Some(found) => read_all(&place, &found).map(Some),
             None => Ok(None),
         }
     }

@@ -22,6 +22,9 @@ type Reads = HashMap<TypeId, HashMap<String, Result<Rc<dyn Any>>>>;
 #[derive(Default)]
 pub struct Machine {
     reads: RefCell<Reads>,
+    /// What each file was when it was first read, by its path without links; `None` for one that was missing.
+    /// The writer replaces a file only while it still is that.
+    pub(crate) seen: RefCell<HashMap<String, Option<Metadata>>>,
     folders: place::Folders,
     pub(crate) staging: crate::writer::staging::Staging,
 }
@@ -69,6 +72,7 @@ impl Machine {
 
     pub(crate) fn forget_everything(&self) {
         self.forget_reads();
+        self.seen.take();
         self.folders.clear();
     }
 }

@@ -52,6 +52,7 @@ pub struct Metadata {
     pub inode: u64,
     /// Seconds since 1970.
     pub modified: i64,
+    pub modified_nanoseconds: u32,
 }
 
 impl From<Stat> for Metadata {
@@ -74,6 +75,7 @@ impl From<Stat> for Metadata {
             device: stat.st_dev as u64,
             inode: stat.st_ino as u64,
             modified: stat.st_mtime as i64,
+            modified_nanoseconds: stat.st_mtime_nsec as u32,
         }
     }
 }
@@ -85,6 +87,12 @@ impl Metadata {
 
     pub(crate) fn is_same_file(&self, other: &Self) -> bool {
         (self.device, self.inode) == (other.device, other.inode)
+    }
+
+    /// Whether it is the same file, and nobody has written to it in between.
+    pub(crate) fn has_same_content(&self, other: &Self) -> bool {
+        let stamp = |it: &Self| (it.size, it.modified, it.modified_nanoseconds);
+        self.is_same_file(other) && stamp(self) == stamp(other)
     }
 }
 
@@ -147,10 +155,14 @@ impl Place {
         }
     }
 
+    pub fn link_bytes(&self) -> Result<Vec<u8>> {
+        let target = fs::readlinkat(&self.folder.fd, &*self.name, Vec::new());
+        Ok(target.map_err(|cause| self.error("read", cause))?.into_bytes())
+    }
+
     pub fn link_target(&self) -> Result<String> {
-        let target = fs::readlinkat(&self.folder.fd, &*self.name, Vec::new())
-            .map_err(|cause| self.error("read", cause))?;
-        target.into_string().map_err(|_| Error::new(format!("the target of {} is not UTF-8", self.path())))
+        String::from_utf8(self.link_bytes()?)
+            .map_err(|_| Error::new(format!("the target of {} is not UTF-8", self.path())))
     }
 
     /// Opens what `expected` describes, for reading. It never blocks, and refuses anything swapped in since.

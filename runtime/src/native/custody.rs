@@ -9,6 +9,7 @@ use dscc_model::{Evaluator, Expr, Resource, Value};
 
 use super::Native;
 use crate::machine::FileKind;
+use crate::providers::GUARDS;
 use crate::secrets::copies;
 use crate::secrets::disclosure::Disclosure;
 use crate::secrets::exposure::{self, Exposed};
@@ -206,7 +207,7 @@ impl Native<'_> {
             .collect();
 
         // A change of mode alone is no reason to restart a service.
-        let writer = Writer::new(&self.machine, &self.journal, &desired.resource.id, &[], &|_| true);
+        let writer = Writer::new(&self.machine, &self.journal, &desired.resource.id, &[], &|_| true, GUARDS);
         let exposed = Exposed::find(&self.machine, desired)?;
         let has_secret_already = !exposed.is_empty() && !self.examine_provider(desired)?.has_drift();
         exposed.iter().try_for_each(|file| file.close(&writer))?;

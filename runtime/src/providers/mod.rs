@@ -14,7 +14,11 @@ mod script;
 use dscc_model::Kind;
 pub(crate) use file::is_written_ahead;
 
+use crate::writer::Guards;
 use crate::{Desired, Error, Findings, Machine, Result, Writer};
+
+/// The guards against lock-outs.
+pub(crate) const GUARDS: Guards = Guards { content: access::guard, attributes: access::guard_attributes };
 
 pub trait Provider: Sync {
     /// Reports at least one finding. What cannot be read is an error, which makes the resource unknown.

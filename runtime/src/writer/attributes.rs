@@ -153,7 +153,9 @@ impl Writer<'_> {
                 "{path} has another name and is in a folder that other users can write to, so it is not changed"
             )));
         }
-        crate::providers::access::guard_attributes(self, &place.path(), found.kind, changes)?;
+        (self.guards.attributes)(self, &place.path(), found.kind, changes)?;
+        self.journal.changes.borrow_mut().note_attributes(place.path(), found);
+        self.seen.borrow_mut().remove(&place.path());
         self.change(|| {
             if changes.changes_owner() {
                 let (uid, gid) = (changes.uid.map(Uid::from_raw), changes.gid.map(Gid::from_raw));

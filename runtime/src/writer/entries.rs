@@ -4,15 +4,19 @@ use dscc_model::system_folders;
 use rustix::fs::{self, AtFlags, Mode};
 use rustix::io::Errno;
 
-use super::backup::LARGEST_KEPT;
+use super::backup::Loss;
 use super::replace::Candidate;
 use super::{Attributes, Writer};
 use crate::machine::place::Place;
-use crate::machine::{FileKind, Metadata};
-use crate::{Error, Result, providers};
+use crate::machine::{FileKind, Metadata, User};
+use crate::{Error, Result};
+
+/// Their programs make these private, and gpg complains about one that is not.
+const PRIVATE_FOLDERS: [&str; 2] = [".ssh", ".gnupg"];
 
 impl Writer<'_> {
-    /// Makes a folder unless it is there, then gives it the attributes. A new one has mode 0755 by default.
+    /// Makes a folder unless it is there, then gives it the attributes. By default a new one has mode 0755, and
+    /// inside a user's home it is that user's.
     pub fn make_folder(&self, path: &str, attributes: Attributes) -> Result<()> {
         match self.existing(path)? {
             Some((place, found)) if found.kind == FileKind::Directory => {
@@ -31,12 +35,40 @@ impl Writer<'_> {
                 self.label(&place);
                 // A folder inherits setgid, which is how a group shares a tree.
                 let inherited = place.metadata()?.map_or(0, |made| made.mode & 0o2000);
-                self.set_attributes_at(
-                    &place,
-                    Attributes { mode: attributes.mode.or(Some(0o755 | inherited)), ..attributes },
-                )
+                let mut defaults = Attributes::mode(0o755 | inherited);
+                if let Some(user) =
+                    self.home_owner(&place)?.filter(|it| attributes.uid.is_none_or(|uid| uid == it.uid))
+                {
+                    defaults.uid = Some(user.uid);
+                    if inherited == 0 {
+                        defaults.gid = Some(user.gid);
+                    }
+                    if PRIVATE_FOLDERS.contains(&&*place.name) || place.path() == user.home {
+                        defaults.mode = Some(0o700 | inherited);
+                    }
+                }
+                let Attributes { uid, gid, mode } = attributes;
+                let (uid, gid, mode) = (uid.or(defaults.uid), gid.or(defaults.gid), mode.or(defaults.mode));
+                self.set_attributes_at(&place, Attributes { uid, gid, mode })
             }
         }
+    }
+
+    /// The user whose home a new folder is, or is in. What root has kept for itself in a home stays root's.
+    fn home_owner(&self, new: &Place) -> Result<Option<User>> {
+        if !self.is_root() {
+            return Ok(None);
+        }
+        let (path, around) = (new.path(), Metadata::of(&new.folder.fd, &new.folder.path)?);
+        if around.uid != 0 {
+            let holds_it =
+                |user: &User| self.real_path(&user.home).is_ok_and(|it| path.starts_with(&format!("{it}/")));
+            return Ok(self.user(&around.uid.to_string())?.filter(holds_it));
+        }
+        if !path.contains("/home/") {
+            return Ok(None);
+        }
+        Ok(self.users()?.iter().find(|user| user.home == path).cloned())
     }
 
     pub(crate) fn make_parents(&self, path: &str) -> Result<Place> {
@@ -53,16 +85,20 @@ impl Writer<'_> {
         let place = self.make_parents(path)?;
         let folder = if target.starts_with('/') { "".into() } else { format!("{}/", place.folder.path) };
         self.guard_with_file(&place, &format!("{folder}{target}"))?;
-        if let Some(found) = place.metadata()? {
-            if found.kind == FileKind::File && found.size > LARGEST_KEPT {
-                return Err(Error::new(format!("{path} is a file too large to back up; move it away first")));
+        let link = |_| {
+            let candidate = Candidate::beside(&place);
+            fs::symlinkat(target, &place.folder.fd, &*candidate.0.name)
+                .map_err(|cause| place.error("make", cause))?;
+            self.change(|| candidate.rename_to(&place))
+        };
+        match place.metadata()? {
+            Some(found) => {
+                check_not_folder(&place, &found)?;
+                check_replaceable(&place, &found)?;
+                self.back_up_and(&place, &found, Loss::Replacement, link)?;
             }
-            self.prepare_to_lose(&place, &found)?;
+            None => link(None)?,
         }
-        let candidate = Candidate::beside(&place);
-        fs::symlinkat(target, &place.folder.fd, &*candidate.0.name)
-            .map_err(|cause| place.error("make", cause))?;
-        self.change(|| candidate.rename_to(&place))?;
         self.forget_everything();
         Ok(())
     }
@@ -77,13 +113,14 @@ impl Writer<'_> {
         if found.kind == FileKind::Link && system_folders::is_system_folder(&place.path()) {
             return Err(Error::new(format!("{} is a system folder, which is never deleted", place.path())));
         }
-        providers::access::guard(self, &place.path(), None)?;
-        self.prepare_to_lose(place, found)?;
-        self.unlink(place, AtFlags::empty())
+        check_not_folder(place, found)?;
+        check_replaceable(place, found)?;
+        (self.guards.content)(self, &place.path(), None)?;
+        self.unlink(place, found, AtFlags::empty())
     }
 
-    pub(crate) fn remove_empty_folder(&self, place: &Place, _found: &Metadata) -> Result<()> {
-        self.unlink(place, AtFlags::REMOVEDIR)
+    pub(crate) fn remove_empty_folder(&self, place: &Place, found: &Metadata) -> Result<()> {
+        self.unlink(place, found, AtFlags::REMOVEDIR)
     }
 
     /// Removes whatever is at a place and all below it, without following a link or crossing a mount point.
@@ -98,27 +135,31 @@ impl Writer<'_> {
         self.remove_empty_folder(place, &found)
     }
 
-    fn prepare_to_lose(&self, place: &Place, found: &Metadata) -> Result<()> {
-        if found.kind == FileKind::Directory {
-            return Err(Error::new(format!(
-                "{} is a directory, which is never removed implicitly",
-                place.path()
-            )));
-        }
-        check_replaceable(place, found)?;
-        if found.kind == FileKind::File {
-            self.back_up(place, &place.open_file(found)?, found.size)
-        } else {
-            Ok(())
-        }
-    }
-
-    fn unlink(&self, place: &Place, flags: AtFlags) -> Result<()> {
-        let unlink = || fs::unlinkat(&place.folder.fd, &*place.name, flags);
-        self.change(|| unlink().map_err(|cause| place.error("remove", cause)))?;
+    fn unlink(&self, place: &Place, found: &Metadata, flags: AtFlags) -> Result<()> {
+        let unlink = || {
+            fs::unlinkat(&place.folder.fd, &*place.name, flags).map_err(|cause| place.error("remove", cause))
+        };
+        self.back_up_and(place, found, Loss::Removal, |_| match self.tell_listeners() {
+            Ok(()) => unlink(),
+            // A restart is recorded before its change, except where only the change makes room for the record.
+            Err(_) if self.shares_disk_with_store(place) && self.store().is_nearly_full(0) => {
+                unlink().and_then(|()| self.tell_listeners())
+            }
+            Err(error) => Err(error),
+        })?;
         self.forget_everything();
         Ok(())
     }
+}
+
+fn check_not_folder(place: &Place, found: &Metadata) -> Result<()> {
+    if found.kind == FileKind::Directory {
+        return Err(Error::new(format!(
+            "{} is a directory, which is never removed implicitly",
+            place.path()
+        )));
+    }
+    Ok(())
 }
 
 /// Refuses to take away a mount point, or one of the links that stand for a system folder, such as `/bin`.

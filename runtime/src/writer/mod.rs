@@ -3,19 +3,37 @@
 mod attributes;
 mod backup;
 mod entries;
+mod overtaking;
+mod overwrite;
 mod replace;
 pub(crate) mod staging;
 
+use std::cell::Cell;
 use std::ops::Deref;
 
 use dscc_model::TriggerKind;
 
 pub use attributes::Attributes;
+pub(crate) use backup::Changes;
 pub(crate) use replace::Candidate;
 pub use replace::{Content, Replacement};
 
 use crate::journal::{Journal, Triggered};
+use crate::machine::FileKind;
 use crate::{Machine, Output, Program, Result, Store};
+
+/// What has the last word before the thing at a path changes, whichever resource asks.
+pub(crate) struct Guards {
+    pub content: fn(&Writer, &str, NewContent) -> Result<()>,
+    pub attributes: fn(&Writer, &str, FileKind, Attributes) -> Result<()>,
+}
+
+/// A candidate's path and bytes; `None` for a removal.
+type NewContent<'a> = Option<(&'a str, &'a [u8])>;
+
+impl Guards {
+    pub const NONE: Self = Self { content: |_, _, _| Ok(()), attributes: |_, _, _, _| Ok(()) };
+}
 
 /// What Set gets. It dereferences to the [`Machine`], for reading.
 pub struct Writer<'a> {
@@ -24,6 +42,8 @@ pub struct Writer<'a> {
     id: &'a str,
     listeners: &'a [(&'a str, TriggerKind)],
     holds_secret: &'a dyn Fn(&str) -> bool,
+    guards: Guards,
+    was_overtaken: Cell<bool>,
 }
 
 impl Deref for Writer<'_> {
@@ -41,20 +61,28 @@ impl<'a> Writer<'a> {
         id: &'a str,
         listeners: &'a [(&'a str, TriggerKind)],
         holds_secret: &'a dyn Fn(&str) -> bool,
+        guards: Guards,
     ) -> Self {
-        Self { machine, journal, id, listeners, holds_secret }
+        Self { machine, journal, id, listeners, holds_secret, guards, was_overtaken: Cell::new(false) }
     }
 
     /// Runs a program that changes the machine. Any exit code is a result: see [`Output::checked`].
     pub fn run(&self, program: Program) -> Result<Output> {
-        let output = self.change(|| program.run());
+        let output = self.change(|| program.run_to_its_end(self.store()));
         self.machine.forget_everything();
-        self.journal.backed_up.take();
         output
     }
 
     /// Makes a change for which there is no method here, such as a system call.
     pub fn change<T>(&self, change: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.tell_listeners()?;
+        let result = change();
+        self.machine.forget_reads();
+        result
+    }
+
+    /// Records the restarts and reloads that a change by this resource calls for.
+    fn tell_listeners(&self) -> Result<()> {
         if !self.listeners.is_empty() {
             self.journal.update(self.machine, |pending| {
                 for (listener, kind) in self.listeners {
@@ -66,9 +94,7 @@ impl<'a> Writer<'a> {
                 }
             })?;
         }
-        let result = change();
-        self.machine.forget_reads();
-        result
+        Ok(())
     }
 
     /// Asks, before the change that needs it, for one call of [`crate::Provider::finish`] on the type `kind` at

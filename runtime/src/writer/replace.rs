@@ -3,14 +3,15 @@
 use std::fs::File;
 use std::io::Write;
 
-use rustix::fs::{self, AtFlags, Mode, OFlags};
+use rustix::fs::{self, Access, AtFlags, Mode, OFlags};
 
-use super::backup::short_name;
+use super::backup::Loss;
 use super::entries::check_replaceable;
 use super::{Attributes, Writer};
+use crate::backups::short_name;
 use crate::machine::place::Place;
 use crate::machine::{FileKind, Metadata};
-use crate::{Error, Program, Result, providers};
+use crate::{Error, Program, Result};
 
 #[derive(Clone, Copy)]
 pub enum Content<'a> {
@@ -89,11 +90,26 @@ impl Writer<'_> {
             check_replaceable(&target, &link)?;
         }
 
+        let basis = match found {
+            // The reading went through the link, to a file that is not the one replaced.
+            Some(link) if link.kind == FileKind::Link => found,
+            _ => self.seen.borrow().get(&target.path()).copied().unwrap_or(found),
+        };
+        let is_mounted = old.is_some() && target.is_mount_point()?;
+        // A mounted file is often the only thing that can be written in its folder.
+        let is_folder_writable =
+            || fs::accessat(&target.folder.fd, ".", Access::WRITE_OK, AtFlags::empty()).is_ok();
+        let scratch = if is_mounted && !is_folder_writable() { Some(self.scratch()?) } else { None };
+        let beside = match &scratch {
+            Some(folder) => self.make_parents(&folder.path().join(&target.name).to_string_lossy())?,
+            None => target.clone(),
+        };
+
         let (candidate, written) = match self.staging.take(path, content, how, found) {
             Some(staged) => (staged.candidate, staged.written),
             None => {
                 // The file is closed before a validator runs, which could not otherwise execute it.
-                let (candidate, file) = self.write_candidate(path, &target, old.as_ref(), content, how)?;
+                let (candidate, file) = self.write_candidate(path, &beside, old.as_ref(), content, how)?;
                 // A new, empty file has nothing that a power cut could tear.
                 if old.is_some() || !matches!(content, Content::Bytes([])) {
                     file.sync_all().map_err(|cause| target.error("write", cause))?;
@@ -104,23 +120,44 @@ impl Writer<'_> {
 
         if let Some(words) = &how.validate {
             self.validate(words, &candidate.0.path(), path)?;
+            // The guard may remember the old content, so that must not be stale.
+            self.check_unchanged(&target, basis)?;
         }
+        let is_edit = self.seen.borrow().contains_key(&target.path());
         match content {
             _ if how.is_restore => {}
             Content::Bytes(bytes) => {
-                providers::access::guard(self, &target.path(), Some((&candidate.0.path(), bytes)))?
+                (self.guards.content)(self, &target.path(), Some((&candidate.0.path(), bytes)))?
             }
             Content::File(_) => self.guard_with_file(&target, &candidate.0.path())?,
         }
-        if let Some((file, found)) = &old {
-            self.back_up(&target, file, found.size)?;
+        let put_in_place = |backup| {
+            if !candidate.0.metadata()?.is_some_and(|found| found.is_same_file(&written)) {
+                return Err(Error::new(format!("the new {path} was tampered with before it was in place")));
+            }
+            // That takes a sync, so it comes before the last look at the file.
+            self.tell_listeners()?;
+            self.check_unchanged(&target, basis)?;
+            match &found {
+                Some(found) if is_mounted => {
+                    self.overwrite((&target, found), (&candidate.0, &written), backup)
+                }
+                _ => self.change(|| candidate.rename_to(&target)),
+            }
+        };
+        let loss = if matches!(content, Content::File(_)) { Loss::Upgrade } else { Loss::Replacement };
+        match &found {
+            Some(found) => self.back_up_and(&target, found, loss, put_in_place)?,
+            None => put_in_place(None)?,
         }
-        if !candidate.0.metadata()?.is_some_and(|found| found.is_same_file(&written)) {
-            return Err(Error::new(format!("the new {path} was tampered with before it was in place")));
-        }
-        self.change(|| candidate.rename_to(&target))?;
-        if old.is_none() {
-            self.label(&target);
+        self.seen.borrow_mut().remove(&target.path());
+        self.journal.changes.borrow_mut().note_written(target.path(), written);
+        match &old {
+            Some((file, found)) if is_edit && !is_mounted => {
+                self.carry_over_appended(&target, file, found)?
+            }
+            Some(_) => {}
+            None => self.label(&target),
         }
         Ok(())
     }
@@ -161,7 +198,7 @@ impl Writer<'_> {
             Some(_) => self.read(source).ok().flatten(),
             None => None,
         };
-        providers::access::guard(self, &target.path(), content.as_deref().map(|bytes| (source, bytes)))
+        (self.guards.content)(self, &target.path(), content.as_deref().map(|bytes| (source, bytes)))
     }
 
     /// A validator that refuses fails the resource; one that cannot run makes it unknown. Either blocks the write.
