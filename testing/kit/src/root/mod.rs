@@ -19,6 +19,49 @@ const DROPPED: &str = "-sys_module,-audit_control,-audit_read,-sys_time,-sys_boo
 const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const PASSED_ON: [&str; 4] = ["CI", "RUST_BACKTRACE", "PROPTEST_CASES", "PROPTEST_RNG_SEED"];
 
+/// A release of Debian. Where a test names none, a root has Debian 12.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Debian {
+    V12,
+    V13,
+}
+
+impl Debian {
+    /// A root in which nothing runs yet. `None` has already been reported.
+    pub fn start(self) -> Option<Root> {
+        Root::launch(self, "idle")
+    }
+
+    /// A root that systemd has finished booting, with sshd and cron running. `None` has already been reported.
+    pub fn boot(self) -> Option<Root> {
+        let root = Root::launch(self, "boot")?;
+        root.sh("for _ in $(seq 2400); do
+                   case $(systemctl is-system-running --wait) in running | degraded) exit; esac
+                   sleep 0.05
+                 done
+                 exit 1");
+        Some(root)
+    }
+
+    /// Runs `body` in a fresh root, by running the current test again there. It must be all that the test does.
+    pub fn inside(self, body: impl FnOnce()) {
+        run_inside(|| self.start(), body);
+    }
+
+    /// Like [`Debian::inside`], with systemd booted.
+    pub fn inside_booted(self, body: impl FnOnce()) {
+        run_inside(|| self.boot(), body);
+    }
+
+    /// The name of its recipe, and of its folder among the tools.
+    fn recipe(self) -> &'static str {
+        match self {
+            Self::V12 => "debian-root",
+            Self::V13 => "debian-13-root",
+        }
+    }
+}
+
 /// A fresh Debian system. The checkout, the build folder and the tools are in it, read-only, at their usual
 /// paths, so the built `dscc` and `pwsh` run there.
 pub struct Root {
@@ -28,26 +71,21 @@ pub struct Root {
 }
 
 impl Root {
-    /// A root in which nothing runs yet. `None` has already been reported.
+    /// [`Debian::start`] for Debian 12.
     pub fn start() -> Option<Self> {
-        Self::launch("idle")
+        Debian::V12.start()
     }
 
-    /// A root that systemd has finished booting, with sshd and cron running. `None` has already been reported.
+    /// [`Debian::boot`] for Debian 12.
     pub fn boot() -> Option<Self> {
-        let root = Self::launch("boot")?;
-        root.sh("for _ in $(seq 2400); do
-                   case $(systemctl is-system-running --wait) in running | degraded) exit; esac
-                   sleep 0.05
-                 done
-                 exit 1");
-        Some(root)
+        Debian::V12.boot()
     }
 
-    fn launch(mode: &str) -> Option<Self> {
-        let base = tools_dir().join("debian-root");
+    fn launch(release: Debian, mode: &str) -> Option<Self> {
+        let recipe = release.recipe();
+        let base = tools_dir().join(recipe);
         if !base.is_dir() {
-            cannot_run("there is no Debian root; run scripts/install-tools debian-root as root");
+            cannot_run(&format!("there is no Debian root; run scripts/install-tools {recipe} as root"));
             return None;
         }
         let scratch = TempDir::new().expect("a temporary folder");
@@ -127,14 +165,14 @@ impl Drop for Root {
     }
 }
 
-/// Runs `body` in a fresh root, by running the current test again there. It must be all that the test does.
+/// [`Debian::inside`] for Debian 12.
 pub fn inside(body: impl FnOnce()) {
-    run_inside(Root::start, body);
+    Debian::V12.inside(body);
 }
 
-/// Like [`inside`], with systemd booted.
+/// [`Debian::inside_booted`] for Debian 12.
 pub fn inside_booted(body: impl FnOnce()) {
-    run_inside(Root::boot, body);
+    Debian::V12.inside_booted(body);
 }
 
 /// Within [`inside`], runs a bash script that must succeed, and gives what it printed.
@@ -148,7 +186,7 @@ fn is_inside() -> bool {
     Path::new("/.throwaway-root").exists()
 }
 
-fn run_inside(start: fn() -> Option<Root>, body: impl FnOnce()) {
+fn run_inside(start: impl FnOnce() -> Option<Root>, body: impl FnOnce()) {
     if is_inside() {
         body();
     } else if let Some(root) = start() {

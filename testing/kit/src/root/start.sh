@@ -44,6 +44,10 @@ prepare_boot() {
     {apt-daily,apt-daily-upgrade,dpkg-db-backup,e2scrub_all,fstrim,logrotate}.timer e2scrub_reap.service; do
     cp -P run/systemd/system/console-getty.service "run/systemd/system/$unit"
   done
+  # Debian 13 mounts a new /tmp, which would hide the folders that are shared there.
+  for folder; do
+    case $folder in /tmp/*) ln -sf /dev/null run/systemd/system/tmp.mount ;; esac
+  done
 }
 
 # Runs as process 1 of the new namespaces.
@@ -65,7 +69,7 @@ become_root() {
   mkdir -m 755 run/sshd
   mkdir -m 1777 run/lock
   : >.throwaway-root
-  if [ "$mode" = boot ]; then prepare_boot; fi
+  if [ "$mode" = boot ]; then prepare_boot "$@"; fi
   pivot_root . mnt
   hash -r
   umount --lazy /mnt

@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::Path;
 
-use dscc_testkit::root::{self, Root};
+use dscc_testkit::root::{self, Debian, Root};
 
 #[test]
 fn changes_stay_in_their_root() {
@@ -52,6 +52,16 @@ fn a_booted_root_runs_services_and_ends_them() {
 #[test]
 fn a_test_can_run_itself_inside() {
     root::inside(|| assert_eq!(root::sh("hostname"), "throwaway\n"));
+}
+
+#[test]
+fn a_root_has_the_release_that_the_test_names() {
+    for (release, version) in [(Debian::V12, "12\n"), (Debian::V13, "13\n")] {
+        let Some(root) = release.boot() else { continue };
+        assert_eq!(root.sh(". /etc/os-release; echo $VERSION_ID"), version);
+        assert_eq!(root.sh("systemctl is-active ssh cron"), "active\nactive\n");
+        assert_eq!(root.sh("systemctl --failed --no-legend"), "");
+    }
 }
 
 #[test]
