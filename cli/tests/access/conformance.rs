@@ -3,8 +3,16 @@ use dscc_testkit::root;
 
 fn check(resources: &str, drift: &str, verify: &str, hide: &str) {
     root::inside(|| {
-        Conformance { dscc: crate::DSCC, resources, drift, verify, hide, noise: &["/var/cache"], types: "" }
-            .check()
+        Conformance {
+            dscc: crate::DSCC,
+            resources,
+            drift,
+            verify,
+            hide,
+            noise: &["/var/cache"],
+            ..Conformance::default()
+        }
+        .check()
     });
 }
 

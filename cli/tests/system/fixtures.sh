@@ -73,31 +73,3 @@ make_unit() {
     "ExecReload=sh -c 'echo reload >>/run/$1.log'" '[Install]' 'WantedBy=multi-user.target' \
     >"${2:-/lib/systemd/system}/$1.service"
 }
-
-# fake_modules: an empty /sys/module, and a modprobe that fills it.
-fake_modules() {
-  mount -t tmpfs -o mode=755 tmpfs /sys/module
-  stand_in modprobe /usr/local/sbin/modprobe
-}
-
-# fake_selinux MODE
-fake_selinux() {
-  mount -t tmpfs -o mode=755 tmpfs /sys/fs
-  mkdir -p /sys/fs/selinux /etc/selinux/targeted/policy /var/lib/selinux
-  touch /etc/selinux/targeted/policy/policy.33
-  printf '# The mode.\nSELINUX=%s\nSELINUXTYPE=targeted\n' "$1" >/etc/selinux/config
-  case $1 in
-    enforcing) printf 1 >/sys/fs/selinux/enforce ;;
-    permissive) printf 0 >/sys/fs/selinux/enforce ;;
-  esac
-  cat >/var/lib/selinux/boolean <<'END'
-httpd_can_network_connect      (off  ,  off)  Allow httpd to can network connect
-ssh_sysadm_login               (off  ,   on)  Allow ssh to sysadm login
-END
-  cat >/var/lib/selinux/port <<'END'
-http_port_t                    tcp      80, 81, 443, 8008
-ssh_port_t                     tcp      22
-unreserved_port_t              tcp      61000-65535, 1024-32767
-END
-  stand_in semanage /usr/sbin/semanage
-}

@@ -1,4 +1,4 @@
-//! `Sysctl`, against the kernel and systemd-sysctl, and `KernelModule`, against a stand-in for the kernel.
+//! `Sysctl`, against the kernel and systemd-sysctl.
 
 use dscc_testkit::conformance::Conformance;
 use dscc_testkit::root::inside;
@@ -94,100 +94,6 @@ fn the_boot_value_is_the_one_that_systemd_sets() {
             let report = project.report("test").stdout;
             prop_assert!(report.contains(&expected), "{expected} is not in {report}");
         });
-    });
-}
-
-#[test]
-fn kernel_module_conforms() {
-    inside(|| {
-        sh("fake_modules");
-        Conformance {
-            resources: r#"KernelModule out { name = "usb-storage", state = "blocked" }
-                          KernelModule bond { name = "bonding", parameters = { max_bonds = 2 } }"#,
-            drift: "rm -rf /etc/modprobe.d/*dscc.conf /sys/module/bonding; modprobe usb_storage",
-            verify: "[ ! -e /sys/module/usb_storage ]; grep -x 2 /sys/module/bonding/parameters/max_bonds
-                     /sbin/modprobe --dry-run --verbose usb-storage | grep 'install /bin/false'
-                     /sbin/modprobe --showconfig | grep -x 'blacklist usb_storage'
-                     grep -x bonding /etc/modules-load.d/*.conf",
-            hide: "chmod 0 /etc/modprobe.d",
-            ..suite()
-        }
-        .check();
-    });
-}
-
-#[test]
-fn a_module_that_cannot_go_is_not_forced_out() {
-    inside(|| {
-        sh("fake_modules; modprobe udf; echo 1 >/sys/module/udf/refcnt
-            mkdir -p /lib/modules/$(uname -r); echo kernel/fs/squashfs/squashfs.ko >/lib/modules/$(uname -r)/modules.builtin");
-        apply(r#"KernelModule a { name = "udf", state = "blocked" }"#).says("a reboot is needed");
-        sh("test -e /sys/module/udf; grep 'install udf' /etc/modprobe.d/00-dscc.conf");
-        audit(r#"KernelModule a { name = "squashfs", state = "blocked" }"#)
-            .exits(3)
-            .says("built into this kernel");
-        audit(r#"KernelModule a { name = "squashfs" }"#).exits(0);
-    });
-}
-
-#[test]
-fn other_files_are_obeyed_and_only_our_own_block_is_lifted() {
-    inside(|| {
-        sh(
-            r"fake_modules; mkdir -p /etc/modprobe.d; printf 'install sctp \\\n  /bin/true\nblacklist sctp\n' >/etc/modprobe.d/site.conf",
-        );
-        audit(r#"KernelModule a { name = "sctp", state = "blocked" }"#).exits(0).says("site.conf:1");
-        apply(r#"KernelModule a { name = "sctp" }"#).says("blocked by /etc/modprobe.d/site.conf:1");
-        for state in ["loaded", "blocked", "loaded"] {
-            apply(&format!(r#"KernelModule a {{ name = "dccp", state = "{state}" }}"#)).has("a=corrected");
-        }
-        apply(r#"KernelModule a { name = "nonesuch" }"#).has("a=failed");
-        assert_eq!(sh("cat /etc/modules-load.d/dscc.conf"), "dccp\n");
-    });
-}
-
-#[test]
-fn a_purge_spares_the_files_that_these_types_write() {
-    inside(|| {
-        sh("fake_modules");
-        let project = project(&format!(
-            r#"{TTL}
-               KernelModule out {{ name = "udf", state = "blocked" }}
-               KernelModule bond {{ name = "bonding", parameters = {{ max_bonds = 2 }} }}
-               for name in ["sysctl", "modprobe", "modules-load"] {{
-                 Directory only[name] {{ path = "/etc/${{name}}.d", purge = true }}
-               }}"#
-        ));
-        project.report("apply").exits(0);
-        project.report("test").exits(0);
-    });
-}
-
-#[test]
-fn lines_that_say_something_else_about_a_module_stay() {
-    inside(|| {
-        sh(r"fake_modules; mkdir -p /etc/modprobe.d; cd /etc/modprobe.d
-             echo 'softdep udf pre: crc' >00-dscc.conf
-             printf 'options bonding max_bonds=1\noptions bonding max_bonds=1 miimon=100\n' >zz-dscc.conf");
-        apply(r#"KernelModule a { name = "udf", state = "blocked" }"#).has("a=corrected");
-        apply(r#"KernelModule a { name = "bonding", parameters = { max_bonds = 2 } }"#).has("a=corrected");
-        sh("grep -r softdep /etc/modprobe.d; grep -r miimon=100 /etc/modprobe.d");
-
-        sh(r"printf 'options dummy \\\n' >>/etc/modprobe.d/zz-dscc.conf");
-        apply(r#"KernelModule a { name = "loop", parameters = { max_loop = 2 } }"#)
-            .says("ends in a backslash");
-    });
-}
-
-#[test]
-fn a_module_is_not_unloaded_through_an_alias_for_another() {
-    inside(|| {
-        sh(
-            "fake_modules; modprobe udf; mkdir -p /etc/modprobe.d; echo 'alias udf isofs' >/etc/modprobe.d/site.conf",
-        );
-        apply(r#"KernelModule a { name = "udf", state = "blocked" }"#)
-            .has("a=failed")
-            .says("makes udf an alias");
     });
 }
 

@@ -5,7 +5,6 @@ mod apt;
 mod kernel;
 mod mounts;
 mod rpm;
-mod security;
 mod services;
 mod snaps;
 mod workspace;

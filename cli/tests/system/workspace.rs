@@ -1,4 +1,5 @@
-//! The research workspace example. A root has no storage accounts, so its mounts are waived there.
+//! The research workspace example. A root has no storage accounts and no audit system, so its mounts and audit
+//! rules are waived there. The kernel suite tests those rules.
 
 use dscc_testkit::project::{Outcome, Project};
 use dscc_testkit::root::inside_booted;
@@ -14,13 +15,6 @@ fn copy_of_example() -> Project {
 
 fn run(project: &Project, verb: &str) -> Outcome {
     project.run(&[verb, "--params", "example.params.json", "--params", "here.json", "--format", "json"])
-}
-
-/// The ids of the resources with this status.
-fn with_status(outcome: &Outcome, status: &str) -> String {
-    let report = outcome.json();
-    let resources = report["resources"].as_array().unwrap().iter().filter(|it| it["status"] == status);
-    resources.map(|it| it["id"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
 }
 
 #[test]
@@ -39,8 +33,11 @@ fn it_converges_in_one_apply_and_follows_later_changes() {
         let project = copy_of_example();
         let folder = project.folder().display();
         sh(&format!("cd '{folder}'; . '{}/tests/system/workspace.sh'", env!("CARGO_MANIFEST_DIR")));
-        project
-            .sh(r#"sed -i '/^  version /a waive mounts { reason = "There is no storage here" }' main.dsc"#);
+        for id in ["mounts", "auditing.events", "auditing.privileged", "auditing.lock"] {
+            project.sh(&format!(
+                r#"sed -i '/^  version /a waive {id} {{ reason = "Not in a root" }}' main.dsc"#
+            ));
+        }
         let digest = |path: &str| sh(&format!("sha256sum {path} | head -c 64"));
         let write_parameters = |mirror: &str| {
             let here = "localhost";
@@ -58,7 +55,7 @@ fn it_converges_in_one_apply_and_follows_later_changes() {
 
         let first = run(&project, "apply").exits(0);
         assert!(!first.to_string().contains("MARKER"));
-        assert_eq!(with_status(&run(&project, "apply").exits(0), "corrected"), "");
+        assert_eq!(run(&project, "apply").exits(0).with_status("corrected"), "");
         sh(r#"dpkg --status msodbcsql17 rstudio eza python3.12-venv >/dev/null
               sshd -T | grep -cxE '(passwordauthentication|usepam) yes' | grep -x 2
               grep -cE '^(passwd|group|shadow): +files.* ldap$' /etc/nsswitch.conf | grep -x 3
@@ -72,18 +69,13 @@ fn it_converges_in_one_apply_and_follows_later_changes() {
               . /etc/default/keyboard; [ "$XKBMODEL $XKBLAYOUT" = 'pc105 gb' ]
               grep -x 'OnAccessIncludePath /mnt/input' /etc/clamav/clamd.conf
               grep -x port=-1 /etc/xrdp/xrdp.ini
-              auditctl -s | grep -x 'enabled 2'; auditctl -l | grep path=/usr/bin/sudo
               [ "$(stat -c %a /etc/database_credential) $(cat /etc/database_credential)" = '400 MARKER' ]
               [ $(find /usr/local/smoke_tests /etc/skel/Desktop -type f -perm 755 | wc -l) = 14 ]"#);
 
         write_parameters("127.0.0.1");
-        sh("rm /run/{nslcd,xrdp}.log; echo >>/etc/nslcd.conf; sed -i s/=high/=low/ /etc/xrdp/xrdp.ini
-            install -m 4755 /bin/true /usr/local/bin/new");
-        let later = run(&project, "apply").exits(3).says("a reboot is needed");
-        assert_eq!(with_status(&later, "drifted"), "auditing.privileged");
+        sh("rm /run/{nslcd,xrdp}.log; echo >>/etc/nslcd.conf; sed -i s/=high/=low/ /etc/xrdp/xrdp.ini");
+        run(&project, "apply").exits(0);
         assert_eq!(sh("grep Mirror /etc/clamav/freshclam.conf"), "PrivateMirror 127.0.0.1\n");
-        sh(
-            "grep /usr/local/bin/new /etc/audit/rules.d/privileged.rules; grep start /run/nslcd.log; test ! -e /run/xrdp.log",
-        );
+        sh("grep start /run/nslcd.log; test ! -e /run/xrdp.log");
     });
 }

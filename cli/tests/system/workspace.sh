@@ -4,7 +4,7 @@
 printf 'ID=ubuntu\nVERSION_ID=24.04\n' >/etc/os-release
 mkdir /var/lib/snaps
 stand_in snap /usr/bin/snap
-stand_in auditctl /sbin/auditctl
+rm /sbin/auditctl
 make_unit auditd /etc/systemd/system
 make_unit apt-news
 systemctl daemon-reload

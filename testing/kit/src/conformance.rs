@@ -7,15 +7,20 @@ use std::process::Command;
 use serde_json::Value;
 
 use crate::host::{Host, Mode, Order};
-use crate::root::sh;
+use crate::project::Outcome;
+use crate::root;
+use crate::vm::Vm;
 
 const FOLDER: &str = "/run/conformance";
 /// What changes by itself, or because PowerShell ran.
 const NOISE: [&str; 6] = ["/proc", "/sys", "/dev", "/run", "/var/log", "/tmp"];
+/// Most of a system's files are here, and listing them takes an emulated machine too long.
+const UNWATCHED_IN_VM: [&str; 2] = ["/usr/lib", "/usr/share"];
 /// Root without the right to read what its mode forbids.
 const BLIND: [&str; 2] = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"];
 
-/// One case. Run it within [`crate::root::inside`], and manage nothing under /tmp or /run, which are not watched.
+/// One case. Run it within [`crate::root::inside`], or give it a `vm`. Manage nothing under /tmp or /run, which are not
+/// watched.
 #[derive(Default)]
 pub struct Conformance<'a> {
     /// The `dscc` under test.
@@ -33,19 +38,25 @@ pub struct Conformance<'a> {
     pub hide: &'a str,
     /// More paths that may change by themselves, such as a package manager's cache.
     pub noise: &'a [&'a str],
+    /// The machine to run in, in place of a root. PowerShell is too slow there, so the host's part is left out.
+    pub vm: Option<&'a Vm>,
 }
 
 impl Conformance<'_> {
     #[track_caller]
     pub fn check(&self) {
         assert!(!self.verify.is_empty(), "a case must check the result with something other than dscc");
-        sh(&format!("mkdir -p {FOLDER}/home"));
+        self.sh(&format!("mkdir -p {FOLDER}/home"));
         let source = format!(
             "{}\nconfiguration Case {{\nplatform = \"linux\"\nversion = \"1.0.0\"\n{}\n}}\n",
             self.types, self.resources
         );
-        std::fs::write(format!("{FOLDER}/main.dsc"), source).expect("a source file");
-        sh(&format!("'{}' build {FOLDER}", self.dscc));
+        if let Some(vm) = self.vm {
+            vm.write(&format!("{FOLDER}/main.dsc"), source);
+        } else {
+            std::fs::write(format!("{FOLDER}/main.dsc"), source).expect("a source file");
+            self.sh(&format!("'{}' build {FOLDER}", self.dscc));
+        }
 
         self.check_locally();
         self.check_under_the_host();
@@ -56,13 +67,13 @@ impl Conformance<'_> {
 
     #[track_caller]
     fn check_locally(&self) {
-        sh(self.drift);
+        self.sh(self.drift);
         let (exit, report) = self.changing_nothing("test", || self.run(&[], "test"));
         assert_eq!(exit, 3, "test must find the drift: {report:#}");
 
         let (exit, report) = self.run(&[], "apply");
         assert!(exit == 0 && statuses(&report).contains("corrected"), "one apply must converge: {report:#}");
-        sh(self.verify);
+        self.sh(self.verify);
 
         for verb in ["apply", "test"] {
             let (exit, report) = self.changing_nothing(verb, || self.run(&[], verb));
@@ -73,8 +84,8 @@ impl Conformance<'_> {
 
     #[track_caller]
     fn check_under_the_host(&self) {
-        let Some(host) = host() else { return };
-        sh(self.drift);
+        let Some(host) = self.host() else { return };
+        self.sh(self.drift);
         let audit = self.changing_nothing("the host's audit", || host.run(Mode::Audit, Order::ByInstance));
         audit.assert_clean();
         assert!(!audit.compliant(), "the host must find the drift: {audit:#?}");
@@ -82,7 +93,7 @@ impl Conformance<'_> {
         let fix = host.run(Mode::Apply, Order::Passes);
         fix.assert_clean();
         assert!(fix.compliant(), "one run of the host must converge: {fix:#?}");
-        sh(self.verify);
+        self.sh(self.verify);
 
         let again =
             self.changing_nothing("the host's second run", || host.run(Mode::Apply, Order::ByInstance));
@@ -95,10 +106,10 @@ impl Conformance<'_> {
 
     #[track_caller]
     fn check_unreadable(&self) {
-        sh(self.hide);
+        self.sh(self.hide);
         let (exit, report) = self.changing_nothing("test", || self.run(&BLIND, "test"));
         assert!(exit == 1 && statuses(&report).contains("unknown"), "unreadable must be unknown: {report:#}");
-        let Some(host) = host() else { return };
+        let Some(host) = self.host() else { return };
         let audit = host.prefix(BLIND).run(Mode::Audit, Order::Passes);
         audit.assert_clean();
         assert!(!audit.compliant(), "unreadable must not pass under the host: {audit:#?}");
@@ -106,20 +117,46 @@ impl Conformance<'_> {
 
     #[track_caller]
     fn run(&self, prefix: &[&str], verb: &str) -> (i32, Value) {
-        let zip = format!("{FOLDER}/dist/Case.zip");
-        let words = [prefix, &[self.dscc, verb, &zip, "--format", "json"]].concat();
-        let output = Command::new(words[0]).args(&words[1..]).env("DSCC_STATE_DIR", state()).output();
-        let output = output.expect("dscc starts");
-        let stderr = String::from_utf8_lossy(&output.stderr);
+        let Outcome { exit, stdout, stderr } = self.dscc(prefix, verb);
         assert!(stderr.is_empty(), "dscc {verb} wrote on stderr: {stderr}");
-        let report: Value = serde_json::from_slice(&output.stdout).expect("a JSON report");
+        let report: Value = serde_json::from_str(&stdout).expect("a JSON report");
         for resource in report["resources"].as_array().expect("resources") {
             assert!(
                 resource["reasons"][0]["phrase"].as_str().is_some_and(|it| !it.is_empty()),
                 "no reason: {resource}"
             );
         }
-        (output.status.code().expect("an exit status"), report)
+        (exit, report)
+    }
+
+    #[track_caller]
+    fn dscc(&self, prefix: &[&str], verb: &str) -> Outcome {
+        if let Some(vm) = self.vm {
+            return vm.run(&format!("{} dscc {verb} {FOLDER} --format json", prefix.join(" ")));
+        }
+        let zip = format!("{FOLDER}/dist/Case.zip");
+        let words = [prefix, &[self.dscc, verb, &zip, "--format", "json"]].concat();
+        let output = Command::new(words[0]).args(&words[1..]).env("DSCC_STATE_DIR", state()).output();
+        let output = output.expect("dscc starts");
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        let exit = output.status.code().expect("an exit status");
+        Outcome { exit, stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+
+    #[track_caller]
+    fn sh(&self, script: &str) -> String {
+        match self.vm {
+            Some(vm) => vm.sh(script),
+            None => root::sh(script),
+        }
+    }
+
+    fn host(&self) -> Option<Host> {
+        if self.vm.is_some() {
+            return None;
+        }
+        let host = Host::new(format!("{FOLDER}/dist/Case.zip"))?.env("DSCC_STATE_DIR", state());
+        Some(host.env("HOME", format!("{FOLDER}/home")))
     }
 
     #[track_caller]
@@ -134,22 +171,18 @@ impl Conformance<'_> {
 
     /// Any write, rename or change of owner or mode moves a file's ctime.
     fn snapshot(&self) -> BTreeSet<String> {
-        let (shared, own) =
-            ([crate::workspace().to_owned(), crate::tools_dir()], NOISE.iter().chain(self.noise));
+        let unwatched: &[&str] = if self.vm.is_some() { &UNWATCHED_IN_VM } else { &[] };
+        let shared = [crate::workspace().to_owned(), crate::tools_dir()];
+        let own = NOISE.iter().chain(self.noise).chain(unwatched);
         let pruned =
             own.map(|path| (*path).to_owned()).chain(shared.iter().map(|path| path.display().to_string()));
         let pruned: String = pruned.map(|path| format!("-path '{path}' -prune -o ")).collect();
-        sh(&format!(r"find / -xdev {pruned} -printf '%p %s %C@\n'")).lines().map(str::to_owned).collect()
+        self.sh(&format!(r"find / -xdev {pruned} -printf '%p %s %C@\n'")).lines().map(str::to_owned).collect()
     }
 }
 
 fn state() -> String {
     format!("{FOLDER}/state")
-}
-
-fn host() -> Option<Host> {
-    let host = Host::new(format!("{FOLDER}/dist/Case.zip"))?.env("DSCC_STATE_DIR", state());
-    Some(host.env("HOME", format!("{FOLDER}/home")))
 }
 
 fn statuses(report: &Value) -> BTreeSet<&str> {

@@ -2,11 +2,14 @@
 
 mod tools;
 
+#[cfg(unix)]
 pub mod conformance;
 pub mod editor;
 pub mod host;
 pub mod project;
 pub mod root;
+#[cfg(unix)]
+pub mod vm;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -116,6 +116,15 @@ impl Outcome {
         self
     }
 
+    /// The ids of the resources that have this status in a JSON report, with a space between.
+    #[track_caller]
+    pub fn with_status(&self, status: &str) -> String {
+        let report = self.json();
+        let resources = report["resources"].as_array().into_iter().flatten();
+        let ids = resources.filter(|it| it["status"] == status).filter_map(|it| it["id"].as_str());
+        ids.collect::<Vec<_>>().join(" ")
+    }
+
     #[track_caller]
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|cause| panic!("{cause}:\n{self}"))

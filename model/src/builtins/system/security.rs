@@ -39,8 +39,7 @@ pub(super) fn audit_rules() -> Builtin {
             can try no new one, and the report says that a reboot is needed. A rule with an unknown system call, \
             or with a watch in a missing folder, is then refused. The others are written below a line `-c`, so \
             that one which fails at boot does not stop the rest from loading.\n\n\
-            Tested with the real augenrules. The kernel's side was tested only against a stand-in that prints \
-            auditctl's documented output.",
+            Tested with the real augenrules, auditctl and auditd on Debian 12's kernel, across a reboot.",
         example: r#"AuditRules identity {
   name  = "50-identity"
   rules = [
@@ -127,8 +126,8 @@ pub(super) fn selinux() -> Builtin {
             run after that boot, which enforces. A policy that is not installed is never \
             configured, since the machine would not start. A machine without SELinux satisfies \
             `mode = \"disabled\"` and nothing else.\n\n\
-            Tested only against stand-ins that follow the documented forms of `/sys/fs/selinux` and of semanage's \
-            output, not against a kernel that runs SELinux.",
+            Tested with the real semanage and Debian 12's policy and kernel, across a reboot. The boot that \
+            relabels files was not tested.",
         example: r#"SELinux enforcing {
   mode     = "enforcing"
   booleans = { httpd_can_network_connect = true }

@@ -1,0 +1,80 @@
+//! `AuditRules`, against auditctl, auditd and the kernel.
+
+use dscc_testkit::conformance::Conformance;
+use dscc_testkit::vm::Vm;
+
+use crate::DSCC;
+
+fn rules(list: &str) -> String {
+    format!("AuditRules r {{ name = \"site\", rules = [{list}] }}")
+}
+
+#[test]
+fn audit_rules_conform_and_record() {
+    let Some(vm) = Vm::start(DSCC) else { return };
+    Conformance {
+        resources: &rules(
+            r#""-b 320", "-w /etc/sudoers.d/ -p wa -k scope", "-a exit,always -F arch=b64 -S chmod -F auid!=unset -k mode""#,
+        ),
+        drift: "auditctl -D",
+        verify: "auditctl -l | grep key=mode; auditctl -s | grep -x 'backlog_limit 320'
+                 [ $(stat -c %a /etc/audit/rules.d/site.rules) = 640 ]
+                 touch /etc/sudoers.d/README
+                 timeout 120 sh -c 'until grep SYSCALL.*touch.*key=.scope /var/log/audit/audit.log; do sleep 1; done'",
+        hide: "chmod 0 /etc/audit/rules.d",
+        vm: Some(&vm),
+        ..Conformance::default()
+    }
+    .check();
+}
+
+#[test]
+fn a_refused_rule_brings_the_old_ones_back() {
+    let Some(vm) = Vm::start(DSCC) else { return };
+    vm.apply(&rules(r#""-w /etc/hosts -p wa""#)).has("r=corrected");
+    vm.apply(&rules(r#""-w /no/such/file", "-w /etc/hosts -p wa""#)).has("r=failed").says("No such file");
+    assert_eq!(vm.sh("auditctl -l"), "-w /etc/hosts -p wa\n");
+    vm.apply(r#"AuditRules r { name = "site", state = "absent" }"#).has("r=corrected");
+    assert_eq!(vm.sh("auditctl -l"), "No rules\n");
+}
+
+#[test]
+fn locked_rules_wait_for_a_reboot_at_which_an_untried_one_cannot_cost_the_others() {
+    let Some(vm) = Vm::start(DSCC) else { return };
+    vm.apply(&rules(r#""-w /etc/hosts -p wa", "-e 2""#)).has("r=corrected");
+    let early = |list: &str| format!(r#"AuditRules r {{ name = "early", rules = [{list}] }}"#);
+    vm.apply(&early(r#""-a always,exit -F arch=b64 -S opne""#)).has("r=failed").says("no system call `opne`");
+    vm.apply(&early(r#""-w /opt/none/file""#)).has("r=failed").says("no folder /opt/none");
+    vm.sh("test ! -e /etc/audit/rules.d/early.rules; mkdir /opt/gone");
+    let untried = early(r#""-w /opt/gone/file", "-a always,exit -F arch=b32 -S open""#);
+    vm.apply(&untried).exits(3).says("locked, so a reboot is needed");
+
+    vm.sh("rmdir /opt/gone");
+    vm.reboot();
+    assert_eq!(
+        vm.sh("auditctl -l; auditctl -s | grep enabled"),
+        "-a always,exit -F arch=b32 -S open\n-w /etc/hosts -p wa\nenabled 2\n"
+    );
+    vm.audit(&rules(r#""-w /etc/hosts -p wa", "-e 2""#)).exits(0);
+    vm.audit(&untried).exits(3).says("does not have the rule `-w /opt/gone/file`");
+}
+
+#[test]
+fn rules_that_record_nothing_do_not_pass() {
+    let Some(vm) = Vm::start(DSCC) else { return };
+    let watch = rules(r#""-w /etc/hosts -p wa""#);
+    vm.write("/etc/audit/rules.d/quiet.rules", "-a never,task\n");
+    vm.apply(&watch).exits(3).says("never,task");
+    vm.sh("echo '-e 0' >/etc/audit/rules.d/quiet.rules; augenrules --load");
+    vm.audit(&watch).exits(3).says("auditing is off");
+    vm.sh("rm /sbin/auditctl");
+    vm.audit(&watch).exits(3).says("auditctl is not installed");
+}
+
+#[test]
+fn a_kernel_that_does_not_answer_is_unknown() {
+    let Some(vm) = Vm::start(DSCC) else { return };
+    vm.apply(&rules(r#""-w /etc/hosts""#)).has("r=corrected");
+    // The kernel answers only the first process namespace, so this is what a container meets.
+    vm.run("unshare --pid --fork --mount-proc dscc apply case --format json").has("r=unknown");
+}

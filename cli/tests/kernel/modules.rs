@@ -1,0 +1,103 @@
+//! `KernelModule`, against modprobe and the kernel.
+
+use dscc_testkit::conformance::Conformance;
+use dscc_testkit::vm::Vm;
+
+use crate::DSCC;
+
+#[test]
+fn kernel_module_conforms_and_holds_after_a_reboot() {
+    let Some(vm) = Vm::start(DSCC) else { return };
+    let case = Conformance {
+        resources: r#"KernelModule out { name = "usb-storage", state = "blocked" }
+                      KernelModule bond { name = "bonding", parameters = { max_bonds = 2 } }"#,
+        drift: "modprobe usb_storage",
+        verify:
+            "if modprobe usb-storage; then exit 1; fi
+                 [ ! -e /sys/module/usb_storage ]; [ \"$(</sys/class/net/bonding_masters)\" = 'bond0 bond1' ]",
+        hide: "chmod 0 /etc/modprobe.d",
+        vm: Some(&vm),
+        ..Conformance::default()
+    };
+    case.check();
+
+    // br_netfilter uses bridge.
+    let in_use = r#"KernelModule a { name = "bridge", state = "blocked" }"#;
+    vm.sh("chmod 755 /etc/modprobe.d; modprobe br_netfilter");
+    vm.apply(in_use).exits(3).says("a reboot is needed");
+    vm.sh("test -e /sys/module/bridge");
+
+    vm.reboot();
+    vm.sh(case.verify);
+    vm.sh("if modprobe bridge; then exit 1; fi; test ! -e /sys/module/bridge");
+    vm.audit(&format!("{}\n{in_use}", case.resources)).exits(0);
+}
+
+#[test]
+fn a_module_that_is_built_in_is_loaded_and_cannot_be_blocked() {
+    let Some(vm) = Vm::start(DSCC) else { return };
+    assert_eq!(vm.sh("modinfo --field filename unix"), "(builtin)\n");
+    vm.audit(r#"KernelModule a { name = "unix", state = "blocked" }"#)
+        .exits(3)
+        .says("built into this kernel");
+    vm.audit(r#"KernelModule a { name = "unix" }"#).exits(0);
+}
+
+#[test]
+fn other_files_are_obeyed_and_only_our_own_block_is_lifted() {
+    let Some(vm) = Vm::start(DSCC) else { return };
+    vm.write("/etc/modprobe.d/site.conf", "install sctp \\\n  /bin/true\nblacklist sctp\n");
+    vm.sh("modprobe sctp; test ! -e /sys/module/sctp");
+    vm.audit(r#"KernelModule a { name = "sctp", state = "blocked" }"#).exits(0).says("site.conf:1");
+    vm.apply(r#"KernelModule a { name = "sctp" }"#).says("blocked by /etc/modprobe.d/site.conf:1");
+    for state in ["loaded", "blocked", "loaded"] {
+        vm.apply(&format!(r#"KernelModule a {{ name = "minix", state = "{state}" }}"#)).has("a=corrected");
+        assert_eq!(vm.sh("cat /proc/filesystems").contains("minix"), state == "loaded");
+    }
+    vm.apply(r#"KernelModule a { name = "nonesuch" }"#).has("a=failed");
+    assert_eq!(vm.sh("cat /etc/modules-load.d/dscc.conf"), "minix\n");
+}
+
+#[test]
+fn a_purge_spares_the_files_that_the_kernels_types_write() {
+    let Some(vm) = Vm::start(DSCC) else { return };
+    let resources = r#"Sysctl ttl { key = "net.ipv4.ip_default_ttl", value = 70 }
+        KernelModule out { name = "udf", state = "blocked" }
+        KernelModule bond { name = "bonding", parameters = { max_bonds = 2 } }
+        for name in ["sysctl", "modprobe", "modules-load"] {
+          Directory only[name] { path = "/etc/${name}.d", purge = true }
+        }"#;
+    vm.apply(resources).exits(0);
+    vm.audit(resources).exits(0);
+}
+
+#[test]
+fn lines_that_say_something_else_about_a_module_stay() {
+    let Some(vm) = Vm::start(DSCC) else { return };
+    vm.write("/etc/modprobe.d/00-dscc.conf", "softdep udf pre: crc\n");
+    vm.write(
+        "/etc/modprobe.d/zz-dscc.conf",
+        "options bonding max_bonds=1\noptions bonding max_bonds=1 miimon=100\n",
+    );
+    vm.apply(
+        r#"KernelModule a { name = "udf", state = "blocked" }
+           KernelModule b { name = "bonding", parameters = { max_bonds = 2 } }"#,
+    )
+    .has("a=corrected b=corrected");
+    vm.sh("modprobe --showconfig | grep 'softdep udf pre: crc'");
+    assert_eq!(vm.sh("cat /sys/class/net/{bonding_masters,bond1/bonding/miimon}"), "bond0 bond1\n100\n");
+
+    vm.sh(r"printf 'options dummy \\\n' >>/etc/modprobe.d/zz-dscc.conf");
+    vm.apply(r#"KernelModule a { name = "loop", parameters = { max_loop = 2 } }"#)
+        .says("ends in a backslash");
+}
+
+#[test]
+fn a_module_is_not_unloaded_through_an_alias_for_another() {
+    let Some(vm) = Vm::start(DSCC) else { return };
+    vm.sh("modprobe --all udf isofs; echo 'alias udf isofs' >/etc/modprobe.d/site.conf");
+    vm.apply(r#"KernelModule a { name = "udf", state = "blocked" }"#)
+        .has("a=failed")
+        .says("makes udf an alias");
+    vm.sh("test -e /sys/module/isofs");
+}

@@ -1,0 +1,100 @@
+//! `SELinux`, against semanage, Debian's policy and the kernel.
+
+use dscc_testkit::conformance::Conformance;
+use dscc_testkit::vm::Vm;
+
+use crate::DSCC;
+
+const ENFORCING: &str = r#"SELinux s { mode = "enforcing" }"#;
+
+/// Changes what the next boot passes to the kernel.
+fn add_kernel_argument(vm: &Vm, argument: &str) {
+    vm.sh(&format!("sed -i '/^linux /s/$/ {argument}/' /boot/grub/grub.cfg"));
+}
+
+#[test]
+fn selinux_conforms() {
+    let Some(vm) = Vm::with_selinux(DSCC) else { return };
+    Conformance {
+        resources: r#"SELinux s { mode = "enforcing", policy = "default" }"#,
+        drift: "setenforce 0",
+        verify: "[ $(getenforce) = Enforcing ]; test ! -e /.autorelabel
+                 sestatus | grep -E 'Mode from config file: +enforcing'",
+        hide: "chmod 0 /etc/selinux/config",
+        vm: Some(&vm),
+        ..Conformance::default()
+    }
+    .check();
+}
+
+#[test]
+fn the_mode_booleans_and_ports_hold_after_a_reboot() {
+    let Some(vm) = Vm::with_selinux(DSCC) else { return };
+    // The policy has no type for port 2222, and gives 8008 to http_port_t.
+    let resources = r#"SELinux s {
+        mode = "enforcing"
+        booleans = { httpd_can_network_connect = true, ssh_sysadm_login = false }
+        ports = { "tcp/2222" = "ssh_port_t", "tcp/8008" = "ssh_port_t", "tcp/443" = "http_port_t" }
+    }"#;
+    vm.sh("setsebool ssh_sysadm_login on; printf 'Port %s\\n' 2222 8008 8118 >/etc/ssh/sshd_config.d/ports.conf");
+    vm.apply(resources).has("s=corrected");
+
+    vm.reboot();
+    assert_eq!(
+        vm.sh("getenforce; getsebool httpd_can_network_connect ssh_sysadm_login"),
+        "Enforcing\nhttpd_can_network_connect --> on\nssh_sysadm_login --> off\n"
+    );
+    // The kernel keeps sshd from 8118, which has another type.
+    assert_eq!(vm.sh("ss -4Hltn | grep -oE '0:[0-9]+' | sort"), "0:2222\n0:8008\n");
+    vm.audit(resources).exits(0);
+}
+
+#[test]
+fn a_new_policy_is_not_enforced_before_files_are_relabelled() {
+    let Some(vm) = Vm::with_selinux(DSCC) else { return };
+    vm.sh("cp -a /etc/selinux/{default,other}");
+    vm.apply(ENFORCING).has("s=corrected");
+    vm.apply(r#"SELinux s { policy = "other" }"#).has("s=failed").says("give `mode` too");
+    vm.sh("grep =default /etc/selinux/config; test ! -e /.autorelabel");
+    for _ in 0..2 {
+        vm.apply(r#"SELinux s { mode = "enforcing", policy = "other" }"#).exits(3).says("a reboot is needed");
+        vm.sh("grep =permissive /etc/selinux/config; grep =other /etc/selinux/config; [ $(getenforce) = Enforcing ]");
+    }
+}
+
+#[test]
+fn a_kernel_argument_that_overrides_the_mode_is_named() {
+    let Some(vm) = Vm::with_selinux(DSCC) else { return };
+    vm.sh("cp -a /etc/selinux/{default,other}");
+    add_kernel_argument(&vm, "enforcing=1");
+    vm.reboot();
+    assert_eq!(vm.sh("getenforce"), "Enforcing\n");
+    vm.audit(r#"SELinux s { mode = "permissive" }"#).exits(3).says("kernel argument enforcing=1");
+    vm.apply(r#"SELinux s { mode = "enforcing", policy = "other" }"#)
+        .has("s=failed")
+        .says("remove the kernel argument");
+    vm.sh("grep =default /etc/selinux/config; test ! -e /.autorelabel");
+}
+
+#[test]
+fn turning_selinux_on_needs_a_policy_and_a_permissive_boot() {
+    let Some(vm) = Vm::start(DSCC) else { return };
+    vm.sh("mv /etc/selinux/config .");
+    vm.audit(r#"SELinux s { mode = "disabled" }"#).exits(0);
+    vm.audit(ENFORCING).exits(3).says("not set up");
+    vm.sh("sed s/^SELINUX=.*/SELINUX=disabled/ config >/etc/selinux/config; rm -f /.autorelabel");
+    vm.apply(r#"SELinux s { mode = "enforcing", policy = "mls" }"#).has("s=failed").says("would not boot");
+    vm.sh("grep SELINUX=disabled /etc/selinux/config");
+    vm.apply(ENFORCING).exits(3);
+    vm.sh("grep SELINUX=permissive /etc/selinux/config; grep -e -F /.autorelabel");
+}
+
+#[test]
+fn enforcing_waits_until_the_relabelling_has_finished() {
+    let Some(vm) = Vm::with_selinux(DSCC) else { return };
+    vm.sh("echo -F >/.autorelabel");
+    vm.apply(ENFORCING).exits(3).says("a reboot is needed");
+    vm.sh("grep SELINUX=permissive /etc/selinux/config; [ $(getenforce) = Permissive ]; rm /.autorelabel");
+    vm.apply(ENFORCING).has("s=corrected");
+    vm.sh("grep SELINUX=enforcing /etc/selinux/config; [ $(getenforce) = Enforcing ]");
+}
