@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
+use dscc_model::builtins::system::security::locks_rules;
 use dscc_model::{Resource, Trigger, TriggerKind};
 
 use super::Expander;
@@ -61,8 +62,33 @@ impl Expander<'_, '_, '_> {
         }
     }
 
+    /// The kernel takes no audit rule once they are locked, so the lock goes after the other rules. `None` when
+    /// nothing locks them, or when the references ask for another order.
+    fn order_with_audit_lock_last(&self, edges: &[Vec<Edge>]) -> Option<Vec<usize>> {
+        let resource = |draft: usize| &self.output.drafts[draft].resource;
+        let rules = (0..edges.len()).filter(|draft| resource(*draft).kind.name() == "AuditRules");
+        let (locks, others): (Vec<_>, Vec<_>) =
+            rules.partition(|draft| locks_rules(&resource(*draft).properties));
+        if locks.is_empty() {
+            return None;
+        }
+        // One more node stands for all the others, so that the edges do not multiply.
+        let all_others = edges.len();
+        let waits_for = |from: usize| -> Vec<usize> {
+            let Some(edges) = edges.get(from) else { return others.clone() };
+            let is_lock = locks.binary_search(&from).is_ok();
+            edges.iter().map(|edge| edge.to).chain(is_lock.then_some(all_others)).collect()
+        };
+        let mut order = graph::order(all_others + 1, |from| waits_for(from).into_iter());
+        order.sorted.retain(|draft| *draft != all_others);
+        order.cycles.is_empty().then_some(order.sorted)
+    }
+
     /// The drafts in order; `None` when there is a cycle.
     pub(super) fn order(&mut self, edges: &[Vec<Edge>]) -> Option<Vec<usize>> {
+        if let Some(sorted) = self.order_with_audit_lock_last(edges) {
+            return Some(sorted);
+        }
         let order = graph::order(edges.len(), |from| edges[from].iter().map(|edge| edge.to));
         for cycle in &order.cycles {
             let id = |draft: &usize| &self.output.drafts[*draft].resource.id;

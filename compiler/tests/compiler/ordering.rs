@@ -19,6 +19,19 @@ fn source_order_yields_only_to_references() {
 }
 
 #[test]
+fn audit_rules_are_locked_last_unless_a_reference_says_otherwise() {
+    let ids = |more: &str| {
+        let body = format!(
+            r#"AuditRules lock {{ name = "99-lock", rules = ["-e 2"] }}
+               AuditRules watch {{ name = "50-watch", rules = ["-w /etc/hosts"], {more} }}"#
+        );
+        linux("", &body).ids().join(" ")
+    };
+    assert_eq!(ids(""), "watch lock");
+    assert_eq!(ids("depends_on = [lock]"), "lock watch");
+}
+
+#[test]
 fn a_component_stands_for_its_children_at_both_ends() {
     let pair = "component Pair { n: string\nFile a { path = \"/${n}a\" }\nFile b { path = \"/${n}b\" } }";
     let project = linux(pair, "Pair p { n = \"p\", depends_on = [q] }\nPair q { n = \"q\" }");

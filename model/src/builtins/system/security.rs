@@ -28,6 +28,12 @@ pub fn untried_rules_file(rules: &[&str]) -> String {
     rules_file(&[&["-c"], rules].concat())
 }
 
+/// Whether an instance has `-e 2`, after which the kernel's rules cannot change until a boot.
+pub fn locks_rules(properties: &Properties) -> bool {
+    let lock = Ok(Rule::Setting { name: "enabled", value: 2 });
+    properties.texts("rules").unwrap_or_default().into_iter().any(|line| Rule::parse(line) == lock)
+}
+
 pub(super) fn audit_rules() -> Builtin {
     Builtin {
         details: "The file `/etc/audit/rules.d/NAME.rules` must hold exactly these rules, with mode 0640, and the \
@@ -35,7 +41,8 @@ pub(super) fn audit_rules() -> Builtin {
             `auditctl -l` respells them; give accounts other than root by number. Their form is checked when the \
             package is built.\n\n\
             Set runs `augenrules --load`, which replaces all loaded rules with those in the folder. If the kernel \
-            refuses one, the old file is put back and loaded. Once `-e 2` has locked the rules, the kernel \
+            refuses one, the old file is put back and loaded. An instance with `-e 2` is set after the others. \
+            Once that has locked the rules, the kernel \
             can try no new one, and the report says that a reboot is needed. A rule with an unknown system call, \
             or with a watch in a missing folder, is then refused. The others are written below a line `-c`, so \
             that one which fails at boot does not stop the rest from loading.\n\n\

@@ -231,6 +231,15 @@ fn admitted(setting: &dyn Fn(&str) -> String, user: &User, groups: &[&str]) -> R
     need(user.uid != 0 || !is_root_barred, "PermitRootLogin would bar it")?;
     let is_confined = ["ForceCommand", "ChrootDirectory"].iter().any(|name| setting(name) != "none");
     need(!is_confined, "ForceCommand or ChrootDirectory would keep it from a shell")?;
+    // A list that starts with a sign still has built-in algorithms.
+    let has_current = |name, legacy_ending| {
+        let list = setting(name);
+        list.starts_with(['+', '-', '^']) || list.split(',').any(|it| !it.ends_with(legacy_ending))
+    };
+    need(
+        has_current("Ciphers", "-cbc") && has_current("KexAlgorithms", "-sha1"),
+        "sshd would offer only ciphers or key exchanges that current clients refuse",
+    )?;
     let is_closed = setting("RefuseConnection") == "yes"
         || setting("MaxSessions") == "0"
         || setting("MaxAuthTries") == "0";
