@@ -268,3 +268,19 @@ fn sshd_and_sudo_stay_while_they_are_the_way_in() {
         assert_eq!(log_in("ops", 22), "root");
     });
 }
+
+#[test]
+fn a_file_that_is_a_link_is_guarded_by_its_name() {
+    inside(|| {
+        add_administrator("ops");
+        for (path, edit, cause) in [
+            ("/etc/pam.d/common-auth", r#"match = "pam_unix", state = "absent""#, "turn everyone away"),
+            ("/etc/sudoers.d/90-ops", r#"line = "not a rule""#, "visudo refuses"),
+            ("/etc/ssh/sshd_config", r#"line = "NoSuchKeyword yes""#, "sshd refuses"),
+            ("/etc/nsswitch.conf", r#"match = "^passwd:", line = "passwd: ldap""#, LOCKOUT),
+        ] {
+            sh(&format!("mv {path} /srv/; ln -s /srv/$(basename {path}) {path}"));
+            refused(&format!(r#"Line it {{ path = "{path}", {edit} }}"#), cause);
+        }
+    });
+}

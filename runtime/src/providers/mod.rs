@@ -18,7 +18,8 @@ use crate::writer::Guards;
 use crate::{Desired, Error, Findings, Machine, Result, Writer};
 
 /// The guards against lock-outs.
-pub(crate) const GUARDS: Guards = Guards { content: access::guard, attributes: access::guard_attributes };
+pub(crate) const GUARDS: Guards =
+    Guards { content: access::guard, linked_content: access::guard_as, attributes: access::guard_attributes };
 
 pub trait Provider: Sync {
     /// Reports at least one finding. What cannot be read is an error, which makes the resource unknown.

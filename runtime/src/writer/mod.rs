@@ -25,6 +25,8 @@ use crate::{Machine, Output, Program, Result, Store};
 /// What has the last word before the thing at a path changes, whichever resource asks.
 pub(crate) struct Guards {
     pub content: fn(&Writer, &str, NewContent) -> Result<()>,
+    /// The same for a change through a link, which comes before the path that it leads to.
+    pub linked_content: fn(&Writer, &str, &str, NewContent) -> Result<()>,
     pub attributes: fn(&Writer, &str, FileKind, Attributes) -> Result<()>,
 }
 
@@ -32,7 +34,11 @@ pub(crate) struct Guards {
 type NewContent<'a> = Option<(&'a str, &'a [u8])>;
 
 impl Guards {
-    pub const NONE: Self = Self { content: |_, _, _| Ok(()), attributes: |_, _, _, _| Ok(()) };
+    pub const NONE: Self = Self {
+        content: |_, _, _| Ok(()),
+        linked_content: |_, _, _, _| Ok(()),
+        attributes: |_, _, _, _| Ok(()),
+    };
 }
 
 /// What Set gets. It dereferences to the [`Machine`], for reading.

@@ -127,7 +127,11 @@ impl Writer<'_> {
         match content {
             _ if how.is_restore => {}
             Content::Bytes(bytes) => {
-                (self.guards.content)(self, &target.path(), Some((&candidate.0.path(), bytes)))?
+                let (real, new) = (target.path(), candidate.0.path());
+                if real != path {
+                    (self.guards.linked_content)(self, path, &real, Some((&new, bytes)))?;
+                }
+                (self.guards.content)(self, &real, Some((&new, bytes)))?
             }
             Content::File(_) => self.guard_with_file(&target, &candidate.0.path())?,
         }

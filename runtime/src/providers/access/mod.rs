@@ -13,7 +13,7 @@ mod user;
 mod view;
 
 use dscc_model::text;
-pub(crate) use guards::{guard, guard_attributes, guard_loss_of, guard_mount};
+pub(crate) use guards::{guard, guard_as, guard_attributes, guard_loss_of, guard_mount};
 
 use crate::{Desired, Findings, Provider};
 

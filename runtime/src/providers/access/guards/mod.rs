@@ -22,26 +22,36 @@ const OVERRIDE: &str = "/etc/dscc/allow-lockout";
 
 /// Called before any resource replaces the file at `path` with a candidate (its path and bytes), or removes it.
 pub(crate) fn guard(writer: &Writer, path: &str, candidate: Option<(&str, &[u8])>) -> Result<()> {
+    guard_as(writer, path, path, candidate)
+}
+
+/// The same for a file that programs know by `name`, which may be a link to `path`.
+pub(crate) fn guard_as(
+    writer: &Writer,
+    name: &str,
+    path: &str,
+    candidate: Option<(&str, &[u8])>,
+) -> Result<()> {
     if !writer.is_root() {
         return Ok(());
     }
-    let holds_keys = holds_keys(writer, path);
-    if !holds_keys && !path.starts_with("/etc/") {
+    let holds_keys = holds_keys(writer, name);
+    if !holds_keys && !name.starts_with("/etc/") {
         return Ok(());
     }
     let content = candidate.map(|(_, bytes)| bytes);
     let after = View::after(writer, path, candidate);
     let check = || {
         let is_sshd = check_sshd(writer, path, after)?;
-        let is_pam = pam::check(writer, path, after)?;
-        let is_sudoers = sudoers::check(writer, path, candidate.map(|(candidate, _)| candidate))?;
+        let is_pam = pam::check(writer, name, after)?;
+        let is_sudoers = sudoers::check(writer, name, candidate.map(|(candidate, _)| candidate))?;
         if is_sshd
             || is_pam
             || is_sudoers
             || holds_keys
-            || path.starts_with("/etc/ssh/")
-            || logins::FILES.contains(&path)
-            || [logins::NAME_SOURCES, logins::NO_LOGIN].contains(&path)
+            || name.starts_with("/etc/ssh/")
+            || logins::FILES.contains(&name)
+            || [logins::NAME_SOURCES, logins::NO_LOGIN].contains(&name)
         {
             refuse_lockout(writer, after, |_| {})?;
         }
