@@ -182,7 +182,7 @@ fn a_mask_is_on_the_name_and_not_on_the_unit_behind_it() {
         for prepare in ["", "ln -s /lib/systemd/system/reboot.target /etc/systemd/system/ctrl-alt-del.target"]
         {
             sh(prepare);
-            mask("ctrl-alt-del.target", true).has("a=corrected");
+            mask("ctrl-alt-del.target", true).has("a=corrected").says("another name for reboot.target");
             assert_eq!(states("ctrl-alt-del.target"), "masked\n");
             assert_ne!(states("reboot.target"), "masked\n");
             mask("ctrl-alt-del.target", false).has("a=corrected");

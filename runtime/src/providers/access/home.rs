@@ -1,6 +1,7 @@
 //! The account tools act on all that is in a home, so it must be that account's alone.
 
 use dscc_model::Source;
+use dscc_model::system_folders::is_system_folder;
 
 use crate::machine::User;
 use crate::{Error, Machine, Result};
@@ -16,7 +17,7 @@ pub(super) fn check_is_its_own(machine: &Machine, account: &User, fate: &str) ->
     }
     let home = machine.real_path(&account.home)?;
     let refusal = |why: String| Err(Error::new(format!("the home {home} is not {fate}, because {why}")));
-    if home.matches('/').count() == 1 {
+    if is_system_folder(&home) || is_system_folder(&account.home) {
         return refusal("it is a system folder".into());
     }
     if let Some(other) = others_within(machine, account, &home)?.first() {

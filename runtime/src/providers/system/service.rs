@@ -16,7 +16,7 @@ pub(super) struct Service;
 impl Provider for Service {
     fn test(&self, machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
         let unit = read(machine, desired)?;
-        let id = &unit.id;
+        let (id, name) = (&unit.id, unit_name(desired.required("name")?));
         if !unit.exists() {
             let passes = may_be_missing(desired);
             let verdict = if passes { "which passes" } else { "expected a unit of that name" };
@@ -32,7 +32,9 @@ impl Provider for Service {
         }
         let mut is_judged = false;
         for (switch, wanted) in SWITCHES.into_iter().filter_map(|name| Some((name, desired.flag(name)?))) {
+            let subject = if switch == "masked" { &*name } else { id };
             let actual = match switch {
+                "masked" if subject != id && !unit.is_masked() => format!("another name for {id}"),
                 "running" if !wanted && unit.is_stopped() == Some(false) && !unit.triggered_by.is_empty() => {
                     format!("{} (and can be started by {})", unit.active_state, unit.triggered_by)
                 }
@@ -44,7 +46,7 @@ impl Provider for Service {
             let expected = format!("{}{switch}", if wanted { "" } else { "not " });
             let verdict =
                 if passes { format!("which passes as {expected}") } else { format!("expected {expected}") };
-            findings.plain(switch, passes, format!("{id} is {actual}, {verdict}"));
+            findings.plain(switch, passes, format!("{subject} is {actual}, {verdict}"));
             is_judged = true;
         }
         if !is_judged {
