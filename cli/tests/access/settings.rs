@@ -33,6 +33,7 @@ fn a_key_that_may_not_be_a_plain_setting_is_unknown() {
         let port = r#"Setting it { path = "/etc/demo.cnf", format = "ini", section = "s", key = "port", value = 1 }"#;
         for (content, cause) in [
             ("[s]\nport = 1\n  skip-networking\n", "line 3 may continue the value on line 2"),
+            ("[s]\nport = 2\rother = 1\r", "line 2 holds a carriage return"),
             ("[s]\nA = {\n  port = 1\n}\n", "inside the block that starts on line 2"),
         ] {
             write("/etc/demo.cnf", content);

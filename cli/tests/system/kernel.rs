@@ -105,7 +105,7 @@ fn a_sysctl_is_not_saved_through_a_link_or_over_a_hidden_line() {
         );
         apply(TTL).says("is a link to /usr/lib/vendor.conf");
         sh(
-            r"rm /etc/sysctl.d/zzz.conf; printf 'net.ipv4.ip_default_ttl = 9\rvm.swappiness = 1\n' >/etc/sysctl.d/zzz.conf",
+            r"rm /etc/sysctl.d/zzz.conf; printf 'net.ipv4.ip_default_ttl = 9\fvm.swappiness = 1\n' >/etc/sysctl.d/zzz.conf",
         );
         apply(TTL).says("line end");
         sh("grep 'ttl = 9' /usr/lib/vendor.conf; grep swappiness /etc/sysctl.d/zzz.conf");

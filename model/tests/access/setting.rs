@@ -80,14 +80,12 @@ fn what_cannot_be_edited_faithfully_is_refused() {
     assert_eq!(edit(&one, b"k=2 # caf\xe9\n"), Err(SettingError::NotText { line: 1 }));
     assert_eq!(edit(&one, b"# caf\xe9\nk=2\n"), Ok(Some(b"# caf\xe9\nk=1\n".to_vec())));
     assert_eq!(edit(&one, b"k=1 more\n"), Err(SettingError::SharedLine { line: 1 }));
-    assert_eq!(edit(&one, b"k=2\rz=3\r"), Err(SettingError::CarriageReturn { line: 1 }));
     let absent = setting("shell", json!({"state": "absent"}));
     assert_eq!(edit(&absent, b"k=2; z=3\n"), Err(SettingError::SharedLine { line: 1 }));
     let item = setting("shell", json!({"includes": ["c"]}));
     assert_eq!(edit(&item, b"k=(a b)\n"), Err(SettingError::Array { line: 1 }));
     let continued = setting("ini", json!({"includes": ["c"]}));
     assert_eq!(edit(&continued, b"k=a \\\ncaf\xe9\n"), Err(SettingError::NotText { line: 1 }));
-    assert_eq!(edit(&continued, b"k=a\\\nb\rz=3\n"), Err(SettingError::CarriageReturn { line: 2 }));
 }
 
 /// The key is `k`, and the wanted value is 2. In `ini`, the section is `s`.
@@ -180,12 +178,9 @@ fn a_line_that_others_depend_on_is_not_removed() {
 #[test]
 fn an_edit_that_would_not_settle_is_refused() {
     let (value, item) = (json!({"value": 2}), json!({"includes": ["a"]}));
-    for (format, wish, content) in [
-        ("ini", &value, "k=1\nk\n more\n"),
-        ("ini", &value, "k\n more\n"),
-        ("ini", &value, "k=\r \nz=1\n"),
-        ("shell", &item, "k=b(\")\n"),
-    ] {
+    for (format, wish, content) in
+        [("ini", &value, "k=1\nk\n more\n"), ("ini", &value, "k\n more\n"), ("shell", &item, "k=b(\")\n")]
+    {
         let edited = edit(&setting(format, wish.clone()), content.as_bytes());
         assert_eq!(edited, Err(SettingError::Unsettled), "{content:?}");
     }

@@ -50,8 +50,6 @@ impl Format {
 pub enum SettingError {
     #[error("the value that starts on line {line} does not end within {LONGEST_VALUE} lines")]
     Unfinished { line: usize },
-    #[error("line {line} has a carriage return inside it; save the file with LF or CRLF line ends")]
-    CarriageReturn { line: usize },
     #[error("line {line} is not UTF-8, so it cannot be rewritten faithfully")]
     NotText { line: usize },
     #[error("line {line} holds more than this setting, so it is not changed")]
@@ -132,9 +130,6 @@ pub struct Document {
 
 impl Document {
     pub fn parse(lines: &Lines, format: Format) -> Result<Self, SettingError> {
-        if let Some((index, _)) = lines.iter().find(|(_, line)| line.trim().contains('\r')) {
-            return Err(SettingError::CarriageReturn { line: index + 1 });
-        }
         let (sections, scripted, length) = (HashMap::new(), HashMap::new(), lines.len());
         let mut document = Self { format, sections, delimiter: None, first_header: None, scripted, length };
         match format {
