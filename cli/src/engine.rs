@@ -50,11 +50,13 @@ pub fn run(Command::Pin { path, engine }: Command) -> Result<Exit> {
 pub fn choose(asked_for: Option<&Path>, project_folder: &Path) -> Result<Option<Engine>> {
     let pinned = project_folder.join(PINNED);
     let Some(file) = asked_for.or(pinned.symlink_metadata().ok().map(|_| &*pinned)) else {
-        return Ok(
-            stream_of(EMBEDDED).map(|(stream, crc32, size)| Engine::from_deflated(stream, crc32, size))
-        );
+        return Ok(built_in());
     };
     Ok(unwrap_gzip(&read_gzipped(file)?))
+}
+
+pub fn built_in() -> Option<Engine> {
+    stream_of(EMBEDDED).map(|(stream, crc32, size)| Engine::from_deflated(stream, crc32, size))
 }
 
 /// Reads and checks an engine, plain or gzipped.

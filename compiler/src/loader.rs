@@ -52,7 +52,9 @@ impl Loader for Memory {
                 kind: if parts.next().is_some() { EntryKind::Folder } else { EntryKind::File },
             })
         };
-        let entries: BTreeSet<_> = self.0.keys().filter_map(entry).collect();
+        let inside =
+            self.0.range(folder.clone()..).map(|(path, _)| path).take_while(|path| path.starts_with(&folder));
+        let entries: BTreeSet<_> = inside.filter_map(entry).collect();
         if entries.is_empty() {
             Err(io::ErrorKind::NotFound.into())
         } else {

@@ -19,8 +19,15 @@ class OMI_ConfigurationDocument { string Version; string MinimumCompatibleVersio
     string CompatibleVersionAdditionalProperties[]; string Name; };
 """
 
+
+def as_text(value: pywbem.CIMDateTime) -> str:
+    """Spells a moment in ISO 8601, and an interval as Python does."""
+    return str(value.timedelta if value.is_interval else value.datetime.isoformat())
+
+
 schema, document = (Path(path).read_bytes().decode("utf-8") for path in sys.argv[1:])
 repository = pywbem.MOFWBEMConnection()
 pywbem.MOFCompiler(repository).compile_string(PRELUDE + schema + document, "root")
 instances = repository.instances["root"]
-json.dump({it["ResourceID"]: dict(it.items()) for it in instances if "ResourceID" in it}, sys.stdout)
+by_id = {it["ResourceID"]: dict(it.items()) for it in instances if "ResourceID" in it}
+json.dump(by_id, sys.stdout, default=as_text)

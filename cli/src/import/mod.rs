@@ -1,22 +1,25 @@
 //! `dscc import`: from a MOF or a package back to a project.
 
+mod comments;
+mod differences;
 mod expressions;
 mod names;
+mod read;
 mod source;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use dscc_compiler::{Compilation, Loader, Options};
+use comments::Placed;
+use dscc_emitters::Owner;
 use dscc_model::{Configuration, Kind, Platform, dsc, text};
-use dscc_package::Package;
-use dscc_package::modules::Definition;
+use dscc_package::Subject;
 use source::Written;
 
-use crate::disk::Disk;
 use crate::output::{self, Format};
+use crate::project::ProjectArgs;
 use crate::{Exit, project};
 
 #[derive(Debug, clap::Subcommand)]
@@ -48,30 +51,17 @@ pub struct Arguments {
     format: Format,
 }
 
-struct Read {
-    configuration: Configuration,
-    platform_is_guess: bool,
-}
-
 pub fn run(Command::Import(arguments): Command) -> Result<Exit> {
-    let cannot = || format!("cannot import {}", arguments.input.display());
-    let Read { mut configuration, platform_is_guess } = read(&arguments).with_context(cannot)?;
-    if let Some(platform) = &arguments.platform {
-        configuration.platform = if platform == "linux" { Platform::Linux } else { Platform::Windows };
-    }
-    let Written { name, main, files, missing } = source::write(&configuration).with_context(cannot)?;
+    let (configuration, Written { name, main, files, missing, caveats, .. }) =
+        convert(&arguments).with_context(|| format!("cannot import {}", arguments.input.display()))?;
     let folder = arguments.output.clone().unwrap_or_else(|| name.clone().into());
     save(&folder, &main, &files)?;
 
     let entry = folder.join(project::ENTRY);
-    if platform_is_guess && arguments.platform.is_none() {
-        let platform = source::platform_name(configuration.platform);
-        output::warning(format_args!(
-            "nothing says which platform it is for; check `platform = \"{platform}\"`"
-        ));
-    }
+    warn_of_caveats(&entry, &caveats);
     let is_sound = if missing.is_empty() {
-        let compilation = dscc_compiler::compile(&entry, &Disk, &Options::default());
+        let project = ProjectArgs { path: entry.clone(), ..ProjectArgs::default() };
+        let (compilation, _) = project.try_build(Owner::Dscc)?;
         output::diagnostics(&compilation);
         !compilation.has_errors()
     } else {
@@ -94,6 +84,7 @@ pub fn run(Command::Import(arguments): Command) -> Result<Exit> {
             let builds = is_sound && missing.is_empty();
             output::json(&serde_json::json!({
                 "source": entry, "configuration": name, "resources": resources, "missing_modules": missing, "builds": builds,
+                "caveats": caveats,
             }))?;
         }
     }
@@ -105,78 +96,35 @@ pub fn run(Command::Import(arguments): Command) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn read(arguments: &Arguments) -> Result<Read> {
-    let bytes = Disk.read(&arguments.input)?;
-    if !project::is_package(&arguments.input) {
-        let stem = arguments.input.file_stem().unwrap_or_default().to_string_lossy();
-        let beside = arguments.input.with_file_name("Modules");
-        return read_document(
-            &document_name(&stem, &bytes),
-            &bytes,
-            Vec::new(),
-            arguments.modules.as_ref().or(Some(&beside).filter(|it| it.is_dir())),
-        );
+fn convert(arguments: &Arguments) -> Result<(Configuration, Written)> {
+    let mut original = read::read(&arguments.input, arguments.modules.as_deref())?;
+    if let Some(platform) = &arguments.platform {
+        original.configuration.platform =
+            if platform == "linux" { Platform::Linux } else { Platform::Windows };
+    } else if original.platform_is_guess {
+        let platform = source::platform_name(original.configuration.platform);
+        let message = format!("Nothing says which platform it is for; check `platform = \"{platform}\"`.");
+        original.caveats.push(Subject::Setting("platform").caveat(message));
     }
-    let package = Package::open(bytes)?;
-    let mut read = Read {
-        configuration: package.configuration().clone(),
-        platform_is_guess: package.platform_is_guess(),
-    };
-    if package.is_foreign() && arguments.modules.is_some() {
-        let bundled = read
-            .configuration
-            .modules
-            .iter()
-            .map(|module| dscc_package::modules::read_folder(module.files.clone()));
-        let bundled = bundled.collect::<Result<_, _>>()?;
-        let completed =
-            read_document(package.name(), &package.document()?, bundled, arguments.modules.as_ref())?
-                .configuration;
-        (read.configuration.resources, read.configuration.modules) = (completed.resources, completed.modules);
+    let mut written = source::write(&original)?;
+    let differences = differences::find(&original, &written);
+    if !differences.is_empty() {
+        original.caveats.extend(differences);
+        written = source::write(&original)?;
     }
-    Ok(read)
+    Ok((original.configuration, written))
 }
 
-/// PowerShell names a MOF after its node, which is nearly always `localhost`, and records the configuration inside.
-fn document_name(stem: &str, bytes: &[u8]) -> String {
-    let recorded = || {
-        let text = text::decode(bytes).ok()?;
-        let document = dscc_package::mof::read(&text).ok()?;
-        document.instances.iter().find_map(|instance| instance.text("ConfigurationName")).map(str::to_owned)
-    };
-    stem.eq_ignore_ascii_case("localhost").then(recorded).flatten().unwrap_or_else(|| stem.into())
-}
-
-fn read_document(
-    name: &str,
-    bytes: &[u8],
-    mut modules: Vec<Definition>,
-    folder: Option<&PathBuf>,
-) -> Result<Read> {
-    let mut foreign = dscc_package::read_foreign(name, bytes, &modules)?;
-    ensure!(
-        foreign.configuration.resources.iter().all(|resource| resource.kind.name() != "DsccVerify"),
-        "dscc wrote this MOF, and part of the configuration is in the files around it; import the whole zip"
-    );
-    if let Some(folder) = folder {
-        ensure!(folder.is_dir(), "{} is not a folder", folder.display());
-        let mut search = Compilation::default();
-        modules.extend(search.find_modules(
-            folder,
-            foreign.missing.iter().map(|(name, _)| name.clone()).collect(),
-            &Disk,
-        ));
-        // One that cannot be read counts as missing.
-        search.diagnostics.iter().for_each(|found| output::warning(output::printable(&found.message)));
-        foreign = dscc_package::read_foreign(name, bytes, &modules)?;
+/// A caveat that holds for many lines is shown once.
+fn warn_of_caveats(entry: &Path, caveats: &[Placed]) {
+    let mut counts = HashMap::new();
+    caveats.iter().for_each(|caveat| *counts.entry(&caveat.message).or_insert(0) += 1);
+    for Placed { line, message } in caveats {
+        let Some(count) = counts.remove(message) else { continue };
+        let others =
+            if count > 1 { format!(" and {}", text::count(count - 1, "later line")) } else { String::new() };
+        output::warning(output::printable(&format!("{}:{line}{others}: {message}", entry.display())));
     }
-    for (name, wanted) in &foreign.other_versions {
-        let message = format!(
-            "it was compiled with {name} {wanted}; the project uses the other version that is at hand"
-        );
-        output::warning(output::printable(&message));
-    }
-    Ok(Read { configuration: foreign.configuration, platform_is_guess: foreign.platform_is_guess })
 }
 
 /// The source goes last, so a project is never seen half-written.
@@ -203,7 +151,13 @@ fn warn_of_gaps(configuration: &Configuration, missing: &[(String, String)], fol
     let warn = |message: String| output::warning(output::printable(&message));
     let advice =
         |problem: dscc_model::Problem| text::join([problem.message].into_iter().chain(problem.help), "; ");
-    for (name, version) in missing {
+    // No copy of DSC for Linux would help; each of its resources gets advice below.
+    let is_retired = |name: &str| {
+        configuration.resources.iter().any(|resource| {
+            matches!(&resource.kind, Kind::Imported(it) if it.module_name == name && it.is_from_dsc_for_linux())
+        })
+    };
+    for (name, version) in missing.iter().filter(|(name, _)| !is_retired(name)) {
         warn(dsc::module_refusal(name).map(advice).unwrap_or_else(|| {
             let (module, place) = (format!("{name} {version}"), folder.join(source::module_path(name)));
             format!(
@@ -215,9 +169,9 @@ fn warn_of_gaps(configuration: &Configuration, missing: &[(String, String)], fol
     }
     for resource in &configuration.resources {
         if let Kind::Imported(imported) = &resource.kind {
-            let refusal = imported
-                .refusal(configuration.platform)
-                .filter(|_| dsc::module_refusal(&imported.module_name).is_none());
+            let is_said =
+                dsc::module_refusal(&imported.module_name).is_some() && !imported.is_from_dsc_for_linux();
+            let refusal = if is_said { None } else { imported.refusal(configuration.platform) };
             for problem in refusal.into_iter().chain(imported.problems(&resource.properties)) {
                 warn(format!("{}: {}", resource.id, advice(problem)));
             }

@@ -11,11 +11,20 @@ use dscc_model::{
     Resource, Script, ScriptType, TriggerKind, Type, Value, text,
 };
 
+use dscc_package::Subject;
+
+use super::comments::{Comments, Placed};
 use super::expressions::{self, Printer, one_line};
 use super::names::{self, Names, identifier};
+use super::read::Original;
 
 /// Content longer than this reads better as a file of its own.
 const INLINE_BYTES: usize = 2048;
+
+/// True of every document from other tools, so it is no cause for a warning.
+const ABOUT_PARAMETERS: &str = "\
+    // The values are those of the MOF, which does not record the parameters of its policy.\n\
+    // If a policy replaced some of them, declare each as a `policy param`.\n";
 
 pub struct Written {
     pub name: String,
@@ -24,6 +33,9 @@ pub struct Written {
     pub files: BTreeMap<String, Arc<[u8]>>,
     /// The name and version of each module that the project needs and lacks.
     pub missing: Vec<(String, String)>,
+    /// Each resource's id in the project, by its id in the original.
+    pub ids: HashMap<String, String>,
+    pub caveats: Vec<Placed>,
 }
 
 pub fn module_path(name: &str) -> String {
@@ -34,9 +46,11 @@ pub fn platform_name(platform: Platform) -> &'static str {
     if platform == Platform::Linux { "linux" } else { "windows" }
 }
 
-pub fn write(configuration: &Configuration) -> Result<Written> {
+pub fn write(Original { configuration, caveats, resource_ids, .. }: &Original) -> Result<Written> {
     let mut writer = Writer {
-        lines: Vec::new(),
+        lines: Vec::from_iter(resource_ids.is_some().then(|| ABOUT_PARAMETERS.into())),
+        comments: Comments::new(caveats),
+        ids: HashMap::new(),
         files: Files { by_path: BTreeMap::new(), names: Names::without([]) },
         types: HashMap::new(),
         references: HashMap::new(),
@@ -61,7 +75,8 @@ pub fn write(configuration: &Configuration) -> Result<Written> {
             text::join(errors.iter().take(1).map(|error| &error.message), "")
         )
     })?;
-    Ok(Written { name, main, files: writer.files.by_path, missing })
+    let caveats = writer.comments.place(&main);
+    Ok(Written { name, main, files: writer.files.by_path, missing, ids: writer.ids, caveats })
 }
 
 struct Files {
@@ -102,6 +117,8 @@ impl Files {
 struct Writer<'c> {
     /// Not indented: the formatter lays them out.
     lines: Vec<String>,
+    comments: Comments<'c>,
+    ids: HashMap<String, String>,
     files: Files,
     /// The name in source of each `resource` type, and the alias of each module.
     types: HashMap<&'c str, String>,
@@ -115,6 +132,10 @@ impl<'c> Writer<'c> {
         self.lines.push(line.into());
     }
 
+    fn comment_on(&mut self, subject: Subject) {
+        self.lines.extend(self.comments.take(&subject));
+    }
+
     fn document(&mut self, doc: Option<&str>) {
         let lines = doc.into_iter().flat_map(str::lines);
         self.lines.extend(lines.map(|line| format!("/// {}", line.replace(char::is_control, " "))));
@@ -125,10 +146,15 @@ impl<'c> Writer<'c> {
         for resource in &configuration.resources {
             let Kind::Imported(imported) = &resource.kind else { continue };
             let ResourceType { module_name: name, module_version: version, implementation, .. } = &**imported;
-            if *implementation == Implementation::Unknown && missing.iter().all(|(other, _)| other != name) {
-                missing.push((name.clone(), version.clone()));
+            let wanted = (name.clone(), version.clone());
+            if *implementation == Implementation::Unknown && !missing.contains(&wanted) {
+                let module = text::join(format!("{name} {version}").split_whitespace(), " ");
+                self.line(format!("// It was compiled with {}.", module.replace(char::is_control, " ")));
+                self.line("// The module was missing. Import again with `--modules` to learn whether it changes a value.");
+                missing.push(wanted);
             }
             if !self.types.contains_key(&**name) {
+                self.comment_on(Subject::Module(name.to_lowercase()));
                 let alias = top_level.take(&identifier(&name.to_lowercase()));
                 self.line(format!("import module {} as {alias}", one_line(&module_path(name))));
                 self.types.insert(name, alias);
@@ -203,16 +229,17 @@ impl<'c> Writer<'c> {
         let (plain, others): (Vec<_>, Vec<_>) =
             resources.iter().partition(|resource| dscc_dsl::is_name(split(resource).0));
         for resource in plain.into_iter().chain(others) {
-            let reference = match split(resource) {
-                (name, None) => names.take(&identifier(name)),
+            let (id, reference) = match split(resource) {
+                (name, None) => {
+                    let name = names.take(&identifier(name));
+                    (name.clone(), name)
+                }
                 (name, Some(key)) => {
-                    format!(
-                        "{}[{}]",
-                        groups.entry(name).or_insert_with(|| names.take(&identifier(name))),
-                        one_line(key)
-                    )
+                    let group = groups.entry(name).or_insert_with(|| names.take(&identifier(name)));
+                    (format!("{group}[{key}]"), format!("{group}[{}]", one_line(key)))
                 }
             };
+            self.ids.insert(resource.id.clone(), id);
             self.references.insert(&resource.id, reference);
         }
     }
@@ -228,10 +255,18 @@ impl<'c> Writer<'c> {
 
     fn configuration(&mut self, configuration: &Configuration, name: &str) {
         self.line("");
+        self.comment_on(Subject::Configuration);
         self.document(configuration.description.as_deref());
         self.line(format!("configuration {name} {{"));
+        self.comment_on(Subject::Setting("platform"));
         self.line(format!("platform = \"{}\"", platform_name(configuration.platform)));
         self.line(format!("version = {}", one_line(&configuration.version)));
+        if configuration.metaconfig.audit_only {
+            self.line("audit_only = true");
+        }
+        if let Some(minutes) = configuration.metaconfig.frequency_minutes {
+            self.line(format!("frequency_minutes = {minutes}"));
+        }
         for parameter in &configuration.parameters {
             self.line("");
             self.document(parameter.description.as_deref());
@@ -280,8 +315,13 @@ impl<'c> Writer<'c> {
                 format!("{}.{}", self.types[&*imported.module_name], identifier(&imported.friendly_name))
             }
         };
+        let subject = |property: Option<&str>| Subject::Resource {
+            id: resource.id.clone(),
+            property: property.map(str::to_owned),
+        };
+        self.comment_on(subject(None));
         // A name that had to change lives on as the title in reports.
-        let is_renamed = reference.replace('"', "") != resource.id;
+        let is_renamed = self.ids[&resource.id] != resource.id;
         self.document(resource.title.as_deref().or(is_renamed.then_some(&resource.id)));
         let key = resource.item_name.as_ref().map(|key| format!("[{}]", self.expr(key, "key")));
         self.line(format!("{ty} {reference}{} {{", key.unwrap_or_default()));
@@ -293,6 +333,7 @@ impl<'c> Writer<'c> {
             (position.is_none_or(|position| !declared[position].is_key), position.unwrap_or(usize::MAX))
         });
         for (name, expr) in properties {
+            self.comment_on(subject(Some(name)));
             if let Some(value) = self.property(resource, name, expr) {
                 self.line(format!("{} = {value}", identifier(name)));
             }

@@ -3,7 +3,10 @@
 #[path = "../../src/disk.rs"]
 mod disk;
 mod documents;
+mod meaning;
 mod packages;
+mod scalars;
+mod syntax;
 mod windows;
 
 use dscc_model::Configuration;

@@ -89,7 +89,7 @@ pub fn read_foreign(name: &str, bytes: &[u8], modules: &[Definition]) -> Result<
     }
 
     let used = used_modules(modules, types.by_class.values());
-    let (platform, platform_is_guess) = platform::of(&resources);
+    let (platform, platform_is_guess) = platform::of(name, &resources);
     let (name, version) = (name.into(), "1.0.0".into());
     let configuration = Configuration {
         name,
@@ -148,7 +148,10 @@ fn resource_id<'a>(instance: &'a mof::Instance) -> &'a str {
 
 /// Each instance's name, with a number where instances of different types share one.
 fn ids(instances: &[&mof::Instance]) -> Vec<String> {
-    let names: Vec<_> = instances.iter().map(|instance| split_resource_id(resource_id(instance)).1).collect();
+    let names: Vec<_> = instances
+        .iter()
+        .map(|instance| split_resource_id(resource_id(instance)).1.replace(char::is_control, " "))
+        .collect();
     let mut taken: HashSet<_> = names.iter().map(|name| name.to_lowercase()).collect();
     let mut counts = HashMap::new();
     let distinct = |name: &str| {
@@ -157,11 +160,11 @@ fn ids(instances: &[&mof::Instance]) -> Vec<String> {
             *count += 1;
             let id = if *count == 1 { name.to_owned() } else { format!("{name}_{count}") };
             if *count == 1 || taken.insert(id.to_lowercase()) {
-                return id.replace(char::is_control, " ");
+                return id;
             }
         }
     };
-    names.into_iter().map(distinct).collect()
+    names.iter().map(String::as_str).map(distinct).collect()
 }
 
 /// For each instance, the positions of those that it depends on.

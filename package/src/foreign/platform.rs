@@ -4,7 +4,7 @@ use dscc_model::dsc::Implementation;
 use dscc_model::{Kind, Platform, Resource, Value};
 
 /// The platform, and whether it is only a guess.
-pub(super) fn of(resources: &[Resource]) -> (Platform, bool) {
+pub(super) fn of(name: &str, resources: &[Resource]) -> (Platform, bool) {
     let types =
         || resources.iter().filter_map(|it| if let Kind::Imported(of) = &it.kind { Some(of) } else { None });
     let is_named = |word: &str| {
@@ -26,6 +26,8 @@ pub(super) fn of(resources: &[Resource]) -> (Platform, bool) {
     match (texts().any(is_linux_path), texts().any(is_windows_path)) {
         (true, false) => (Platform::Linux, false),
         (false, true) => (Platform::Windows, false),
+        _ if name.to_lowercase().contains("linux") => (Platform::Linux, true),
+        _ if name.to_lowercase().contains("windows") => (Platform::Windows, true),
         // Classes can at least be tried on Linux; most other modules in use are for Windows.
         _ if types().all(|it| it.implementation == Implementation::Class) => (Platform::Linux, true),
         _ => (Platform::Windows, true),
