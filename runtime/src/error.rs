@@ -16,11 +16,13 @@ pub struct Error {
     pub quoted: Option<String>,
     /// Set did not go wrong; it could not tell whether going on was safe.
     pub is_unknown: bool,
+    /// A server gave no answer, or said to try again later. Any other answer is a refusal.
+    pub is_outage: bool,
 }
 
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), quoted: None, is_unknown: false }
+        Self { message: message.into(), quoted: None, is_unknown: false, is_outage: false }
     }
 
     /// "cannot read /etc/x: Permission denied"

@@ -4,6 +4,10 @@ use std::time::Duration;
 
 use crate::{Error, Output, Program, Result, Writer};
 
+const GRACE: Duration = Duration::from_secs(5);
+/// curl's exit codes for a name that does not resolve, and a connection that fails, breaks or times out.
+const NO_ANSWER: [i32; 11] = [5, 6, 7, 16, 18, 28, 35, 52, 55, 56, 92];
+
 /// A GET. The URL and headers reach curl on its input, never in its arguments.
 pub struct Request {
     url: String,
@@ -57,7 +61,7 @@ impl Request {
 
     /// Any status is a result.
     pub fn send(self) -> Result<Response> {
-        let output = self.curl(&["--include", "--suppress-connect-headers"])?;
+        let output = self.curl(&["--include", "--suppress-connect-headers"], |_| None)?;
         let (head, body) = output.stdout.split_once("\r\n\r\n").unwrap_or((&output.stdout, ""));
         let status = head.split_whitespace().nth(1).and_then(|status| status.parse().ok());
         let status = status.ok_or_else(|| Error::new("the reply was not HTTP"))?;
@@ -66,10 +70,14 @@ impl Request {
 
     /// Saves the body; an error status is an error.
     pub fn save(self, path: &str) -> Result<()> {
-        self.curl(&["--fail", "--output", path]).map(drop)
+        let error_status =
+            |printed: &str| printed.split(' ').flat_map(str::parse).find(|status| *status >= 400);
+        // The second status is a proxy's.
+        let arguments = ["--fail", "--output", path, "--write-out", "%{http_code} %{http_connect}"];
+        self.curl(&arguments, error_status).map(drop)
     }
 
-    fn curl(self, arguments: &[&str]) -> Result<Output> {
+    fn curl(self, arguments: &[&str], error_status: fn(&str) -> Option<u16>) -> Result<Output> {
         let always = [
             "--disable",
             "--silent",
@@ -80,15 +88,32 @@ impl Request {
             "--config",
             "-",
         ];
-        let program = Program::new("curl").args(always).args(arguments).timeout(self.timeout);
-        let output = program.stdin(self.config).run().and_then(Output::checked);
-        output.map_err(|error| error.context(format!("cannot get {}", without_credentials(&self.url))))
+        // curl's own limit comes first, so that a slow server is told from a curl that does not work.
+        let limit = self.timeout.as_secs().max(1).to_string();
+        let program = Program::new("curl").args(always).args(["--max-time", &limit]).args(arguments);
+        let error = match program.timeout(self.timeout + GRACE).stdin(self.config).run() {
+            Ok(output) if output.is_success() => return Ok(output),
+            Ok(output) => {
+                let status = error_status(&output.stdout);
+                Error {
+                    is_outage: status.map_or(NO_ANSWER.contains(&output.code), is_outage),
+                    ..output.failure()
+                }
+            }
+            Err(error) => error,
+        };
+        Err(error.context(format!("cannot get {}", without_credentials(&self.url))))
     }
+}
+
+/// Whether a status says to try again later.
+pub(crate) fn is_outage(status: u16) -> bool {
+    matches!(status, 408 | 429 | 500..)
 }
 
 /// A URL without its user and query, which may hold a password or a signature.
 pub fn without_credentials(url: &str) -> String {
-    let url = url.split('?').next().unwrap_or_default();
+    let url = url.split(['?', '#']).next().unwrap_or_default();
     let Some((scheme, rest)) = url.split_once("://") else { return url.into() };
     let user_end = rest.split('/').next().and_then(|authority| authority.rfind('@'));
     format!("{scheme}://{}", &rest[user_end.map_or(0, |at| at + 1)..])

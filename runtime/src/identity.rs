@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use crate::http::{Request, Response};
+use crate::http::{self, Request, Response};
 use crate::{Error, Result};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -93,7 +93,7 @@ fn identity_pauses(status: u16) -> &'static [u64] {
 }
 
 fn vault_pauses(status: u16) -> &'static [u64] {
-    if matches!(status, 429 | 500..) { &[1, 2, 4] } else { &[] }
+    if http::is_outage(status) { &[1, 2, 4] } else { &[] }
 }
 
 fn patiently(request: impl Fn() -> Request, pauses: fn(u16) -> &'static [u64]) -> Result<Response> {
@@ -111,7 +111,8 @@ fn field(response: &Response, name: &str) -> Result<String> {
     let json: serde_json::Value = serde_json::from_str(&response.body).unwrap_or_default();
     if response.status != 200 {
         let code = json["error"]["code"].as_str().or(json["error"].as_str()).unwrap_or("no error code");
-        return Err(Error::new(format!("the reply was {} ({code})", response.status)));
+        let is_outage = http::is_outage(response.status) || response.status == 410;
+        return Err(Error { is_outage, ..Error::new(format!("the reply was {} ({code})", response.status)) });
     }
     json[name].as_str().map(str::to_owned).ok_or_else(|| Error::new(format!("the reply has no `{name}`")))
 }

@@ -1,6 +1,7 @@
 //! Getting a package's bytes, which nobody has vouched for yet.
 
 use std::fmt;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,6 +15,9 @@ use crate::disk::Disk;
 const BLOB_DOMAINS: [&str; 3] =
     ["blob.core.windows.net", "blob.core.usgovcloudapi.net", "blob.core.chinacloudapi.cn"];
 const BLOB_VERSION: &str = "2020-10-02";
+/// What changes along with a signature, in Azure's URLs and then in those of other stores.
+const SIGNED_FIELDS: &str = "sv ss srt sp se st spr sr sip si sdd ses skoid sktid skt ske sks skv saoid suoid scid \
+    sduoid skdutid rscc rscd rsce rscl rsct awsaccesskeyid googleaccessid key-pair-id policy exp ts timestamp nonce";
 const TIMEOUT: Duration = Duration::from_secs(600);
 
 pub enum Source {
@@ -37,17 +41,25 @@ impl Source {
         })
     }
 
-    /// What stays the same when a credential is renewed. Any other query may be what picks the package.
+    /// What stays the same when a credential is renewed. The rest of the query may be what picks the package.
     pub fn lasting_name(&self) -> String {
+        self.name_with(|pair| !is_part_of_credential(pair))
+    }
+
+    /// Like [`Self::lasting_name`], but with none of a query that holds a credential.
+    pub fn older_name(&self) -> String {
+        self.name_with(|_| false)
+    }
+
+    fn name_with(&self, is_kept_beside_credential: impl Fn(&str) -> bool) -> String {
         let (Self::Url(url) | Self::Blob(url)) = self else { return self.to_string() };
-        let is_credential = |pair: &str| {
-            let name = pair.split('=').next().unwrap_or_default().to_lowercase();
-            name == "sig" || name.ends_with("signature") || name.ends_with("token")
-        };
-        match url.split_once('?').filter(|(_, query)| !query.split('&').any(is_credential)) {
-            Some((_, query)) => format!("{}?{query}", without_credentials(url)),
-            None => without_credentials(url),
+        let Some((_, query)) = url.split_once('?') else { return without_credentials(url) };
+        let mut pairs: Vec<_> = query.split('&').collect();
+        if pairs.iter().any(|pair| is_credential(pair)) {
+            pairs.retain(|pair| is_kept_beside_credential(pair));
         }
+        let address = without_credentials(url);
+        if pairs.is_empty() { address } else { format!("{address}?{}", pairs.join("&")) }
     }
 
     pub fn fetch(&self, store: &Store) -> Result<Vec<u8>> {
@@ -66,6 +78,32 @@ impl Source {
         request.at_most(dscc_compiler::limits::FILE_BYTES as u64).save(&download.path().to_string_lossy())?;
         read(download.path())
     }
+}
+
+/// Whether a fetch failed for want of an answer, and not because of the answer. A missing file counts, since that
+/// is also how a share looks that is not mounted.
+pub fn is_outage(error: &anyhow::Error) -> bool {
+    if let Some(error) = error.downcast_ref::<dscc_runtime::Error>() {
+        return error.is_outage;
+    }
+    let refusals = [ErrorKind::PermissionDenied, ErrorKind::IsADirectory, ErrorKind::FileTooLarge];
+    error.downcast_ref::<io::Error>().is_some_and(|cause| !refusals.contains(&cause.kind()))
+}
+
+fn field_name(pair: &str) -> String {
+    pair.split('=').next().unwrap_or_default().to_lowercase()
+}
+
+fn is_credential(pair: &str) -> bool {
+    let name = field_name(pair);
+    name == "sig" || name.ends_with("signature") || name.ends_with("token")
+}
+
+fn is_part_of_credential(pair: &str) -> bool {
+    let name = field_name(pair);
+    is_credential(pair)
+        || SIGNED_FIELDS.split(' ').any(|field| field == name)
+        || ["x-amz-", "x-goog-", "expir"].iter().any(|prefix| name.starts_with(prefix))
 }
 
 impl fmt::Display for Source {

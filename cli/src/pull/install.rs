@@ -1,20 +1,23 @@
 //! `dscc pull --install`: a systemd timer, written by dscc's own resources so that installing twice changes nothing.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use dscc_compiler::Compilation;
 use dscc_model::{Builtin, Configuration, Kind, Platform, Resource, Trigger, TriggerKind, Value, text};
 use dscc_package::Package;
-use dscc_runtime::{Options, Session, Store};
+use dscc_runtime::{Options, SecretFiles, Session, Store};
 
 use super::Args;
 use super::fetch::Source;
+use super::ownership::require_roots;
 use super::trust::Trust;
 use crate::{Exit, output};
 
 /// A URL can hold a signature, so it stays out of the unit, which anyone can read.
 pub const SOURCE_VARIABLE: &str = "DSCC_PULL_SOURCE";
+/// Which configuration's report to replace, when the timer's source has never given a package.
+pub const NAME_VARIABLE: &str = "DSCC_PULL_NAME";
 const KEPT_VARIABLES: [&str; 11] = [
     "DSCC_STATE_DIR",
     "DSCC_IDENTITY_CLIENT_ID",
@@ -30,13 +33,19 @@ const KEPT_VARIABLES: [&str; 11] = [
 ];
 
 pub fn run(args: &Args, source: &Source, trust: &Trust, package: &Package, store: Store) -> Result<Exit> {
+    ensure!(
+        package.platform() == Platform::Linux,
+        "{} is for Windows, so it cannot run here",
+        package.name()
+    );
+    refuse_replaceable(args)?;
     // A value that binds to nothing should fail now, not every quarter of an hour.
     args.run.parameter_values(package.configuration(), &mut Compilation::default())?;
 
     let name = package.name().replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
     let (unit, private) = (format!("/etc/systemd/system/dscc-pull-{name}"), format!("/etc/dscc/pull/{name}"));
     let mut resources = vec![
-        file("environment", &format!("{private}.env"), "0600", environment(source).as_bytes())?,
+        file("environment", &format!("{private}.env"), "0600", environment(source, package).as_bytes())?,
         file("service", &format!("{unit}.service"), "0644", service(args, &name, &private)?.as_bytes())?,
         file("timer", &format!("{unit}.timer"), "0644", timer(args, &name).as_bytes())?,
     ];
@@ -67,12 +76,34 @@ pub fn run(args: &Args, source: &Source, trust: &Trust, package: &Package, store
         modules: Vec::new(),
         metaconfig: Default::default(),
     };
-    let options = Options { store, parameters: Default::default(), wants_diffs: false, powershell: None };
+    let options = Options {
+        store: store.clone(),
+        parameters: Default::default(),
+        wants_diffs: false,
+        powershell: None,
+    };
     let exit = args.run.show(&Session::new(&configuration, options).apply()?)?;
+    SecretFiles::at(&store).add(&format!("{private}.env"))?;
     if exit == Exit::Done {
         output::note(format_args!("Follow its runs with: journalctl --unit dscc-pull-{name}"));
     }
     Ok(exit)
+}
+
+/// The timer runs as root, so whoever can replace its program or its values is root too.
+fn refuse_replaceable(args: &Args) -> Result<()> {
+    let dscc = std::env::current_exe()?;
+    require_roots(&dscc).with_context(|| {
+        let dscc = dscc.display();
+        format!("the timer would run {dscc} as root; copy it with `install {dscc} /usr/local/bin`, and run that one")
+    })?;
+    let powershell = std::env::var_os("DSCC_PWSH").map(PathBuf::from).filter(|path| path.is_absolute());
+    for path in args.run.parameters.files.iter().chain(&powershell) {
+        require_roots(path).with_context(|| {
+            format!("the timer would use {} as root; put it where only root can write", path.display())
+        })?;
+    }
+    Ok(())
 }
 
 fn builtin<const N: usize>(id: &str, kind: &str, properties: [(&str, Value); N]) -> Result<Resource> {
@@ -88,12 +119,16 @@ fn file(id: &str, path: &str, mode: &str, content: &[u8]) -> Result<Resource> {
     )
 }
 
-fn environment(source: &Source) -> String {
+fn environment(source: &Source, package: &Package) -> String {
     let kept = KEPT_VARIABLES.into_iter().filter_map(|name| Some((name, std::env::var(name).ok()?)));
     let line = |(name, value): (&str, String)| {
         format!("{name}=\"{}\"\n", value.replace('\\', r"\\").replace('"', "\\\""))
     };
-    [(SOURCE_VARIABLE, source.to_string())].into_iter().chain(kept).map(line).collect()
+    [(SOURCE_VARIABLE, source.to_string()), (NAME_VARIABLE, package.name().into())]
+        .into_iter()
+        .chain(kept)
+        .map(line)
+        .collect()
 }
 
 fn service(args: &Args, name: &str, private: &str) -> Result<String> {
@@ -117,7 +152,8 @@ fn service(args: &Args, name: &str, private: &str) -> Result<String> {
     Ok(format!(
         "[Unit]\nDescription=dscc pull of {name}\nWants=network-online.target\nAfter=network-online.target\n\n\
          [Service]\nType=oneshot\nEnvironmentFile={private}.env\nExecStart={}\n\
-         # Drift is a finding, not a failure of the unit.\nSuccessExitStatus=3\nNice=10\n",
+         # Drift is a finding, not a failure of the unit.\nSuccessExitStatus=3\nNice=10\n\
+         # A package manager that dscc has started must be left to finish.\nKillMode=process\n",
         text::join(words.iter().map(|word| quote(word)), " ")
     ))
 }

@@ -1,21 +1,25 @@
 //! `dscc pull`: fetches, verifies and runs a package where Azure's agent cannot.
 
 mod fetch;
+mod floor;
 mod install;
+mod kept;
+mod ownership;
 mod reports;
 mod trust;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use dscc_model::{scalars, text};
+use anyhow::{Context, Result, anyhow};
+use dscc_model::{Report, Status, scalars};
 use dscc_package::Package;
 use dscc_runtime::{Store, http};
 
 use crate::local::{Action, RunArgs};
 use crate::{Exit, output};
 use fetch::Source;
+use kept::Kept;
 use reports::Reports;
 use trust::Trust;
 
@@ -34,7 +38,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE", group = "trust")]
     key: Option<PathBuf>,
 
-    /// Accept a signed package that is older than the last, or is another configuration
+    /// Accept a signed package that is not newer than the last, or is another configuration
     #[arg(long, requires = "key", conflicts_with = "install")]
     allow_older: bool,
 
@@ -66,72 +70,112 @@ fn digest(text: &str) -> Result<String, String> {
     scalars::sha256(text.trim()).map(str::to_owned)
 }
 
-/// Why the last good package ran instead of a fresh one.
-enum Setback {
-    Unreachable(anyhow::Error),
-    Refused(anyhow::Error),
-}
-
 pub fn run(args: Args) -> Result<Exit> {
     let store = Store::from_environment()?;
-    let source = Source::parse(&args.source, args.identity)?;
-    let shown = http::without_credentials(&source.to_string());
-    let kept = format!("pull/{}.zip", &text::sha256(source.lasting_name().as_bytes())[..16]);
+    let source = Source::parse(&args.source, args.identity);
+    let shown = http::without_credentials(&source.as_ref().map_or(args.source.clone(), Source::to_string));
+    let kept = source.as_ref().ok().map(|source| Kept::of(source, &store));
     let reports =
         Reports { file: args.report.as_deref(), store: &store, source: &shown, applies: args.apply };
 
-    let outcome = pull(&args, &source, &kept, &reports);
-    if let Some(error) = outcome.as_ref().err().filter(|_| !args.install) {
-        // Whoever reads the report must not go on finding the last pass there.
-        let last = std::fs::read(store.path(&kept)).ok().and_then(|bytes| Package::open(bytes).ok());
-        reports.save_failure(last.as_ref(), error).unwrap_or_else(|error| output::error(&error));
+    let outcome = source.and_then(|source| {
+        let (trust, kept) = (Trust::new(&args, &store)?, Kept::of(&source, &store));
+        let pull = Pull { args: &args, source, store: &store, trust, kept, reports: &reports };
+        if args.install { pull.install() } else { pull.run() }
+    });
+    if let Err(error) = &outcome
+        && !args.install
+    {
+        let last = kept.and_then(|kept| Package::open(kept.read()?).ok());
+        let name = last.map(|last| last.name().into()).or_else(|| std::env::var(install::NAME_VARIABLE).ok());
+        reports.save_failure(name, error).unwrap_or_else(|error| output::error(&error));
     }
     outcome
 }
 
-/// `kept` is where in the store the last good package is.
-fn pull(args: &Args, source: &Source, kept: &str, reports: &Reports) -> Result<Exit> {
-    let (store, shown) = (reports.store, reports.source);
-    let trust = Trust::new(args, store)?;
-    let last_good = std::fs::read(store.path(kept)).ok();
+struct Pull<'a> {
+    args: &'a Args,
+    source: Source,
+    store: &'a Store,
+    trust: Trust<'a>,
+    kept: Kept<'a>,
+    reports: &'a Reports<'a>,
+}
 
-    let fresh = source.fetch(store).map_err(Setback::Unreachable).and_then(|bytes| {
-        let admitted = trust.admit(bytes, last_good.as_deref());
-        admitted.with_context(|| format!("refused {shown}")).map_err(Setback::Refused)
-    });
-    let (package, setback) = match (fresh, last_good) {
-        (Ok(package), last_good) => {
-            if last_good.as_deref() != Some(package.bytes()) {
-                store.write(kept, package.bytes())?;
-            }
-            trust.remember(&package)?;
-            (package, None)
-        }
-        (Err(setback), last_good) => {
-            // What is trusted may have changed since it was kept.
-            let fallback =
-                last_good.filter(|_| !args.install).and_then(|bytes| trust.admit(bytes, None).ok());
-            match (fallback, setback) {
-                (Some(package), setback) => (package, Some(setback)),
-                (None, Setback::Unreachable(error) | Setback::Refused(error)) => return Err(error),
-            }
-        }
-    };
-    if args.install {
-        return install::run(args, source, &trust, &package, store.clone());
+impl Pull<'_> {
+    /// The package is not kept yet: the timer's first run shows whether it can run.
+    fn install(&self) -> Result<Exit> {
+        let package = self.admit(self.source.fetch(self.store)?, self.kept.read().as_deref())?;
+        install::run(self.args, &self.source, &self.trust, &package, self.store.clone())
     }
 
-    let problem =
-        setback.as_ref().map(|(Setback::Unreachable(error) | Setback::Refused(error))| format!("{error:#}"));
-    if let Some(problem) = &problem {
-        output::warning(format_args!(
-            "{problem}; running the last good package, {} {}",
-            package.name(),
-            package.version()
-        ));
+    fn run(&self) -> Result<Exit> {
+        let last_good = self.kept.read();
+        // What is trusted may have changed since it was kept.
+        let fallback = || self.trust.admit(last_good.clone()?, None).ok();
+        let fall_back = |problem: anyhow::Error, is_outage| match fallback() {
+            Some(package) => self.run_instead(&package, &problem, is_outage),
+            None => Err(problem),
+        };
+        let package = match self.source.fetch(self.store).map(|bytes| self.admit(bytes, last_good.as_deref()))
+        {
+            Ok(Ok(package)) => package,
+            Ok(Err(refusal)) => return fall_back(refusal, false),
+            Err(error) => {
+                let is_outage = fetch::is_outage(&error);
+                return fall_back(error, is_outage);
+            }
+        };
+
+        let is_new = last_good.as_deref() != Some(package.bytes());
+        let cannot_run = |cause: &dyn std::fmt::Display| {
+            anyhow!("{} {} cannot run here: {cause}", package.name(), package.version())
+        };
+        let report = match self.run_package(&package) {
+            Ok(report) => report,
+            Err(error) if is_new => return fall_back(cannot_run(&format_args!("{error:#}")), false),
+            Err(error) => return Err(error),
+        };
+        if let Some(obstacle) = obstacle(&report) {
+            return match fallback() {
+                Some(older) if is_new => self.run_instead(&older, &cannot_run(&obstacle), false),
+                _ => self.finish(&report, &package, None),
+            };
+        }
+        let remembered = floor::raise(self.store, &package, self.args.allow_older)
+            .and_then(|()| self.kept.replace(&package));
+        let exit = self.finish(&report, &package, None)?;
+        remembered.map(|()| exit)
     }
-    let report = args.run.run_package(&package, if args.apply { Action::Apply } else { Action::Audit })?;
-    let exit = args.run.show(&report)?;
-    reports.save(&report, Some(&package), problem)?;
-    Ok(if matches!(setback, Some(Setback::Refused(_))) { Exit::Failed } else { exit })
+
+    fn admit(&self, bytes: Vec<u8>, last_good: Option<&[u8]>) -> Result<Package> {
+        self.trust.admit(bytes, last_good).with_context(|| format!("refused {}", self.reports.source))
+    }
+
+    /// Runs the last good package. Only an outage, which may pass by itself, leaves the exit status to that run.
+    fn run_instead(&self, package: &Package, problem: &anyhow::Error, is_outage: bool) -> Result<Exit> {
+        let (name, version) = (package.name(), package.version());
+        output::warning(format_args!("{problem:#}; running the last good package, {name} {version}"));
+        let exit = self.finish(&self.run_package(package)?, package, Some(format!("{problem:#}")))?;
+        Ok(if is_outage { exit } else { Exit::Failed })
+    }
+
+    fn run_package(&self, package: &Package) -> Result<Report> {
+        self.args.run.run_package(package, if self.args.apply { Action::Apply } else { Action::Audit })
+    }
+
+    fn finish(&self, report: &Report, package: &Package, problem: Option<String>) -> Result<Exit> {
+        self.reports.save(report, Some(package), problem)?;
+        self.args.run.show(report)
+    }
+}
+
+/// Why a package could not judge a single resource, as when it is for Windows or its PowerShell is missing.
+fn obstacle(report: &Report) -> Option<&str> {
+    let is_unjudged = |status| matches!(status, Status::Unknown | Status::Skipped | Status::Waived);
+    if !report.resources.iter().all(|resource| is_unjudged(resource.status)) {
+        return None;
+    }
+    let first = report.resources.iter().find(|resource| resource.status == Status::Unknown)?;
+    Some(&first.reasons.first()?.phrase)
 }

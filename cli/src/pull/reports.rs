@@ -1,5 +1,6 @@
 //! The report that each pull leaves on the machine.
 
+use std::fs;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -11,6 +12,7 @@ use dscc_runtime::Store;
 use crate::build;
 
 const FORMAT: u32 = 1;
+const FOLDER: &str = "reports";
 
 pub struct Reports<'a> {
     /// Without one, a report goes in the store under its configuration's name.
@@ -37,14 +39,45 @@ struct Saved<'a> {
 }
 
 impl Reports<'_> {
-    /// Says that nothing ran. `last` is what this source gave before.
-    pub fn save_failure(&self, last: Option<&Package>, error: &anyhow::Error) -> Result<()> {
-        if last.is_none() && self.file.is_none() {
-            return Ok(());
+    /// Says that nothing ran, so that nobody goes on finding the last pass. `name` is the configuration that this
+    /// source is known to give.
+    pub fn save_failure(&self, name: Option<String>, error: &anyhow::Error) -> Result<()> {
+        let names = match name {
+            Some(name) => vec![name],
+            None if self.file.is_some() => vec![String::new()],
+            None => self.possible_names(),
+        };
+        for configuration in names {
+            let report = Report { compliant: false, configuration, resources: Vec::new() };
+            self.save(&report, None, Some(format!("{error:#}")))?;
         }
-        let configuration = last.map(Package::name).unwrap_or_default().into();
-        let report = Report { compliant: false, configuration, resources: Vec::new() };
-        self.save(&report, None, Some(format!("{error:#}")))
+        Ok(())
+    }
+
+    /// Whose report a source that has never given a package may be meant to renew: that of a package with the
+    /// same file name, or else any.
+    fn possible_names(&self) -> Vec<String> {
+        #[derive(serde::Deserialize)]
+        struct Origin {
+            source: String,
+        }
+        let file_name = |source: &str| source.rsplit('/').next().unwrap_or_default().to_owned();
+        let (mut all, mut alike) = (Vec::new(), Vec::new());
+        for entry in fs::read_dir(self.store.path(FOLDER)).into_iter().flatten().flatten() {
+            let Some(name) =
+                entry.file_name().to_str().and_then(|it| it.strip_suffix(".json")).map(str::to_owned)
+            else {
+                continue;
+            };
+            let origin =
+                fs::read(entry.path()).ok().and_then(|json| serde_json::from_slice::<Origin>(&json).ok());
+            let own = file_name(self.source);
+            if own == format!("{name}.zip") || origin.is_some_and(|origin| file_name(&origin.source) == own) {
+                alike.push(name.clone());
+            }
+            all.push(name);
+        }
+        if alike.is_empty() { all } else { alike }
     }
 
     pub fn save(&self, report: &Report, ran: Option<&Package>, source_problem: Option<String>) -> Result<()> {
@@ -59,7 +92,7 @@ impl Reports<'_> {
             report,
         })?;
         let Some(file) = self.file else {
-            return Ok(self.store.write(&format!("reports/{}.json", report.configuration), &json)?);
+            return Ok(self.store.write(&format!("{FOLDER}/{}.json", report.configuration), &json)?);
         };
         let name = file.file_name().and_then(|name| name.to_str()).context("--report needs a file's name")?;
         build::replace_files(file.parent().unwrap_or(file), &[(name, &json)])

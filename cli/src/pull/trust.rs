@@ -1,23 +1,12 @@
 //! Which packages may run: a pinned hash, a trusted signature, and no going back.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result, ensure};
 use dscc_model::text;
 use dscc_package::Package;
 use dscc_runtime::Store;
-use serde::{Deserialize, Serialize};
 
-use super::Args;
+use super::{Args, floor};
 use crate::signing::Keyring;
-
-const VERSIONS: &str = "pull/versions.json";
-
-/// The version that last ran, by configuration, wherever it came from.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
-struct Versions {
-    versions: BTreeMap<String, String>,
-}
 
 pub struct Trust<'a> {
     sha256: Option<&'a str>,
@@ -52,15 +41,9 @@ impl<'a> Trust<'a> {
         if self.allows_older {
             return Ok(package);
         }
-        let (name, version) = (package.name(), package.version());
-        if let Some(last) = self.store.load::<Versions>(VERSIONS)?.versions.get(name) {
-            ensure!(
-                numbers(version) >= numbers(last),
-                "{name} {version} is older than {last}, which has run here; --allow-older accepts it"
-            );
-        }
+        floor::check(self.store, &package)?;
         if let Some(Ok(previous)) = previous.filter(|bytes| *bytes != package.bytes()).map(Package::open) {
-            let last = previous.name();
+            let (name, last) = (package.name(), previous.name());
             ensure!(
                 last == name,
                 "it is {name}, but this source gave {last} before; --allow-older accepts it"
@@ -68,19 +51,4 @@ impl<'a> Trust<'a> {
         }
         Ok(package)
     }
-
-    pub fn remember(&self, package: &Package) -> Result<()> {
-        let _lock = self.store.lock()?;
-        let mut known: Versions = self.store.load(VERSIONS)?;
-        if known.versions.insert(package.name().into(), package.version().into()).as_deref()
-            != Some(package.version())
-        {
-            self.store.save(VERSIONS, &known)?;
-        }
-        Ok(())
-    }
-}
-
-fn numbers(version: &str) -> Vec<u64> {
-    version.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok()).collect()
 }

@@ -1,6 +1,6 @@
 //! `dscc pull`.
 
-use dscc_testkit::project::Project;
+use dscc_testkit::project::{Outcome, Project};
 use dscc_testkit::root::{inside, inside_booted};
 
 use crate::signing::make_key;
@@ -93,7 +93,12 @@ fn https_and_blob_sources_fall_back_on_the_last_good_package() {
             "--identity https://st.blob.core.windows.net/Base.zip",
         ] {
             let pull = format!("{environment}; rm -f out; $DSCC pull {source} --key ops.public --apply 2>&1");
-            project.sh(&format!("cp 1.10.0.zip www/Base.zip; {pull}; rm www/Base.zip"));
+            project.sh(&format!("rm -f status; cp 1.10.0.zip www/Base.zip; {pull}"));
+            for refusal in [401, 403, 404] {
+                project.sh(&format!("echo {refusal} > status; {pull} || echo $? > exit"));
+                assert_eq!(project.sh("cat exit out; rm exit"), "1\n1.10.0", "a refusal is no outage");
+            }
+            project.write("status", "503");
             let said = project.sh(&pull) + &project.read("state/reports/Base.json");
             assert!(said.contains("running the last good package") && !said.contains("hunter2"), "{said}");
             assert_eq!(project.read("out"), "1.10.0");
@@ -104,7 +109,12 @@ fn https_and_blob_sources_fall_back_on_the_last_good_package() {
             ))
         };
         assert!(without_source("se=2030&sig=renewed").contains("running the last good package"));
-        assert!(!without_source("package=other").contains("running the last good package"));
+        for other in ["package=other", "versionid=2&se=2030&sig=renewed"] {
+            assert!(!without_source(other).contains("running the last good package"));
+        }
+        let pull = "$DSCC pull https://files.example/Base.zip --key ops.public";
+        project.sh(&format!("rm status; if {pull}; then exit 1; fi # Its certificate is not trusted."));
+        project.sh(&format!("{environment}; https_proxy=http://127.0.0.1:9 {pull} # Nothing listens there."));
     });
 }
 
@@ -117,10 +127,10 @@ fn the_installed_timer_corrects_drift_and_refuses_an_altered_package() {
             project.sh(&format!("for _ in $(seq 900); do if {condition}; then exit; fi; sleep 0.1; done; journalctl -u 'dscc-*' | tail -40; exit 1"));
         };
         let install = format!(
-            r#"{environment}; $DSCC pull https://files.example/Base.zip --key ops.public --apply --install --every 1s --param 'note= "%n" $HOME\'"#
+            r#"{environment}; /usr/local/bin/dscc pull https://files.example/Base.zip --key ops.public --apply --install --every 1s --param 'note= "%n" $HOME\'"#
         );
         project.sh(&format!(
-            "cp 1.9.0.zip www/Base.zip; {install}; systemd-analyze verify dscc-pull-Base.timer"
+            "install $DSCC /usr/local/bin; cp 1.9.0.zip www/Base.zip; {install}; systemd-analyze verify dscc-pull-Base.timer"
         ));
         assert!(!project.sh(&install).contains("corrected"), "installing twice changes nothing");
         assert_eq!(project.sh("systemctl show -P RandomizedDelayUSec dscc-pull-Base.timer"), "200ms\n");
@@ -139,5 +149,106 @@ fn the_installed_timer_corrects_drift_and_refuses_an_altered_package() {
 
         project.sh(&install.replace("note= ", "note=again"));
         until("grep -q again out");
+    });
+}
+
+/// Pulls `release` from the one address `current.zip`.
+fn publish(project: &Project, release: &str, options: &[&str]) -> Outcome {
+    project.sh(&format!("cp {release} current.zip; rm -f out"));
+    project.run(&[&["pull", "current.zip", "--apply"], options].concat())
+}
+
+/// Signs a `Base` of this version and body as `name`.
+fn release(project: &Project, name: &str, (platform, version): (&str, &str), body: &str) {
+    let probe = "resource Probe {\n key name: string\n test pwsh '$true'\n}";
+    let source = format!(
+        "{probe}\nconfiguration Base {{\nplatform = \"{platform}\"\nversion = \"{version}\"\n{body}\n}}"
+    );
+    project.write("other/main.dsc", source.replace("$DIR", &project.folder().to_string_lossy()));
+    let sign = if platform == "linux" { "--sign ops.secret" } else { "" };
+    project.sh(&format!("$DSCC build other {sign} -o built; mv built/Base.zip {name}"));
+}
+
+const KEY: [&str; 2] = ["--key", "ops.public"];
+
+#[test]
+fn a_release_that_cannot_run_is_not_kept_and_bars_no_other() {
+    let Some(_) = dscc_testkit::tool("gpg") else { return };
+    let project = releases();
+    publish(&project, "1.9.0.zip", &KEY).exits(0);
+    for body in [
+        r#"policy param needed: string
+           File out { path = "$DIR/out", content = needed }"#,
+        r#"File out { path = "$DIR/out", content = secret.file("$DIR/missing") }"#,
+    ] {
+        release(&project, "bad.zip", ("linux", "3.0.0"), body);
+        publish(&project, "bad.zip", &KEY).exits(1).says("Base 3.0.0 cannot run here");
+        assert_eq!(project.read("out"), "1.9.0");
+    }
+    release(&project, "windows.zip", ("windows", "4.0.0"), r#"Probe probe { name = "a" }"#);
+    publish(&project, "windows.zip", &["--sha256", &project.sh("sha256sum windows.zip")[..64]]).exits(1);
+
+    project.sh("rm current.zip; $DSCC pull current.zip --apply --key ops.public");
+    assert_eq!(project.read("out"), "1.9.0");
+    publish(&project, "1.10.0.zip", &KEY).exits(0);
+}
+
+#[test]
+fn neither_a_pinned_hash_nor_an_equal_version_opens_the_way_back() {
+    let Some(_) = dscc_testkit::tool("gpg") else { return };
+    let project = releases();
+    release(&project, "twin.zip", ("linux", "1.10.0"), r#"File out { path = "$DIR/out", content = "twin" }"#);
+    publish(&project, "1.10.0.zip", &KEY).exits(0);
+    for (older, refusal) in [("1.9.0.zip", "is older than 1.10.0"), ("twin.zip", "raise its `version`")] {
+        publish(&project, older, &KEY).exits(1).says(refusal);
+        assert_eq!(project.read("out"), "1.10.0");
+        publish(&project, older, &["--sha256", &project.sh(&format!("sha256sum {older}"))[..64]]).exits(0);
+        publish(&project, older, &KEY).exits(1).says(refusal);
+        publish(&project, "1.10.0.zip", &KEY).exits(0);
+    }
+
+    make_key(&project, "next", "ed25519");
+    project.sh("$DSCC build --sign next.secret --param release=1.10.0");
+    publish(&project, "dist/Base.zip", &["--key", "next.public"]).exits(0);
+    publish(&project, "twin.zip", &["--key", "ops.public", "--allow-older"]).exits(0);
+    publish(&project, "twin.zip", &KEY).exits(0);
+}
+
+#[test]
+fn a_new_address_that_fails_leaves_no_pass_in_the_report() {
+    let Some(_) = dscc_testkit::tool("gpg") else { return };
+    let project = releases();
+    project.sh("sed 's/Base/Other/' main.dsc > other.dsc; $DSCC build other.dsc --sign ops.secret --param release=1.9.0");
+    let passes =
+        |name: &str| project.read(&format!("state/reports/{name}.json")).contains(r#""compliant": true"#);
+    for (address, concerns_both) in
+        [("moved/1.9.0.zip", false), ("http://files.example/Base.zip", false), ("renamed.zip", true)]
+    {
+        project.sh("for zip in 1.9.0.zip dist/Other.zip; do $DSCC pull $zip --key ops.public --apply; done");
+        project.run(&["pull", address, "--key", "ops.public"]).exits(1);
+        assert_eq!([passes("Base"), passes("Other")], [false, !concerns_both], "{address}");
+    }
+}
+
+#[test]
+fn no_timer_is_installed_that_another_user_could_take_over() {
+    inside(|| {
+        let project = releases();
+        project.sh("mkdir /opt/a /opt/b /opt/c; chown nobody /opt/a; chmod g+w /opt/b; echo 'note = a' > values
+            for to in /opt/a /opt/b /opt/c /tmp /usr/local/bin; do install $DSCC $to; done; chown nobody /opt/c/dscc
+            cp values /etc; ln -s /etc/values /opt/a/link; ln -s /opt/a/link /etc/link");
+        for (dscc, options, cause) in [
+            ("/opt/a", "", "/opt/a does not belong to root"),
+            ("/opt/b", "", "can write to /opt/b"),
+            ("/opt/c", "", "/opt/c/dscc does not belong to root"),
+            ("/tmp", "", "can write to /tmp"),
+            ("/usr/local/bin", "--params values", "can write to /tmp"),
+            ("/usr/local/bin", "--params /etc/link", "/opt/a does not belong to root"),
+        ] {
+            let said = project
+                .sh(&format!("! {dscc}/dscc pull 1.9.0.zip --key ops.public --install {options} 2>&1"));
+            assert!(said.contains(cause), "{said}");
+        }
+        project.sh("[ ! -e /etc/dscc ]");
     });
 }

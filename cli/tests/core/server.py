@@ -24,6 +24,8 @@ class Handler(BaseHTTPRequestHandler):
             self.reply(401, b"{}")
         elif url.path.endswith("/forbidden"):
             self.reply(403, b"{}")
+        elif Path("status").exists():
+            self.reply(int(Path("status").read_text()), b"{}")
         elif file.is_file():
             self.reply(200, file.read_bytes())
         else:
