@@ -1,0 +1,79 @@
+//! A machine's state: pending work, backups, and what pull mode keeps.
+
+use dscc_testkit::project::Project;
+use dscc_testkit::root::{inside, inside_booted};
+
+use crate::fresh_machine;
+use crate::packages::assert_has_fields_of;
+
+/// A machine on which the Linux package has been applied, and whose state is then the frozen one.
+fn upgraded_machine() -> Project {
+    let project = fresh_machine();
+    project.sh("touch /srv/ready; $DSCC apply packages/Linux.zip; rm -r state /srv/shop/reloads; cp -r frozen-state state");
+    project
+}
+
+#[test]
+fn a_pending_run_is_done_once() {
+    inside(|| {
+        let project = upgraded_machine();
+        project.run(&["test", "packages/Linux.zip"]).exits(3).says("a run is pending, because motd changed");
+        project.sh("$DSCC apply packages/Linux.zip; $DSCC apply packages/Linux.zip");
+        assert_eq!(project.read("/srv/shop/reloads"), "reloaded\n");
+        // The agent's records belong to the engine in the package that wrote them, which may still be running.
+        project.sh("diff -r frozen-state/agent state/agent");
+    });
+}
+
+#[test]
+fn a_pending_reload_of_sshd_is_done() {
+    inside_booted(|| {
+        let project = upgraded_machine();
+        project.sh(r"printf 'UsePAM yes\nMaxAuthTries 2\n' > /etc/ssh/sshd_config");
+        let run = |verb| project.run(&[verb, "packages/Sshd.zip", "--param", "tries=2"]);
+        run("test").exits(3).says("the reload of sshd");
+        run("apply").exits(0);
+        run("test").exits(0);
+    });
+}
+
+#[test]
+fn each_backup_can_be_restored() {
+    inside(|| {
+        let project = upgraded_machine();
+        // Git keeps no times, and those are what ordered the versions.
+        project.sh("touch -d '1 hour ago' state/backups/srv/shop/motd.~1~");
+        let list = project.run(&["restore", "/srv/shop/motd", "--list"]).exits(0).stdout;
+        assert_eq!(list.lines().count(), 3, "{list}");
+        project.sh("cp -a state kept");
+        for (version, content) in [("1", "second\n"), ("2", "first\n")] {
+            project.sh("rm -r state; cp -a kept state");
+            project.run(&["restore", "/srv/shop/motd", "--version", version]).exits(0);
+            assert_eq!(project.read("/srv/shop/motd"), content);
+        }
+    });
+}
+
+#[test]
+fn a_pull_keeps_its_last_good_package_its_floor_and_its_report() {
+    inside(|| {
+        let project = upgraded_machine();
+        let pull = |source| project.run(&["pull", source, "--key", "pull/key.asc", "--apply"]);
+        let report = |folder: &str| {
+            serde_json::from_str(&project.read(&format!("{folder}/reports/Linux.json"))).unwrap()
+        };
+        pull("/srv/moved/current.zip").exits(1);
+        assert!(project.read("state/reports/Linux.json").contains("/srv/moved/current.zip"));
+
+        pull("/srv/current.zip").exits(0).says("running the last good package, Linux 1.2.0");
+        pull("pull/older.zip").exits(1).says("1.1.0 is older than 1.2.0");
+        pull("pull/twin.zip").exits(1).says("differs from the Linux 1.2.0");
+
+        project.sh("cp pull/current.zip /srv; rm /srv/ready; echo drift > /srv/shop/motd");
+        pull("/srv/current.zip").exits(1).says("corrected");
+        assert_has_fields_of(&report("state"), &report("frozen-state"), "report");
+        project.sh("rm /srv/current.zip; touch /srv/ready");
+        pull("/srv/current.zip").exits(0).says("running the last good package");
+        pull("pull/twin.zip").exits(1).says("differs from the Linux 1.2.0");
+    });
+}
