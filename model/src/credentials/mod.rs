@@ -24,6 +24,7 @@ pub enum Author {
 /// Where the credentials in a text are. The ranges can overlap.
 pub fn find(text: &str, author: Author) -> Vec<Range<usize>> {
     let mut found = names::find_named(text, author);
+    found.extend(names::find_after_users(text));
     found.extend(find_shapes(text).into_iter().map(|(_, range)| range));
     found
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Author, MASK, run};
 
 /// A name that ends in one of these holds a credential.
-const ENDINGS: [&str; 21] = [
+const ENDINGS: [&str; 22] = [
     "password",
     "passwd",
     "passphrase",
@@ -27,12 +27,15 @@ const ENDINGS: [&str; 21] = [
     "webhook",
     "connectionstring",
     "authorization",
+    "auth",
 ];
 /// These end like a credential's name. A bare `key` is usually a label, as in an audit rule.
 const LOOKALIKES: [&str; 7] =
     ["bypass", "proxypass", "publickey", "pubkey", "hostkey", "gpgkey", "primarykey"];
 /// A name with one of these anywhere holds a credential too, unless it ends in one of `QUALITIES`.
-const MENTIONS: [&str; 5] = ["password", "passwd", "passphrase", "secret", "apikey"];
+const MENTIONS: [&str; 6] = ["password", "passwd", "passphrase", "secret", "apikey", "webhook"];
+/// These count only as words of their own.
+const SHORT_MENTIONS: [&str; 4] = ["pass", "pwd", "pw", "token"];
 const QUALITIES: [&str; 11] = [
     "authentication",
     "algorithm",
@@ -64,7 +67,11 @@ pub fn is_credential(name: &str, value: &str) -> bool {
     } else if ends_in(&ENDINGS) || name.rsplit(['_', '-', '.', ' ']).next() == Some("pin") {
         true
     } else {
-        MENTIONS.iter().any(|word| letters.contains(word)) && !ends_in(&QUALITIES) && !is_harmless(value)
+        // A number under such a name is a limit, as in `PASS_MAX_DAYS`.
+        let is_word = name.split(['_', '-', '.']).any(|word| SHORT_MENTIONS.contains(&word));
+        let is_mentioned =
+            MENTIONS.iter().any(|word| letters.contains(word)) || (is_word && value.parse::<i64>().is_err());
+        is_mentioned && !ends_in(&QUALITIES) && !is_harmless(value)
     };
     is_named && !is_switch(value) && !FOLDERS.iter().any(|folder| value.starts_with(folder))
 }
@@ -124,6 +131,28 @@ pub(super) fn find_named(text: &str, author: Author) -> Vec<Range<usize>> {
     found
 }
 
+/// The passwords of `user:password@host`, as in a mount's source, and of Samba's `user=name%password`.
+pub(super) fn find_after_users(text: &str) -> Vec<Range<usize>> {
+    if !text.contains(['@', '%']) {
+        return Vec::new();
+    }
+    let password = |word: &str| {
+        if let Some(("user" | "username", login)) = word.split_once('=') {
+            return Some(word.len() - login.split_once('%')?.1.len()..word.len());
+        }
+        let (login, host) = word.rsplit_once('@')?;
+        let (user, _) = login.split_once(':')?;
+        let is_other = user == "mailto" || host.starts_with("sha256:") || login.contains('/');
+        (!is_other && user.len() + 1 < login.len()).then(|| user.len() + 1..login.len())
+    };
+    let (mut found, mut start) = (Vec::new(), 0);
+    for word in text.split([' ', '\t', '\n', ',', '`', '"']) {
+        found.extend(password(word).map(|range| start + range.start..start + range.end));
+        start += word.len() + 1;
+    }
+    found
+}
+
 fn is_in_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || "_-.".contains(c)
 }
@@ -134,7 +163,8 @@ fn name_before(before: &str, separator: u8) -> Option<&str> {
     let rest = near.trim_end_matches(is_in_name);
     let name = &near[rest.len()..];
     // Programs start a message with a path or with their own name, as in `chpasswd: line 1`.
-    let is_speaker = rest.ends_with('/') || ["passwd", "chpasswd", "gpasswd", "htpasswd"].contains(&name);
+    let is_speaker =
+        rest.ends_with('/') || ["auth", "passwd", "chpasswd", "gpasswd", "htpasswd"].contains(&name);
     if separator == b':' && is_speaker { None } else { Some(name) }
 }
 

@@ -16,7 +16,7 @@ pub enum Shape {
 /// Given a text and where a marker in it ends, the credential there.
 type Reader = fn(&str, usize) -> Option<Range<usize>>;
 
-const MARKERS: [(&str, Shape, Reader); 10] = [
+const MARKERS: [(&str, Shape, Reader); 11] = [
     ("-----BEGIN ", Shape::PrivateKey, armoured_key),
     ("Private-Lines: ", Shape::PrivateKey, putty_key),
     ("AGE-SECRET-KEY-1", Shape::PrivateKey, token),
@@ -26,6 +26,7 @@ const MARKERS: [(&str, Shape, Reader); 10] = [
     ("sig=", Shape::SharedAccessSignature, signature),
     ("AccountKey=", Shape::AccountKey, token),
     ("SharedAccessKey=", Shape::AccountKey, token),
+    ("hooks.slack.com/services/", Shape::UrlPassword, token),
     ("//", Shape::UrlPassword, url_password),
 ];
 

@@ -15,6 +15,10 @@ fn credentials_are_masked_and_the_rest_is_kept() {
         ("Server=x;Pwd=123;Db=y", "Server=x;Pwd=(secret);Db=y"),
         ("secret_key_base: abc def\nport: 1", "secret_key_base: (secret)\nport: 1"),
         ("login --password hunter2 --user a", "login --password (secret) --user a"),
+        (
+            "DB_PASS_PROD=a1 u:p@tcp:/x user=u%p,rw",
+            "DB_PASS_PROD=(secret) u:(secret)@tcp:/x user=u%(secret),rw",
+        ),
         ("-H Bearer abc.def", "-H Bearer (secret)"),
         ("https://u:p@ss@host/a?sv=1&sig=abc%2Bdef&se=2", "https://u:(secret)@host/a?sv=1&sig=(secret)&se=2"),
         ("root:$y$j9T$salt$0123456789abc/.:19000", "root:(secret):19000"),
@@ -32,6 +36,7 @@ fn what_only_looks_like_a_credential_is_kept() {
     for text in [
         "PasswordAuthentication=prohibit PASS_MAX_DAYS=90 password_min_length=14 use_token=yes",
         "-w /etc/passwd -F key=identity, credentials=/etc/smb.cred, password= user=x",
+        "PASS_MAX_DAYS=99999 mailto:a@b.example image:1@sha256:ab",
         "chpasswd: line 1: /etc/ssl/host.key: no such file",
         "echo $1$2$name; ssh://git@host/x; `^password=.*`",
         "grep '-----BEGIN RSA PRIVATE KEY-----' file; -----BEGIN PUBLIC KEY-----\nabcd",
