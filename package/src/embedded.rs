@@ -32,21 +32,19 @@ impl<'d, 'a> Values<'d, 'a> {
     }
 
     pub fn read(&mut self, value: &mof::Value) -> Result<Value, String> {
-        self.read_within(value, 0)
+        self.read_within(value, None, 0)
     }
 
     /// Reads a property of an imported resource, as leniently as DSC does. The result may still not conform.
     pub fn read_as(&mut self, ty: &Type, value: &mof::Value) -> Result<Value, String> {
-        // A map of one entry may lack its braces, and would then be read as a record of `Key` and `Value`.
-        let is_lone_pair = self.class_of(value).is_some_and(|class| class.eq_ignore_ascii_case(PAIR_CLASS));
-        let read = match ty {
-            Type::Map(_) if is_lone_pair => self.read(&mof::Value::Array(vec![value.clone()]))?,
-            _ => self.read(value)?,
-        };
-        Ok(dsc::respell(ty, &coerce(ty, read)))
+        Ok(dsc::respell(ty, &coerce(ty, self.read_within(value, Some(ty), 0)?)))
     }
 
-    fn read_within(&mut self, value: &mof::Value, depth: usize) -> Result<Value, String> {
+    fn read_within(&mut self, value: &mof::Value, ty: Option<&Type>, depth: usize) -> Result<Value, String> {
+        let ty = match ty.map(Type::required) {
+            Some(Type::List(item)) => Some(&**item),
+            other => other,
+        };
         self.spend(value.as_text().map_or(0, str::len))?;
         Ok(match value {
             mof::Value::Null => Value::Null,
@@ -58,17 +56,19 @@ impl<'d, 'a> Values<'d, 'a> {
             mof::Value::Text(text) => (**text).into(),
             mof::Value::Char(unit) => String::from_utf16_lossy(&[*unit]).into(),
             mof::Value::Instance(_) if depth == mof::MAX_DEPTH => return Err(mof::Fault::TooDeep.to_string()),
-            mof::Value::Instance(index) => self.record(&self.instances[*index], depth + 1)?,
+            // A map of one entry may lack its braces, and must not be read as a record of `Key` and `Value`.
+            mof::Value::Instance(index) if matches!(ty, Some(Type::Map(_))) && self.is_pair(value) => {
+                Value::map(pair(&self.record(&self.instances[*index], None, depth + 1)?))
+            }
+            mof::Value::Instance(index) => self.record(&self.instances[*index], ty, depth + 1)?,
             mof::Value::Array(items) => {
-                let values =
-                    items.iter().map(|item| self.read_within(item, depth)).collect::<Result<Vec<_>, _>>()?;
-                let is_pair =
-                    |item| self.class_of(item).is_some_and(|class| class.eq_ignore_ascii_case(PAIR_CLASS));
-                if items.iter().all(is_pair) {
-                    Value::map(values.iter().filter_map(pair))
-                } else {
-                    values.into()
-                }
+                let is_map = items.iter().all(|item| self.is_pair(item));
+                let ty = if is_map { None } else { ty };
+                let values = items
+                    .iter()
+                    .map(|item| self.read_within(item, ty, depth))
+                    .collect::<Result<Vec<_>, _>>()?;
+                if is_map { Value::map(values.iter().filter_map(pair)) } else { values.into() }
             }
         })
     }
@@ -77,7 +77,11 @@ impl<'d, 'a> Values<'d, 'a> {
         if let mof::Value::Instance(index) = value { Some(self.instances[*index].class) } else { None }
     }
 
-    fn record(&mut self, instance: &mof::Instance, depth: usize) -> Result<Value, String> {
+    fn is_pair(&self, value: &mof::Value) -> bool {
+        self.class_of(value).is_some_and(|class| class.eq_ignore_ascii_case(PAIR_CLASS))
+    }
+
+    fn record(&mut self, instance: &mof::Instance, ty: Option<&Type>, depth: usize) -> Result<Value, String> {
         if is_credential_class(instance.class) {
             return Ok(CREDENTIAL.into());
         }
@@ -85,7 +89,10 @@ impl<'d, 'a> Values<'d, 'a> {
         for (name, value) in &instance.properties {
             self.spend(name.len())?;
             if *value != mof::Value::Null {
-                fields.insert((*name).to_owned(), self.read_within(value, depth)?);
+                fields.insert(
+                    (*name).to_owned(),
+                    self.read_within(value, ty.and_then(|ty| field_type(ty, name)), depth)?,
+                );
             }
         }
         Ok(Value::Map(fields.into()))
@@ -120,6 +127,11 @@ fn empty(ty: &Type) -> Option<Value> {
     }
 }
 
+fn field_type<'t>(record: &'t Type, name: &str) -> Option<&'t Type> {
+    let Type::Record(fields) = record.required() else { return None };
+    fields.iter().find(|(field, _)| field.eq_ignore_ascii_case(name)).map(|(_, ty)| ty)
+}
+
 fn pair(record: &Value) -> Option<(String, Value)> {
     let field = |wanted| record.as_map()?.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
     Some((field("Key")?.1.to_text(), field("Value").map_or("".into(), |(_, value)| value.clone())))
@@ -137,8 +149,7 @@ fn coerce(ty: &Type, value: Value) -> Value {
         ) => Value::list([coerce(item, value)]),
         (Type::Record(fields), Value::Map(entries)) => {
             let given = entries.iter().map(|(name, value)| {
-                let declared = fields.iter().find(|(field, _)| field.eq_ignore_ascii_case(name));
-                (name, declared.map_or_else(|| value.clone(), |(_, ty)| coerce(ty, value.clone())))
+                (name, field_type(ty, name).map_or_else(|| value.clone(), |ty| coerce(ty, value.clone())))
             });
             let absent =
                 fields.iter().filter(|(field, _)| !entries.keys().any(|it| it.eq_ignore_ascii_case(field)));

@@ -8,7 +8,7 @@ use dscc_testkit::project::{Outcome, Project};
 use crate::{built, project};
 
 const SCHEMA: &str = r#"
-class Part { [Write] string Label; };
+class Part { [Write] string Label; [Write, EmbeddedInstance("MSFT_KeyValuePair")] string Tags[]; };
 class Wheel : Part { };
 [FriendlyName("Thing")] class Demo_Thing : OMI_BaseResource {
   [Key] string Name;
@@ -156,7 +156,10 @@ fn what_lies_around_the_document_and_is_lost_is_said() {
 
 #[test]
 fn values_come_back_as_the_agent_read_them() {
-    let properties = format!("Text = \"a\r\n b\n\"; Labels = {0}; Label = {0};", pair("k", "\"v\""));
+    let properties = format!(
+        "Text = \"a\r\n b\n\"; Labels = {0}; Label = {0}; Part = instance of Part {{ Tags = {0}; }};",
+        pair("k", "\"v\"")
+    );
     let project = unpacked(&thing("a", &properties), "{}");
     assert_eq!(import(&project, "Old.zip").exits(0).stderr, "");
 
@@ -164,6 +167,7 @@ fn values_come_back_as_the_agent_read_them() {
     let values = &package.configuration().resources[0].properties;
     assert_eq!(values.text("Text"), Some("a\r\n b\n"));
     assert_eq!(values.value("Labels"), Some(&Value::map([("k", Value::from("v"))])));
+    assert_eq!(values.value("Part").unwrap().to_string(), r#"{ Tags = { k = "v" } }"#);
     let document = String::from_utf8(package.document().unwrap()).unwrap();
     assert!(document.contains("Label = $MSFT_KeyValuePair"), "{document}");
 }

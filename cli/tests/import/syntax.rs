@@ -41,7 +41,9 @@ fn each_broken_body_is_reported_at_its_line() {
 #[test]
 fn no_body_runs_and_what_only_the_machines_have_is_no_error() {
     let Some(pwsh) = tool("pwsh") else { return };
-    let project = with_bodies("test pwsh file(\"test.ps1\")\nset pwsh file(\"set.ps1\")");
+    let project = with_bodies(
+        "test pwsh file(\"test.ps1\")\nset pwsh file(\"set.ps1\")\nget pwsh 'Configuration X { Import-DscResource -ModuleName Else }'",
+    );
     let touch = format!("New-Item '{}'", project.path("ran").display());
     project.write("Local.psm1", &touch);
     project.write(
