@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Deref;
+use std::rc::Rc;
 
 use dscc_model::{EvalError, Evaluator, Expr, Item, Late, Properties, Resource, TriggerKind, Variables};
 
@@ -27,7 +28,9 @@ pub struct Desired<'a> {
 pub(crate) trait Surroundings: Late {
     fn resources(&self) -> &[Resource];
 
-    fn managed(&self) -> Result<std::rc::Rc<Managed>>;
+    fn managed(&self) -> Rc<Managed>;
+
+    fn holds_secret(&self, path: &str) -> bool;
 
     fn store(&self) -> &Store;
 }
@@ -50,6 +53,12 @@ impl<'a> Desired<'a> {
     pub fn peers(&self) -> impl Iterator<Item = &'a Resource> {
         let kind = &self.resource.kind;
         self.surroundings.resources().iter().filter(move |other| other.kind == *kind)
+    }
+
+    /// What the configuration's resources use. It is an error if that cannot be told for all the others.
+    pub(crate) fn managed(&self) -> Result<Rc<Managed>> {
+        let managed = self.surroundings.managed();
+        managed.check_is_complete(&self.resource.id).map(|()| managed)
     }
 
     /// Whether `accept` passes the value in effect; false when there is no `accept`.

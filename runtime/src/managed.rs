@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use dscc_model::builtins::access::permissions::{is_pattern, matches_any_name};
 use dscc_model::claims::{KIND, Object};
-use dscc_model::{Evaluator, Expr, Item, Late, LateScope, Resource, Source, Type, Value, scalars};
+use dscc_model::{Evaluator, Expr, Item, Kind, Late, LateScope, Resource, Source, Type, Value, scalars};
 use glob::{MatchOptions, Pattern};
 
 use crate::machine::FileKind;
@@ -19,7 +19,8 @@ pub(crate) struct Managed {
     /// Which of `owner`, `group` and `mode` some resource sets.
     attributes: HashMap<String, Vec<String>>,
     secret_sources: HashSet<String>,
-    secret_holders: HashSet<String>,
+    /// The resources with a path that cannot be worked out, and why.
+    unknown: Vec<(String, Error)>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -39,7 +40,7 @@ enum Need {
 }
 
 impl Managed {
-    pub fn of(resources: &[Resource], late: &dyn Late, machine: &Machine) -> Result<Self> {
+    pub fn of(resources: &[Resource], late: &dyn Late, machine: &Machine) -> Self {
         let mut builder = Builder { managed: Self::default(), machine, links: HashMap::new() };
         for resource in resources {
             let recorder = Recorder { late, reads: RefCell::default() };
@@ -48,10 +49,15 @@ impl Managed {
             for path in resource.kind.touched_paths(&resource.properties) {
                 builder.add(resource, &path, Need::Mention, false);
             }
-            items.iter().try_for_each(|item| builder.add_item(resource, item))?;
+            items.iter().for_each(|item| builder.add_item(resource, item));
             builder.add_reads(resource, recorder.reads.into_inner(), !items.is_empty());
         }
-        Ok(builder.managed)
+        builder.managed
+    }
+
+    /// Fails if a resource other than `id` may use any path at all. One bad item of a `for` holds up no other.
+    pub fn check_is_complete(&self, id: &str) -> Result<()> {
+        self.unknown.iter().find(|(other, _)| other != id).map_or(Ok(()), |(_, error)| Err(error.clone()))
     }
 
     /// Whether a purge by the resource `id` must leave this path, with all that is in it.
@@ -80,10 +86,6 @@ impl Managed {
         self.secret_sources.contains(path)
     }
 
-    pub fn holds_secret(&self, path: &str) -> bool {
-        self.is_secret_source(path) || self.secret_holders.contains(path)
-    }
-
     fn below(&self, folder: &str) -> impl Iterator<Item = (&String, &Vec<Use>)> {
         let prefix = format!("{folder}/");
         self.uses.range(prefix.clone()..).take_while(move |(path, _)| path.starts_with(&prefix))
@@ -98,15 +100,18 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    fn add_item(&mut self, resource: &Resource, item: &Item) -> Result<()> {
+    fn add_item(&mut self, resource: &Resource, item: &Item) {
         let (kind, properties) = (&resource.kind, &*item.properties);
         // A key can decide a path too, as a cron job's name does.
-        let has_late_key = kind.properties().iter().any(|it| it.is_key && properties.is_late(&it.name));
+        let has_late_key = matches!(kind, Kind::Builtin(_))
+            && kind.properties().iter().any(|it| it.is_key && properties.is_late(&it.name));
         if let Some(gap) = item.gaps.first()
+            && !properties.is_absent()
             && (has_late_key || kind.has_late_path(properties))
         {
             let id = &resource.id;
-            return Err(Error::new(format!("cannot tell which path {id} manages: {}", gap.cause)));
+            let error = Error::new(format!("cannot tell which path {id} manages: {}", gap.cause));
+            self.managed.unknown.push((id.clone(), error));
         }
         let may_be_missing = properties.is_absent() || properties.text("if_missing") == Some("pass");
         let is_active = !may_be_missing && resource.waiver.is_none();
@@ -123,12 +128,8 @@ impl Builder<'_> {
             .filter(|(_, aspect, value)| *aspect == KIND && is_link_claim(value))
             .map(|it| it.0)
             .collect();
-        let is_secret = resource.exprs().any(Expr::is_secret);
         for path in kind.touched_paths(properties) {
-            let names = self.add(resource, &path, need, !own_links.contains(&*path));
-            if is_secret {
-                self.managed.secret_holders.extend(names);
-            }
+            self.add(resource, &path, need, !own_links.contains(&*path));
         }
         for (path, aspect, value) in written {
             match (aspect, value.as_str(), path.rsplit_once('/')) {
@@ -147,7 +148,6 @@ impl Builder<'_> {
                 properties.value(&property.name).into_iter().for_each(|it| self.add_mentions(resource, it));
             }
         }
-        Ok(())
     }
 
     /// Text that starts with a path: a program, its argument, a mount's source, a `file://` URL.

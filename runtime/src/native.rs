@@ -2,7 +2,7 @@
 
 mod custody;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
@@ -38,6 +38,9 @@ pub(crate) struct Native<'a> {
     listeners: HashMap<&'a str, Vec<(&'a str, TriggerKind)>>,
     /// What needs every resource's late values, so is worked out once a pass.
     late_conflicts: OnceCell<HashMap<usize, String>>,
+    managed: OnceCell<Rc<Managed>>,
+    /// A removal gives no path a new name, so many removals in a row need not each work `managed` out again.
+    was_removal: Cell<bool>,
 }
 
 impl<'a> Native<'a> {
@@ -63,6 +66,8 @@ impl<'a> Native<'a> {
             wants_diffs,
             listeners,
             late_conflicts: OnceCell::new(),
+            managed: OnceCell::new(),
+            was_removal: Cell::new(false),
         }
     }
 
@@ -80,6 +85,9 @@ impl<'a> Native<'a> {
 
     pub fn forget_reads(&mut self) {
         self.machine.forget_everything();
+        if !self.was_removal.take() {
+            self.managed.take();
+        }
     }
 
     pub fn test(&self, index: usize) -> Verdict {
@@ -168,6 +176,7 @@ impl<'a> Native<'a> {
         let mut failure =
             Verdict { status: Status::Unknown, reasons: vec![], changes: vec![], is_fixable: false };
         let items = self.items(resource);
+        self.was_removal.set(resource.properties.is_absent());
         let (is_only_item, is_whole) = (items.len() == 1, items.iter().all(Result::is_ok));
         for desired in items.into_iter().flatten() {
             if !is_only_item && !self.examine(&desired).is_ok_and(|findings| findings.has_drift()) {
@@ -317,8 +326,13 @@ impl Surroundings for Native<'_> {
         &self.configuration.resources
     }
 
-    fn managed(&self) -> Result<Rc<Managed>> {
-        self.machine.cached("", || Managed::of(&self.configuration.resources, self, &self.machine))
+    fn managed(&self) -> Rc<Managed> {
+        let find = || Managed::of(&self.configuration.resources, self, &self.machine).into();
+        self.managed.get_or_init(find).clone()
+    }
+
+    fn holds_secret(&self, path: &str) -> bool {
+        Native::holds_secret(self, path)
     }
 
     fn store(&self) -> &Store {

@@ -135,6 +135,7 @@ fn a_system_folder_is_refused_under_its_other_names() {
             Directory moved { path = "/data/moved", state = "absent", purge = true }
             Link merged { path = "/data/root/bin", target = "nowhere" }
             Permissions all { path = "/data/root", recursive = true, owner = "bin" }
+            Permissions home { path = "/data/root/sbin", recursive = true, owner = "daemon" }
             Mount cover { path = "/data/root/etc", source = "none", fstype = "tmpfs" }
             Mount blank { path = "/data/mnt/${x}", source = "none", fstype = "tmpfs" }
             Mount wide { path = "/data/mnt", source = "/data/${x}", fstype = "none", options = ["bind"] }"#,
@@ -142,9 +143,21 @@ fn a_system_folder_is_refused_under_its_other_names() {
         project.sh("mkdir -p /data/{bound,moved}; cd /data; ln -s /opt link; ln -s / root; touch /opt/keep
             mount --bind /opt bound; mv /home moved/; ln -s /data/moved/home /home");
         project.run(&["apply", "--format", "json", "--param", "x="]).exits(1).has(
-            "link=unknown bound=unknown above=failed moved=failed merged=failed all=unknown cover=failed \
+            "link=unknown bound=unknown above=failed moved=failed merged=failed all=unknown home=failed cover=failed \
              blank=unknown wide=unknown",
         );
-        project.sh("ls /opt/keep /home/ /bin/sh /etc/passwd; [ ! -e /data/mnt ]");
+        project.sh("ls /opt/keep /home/ /bin/sh /etc/passwd; [ ! -e /data/mnt ]; [ -O /usr/sbin ]");
     });
+}
+
+#[test]
+fn a_blank_item_holds_up_no_other_item_but_stops_a_purge_that_could_take_its_file() {
+    let project = project(
+        r#"policy param names: string
+        for name in split(names, ",") { Directory apps[name] { path = "$DIR/apps/${name}", purge = true } }
+        Directory all { path = "$DIR/apps", purge = true }"#,
+    );
+    project.sh("mkdir -p apps/{a,b}; touch apps/{a,b}/f");
+    project.run(&["apply", "--format", "json", "--param", "names=a,"]).has("apps=unknown all=unknown");
+    assert_eq!(project.sh("find apps -type f"), "apps/b/f\n");
 }

@@ -21,7 +21,7 @@ pub(super) struct Survey {
 
 /// Finds all that no resource uses.
 pub(super) fn survey(machine: &Machine, desired: &Desired, folder: &(Place, Metadata)) -> Result<Survey> {
-    let managed = desired.surroundings.managed()?;
+    let managed = desired.managed()?;
     Walk::new(machine, desired, Some(&managed)).run(folder)
 }
 
@@ -34,7 +34,7 @@ pub(super) fn check_removable(
     let (path, walk) = (folder.0.path(), Walk::new(machine, desired, None));
     let mut why = walk.boundary(&folder.0, &folder.1)?;
     if why.is_none() && desired.flag("purge") == Some(true) {
-        let managed = desired.surroundings.managed()?;
+        let managed = desired.managed()?;
         why = match managed.needed_within(&path) {
             Some((needed, id)) => Some(format!("{id} needs {needed}")),
             None => walk.run(folder)?.boundaries.into_iter().next(),

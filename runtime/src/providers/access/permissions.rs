@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use dscc_model::builtins::access::items;
 use dscc_model::builtins::access::permissions::{STICKY, is_pattern, matches_any_name};
-use dscc_model::{scalars, text};
+use dscc_model::{scalars, system_folders, text};
 use glob::{MatchOptions, Pattern};
 
 use super::{report_missing, verdict};
@@ -81,10 +81,20 @@ impl Provider for Permissions {
 
     fn set(&self, writer: &Writer, desired: &Desired) -> Result<()> {
         let (wanted, given) = (Wanted::of(writer, desired)?, Attributes::wanted(writer, desired, "mode"));
+        // Many service accounts have a home such as /usr/sbin, which a loop over the users would hand to them.
+        let gives_tree_away = desired.flag("recursive") == Some(true)
+            && given.as_ref().is_ok_and(|given| given.uid.is_some_and(|uid| uid != 0));
         // One path that cannot be changed does not hold up the rest.
         let mut outcome = Ok(());
         let others = Others::of(desired);
         Walk::run(writer, desired, &mut |place, found, is_inside| {
+            if gives_tree_away && found.kind == FileKind::Directory && system_folders::is_vital(&place.path())
+            {
+                let path = place.path();
+                return Err(Error::new(format!(
+                    "the system needs all of {path}, so it is not given to another owner"
+                )));
+            }
             if !wanted.is_met_by(found) {
                 let changes = wanted.at(place, found, is_inside, &others)?.changes(found, &given);
                 let changed = changes.and_then(|changes| writer.set_attributes_at(place, changes));
@@ -148,7 +158,7 @@ impl<'a> Wanted<'a> {
             for most in rules.iter().filter_map(|rule| rule.mode("max_mode")) {
                 *mode &= most | STICKY;
             }
-            if found.kind == FileKind::File && managed.holds_secret(&path) {
+            if found.kind == FileKind::File && self.desired.surroundings.holds_secret(&path) {
                 *mode &= found.mode | 0o700;
             }
         }
@@ -224,7 +234,7 @@ impl<'a> Others<'a> {
     }
 
     fn managed(&self) -> Result<Rc<Managed>> {
-        self.managed.get_or_init(|| self.desired.surroundings.managed()).clone()
+        self.managed.get_or_init(|| self.desired.managed()).clone()
     }
 
     /// The `Permissions` that cover `path` and start further down than this one does.
