@@ -114,5 +114,5 @@ fn the_values_that_policy_parameters_are_known_to_get_are_tried() {
     with("", "/srv").reports("", "");
     with("srv", "srv")
         .reports("E0603", "`f` would fail with the defaults of the policy parameters: \"srv\" is wrong");
-    with("/srv", "/").reports("E0603", "the parameters of `a`: this cannot be done to the root folder");
+    with("/srv", "/").reports("E0603", "the parameters of `a`: / is a system folder");
 }
