@@ -128,25 +128,19 @@ fn a_system_folder_is_refused_at_build_time() {
 fn a_system_folder_is_refused_under_its_other_names() {
     inside(|| {
         let project = project(
-            r#"policy param x: string
-            Directory link { path = "/data/link", purge = true }
+            r#"Directory link { path = "/data/link", purge = true }
             Directory bound { path = "/data/bound", purge = true }
             Directory above { path = "/data/root/opt", state = "absent", purge = true }
             Directory moved { path = "/data/moved", state = "absent", purge = true }
             Link merged { path = "/data/root/bin", target = "nowhere" }
             Permissions all { path = "/data/root", recursive = true, owner = "bin" }
             Permissions home { path = "/data/root/sbin", recursive = true, owner = "daemon" }
-            Mount cover { path = "/data/root/etc", source = "none", fstype = "tmpfs" }
-            Mount blank { path = "/data/mnt/${x}", source = "none", fstype = "tmpfs" }
-            Mount wide { path = "/data/mnt", source = "/data/${x}", fstype = "none", options = ["bind"] }"#,
+            Mount cover { path = "/data/root/etc", source = "none", fstype = "tmpfs" }"#,
         );
         project.sh("mkdir -p /data/{bound,moved}; cd /data; ln -s /opt link; ln -s / root; touch /opt/keep
             mount --bind /opt bound; mv /home moved/; ln -s /data/moved/home /home");
-        project.run(&["apply", "--format", "json", "--param", "x="]).exits(1).has(
-            "link=unknown bound=unknown above=failed moved=failed merged=failed all=unknown home=failed cover=failed \
-             blank=unknown wide=unknown",
-        );
-        project.sh("ls /opt/keep /home/ /bin/sh /etc/passwd; [ ! -e /data/mnt ]; [ -O /usr/sbin ]");
+        project.report("apply").has("link=unknown bound=unknown above=failed moved=failed merged=failed all=unknown home=failed cover=failed").says("/data/moved/home is the system folder /home");
+        project.sh("ls /opt/keep /home/ /bin/sh /etc/passwd; [ -O /usr/sbin ]");
     });
 }
 
@@ -160,4 +154,21 @@ fn a_blank_item_holds_up_no_other_item_but_stops_a_purge_that_could_take_its_fil
     project.sh("mkdir -p apps/{a,b}; touch apps/{a,b}/f");
     project.run(&["apply", "--format", "json", "--param", "names=a,"]).has("apps=unknown all=unknown");
     assert_eq!(project.sh("find apps -type f"), "apps/b/f\n");
+}
+
+#[test]
+fn a_blank_widens_neither_end_of_a_mount() {
+    inside(|| {
+        let project = project(
+            r#"policy param x: string
+            Mount over { path = "/data/a/${x}", source = "none", fstype = "tmpfs" }
+            Mount wide { path = "/data/b", source = "/data/${x}", fstype = "none", options = ["bind"] }
+            Mount gone { path = "/data/c/${x}", state = "absent" }"#,
+        );
+        project.sh("mkdir -p /data/{a,b,c}; mount -t tmpfs none /data/c");
+        project
+            .run(&["apply", "--format", "json", "--param", "x="])
+            .has("over=unknown wide=unknown gone=unknown");
+        assert_eq!(project.sh("findmnt -ln -o TARGET | grep ^/data"), "/data/c\n");
+    });
 }
