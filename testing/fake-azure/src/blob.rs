@@ -110,6 +110,16 @@ impl FakeAzure {
         assert_eq!(self.storage(request.with_body(bytes)).status, 201);
     }
 
+    /// Ends the lease on each blob of a container, as time would.
+    pub fn end_leases(&self, container: &str) {
+        for name in self.blobs(container) {
+            let request = Request::new("PUT", &format!("/{container}/{name}?comp=lease"));
+            self.storage(
+                request.with_header("x-ms-lease-action", "break").with_header("x-ms-lease-break-period", "0"),
+            );
+        }
+    }
+
     /// The names in a container; none if it does not exist.
     pub fn blobs(&self, container: &str) -> Vec<String> {
         let listing = self.storage(Request::new("GET", &format!("/{container}?restype=container&comp=list")));

@@ -51,6 +51,7 @@ pub fn query(state: &State, body: &Value) -> Reply {
     let mut rows = objects
         .into_iter()
         .filter(|(id, _)| scopes.is_empty() || scopes.iter().any(|scope| state.contains(scope, id)))
+        .filter(|(id, _)| !state.unindexed.iter().any(|start| id.starts_with(start)))
         .filter_map(|(id, object)| Some((id, query.run(row(state, id, object))?)))
         .take(query.limit.unwrap_or(usize::MAX) - before);
     let (ids, data): (Vec<_>, Vec<_>) = rows.by_ref().take(top.min(state.settings.graph_page_size)).unzip();

@@ -17,6 +17,7 @@ mod identity;
 mod kql;
 mod login;
 mod machine;
+mod mishaps;
 mod openapi;
 mod portal;
 mod report;

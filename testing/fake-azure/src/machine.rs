@@ -156,6 +156,10 @@ pub(crate) fn add_system_identity(state: &mut State, id: &str) {
     state.put(id, machine);
 }
 
+pub(crate) fn is_running(vm: &Value) -> bool {
+    vm["properties"]["extended"]["instanceView"]["powerState"]["code"] == "PowerState/running"
+}
+
 pub(crate) fn os_of(vm: &Value) -> &str {
     text(&vm["properties"]["storageProfile"]["osDisk"]["osType"])
 }

@@ -44,6 +44,10 @@ impl Bound {
         })
     }
 
+    fn all(state: &State) -> Vec<Self> {
+        state.all("policyassignments").values().filter_map(|one| Self::new(state, one)).collect()
+    }
+
     fn context<'a>(&'a self, machine: &'a Value) -> Context<'a> {
         Context { parameters: &self.parameters, assignment_id: text(&self.assignment["id"]), machine }
     }
@@ -153,6 +157,9 @@ pub fn put_guest(state: &mut State, id: &str, location: &Value, package: Value) 
         properties["complianceStatus"] = "Pending".into();
         properties["provisioningState"] = "Succeeded".into();
         properties["targetResourceId"] = scope_of(id).into();
+        if text(&package["assignmentType"]).starts_with("Apply") {
+            state.enforced.insert(scope_of(id).to_lowercase());
+        }
         properties["guestConfiguration"] = package;
     }
     state.put(id, json!({ "location": location, "properties": properties }))
@@ -191,8 +198,7 @@ fn reached(state: &State, assignment: &Value, scope: &str) -> Vec<Value> {
 
 /// Evaluates every assignment on the machines below `scope`. A rule that it cannot run fails the test.
 pub fn evaluate(state: &mut State, scope: &str) {
-    let bound: Vec<_> =
-        state.all("policyassignments").values().filter_map(|one| Bound::new(state, one)).collect();
+    let bound = Bound::all(state);
     let mut states = std::mem::take(&mut state.policy_states);
     states.retain(|(_, machine), _| !state.contains(scope, machine));
     state.policy_states = states;
@@ -206,14 +212,29 @@ pub fn evaluate(state: &mut State, scope: &str) {
 }
 
 pub fn remediate_all(state: &mut State) {
+    deploy_where(state, |_| true);
+}
+
+/// Whether `DoNotEnforce` holds this back is not known, so it does not.
+pub fn apply_automatically(state: &mut State) {
+    deploy_where(state, |bound| member(&bound.parameters, "EnableAutoRemediation") == "true");
+}
+
+fn deploy_where(state: &mut State, wanted: impl Fn(&Bound) -> bool) {
     evaluate(state, "");
-    let bound: Vec<_> =
-        state.all("policyassignments").values().filter_map(|one| Bound::new(state, one)).collect();
-    for bound in bound.iter().filter(|bound| bound.details()["deployment"].is_object()) {
+    for bound in Bound::all(state).iter().filter(|it| it.details()["deployment"].is_object() && wanted(it)) {
         for machine in not_compliant(state, &bound.assignment, "") {
             bound.deploy(state, &machine).unwrap_or_else(|why| panic!("cannot deploy {}: {why}", bound.id));
         }
     }
+}
+
+/// Whether the rule of some assignment selects a machine that is not exempt from it.
+pub fn is_assigned(state: &State, machine: &str) -> bool {
+    Bound::all(state).iter().filter(|bound| !is_exempt(state, &bound.id, machine)).any(|bound| {
+        let selects = |it: &Value| rule::holds(&bound.definition["policyRule"]["if"], it, bound.context(it));
+        reached(state, &bound.assignment, machine).iter().any(|it| selects(it) == Ok(true))
+    })
 }
 
 /// The machines that the last evaluation found wanting.
@@ -263,7 +284,7 @@ pub fn remediate(
         .map(|role| role["properties"].clone())
         .filter(|grant| grant["principalId"] == assignment["identity"]["principalId"])
         .collect();
-    let run = |machine: Value| {
+    let mut run = |machine: &Value| {
         let id = text(&machine["id"]);
         let allowed = items(&roles).iter().all(|role| {
             grants.iter().any(|grant| {
@@ -273,7 +294,13 @@ pub fn remediate(
         });
         let outcome = match &bound {
             _ if !allowed => Err("The assignment's identity lacks a role that the deployment needs.".into()),
-            Some(bound) => bound.deploy(state, &machine),
+            _ if state.deployment_errors.contains_key(&id.to_lowercase()) => {
+                Err(state.deployment_errors[&id.to_lowercase()].clone())
+            }
+            Some(bound) => bound.deploy(state, machine),
+            None if !machine::is_running(machine) => {
+                Err("Cannot modify extensions in the VM when the VM is not running.".into())
+            }
             None => {
                 let add = if reference.contains("identity") {
                     machine::add_system_identity
@@ -286,5 +313,14 @@ pub fn remediate(
         };
         (id.to_owned(), outcome)
     };
-    machines.into_iter().map(run).collect()
+    let allowed_failures =
+        task["failureThreshold"]["percentage"].as_f64().unwrap_or(1.0) * machines.len() as f64;
+    let mut outcomes: Vec<(String, Result<(), String>)> = Vec::new();
+    for batch in machines.chunks(task["parallelDeployments"].as_u64().unwrap_or(10) as usize) {
+        outcomes.extend(batch.iter().map(&mut run));
+        if outcomes.iter().filter(|(_, outcome)| outcome.is_err()).count() as f64 > allowed_failures {
+            break;
+        }
+    }
+    outcomes
 }

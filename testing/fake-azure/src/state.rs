@@ -1,6 +1,6 @@
 //! Everything that the tenant holds. Ids compare without regard to case, as Azure's do.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -31,6 +31,11 @@ pub struct Settings {
     pub principal_delay: usize,
     /// How many times an assignment is refused to a definition made from now on.
     pub definition_delay: usize,
+    /// How many times an exemption or a remediation is refused to an assignment made from now on.
+    pub assignment_delay: usize,
+    /// Whether the service applies each assignment with `EnableAutoRemediation` after every write. It does so as
+    /// itself, so the assignment needs no role.
+    pub applies_at_once: bool,
     /// How many polls find an evaluation, a remediation or a registration still running.
     pub operation_polls: usize,
     /// Whether an evaluation brings existing guest assignments up to date. Azure does not say.
@@ -49,6 +54,8 @@ impl Default for Settings {
             graph_omits: vec!["/guestConfiguration/contentUri"],
             principal_delay: 0,
             definition_delay: 0,
+            assignment_delay: 0,
+            applies_at_once: false,
             operation_polls: 0,
             refresh_guests: false,
             replay_reads: false,
@@ -79,6 +86,16 @@ pub struct State {
     pub policy_states: BTreeMap<(String, String), Value>,
     /// By remediation.
     pub deployments: HashMap<String, Vec<Value>>,
+    /// The subscriptions whose offer does not allow `Microsoft.PolicyInsights`.
+    pub restricted: BTreeSet<String>,
+    /// The kinds of object whose specified API version this cloud does not have.
+    pub unsupported_kinds: BTreeSet<String>,
+    /// Resource Graph leaves out whatever has an id that starts with one of these.
+    pub unindexed: Vec<String>,
+    /// Why deployments fail, by machine.
+    pub deployment_errors: HashMap<String, String>,
+    /// Every machine that has been given a guest assignment which changes it.
+    pub enforced: BTreeSet<String>,
     serial: u64,
 }
 

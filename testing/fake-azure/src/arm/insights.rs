@@ -10,6 +10,12 @@ use crate::state::{State, is_group, kind_of, member, now, scope_of, text, top_of
 const RUNNING: &str = "Accepted";
 
 pub fn route(state: &mut State, route: &Route) -> Reply {
+    if state.restricted.contains(&top_of(route.scope).to_lowercase()) {
+        return refuse(
+            "DisallowedProvider",
+            "The operation is not permitted for namespace 'Microsoft.PolicyInsights'.",
+        );
+    }
     tenant::require_registered(state, route.scope, "Microsoft.PolicyInsights")?;
     let parent = route.id.rsplit_once('/').unwrap_or_default().0;
     match (route.request.method.as_str(), route.tail.as_slice()) {
@@ -111,6 +117,9 @@ fn put_remediation(state: &mut State, route: &Route) -> Reply {
             *id = id.to_lowercase();
         }
     }
+    if state.is_delayed(text(&properties["policyAssignmentId"])) {
+        return refuse("InvalidCreateRemediationRequest", "The policy assignment could not be found.");
+    }
     let assignment = check_remediation(state, route.scope, &properties)?;
     if properties["resourceDiscoveryMode"] == "ReEvaluateCompliance" {
         service::evaluate(state, route.scope);
@@ -127,7 +136,10 @@ fn put_remediation(state: &mut State, route: &Route) -> Reply {
         Ok(()) => json!({ "remediatedResourceId": machine, "status": "Succeeded" }),
         Err(why) => json!({
             "remediatedResourceId": machine, "status": "Failed",
-            "error": { "code": "DeploymentFailed", "message": why },
+            "error": {
+                "code": "DeploymentFailed", "message": "At least one resource deployment operation failed.",
+                "details": [{ "code": "Conflict", "message": why }],
+            },
         }),
     });
     state.deployments.insert(route.id.to_lowercase(), deployments.collect());
@@ -155,7 +167,16 @@ fn check_remediation(state: &State, scope: &str, properties: &Value) -> Result<V
     let is_member = PREREQUISITE_MEMBERS.iter().any(|(member, _)| member.eq_ignore_ascii_case(reference));
     let is_set = text(&assignment["properties"]["policyDefinitionId"]).eq_ignore_ascii_case(PREREQUISITES);
     let within = |key: &str, most| properties[key].as_u64().is_none_or(|n| (1..=most).contains(&n));
-    if !assignment["identity"]["principalId"].is_string() {
+    let is_rival = |other: &Value| {
+        let is_same = |key: &str| other["properties"][key] == properties[key];
+        is_running(state, text(&other["id"]))
+            && scope_of(text(&other["id"])).eq_ignore_ascii_case(scope)
+            && is_same("policyAssignmentId")
+            && is_same("policyDefinitionReferenceId")
+    };
+    if state.all("remediations").values().any(is_rival) {
+        invalid("Another remediation of this policy assignment is active at this scope.")
+    } else if !assignment["identity"]["principalId"].is_string() {
         invalid("The policy assignment has no identity to deploy with.")
     } else if is_set != is_member {
         invalid("A remediation names one member of a policy set, and none of a single definition.")

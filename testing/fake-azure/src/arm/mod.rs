@@ -50,6 +50,9 @@ pub fn is_specified(path: &str) -> bool {
 
 pub fn answer(state: &mut State, request: &Request) -> Response {
     let (Ok(response) | Err(response)) = route(state, request);
+    if state.settings.applies_at_once && matches!(request.method.as_str(), "PUT" | "DELETE") {
+        service::apply_automatically(state);
+    }
     let bucket = if request.method == "GET" { "reads" } else { "writes" };
     response.with_header(&format!("x-ms-ratelimit-remaining-subscription-{bucket}"), "199")
 }
@@ -62,6 +65,7 @@ fn route(state: &mut State, request: &Request) -> Reply {
     let lower = id[scope.len()..].to_lowercase();
     let route = Route { request, id, scope, tail: lower.split('/').skip(3).collect() };
     check_envelope(state, &route)?;
+    check_locks(state, &route)?;
     match (request.method.as_str(), route.tail.as_slice()) {
         ("POST", ["resources"]) if scope.is_empty() => graph::query(state, &request.json()),
         (
@@ -82,9 +86,10 @@ fn check_envelope(state: &State, route: &Route) -> Result<(), Response> {
         Response::error(400, "MissingApiVersionParameter", "The api-version query parameter is required.")
     })?;
     let specified = VERSIONS.iter().find(|(kind, _)| route.tail.first() == Some(kind));
-    if let Some((kind, known)) = specified.filter(|(_, known)| *known != version) {
-        let message = format!("The fake knows {kind} only at version {known}, not {version}.");
-        return Err(Response::error(400, "InvalidApiVersionParameter", message));
+    let kind = route.tail.first().copied().unwrap_or_default();
+    if state.unsupported_kinds.contains(kind) || specified.is_some_and(|(_, known)| *known != version) {
+        let message = format!("The resource type '{kind}' could not be found for api version '{version}'.");
+        return Err(Response::error(404, "InvalidResourceType", message));
     }
     if route.request.body.len() > BODY_LIMIT {
         return Err(Response::error(413, "RequestEntityTooLarge", "The request body is too large."));
@@ -107,6 +112,21 @@ fn check_envelope(state: &State, route: &Route) -> Result<(), Response> {
         Err(Response::error(404, "SubscriptionNotFound", message))
     } else {
         Ok(())
+    }
+}
+
+/// Only role assignments are known to be held by a lock above them. Holding everything is harder on a client.
+fn check_locks(state: &State, route: &Route) -> Result<(), Response> {
+    let mut scopes = state.all("locks").keys().map(|lock| scope_of(lock));
+    match scopes.find(|scope| state.contains(scope, route.id)) {
+        Some(scope) if route.request.method == "DELETE" => {
+            let message = format!(
+                "The scope '{}' cannot perform delete operation because following scope(s) are locked: '{scope}'.",
+                route.id
+            );
+            Err(Response::error(409, "ScopeLocked", message))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -224,6 +224,9 @@ fn put_assignment(state: &mut State, route: &Route) -> Reply {
     if old.is_object() && definition(&old) != definition(&body) {
         return refuse("InvalidPolicyAssignmentUpdate", "The definition of an assignment cannot be changed.");
     }
+    if old.is_null() {
+        state.delay(route.id, state.settings.assignment_delay);
+    }
     if text(&body["identity"]["type"]) == "SystemAssigned" {
         let kept = old["identity"]["principalId"].as_str().map(String::from);
         body["identity"]["principalId"] = kept.unwrap_or_else(|| state.new_principal()).into();
@@ -249,14 +252,15 @@ fn check_binding(state: &mut State, scope: &str, properties: &Value) -> Result<b
     if id.eq_ignore_ascii_case(PREREQUISITES) {
         return Ok(true);
     }
+    // A definition that has not yet replicated is said to be out of scope.
     let is_delayed = state.is_delayed(id);
-    let Some(definition) = state.get(id).filter(|_| !is_delayed) else {
+    let Some(definition) = state.get(id) else {
         return refuse(
             "PolicyDefinitionNotFound",
             format!("The policy definition '{id}' could not be found."),
         );
     };
-    if !state.contains(scope_of(id), scope) {
+    if is_delayed || !state.contains(scope_of(id), scope) {
         let message = format!("The policy definition '{id}' is out of scope for an assignment at '{scope}'.");
         return refuse("InvalidCreatePolicyAssignmentRequest", message);
     }
@@ -282,7 +286,10 @@ fn put_exemption(state: &mut State, route: &Route) -> Reply {
     let mut body = route.request.json();
     check_limits(state, route, &body["properties"], 64, 1000)?;
     let assignment = text(&body["properties"]["policyAssignmentId"]).to_owned();
-    if state.get(&assignment).is_none() || !state.contains(scope_of(&assignment), route.scope) {
+    if state.is_delayed(&assignment)
+        || state.get(&assignment).is_none()
+        || !state.contains(scope_of(&assignment), route.scope)
+    {
         let message =
             format!("The policy assignment '{assignment}' does not exist at or above '{}'.", route.scope);
         return refuse("InvalidCreatePolicyExemptionRequest", message);

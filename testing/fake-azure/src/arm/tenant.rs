@@ -33,6 +33,12 @@ pub fn route(state: &mut State, route: &Route) -> Reply {
             list(state, route, state.all("subscriptions").values())
         }
         ("GET", [kind]) => list(state, route, state.under(kind, route.scope)),
+        ("GET", ["virtualmachines", _]) => {
+            let mut machine = read(state, route.id, "ResourceNotFound")?.json();
+            // Only Resource Graph adds the power state.
+            machine["properties"].as_object_mut().map(|properties| properties.remove("extended"));
+            Ok(Response::of(200, &machine))
+        }
         ("GET", _) => read(state, route.id, "ResourceNotFound"),
         _ => no_route(route),
     }
