@@ -79,6 +79,27 @@ pub(crate) fn role_guid(id: &str) -> String {
     id.rsplit('/').next().unwrap_or(id).to_ascii_lowercase()
 }
 
+/// A body that would write a live object back as it is.
+pub(crate) fn as_request(live: &Json) -> Json {
+    let mut body = serde_json::json!({ "properties": {} });
+    // Azure returns `definitionVersion` in an API version that does not take it.
+    for key in
+        WRITABLE.into_iter().filter(|key| *key != "definitionVersion" && !live["properties"][key].is_null())
+    {
+        body["properties"][key] = live["properties"][key].clone();
+    }
+    if let Some(metadata) = body["properties"].get_mut("metadata").and_then(Json::as_object_mut) {
+        metadata.retain(|key, _| !SERVER_METADATA.contains(&key.as_str()));
+    }
+    if live["location"].is_string() {
+        body["location"] = live["location"].clone();
+    }
+    if live["identity"].is_object() {
+        body["identity"]["type"] = live["identity"]["type"].clone();
+    }
+    body
+}
+
 fn canonical(object: &Json) -> Json {
     let mut kept: Map<String, Json> =
         WRITABLE.iter().map(|&key| (key.to_owned(), normalise(key, &object["properties"][key]))).collect();

@@ -50,6 +50,21 @@ pub enum Error {
     #[error("gave up after {seconds} s of waiting to {request}; run the command again to go on")]
     TimedOut { request: String, seconds: u64 },
 
+    #[error(
+        "another run is changing the project: {holder}\n\
+         Wait for it, or allow longer with --lock-timeout. If it has died, its lease ends within a minute."
+    )]
+    Leased { holder: String },
+
+    #[error("the lease on the project could not be kept, so another run may be changing it: {cause}")]
+    LeaseLost { cause: String },
+
+    #[error("interrupted")]
+    Interrupted,
+
+    #[error("the task {task} is already remediating that assignment; try again when it has ended")]
+    TaskRunning { task: String },
+
     #[error("could not start the network client: {cause}")]
     Setup { cause: String },
 }
@@ -63,9 +78,16 @@ impl Error {
         }
     }
 
+    /// Whether every other request would fail in the same way.
+    pub(crate) fn is_fatal(&self) -> bool {
+        matches!(self, Self::SignIn { .. } | Self::Unreachable { .. } | Self::ForeignLink { .. })
+    }
+
     /// Whether Azure said that the object, or something above it, does not exist.
     pub fn is_not_found(&self) -> bool {
-        matches!(self, Self::Refused { status: 404, .. })
+        let Self::Refused { status: 404, code, .. } = self else { return false };
+        // An API version or a type that this cloud lacks is a 404 too, and says nothing about the object.
+        !["Invalid", "NoRegistered", "Unsupported", "NotSupported"].iter().any(|word| code.contains(word))
     }
 }
 

@@ -64,6 +64,16 @@ pub(crate) fn scope_of(id: &str) -> Option<Scope> {
     Scope::parse(&id[..id.to_ascii_lowercase().rfind("/providers/")?]).ok()
 }
 
+/// An id in the form in which ids are compared.
+pub(crate) fn folded(id: &str) -> String {
+    id.to_lowercase()
+}
+
+/// The last part of an id.
+pub(crate) fn name_of(id: &str) -> &str {
+    id.rsplit('/').next().unwrap_or(id)
+}
+
 fn scope_at(id: &serde_json::Value) -> Option<Scope> {
     Scope::parse(id.as_str()?).ok()
 }

@@ -18,7 +18,7 @@ const READING_ROLES: [&str; 3] =
 
 /// One role assignment. Its scope, role and principal are in lower case.
 #[derive(Debug, Clone)]
-pub(crate) struct Held {
+pub(crate) struct RoleAssignment {
     pub id: String,
     pub scope: String,
     pub role: String,
@@ -28,7 +28,7 @@ pub(crate) struct Held {
     pub purpose: Option<String>,
 }
 
-impl Held {
+impl RoleAssignment {
     pub fn from_json(json: &Json, tenancy: &Tenancy) -> Option<Self> {
         let text = |key: &str| json["properties"][key].as_str();
         Some(Self {
@@ -50,7 +50,7 @@ impl Held {
 #[derive(Debug, Default)]
 pub(crate) struct Readers {
     /// The project's own, on the container itself.
-    pub own: Vec<Held>,
+    pub own: Vec<RoleAssignment>,
     /// Each principal, and whether it has a role besides the project's own.
     principals: HashMap<String, bool>,
     includes_group: bool,
@@ -61,13 +61,13 @@ impl Readers {
         let path = format!("{container}/providers/Microsoft.Authorization/roleAssignments");
         let listed = found(client.list(&path, api::ROLES, Some("atScope()")).await)?.unwrap_or_default();
         let mut readers = Self::default();
-        for held in listed.iter().filter_map(|json| Held::from_json(json, tenancy)) {
-            if READING_ROLES.contains(&held.role.as_str()) {
-                let is_own = held.purpose.is_some() && held.scope == container.folded();
-                *readers.principals.entry(held.principal.clone()).or_default() |= !is_own;
-                readers.includes_group |= held.to_group;
+        for role in listed.iter().filter_map(|json| RoleAssignment::from_json(json, tenancy)) {
+            if READING_ROLES.contains(&role.role.as_str()) {
+                let is_own = role.purpose.is_some() && role.scope == container.folded();
+                *readers.principals.entry(role.principal.clone()).or_default() |= !is_own;
+                readers.includes_group |= role.to_group;
                 if is_own {
-                    readers.own.push(held);
+                    readers.own.push(role);
                 }
             }
         }

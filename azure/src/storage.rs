@@ -7,7 +7,7 @@ use azure_storage_blob::models::{
     BlobContainerClientCreateOptions, BlobContainerClientGetPropertiesResultHeaders,
     BlobContainerClientListBlobsOptions, BlockBlobClientUploadOptions, ListBlobsIncludeItem,
 };
-use azure_storage_blob::{BlobContainerClient, BlobContainerClientOptions};
+use azure_storage_blob::{BlobClient, BlobContainerClient, BlobContainerClientOptions};
 use dscc_emitters::Blob;
 use dscc_model::azure::{Scope, digest};
 use dscc_model::text::sha256;
@@ -76,6 +76,10 @@ impl Container {
         Ok(Self { id: id.clone(), account, mark, client })
     }
 
+    pub fn account_id(&self) -> &str {
+        self.id.as_str().rsplitn(5, '/').last().unwrap_or_default()
+    }
+
     /// `None` when the container does not exist.
     pub async fn properties(&self) -> Result<Option<Properties>> {
         let read = async {
@@ -139,6 +143,7 @@ impl Container {
         }
     }
 
+    /// Every blob but the project's lease, which is no content.
     pub async fn list(&self) -> Result<Vec<Listed>> {
         let include = Some(vec![ListBlobsIncludeItem::Metadata]);
         let options = BlobContainerClientListBlobsOptions { include, ..Default::default() };
@@ -148,7 +153,8 @@ impl Container {
             let metadata = blob.metadata.and_then(|metadata| metadata.values).unwrap_or_default();
             Some(Listed { name: blob.name?, ours: self.is_marked(&metadata) })
         });
-        Ok(listed.collect())
+        let lease = self.lease_name();
+        Ok(listed.filter(|blob| blob.name != lease).collect())
     }
 
     pub async fn delete_blob(&self, name: &str) -> Result<()> {
@@ -176,6 +182,15 @@ impl Container {
         }
     }
 
+    /// The empty blob whose lease one run of the project holds.
+    pub fn lease_blob(&self) -> BlobClient {
+        self.client.blob_client(&self.lease_name())
+    }
+
+    fn lease_name(&self) -> String {
+        format!("{MARK}-lease-{}", &self.mark[..16])
+    }
+
     fn metadata(&self) -> HashMap<String, String> {
         HashMap::from([(MARK.to_owned(), self.mark.clone())])
     }
@@ -184,7 +199,8 @@ impl Container {
         metadata.get(MARK) == Some(&self.mark)
     }
 
-    async fn attempt<T>(
+    /// Makes a call, and explains its failure. `request` is a phrase such as "upload x.zip".
+    pub async fn attempt<T>(
         &self,
         purpose: Use,
         request: String,
@@ -198,17 +214,14 @@ impl Container {
             let (role, scope) = match purpose {
                 Use::Read => ("the Storage Blob Data Reader role (Contributor, to deploy)", container),
                 Use::Write => ("the Storage Blob Data Contributor role", container),
-                Use::Create => (
-                    "the Storage Blob Data Contributor role",
-                    container.rsplitn(5, '/').last().unwrap_or(container),
-                ),
+                Use::Create => ("the Storage Blob Data Contributor role", self.account_id()),
             };
             explain(&error, request, self.client.url(), Permission { role, scope: scope.to_owned() })
         })
     }
 }
 
-enum Use {
+pub(crate) enum Use {
     Read,
     Write,
     Create,

@@ -3,6 +3,7 @@
 use dscc_model::azure::{Azure, Exemption, Scope, ScopeKind, digest, limits, unique_name};
 use serde_json::{Map, Value as Json, json};
 
+use crate::parameters::AUTO_REMEDIATION;
 use crate::{Grant, Mark, Owner, Role, authorization_id};
 
 const PREREQUISITES: &str =
@@ -47,11 +48,14 @@ pub struct Remediation {
 }
 
 impl Remediation {
+    /// A task has no metadata, so the start of its name is its mark.
+    pub const PREFIX: &str = "dscc-";
+
     /// The task at the assignment's scope or one below it. Another `unique` gives another task.
     pub fn request(&self, scope: &Scope, unique: &str) -> Object {
         let reference = self.reference_id.as_deref();
         let hash = digest(&[&self.assignment_id.to_lowercase(), reference.unwrap_or_default(), unique]);
-        let name = format!("dscc-{}", &hash[..24]);
+        let name = format!("{}{}", Self::PREFIX, &hash[..24]);
         let mut properties = json!({ "policyAssignmentId": self.assignment_id, "resourceCount": self.limit });
         if let Some(reference) = reference {
             properties["policyDefinitionReferenceId"] = reference.into();
@@ -67,23 +71,25 @@ impl Remediation {
 
 /// Everything that an assignment's body is made from.
 pub(crate) struct Recipe<'a> {
-    pub place: &'a Place,
+    pub address: &'a Address,
     pub definition_id: &'a str,
     pub display_name: &'a str,
     pub description: &'a str,
+    /// What the portal shows beside a machine that does not comply.
+    pub message: &'a str,
     pub exclude: &'a [Scope],
     pub values: &'a Map<String, Json>,
     pub mark: &'a Mark,
 }
 
 /// Where an assignment lives.
-pub(crate) struct Place {
+pub(crate) struct Address {
     pub id: String,
     name: String,
     scope: Scope,
 }
 
-impl Place {
+impl Address {
     /// A change to anything in `identity` gives another name, and so replaces the assignment.
     pub fn new(azure: &Azure, scope: &Scope, label: &str, identity: &[&str]) -> Self {
         let (readable, length) = match scope.kind() {
@@ -112,11 +118,12 @@ impl Recipe<'_> {
             "description": self.description,
             "policyDefinitionId": self.definition_id,
             "enforcementMode": "Default",
+            "nonComplianceMessages": [{ "message": self.message }],
             "notScopes": self.exclude,
             "parameters": values.collect::<Map<_, _>>(),
             "metadata": self.mark.metadata(),
         }});
-        let Place { id, name, scope } = self.place;
+        let Address { id, name, scope } = self.address;
         PolicyAssignment {
             id: id.clone(),
             name: name.clone(),
@@ -138,14 +145,19 @@ impl PolicyAssignment {
         exclude: &[Scope],
         limit: u32,
     ) -> Self {
-        let place = Place::of_prerequisites(azure, scope);
+        let address = Address::of_prerequisites(azure, scope);
         let mark =
-            Mark { location: Some(azure.location.clone()), ..Mark::new(azure, owner, None, &place.id) };
+            Mark { location: Some(azure.location.clone()), ..Mark::new(azure, owner, None, &address.id) };
         let mut assignment = Recipe {
-            place: &place,
+            address: &address,
             definition_id: PREREQUISITES,
             display_name: &format!("{}: Machine Configuration prerequisites", azure.project),
             description: "Gives virtual machines a system-assigned identity and the Machine Configuration extension.",
+            message: &format!(
+                "This machine lacks the identity or the extension that the dscc project {} needs. If it is stopped, \
+                 start it. Then run `dscc remediate`.",
+                azure.project
+            ),
             exclude,
             values: &Map::new(),
             mark: &mark,
@@ -188,6 +200,17 @@ impl PolicyAssignment {
             scope: scope.clone(),
             body: json!({ "properties": properties }),
         });
+    }
+}
+
+/// Changes an assignment's body so that it only audits.
+///
+/// Withholding its role is not enough, since the service applies an assignment with its own identity.
+pub fn pause(assignment: &mut Json) {
+    let properties = &mut assignment["properties"];
+    properties["enforcementMode"] = "DoNotEnforce".into();
+    if let Some(switch) = properties.get_mut("parameters").and_then(|all| all.get_mut(AUTO_REMEDIATION)) {
+        switch["value"] = "false".into();
     }
 }
 

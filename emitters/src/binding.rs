@@ -5,8 +5,9 @@ use dscc_model::{Site, Value};
 use dscc_package::Package;
 use serde_json::{Map, Value as Json};
 
-use crate::assignment::{self, Place, display_name};
+use crate::assignment::{self, Address, display_name};
 use crate::error::in_assignment;
+use crate::mark::STAND_IN;
 use crate::parameters::{self, AUTO_REMEDIATION, INCLUDE_ARC};
 use crate::{
     Blob, Definition, Error, ErrorKind, MachineKind, Mark, Owner, PolicyAssignment, Role, Selector,
@@ -32,6 +33,7 @@ pub struct Binding {
     pub assignment: PolicyAssignment,
     pub package: Package,
     pub(crate) typed_parameters: Vec<(String, Value)>,
+    source: Assignment,
 }
 
 impl Binding {
@@ -43,7 +45,7 @@ impl Binding {
         errors: &mut Vec<Error>,
     ) -> Self {
         let configuration = package.configuration();
-        let Assignment { name, mode, .. } = source;
+        let Assignment { name, deployed_as, mode, .. } = source;
         if mode.enforces() && !package.can_set() {
             let kind = ErrorKind::NothingToSet { configuration: configuration.name.clone(), mode: *mode };
             errors.push(kind.at(in_assignment(name, Some("mode"))));
@@ -60,10 +62,10 @@ impl Binding {
         let bound = parameters::bind(source, package, values.len(), errors);
         values.extend(bound.iter().map(|it| (it.name.clone(), Json::from(&*it.value))));
 
-        let (place, assignment_mark) = place(source, &configuration.name, azure, owner);
+        let (address, assignment_mark) = address(source, &configuration.name, azure, owner);
         let short = |digest: &str| digest[..SHORT_DIGEST].to_ascii_lowercase();
         let mark = Mark {
-            prerequisites_id: azure.prerequisites.then(|| Place::of_prerequisites(azure, &source.scope).id),
+            prerequisites_id: azure.prerequisites.then(|| Address::of_prerequisites(azure, &source.scope).id),
             configuration: Some(short(package.content_hash())),
             engine: package.engine_hash().map(short),
             ..assignment_mark.clone()
@@ -85,14 +87,20 @@ impl Binding {
             mark: &mark,
         }
         .body();
-        let definition_name = definition::name(&azure.project, name);
+        let definition_name = definition::name(&azure.project, deployed_as);
         let definition_id = authorization_id(&azure.scope, "policyDefinitions", &definition_name);
 
         let mut assignment = assignment::Recipe {
-            place: &place,
+            address: &address,
             definition_id: &definition_id,
             display_name,
             description,
+            message: &format!(
+                "This machine does not comply with the configuration {}, which the dscc project {} assigns as {name}. \
+                 {description} For each rule's reason, open the machine's entry under Guest Assignments in the \
+                 portal, or run `dscc status --machine NAME`.",
+                configuration.name, azure.project
+            ),
             exclude: &source.exclude,
             values: &values,
             mark: &assignment_mark,
@@ -102,7 +110,7 @@ impl Binding {
             let limit = source.remediation_limit.unwrap_or(azure.remediation_limit);
             assignment.enforce(&azure.location, Role::GUEST_CONFIGURATION_CONTRIBUTOR, &[None], limit);
         }
-        let exemption_mark = Mark::new(azure, owner, Some(name), &place.id);
+        let exemption_mark = Mark::new(azure, owner, Some(deployed_as), &address.id);
         source.exemptions.iter().for_each(|exemption| assignment.exempt(exemption, &exemption_mark));
 
         for (what, body) in [("its definition", &body), ("the assignment", &assignment.body)] {
@@ -123,8 +131,23 @@ impl Binding {
             definition: Definition { id: definition_id, name: definition_name, body, values },
             assignment,
             package: package.clone(),
+            source: source.clone(),
             typed_parameters: bound.into_iter().map(|it| (it.name, it.typed)).collect(),
         }
+    }
+
+    /// An audit of the same machines under other names, to cover them while this one's objects are made anew.
+    pub fn stand_in(&self, azure: &Azure) -> Self {
+        let name = format!("{}{STAND_IN}", self.source.deployed_as);
+        let source = Assignment {
+            deployed_as: name.clone(),
+            name,
+            mode: Mode::Audit,
+            exemptions: Vec::new(),
+            ..self.source.clone()
+        };
+        // An audit asks less of Azure than the original, which had no errors.
+        Self::new(&source, &self.package, azure, self.mark.owner, &mut Vec::new())
     }
 
     /// The name that the guest assignment has on each machine.
@@ -138,7 +161,7 @@ impl Binding {
 }
 
 /// The assignment's name comes from all that cannot change in place, and its mark records the same.
-fn place(source: &Assignment, package_name: &str, azure: &Azure, owner: Owner) -> (Place, Mark) {
+fn address(source: &Assignment, package_name: &str, azure: &Azure, owner: Owner) -> (Address, Mark) {
     let location = source.mode.enforces().then(|| azure.location.clone());
     let (identity, container) = (azure.identity.as_str(), azure.container_id());
     let fixed = [
@@ -148,16 +171,16 @@ fn place(source: &Assignment, package_name: &str, azure: &Azure, owner: Owner) -
         &identity.to_lowercase(),
         container.folded(),
     ];
-    let place = Place::new(azure, &source.scope, &source.name, &fixed);
+    let address = Address::new(azure, &source.scope, &source.deployed_as, &fixed);
     let mark = Mark {
         mode: Some(source.mode),
         package: Some(package_name.into()),
         location,
         identity: Some(identity.into()),
         container: Some(container),
-        ..Mark::new(azure, owner, Some(&source.name), &place.id)
+        ..Mark::new(azure, owner, Some(&source.deployed_as), &address.id)
     };
-    (place, mark)
+    (address, mark)
 }
 
 /// The first paragraph of the assignment's comment, or else of the configuration's.

@@ -136,6 +136,8 @@ impl Recipe<'_> {
         if self.mode.enforces() {
             // Otherwise remediation would skip every machine that complies with the previous package.
             all.push(equals("contentHash", self.hash));
+            // The service can put a machine back to auditing, and one that then complies would never be repaired.
+            all.push(equals("guestConfiguration.assignmentType", self.mode.assignment_type()));
             // Always true: Azure refuses a parameter that only the metadata uses.
             all.push(json!({ "value": value_of(AUTO_REMEDIATION), "in": ["true", "false"] }));
         }

@@ -71,6 +71,7 @@ pub fn emit(project: &Project, packages: &[Package], owner: Owner) -> Result<Des
 
     let released: Vec<_> = project.released.iter().map(|it| open(&it.bytes)).collect();
     let mut errors = same_files(&project.assignments);
+    errors.extend(same_objects(&project.assignments));
     for assignment in &project.assignments {
         let package = match assignment.package {
             PackageRef::Configuration(index) => &packages[index],
@@ -171,6 +172,16 @@ fn same_files(assignments: &[Assignment]) -> Vec<Error> {
     let clash = |Assignment { name, .. }: &Assignment| {
         let first = owners.insert(file_names(name)[0].to_ascii_lowercase(), name.clone())?;
         Some(ErrorKind::SameFile { first, second: name.clone() }.at(in_assignment(name, None)))
+    };
+    assignments.iter().filter_map(clash).collect()
+}
+
+fn same_objects(assignments: &[Assignment]) -> Vec<Error> {
+    let mut owners = HashMap::new();
+    let clash = |Assignment { name, deployed_as, .. }: &Assignment| {
+        let first = owners.insert(deployed_as.clone(), name.clone())?;
+        let kind = ErrorKind::SameObjects { first, second: name.clone(), deployed_as: deployed_as.clone() };
+        Some(kind.at(in_assignment(name, None)))
     };
     assignments.iter().filter_map(clash).collect()
 }

@@ -22,6 +22,8 @@ pub enum ErrorKind {
         "the assignments {first} and {second} would share their files in `dist` where letter case is ignored"
     )]
     SameFile { first: String, second: String },
+    #[error("the assignments {first} and {second} would both be deployed as {deployed_as}")]
+    SameObjects { first: String, second: String, deployed_as: String },
 
     #[error("{configuration} has no policy parameter `{name}`")]
     UnknownParameter { configuration: String, name: String, suggestion: Option<String> },
@@ -67,7 +69,9 @@ impl Error {
     pub fn class(&self) -> ErrorClass {
         use ErrorKind::*;
         match self.kind {
-            NoAzureBlock | NothingToSet { .. } | SameFile { .. } => ErrorClass::Assignment,
+            NoAzureBlock | NothingToSet { .. } | SameFile { .. } | SameObjects { .. } => {
+                ErrorClass::Assignment
+            }
             UnreadablePackage { .. } => ErrorClass::Package,
             UnknownParameter { .. }
             | MissingParameter { .. }
@@ -85,6 +89,7 @@ impl Error {
             ErrorKind::UnknownParameter { suggestion, .. } => {
                 format!("did you mean `{}`?", suggestion.as_ref()?)
             }
+            ErrorKind::SameObjects { .. } => "give one of them another name, or another `deployed_as`".into(),
             ErrorKind::MissingParameter { name, .. } => format!("add `parameters = {{ {name} = … }}`"),
             ErrorKind::ParameterNameTaken { .. } => "rename it; letter case does not count".into(),
             ErrorKind::TooManyParameters { .. } => "gather several in one parameter of a record type".into(),

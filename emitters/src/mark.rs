@@ -12,6 +12,8 @@ const KEY: &str = "dscc";
 /// The long ids have a metadata property of their own, since Azure allows each only 1,024 characters.
 const ACCESS_KEY: &str = "dsccAccess";
 const ACCESS_FIELDS: [&str; 3] = ["container", "identity", "prerequisitesId"];
+/// Ends the name of a block that stands in for another. No name in the source can end so.
+pub(crate) const STAND_IN: &str = " (stand-in)";
 
 /// The tool that creates, changes and deletes the objects.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,7 +33,7 @@ pub struct Mark {
     /// The project's `scope`.
     pub scope: Scope,
     pub owner: Owner,
-    /// The `assignment` block's name. The prerequisites have none.
+    /// The `assignment` block's name, or its `deployed_as`. The prerequisites have none.
     pub assignment: Option<String>,
     pub assignment_id: String,
     pub prerequisites_id: Option<String>,
@@ -104,9 +106,14 @@ impl Mark {
         parts.map(|(key, part)| (key.to_owned(), part.into())).collect()
     }
 
-    /// Whether `dscc deploy` of this project may change the object. What Terraform owns, it may not.
-    pub fn belongs_to(&self, project: &str, scope: &Scope) -> bool {
-        self.owner == Owner::Dscc && self.project == project && self.scope == *scope
+    /// Whether the object is this project's, and that tool's to change.
+    pub fn belongs_to(&self, owner: Owner, project: &str, scope: &Scope) -> bool {
+        self.owner == owner && self.project == project && self.scope == *scope
+    }
+
+    /// Whether it only covers a block's machines while that block's objects are made anew.
+    pub fn is_stand_in(&self) -> bool {
+        self.assignment.as_ref().is_some_and(|name| name.ends_with(STAND_IN))
     }
 
     /// The id of the block's definition. A copy made in the portal has the same mark, but another id.
@@ -159,6 +166,14 @@ impl Mark {
             {
                 reasons.push(format!("the {what} changes from {before} to {after}, and {why}"));
             }
+        }
+        if let (Some(before), Some(after)) = (&old.assignment, &self.assignment)
+            && before != after
+        {
+            reasons.push(format!(
+                "`{before}` is now called `{after}` (if that is all, `deployed_as = {before:?}` keeps the assignment \
+                 and its identity)"
+            ));
         }
         if reasons.is_empty() {
             reasons.push(format!("the definition names another assignment, {}", old.assignment_id));

@@ -8,6 +8,8 @@ use dscc_model::azure::Identity;
 use serde::Serialize;
 use serde_json::Value as Json;
 
+use crate::Hierarchy;
+
 /// A machine with what Azure reports of it. `None` is what it does not report.
 #[derive(Debug, Clone)]
 pub struct Host {
@@ -106,6 +108,22 @@ impl Host {
                 .as_str()
                 .map(|mode| mode.eq_ignore_ascii_case("flexible")),
         })
+    }
+
+    pub(super) fn place_in(&mut self, hierarchy: &Hierarchy) {
+        let groups = hierarchy.ancestors(&self.machine.id).map(|group| group.name().to_owned());
+        self.machine.management_groups = Some(groups.collect());
+    }
+
+    /// Whether it is known to be off, or for an Arc machine disconnected.
+    pub fn is_stopped(&self) -> bool {
+        self.running == Some(false)
+    }
+
+    /// Whether it is known to lack something that Microsoft's prerequisites would give it.
+    pub(crate) fn lacks_prerequisites(&self) -> bool {
+        self.machine.kind == MachineKind::VirtualMachine
+            && (self.extension == Some(false) || self.system_identity == Some(false))
     }
 
     /// `access` is whether the identity with which it reads packages may do so, if that is known.

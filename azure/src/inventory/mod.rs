@@ -1,9 +1,10 @@
 //! The machines in a project's scopes, from Resource Graph or from saved `az` output.
 
+mod confirm;
 mod host;
 mod survey;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use azure_core::time::OffsetDateTime;
 use dscc_emitters::{MachineKind, Selector, Verdict};
@@ -11,6 +12,7 @@ use dscc_model::azure::Scope;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
+pub(crate) use confirm::kind_of;
 pub use host::{Host, Need, Readiness};
 pub use survey::{Selection, Standing, Surveyed, survey, survey_azure};
 
@@ -27,6 +29,8 @@ const EXTENSIONS: &str = "resources | where type =~ 'microsoft.compute/virtualma
 #[derive(Debug, Default)]
 pub struct Inventory {
     hosts: Vec<Host>,
+    /// Machines that Resource Manager was asked about and would not show, with its reason.
+    unconfirmed: BTreeMap<Scope, String>,
     /// The date in UTC by which exemptions are judged.
     today: String,
 }
@@ -78,11 +82,9 @@ impl Inventory {
             return Err(Error::BadReply { request: "list the machines".to_owned(), problem });
         }
         for host in &mut hosts {
-            let machine = &mut host.machine;
-            let groups = hierarchy.ancestors(&machine.id).map(|group| group.name().to_owned());
-            machine.management_groups = Some(groups.collect());
-            if machine.kind == MachineKind::VirtualMachine {
-                host.extension = Some(equipped.contains(machine.id.folded()));
+            host.place_in(hierarchy);
+            if host.machine.kind == MachineKind::VirtualMachine {
+                host.extension = Some(equipped.contains(host.machine.id.folded()));
             }
         }
         Ok(Self::of(hosts))
@@ -99,7 +101,7 @@ impl Inventory {
     pub fn of(mut hosts: Vec<Host>) -> Self {
         hosts.sort_by(|a, b| a.machine.id.cmp(&b.machine.id));
         hosts.dedup_by(|a, b| a.machine.id == b.machine.id);
-        Self { hosts, today: OffsetDateTime::now_utc().date().to_string() }
+        Self { hosts, unconfirmed: BTreeMap::new(), today: OffsetDateTime::now_utc().date().to_string() }
     }
 
     pub fn hosts(&self) -> &[Host] {

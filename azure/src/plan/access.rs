@@ -2,27 +2,31 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use dscc_emitters::Grant;
+use dscc_emitters::{Binding, Grant, Verdict};
 use dscc_model::azure::{Azure, Identity, Scope};
 use futures::future::try_join_all;
 
-use super::change::{Operation, Stage};
+use super::change::{Action, Change, Kind, Plan, Refused};
+use super::live::Live;
+use super::planner::Coverage;
+use super::refusal::Refusal;
 use super::selection::Selection;
-use super::{Action, Kind, Plan, Refusal, Refused};
-use crate::hierarchy::root_of;
-use crate::inventory::Inventory;
-use crate::roles::{Held, Readers};
+use super::step::{Goal, Operation, Phase};
+use crate::hierarchy::{name_of, root_of};
+use crate::inventory::{Inventory, kind_of};
+use crate::roles::{Readers, RoleAssignment};
 use crate::transport::api;
-use crate::{Client, PackageAccess, Result};
+use crate::{Client, Error, PackageAccess, Result, Tenancy};
 
 const ROLE_ASSIGNMENTS_PER_SUBSCRIPTION: usize = 4_000;
 
 /// Which of the project's grants may be taken away.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Revoke {
+#[derive(Clone, Copy)]
+pub(super) enum Revoke<'a> {
     /// Only those of machines that are not trusted. The deployed rules may select more than the source does.
     Untrusted,
-    Unneeded,
+    /// Also those that nothing needs, once the assignments that reach the machine are up to date.
+    Unneeded(&'a Coverage<'a>),
 }
 
 pub(super) struct Enrolment<'a> {
@@ -32,7 +36,7 @@ pub(super) struct Enrolment<'a> {
     pub access: &'a PackageAccess,
     pub inventory: &'a Inventory,
     pub selection: &'a Selection<'a>,
-    pub revoke: Revoke,
+    pub revoke: Revoke<'a>,
 }
 
 impl Enrolment<'_> {
@@ -72,19 +76,42 @@ impl Enrolment<'_> {
                 purpose: holder.to_string(),
             };
             plan.add(Action::Create, Kind::Access, holder.name(), &grant.id(principal))
-                .step(Stage::Authorize, operation);
+                .step(Phase::GrantAccess, operation)
+                .needs([Goal::Container])
+                .serves(Goal::Readable);
         }
         let undecided: HashSet<&str> =
             self.selection.undecided.values().filter_map(|it| it.principal_id.as_deref()).collect();
-        for held in readers.own.iter().filter(|held| !wanted.contains_key(&*held.principal)) {
-            let holder = held.purpose.as_deref().and_then(|id| Scope::parse(id).ok());
-            let reason = match holder.and_then(|id| untrusted.get(&id)) {
-                Some(reason) => reason,
-                None if self.revoke == Revoke::Untrusted || undecided.contains(&*held.principal) => continue,
-                None => "no selected machine reads packages with this identity",
-            };
-            revoke(plan, held, Stage::Withdraw, reason);
+        for role in readers.own.iter().filter(|role| !wanted.contains_key(&*role.principal)) {
+            if let Some(reason) = holder_of(role).and_then(|id| untrusted.get(&id)) {
+                revocation(plan, role, reason).delete(Phase::Withdraw, api::ROLES, &role.id);
+            } else if let Revoke::Unneeded(coverage) = self.revoke
+                && !undecided.contains(&*role.principal)
+            {
+                self.revoke_unneeded(role, coverage, plan);
+            }
         }
+    }
+
+    fn revoke_unneeded(&self, role: &RoleAssignment, coverage: &Coverage, plan: &mut Plan) {
+        let holder = holder_of(role);
+        if let Some(id) = &holder
+            && let Some(why) = self.inventory.doubt(id)
+        {
+            let why = format!("it is not certain that the machine is gone or no longer selected: {why}");
+            return plan.leave(format!("delete package access {}", id.name()), why);
+        }
+        let needs = match holder {
+            Some(id) if kind_of(&id).is_some() && self.azure.identity == Identity::System => {
+                coverage.assigned_around(&id)
+            }
+            // The machines go on reading, with another identity.
+            _ => [coverage.all_assigned(), vec![Goal::Readable]].concat(),
+        };
+        revocation(plan, role, "no selected machine reads packages with this identity")
+            .tidying()
+            .delete(Phase::Withdraw, api::ROLES, &role.id)
+            .needs(needs);
     }
 
     fn want_machines<'s>(
@@ -133,22 +160,75 @@ impl Enrolment<'_> {
     }
 }
 
-/// Plans to take away every grant that the project made on containers which it no longer uses.
-pub(super) async fn abandon(
-    client: &Client,
-    containers: &BTreeSet<Scope>,
-    why: &str,
-    plan: &mut Plan,
-) -> Result<()> {
-    let readers = try_join_all(containers.iter().map(|id| Readers::read(client, id, &plan.tenancy))).await?;
-    for held in readers.iter().flat_map(|readers| &readers.own) {
-        // Before the definitions change, since only they remember the container.
-        revoke(plan, held, Stage::Clear, why);
+/// The machines that would lose their access if Resource Graph were right about them.
+pub(super) fn about_to_lose_access(
+    azure: &Azure,
+    bindings: &[Binding],
+    access: &PackageAccess,
+    inventory: &Inventory,
+) -> Vec<Scope> {
+    if azure.identity != Identity::System || bindings.is_empty() {
+        // They lose it whatever they are.
+        return Vec::new();
     }
-    Ok(())
+    let judged = bindings.iter().flat_map(|binding| inventory.judge(&binding.selector));
+    let keeping: HashSet<&str> = judged
+        .filter(|(_, verdict)| matches!(verdict, Verdict::Selected | Verdict::Unknown { .. }))
+        .filter_map(|(host, _)| host.principal_id.as_deref())
+        .collect();
+    access
+        .readers
+        .own
+        .iter()
+        .filter(|role| !keeping.contains(&*role.principal))
+        .filter_map(holder_of)
+        .collect()
 }
 
-fn revoke(plan: &mut Plan, held: &Held, stage: Stage, why: &str) {
-    let holder = held.purpose.as_deref().and_then(|id| id.rsplit('/').next()).unwrap_or(&held.principal);
-    plan.add(Action::Delete, Kind::Access, holder, &held.id).because(why).delete(stage, api::ROLES, &held.id);
+/// The project's grants on containers that it no longer uses.
+pub(super) struct AbandonedGrants(BTreeMap<Scope, Vec<RoleAssignment>>);
+
+impl AbandonedGrants {
+    pub async fn read(
+        client: &Client,
+        containers: &BTreeSet<Scope>,
+        live: &Live,
+        tenancy: &Tenancy,
+    ) -> Result<Self> {
+        let in_use = live.containers();
+        let reads = containers.iter().map(async |id| match Readers::read(client, id, tenancy).await {
+            // Once a project has left a container, its deployer may well lose its roles there.
+            Err(Error::Forbidden { .. }) if !in_use.contains(id) => Ok((id.clone(), Vec::new())),
+            other => other.map(|readers| (id.clone(), readers.own)),
+        });
+        Ok(Self(try_join_all(reads).await?.into_iter().filter(|(_, grants)| !grants.is_empty()).collect()))
+    }
+
+    pub fn containers(&self) -> impl Iterator<Item = &Scope> {
+        self.0.keys()
+    }
+
+    /// Takes them away, once the machines have been sent elsewhere.
+    pub fn plan(&self, coverage: &Coverage, why: &str, plan: &mut Plan) {
+        for (container, grants) in &self.0 {
+            for role in grants {
+                revocation(plan, role, why)
+                    .tidying()
+                    .delete(Phase::Withdraw, api::ROLES, &role.id)
+                    .needs(coverage.all_assigned())
+                    .needs([Goal::Readable])
+                    .serves(Goal::cleared(container.as_str()));
+            }
+        }
+    }
+}
+
+/// The machine or identity that a grant was made for.
+fn holder_of(role: &RoleAssignment) -> Option<Scope> {
+    Scope::parse(role.purpose.as_deref()?).ok()
+}
+
+fn revocation<'p>(plan: &'p mut Plan, role: &RoleAssignment, why: &str) -> &'p mut Change {
+    let holder = role.purpose.as_deref().map_or(&*role.principal, name_of);
+    plan.add(Action::Delete, Kind::Access, holder, &role.id).because(why)
 }

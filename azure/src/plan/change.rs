@@ -1,12 +1,13 @@
-//! What a plan shows, and the requests that lie behind each line of it.
+//! What a plan shows.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
-use dscc_emitters::{Blob, Grant};
 use dscc_model::azure::{Mode, Scope};
 use serde::Serialize;
 use serde_json::Value as Json;
 
+use super::step::{Goal, Operation, Phase, Step};
 use crate::{Difference, Tenancy};
 
 /// What must change for Azure to match the source.
@@ -14,7 +15,13 @@ use crate::{Difference, Tenancy};
 pub struct Plan {
     #[serde(flatten)]
     pub tenancy: Tenancy,
+    /// `None` is all of them.
+    pub stage: Option<Stage>,
     pub changes: Vec<Change>,
+    pub obstacles: Vec<Obstacle>,
+    /// Changes of this stage that wait for an earlier one. They are among the obstacles, and the command must fail.
+    #[serde(skip)]
+    pub too_early: usize,
     pub assignments: Vec<Reach>,
     /// Selected machines that the project's `trust` does not admit.
     pub refused: Vec<Refused>,
@@ -23,9 +30,17 @@ pub struct Plan {
     /// The ids of other people's assignments at the project's scopes. They are left alone.
     pub unowned: Vec<String>,
     pub notes: Vec<String>,
+    /// The containers in which a run must hold the project's lease before it makes these changes.
+    #[serde(skip)]
+    pub containers: BTreeSet<Scope>,
+    /// Changes of this stage that wait for another.
+    #[serde(skip)]
+    pub(super) waiting: Vec<Change>,
+    #[serde(skip)]
+    pub(super) tasks: Vec<PlannedTask>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Change {
     pub action: Action,
     pub kind: Kind,
@@ -38,7 +53,9 @@ pub struct Change {
     pub package_change: Option<PackageChange>,
     pub differences: Vec<Difference>,
     #[serde(skip)]
-    pub(super) steps: Vec<(Stage, Operation)>,
+    pub(super) steps: Vec<Step>,
+    #[serde(skip)]
+    pub(super) is_tidying: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -48,6 +65,17 @@ pub enum Action {
     Update,
     Replace,
     Delete,
+}
+
+impl Action {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::Replace => "replace",
+            Self::Delete => "delete",
+        }
+    }
 }
 
 /// In the order in which a plan lists them.
@@ -110,82 +138,57 @@ pub struct Refused {
     pub reason: String,
 }
 
-/// Every request of one stage ends before any of the next begins.
-///
-/// The order is what makes a stopped run safe. Nothing points to what does not exist yet, and what is to go
-/// is deleted before the definition through which the next run would find it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Stage {
-    CreateContainer,
-    Upload,
-    /// Before anything that they would roll out changes, so a task that exists began after the last change.
-    StopTasks,
-    /// An old assignment loses its roles while its exemptions still protect their machines.
-    Disarm,
-    Unassign,
-    /// What must be gone before its name is used again.
-    Clear,
-    /// An assignment that is already there gets its new exemptions before its new package.
-    Shield,
-    Define,
-    Assign,
-    Exempt,
-    /// Only now can a new assignment change a machine.
-    Authorize,
-    Withdraw,
-    Remediate,
-    Undefine,
-    DeletePackages,
-    DeleteContainer,
+/// Something that should be done, and that this plan cannot do. It is no change, so the plan can still be empty.
+#[derive(Debug, Serialize)]
+pub struct Obstacle {
+    pub what: String,
+    pub why: String,
 }
 
+/// A part of a deploy that needs other permissions than the rest. They are in the order in which they run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    Policy,
+    Roles,
+    Tasks,
+}
+
+impl Stage {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Policy => "policy",
+            Self::Roles => "roles",
+            Self::Tasks => "tasks",
+        }
+    }
+}
+
+/// A remediation task that the plan starts, or that is running already.
 #[derive(Debug)]
-pub(super) enum Operation {
-    CreateContainer {
-        container: Scope,
-    },
-    Upload {
-        container: Scope,
-        blob: Blob,
-    },
-    Put {
-        id: String,
-        api: &'static str,
-        body: Json,
-    },
-    Delete {
-        id: String,
-        api: &'static str,
-    },
-    /// Without a principal, it goes to the identity of the assignment `purpose`, which an earlier stage makes.
-    Grant {
-        grant: Grant,
-        principal: Option<String>,
-        purpose: String,
-    },
-    RemoveTask {
-        id: String,
-        active: bool,
-    },
-    DeletePackage {
-        container: Scope,
-        name: String,
-    },
-    DeleteContainer {
-        container: Scope,
-    },
+pub(super) struct PlannedTask {
+    pub name: String,
+    pub id: String,
+    /// The assignment, if too many failures are to halt its rollout.
+    pub rollout: Option<String>,
 }
 
 impl Plan {
     pub(super) fn new(tenancy: Tenancy) -> Self {
         Self {
             tenancy,
+            stage: None,
             changes: Vec::new(),
+            obstacles: Vec::new(),
+            too_early: 0,
             assignments: Vec::new(),
             refused: Vec::new(),
             trust_failure: None,
             unowned: Vec::new(),
             notes: Vec::new(),
+            containers: BTreeSet::new(),
+            waiting: Vec::new(),
+            tasks: Vec::new(),
         }
     }
 
@@ -205,8 +208,29 @@ impl Plan {
             package_change: None,
             differences: Vec::new(),
             steps: Vec::new(),
+            is_tidying: false,
         });
         self.changes.last_mut().expect("one was just added")
+    }
+
+    pub(super) fn leave(&mut self, what: impl ToString, why: impl Into<String>) {
+        self.obstacles.push(Obstacle { what: what.to_string(), why: why.into() });
+    }
+
+    /// The container that the plan makes, if any.
+    pub fn new_container(&self) -> Option<&Scope> {
+        self.changes.iter().flat_map(|change| &change.steps).find_map(|step| match &step.operation {
+            Operation::CreateContainer { container } => Some(container),
+            _ => None,
+        })
+    }
+
+    /// Taking the lease makes the container, so a plan made under the lease lacks the line that `earlier` has.
+    pub fn keep_new_container(&mut self, earlier: &Self) {
+        if earlier.new_container().is_some() && self.new_container().is_none() {
+            let line = earlier.changes.iter().filter(|change| change.kind == Kind::Container);
+            self.changes.splice(..0, line.cloned());
+        }
     }
 
     pub(super) fn sorted(mut self) -> Self {
@@ -220,21 +244,50 @@ impl Plan {
 }
 
 impl Change {
+    pub fn stage(&self) -> Stage {
+        match (self.kind, self.action) {
+            (Kind::Role | Kind::Access, _) => Stage::Roles,
+            (Kind::Remediation, Action::Create) => Stage::Tasks,
+            _ => Stage::Policy,
+        }
+    }
+
     pub(super) fn because(&mut self, reason: impl Into<String>) -> &mut Self {
         self.reasons.push(reason.into());
         self
     }
 
-    pub(super) fn step(&mut self, stage: Stage, operation: Operation) -> &mut Self {
-        self.steps.push((stage, operation));
+    /// Says that no machine is the worse for it if this deletion has to wait.
+    pub(super) fn tidying(&mut self) -> &mut Self {
+        self.is_tidying = true;
         self
     }
 
-    pub(super) fn put(&mut self, stage: Stage, api: &'static str, body: Json) -> &mut Self {
-        self.step(stage, Operation::Put { id: self.id.clone(), api, body })
+    pub(super) fn step(&mut self, phase: Phase, operation: Operation) -> &mut Step {
+        self.steps.push(Step { phase, operation, needs: Vec::new(), serves: Vec::new() });
+        self.steps.last_mut().expect("one was just added")
     }
 
-    pub(super) fn delete(&mut self, stage: Stage, api: &'static str, id: &str) -> &mut Self {
-        self.step(stage, Operation::Delete { id: id.to_owned(), api })
+    pub(super) fn put(&mut self, phase: Phase, api: &'static str, id: &str, body: Json) -> &mut Step {
+        self.step(phase, Operation::Put { id: id.to_owned(), api, body })
+    }
+
+    pub(super) fn delete(&mut self, phase: Phase, api: &'static str, id: &str) -> &mut Step {
+        self.step(phase, Operation::Delete { id: id.to_owned(), api })
+    }
+
+    pub(super) fn needs(&self) -> impl Iterator<Item = &Goal> {
+        self.steps.iter().flat_map(|step| &step.needs)
+    }
+
+    pub(super) fn serves(&self) -> impl Iterator<Item = &Goal> {
+        self.steps.iter().flat_map(|step| &step.serves)
+    }
+}
+
+/// As in "delete role web".
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} {}", self.action.as_str(), self.kind, self.name)
     }
 }

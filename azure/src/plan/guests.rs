@@ -1,102 +1,228 @@
-//! Plans the removal of guest assignments that Azure would leave running as they are.
+//! Guest assignments: those that Azure would leave running, and machines whose own is not what it should be.
+//!
+//! Resource Graph says where to look. It lags and omits fields, so each finding is read from the machine.
 
 use std::collections::{BTreeMap, HashSet};
 
 use azure_core::time::{Duration, OffsetDateTime};
 use dscc_emitters::{Binding, Verdict};
+use dscc_model::azure::Scope;
+use dscc_model::text::join;
 use futures::future::try_join_all;
 use serde::Deserialize;
+use serde_json::Value as Json;
 
-use super::change::Stage;
+use super::change::Plan;
 use super::live::{Live, last_written};
 use super::selection::Selection;
-use super::{Action, Kind, Plan};
+use crate::error::found;
 use crate::hierarchy::scope_of;
-use crate::inventory::Inventory;
+use crate::inventory::{Host, Inventory};
 use crate::transport::api;
 use crate::{Client, Result};
 
 const QUERY: &str = "guestconfigurationresources \
     | where type =~ 'microsoft.guestconfiguration/guestconfigurationassignments' \
-    | project id, name, contentHash = tostring(properties.guestConfiguration.contentHash) | order by id asc";
+    | project id, name, policyAssignmentId = tostring(properties.policyAssignmentId), \
+    contentHash = tostring(properties.guestConfiguration.contentHash), \
+    assignmentHash = tostring(properties.assignmentHash), \
+    assignmentType = tostring(properties.guestConfiguration.assignmentType), \
+    parameterHash = tostring(properties.parameterHash), \
+    complianceStatus = tostring(properties.complianceStatus) | order by id asc";
 /// Longer than between two of Azure's daily evaluations.
 const TIME_TO_REFRESH: Duration = Duration::hours(25);
+const HASH_DIGITS: usize = 64;
 
-#[derive(Deserialize)]
+/// What Azure does not say is missing or empty.
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Guest {
     id: String,
     name: String,
+    policy_assignment_id: Option<String>,
     content_hash: Option<String>,
+    assignment_hash: Option<String>,
+    assignment_type: Option<String>,
+    parameter_hash: Option<String>,
+    compliance_status: Option<String>,
+    /// Only the machine's own record has them.
+    #[serde(skip)]
+    parameters: Vec<(String, String)>,
 }
 
-/// The guest assignments in some subscriptions, by their name.
-pub(super) struct Guests(BTreeMap<String, Vec<Guest>>);
+/// How a selected machine stands with an assignment that changes it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Standing {
+    Current,
+    /// It has the current package and mode, and does not comply.
+    Drifted,
+    Unassigned,
+    WrongMode,
+    OldPackage,
+    OldParameters,
+}
 
-pub(super) struct Stale<'a> {
-    id: &'a str,
-    name: String,
-    reason: String,
-    /// The hash with which it would not be stale after all.
-    unless_hash: Option<&'a str>,
+fn known(field: &Option<String>) -> Option<&str> {
+    field.as_deref().filter(|text| !text.is_empty())
+}
+
+impl Guest {
+    fn from_resource(json: &Json) -> Option<Self> {
+        let text = |json: &Json| json.as_str().map(str::to_owned);
+        let (properties, package) = (&json["properties"], &json["properties"]["guestConfiguration"]);
+        let parameters = package["configurationParameter"].as_array().into_iter().flatten();
+        Some(Self {
+            id: text(&json["id"])?,
+            name: text(&json["name"])?,
+            policy_assignment_id: text(&properties["policyAssignmentId"]),
+            content_hash: text(&package["contentHash"]),
+            assignment_hash: text(&properties["assignmentHash"]),
+            assignment_type: text(&package["assignmentType"]),
+            parameter_hash: text(&properties["parameterHash"]),
+            compliance_status: text(&properties["complianceStatus"]),
+            parameters: parameters
+                .filter_map(|it| Some((text(&it["name"])?, text(&it["value"]).unwrap_or_default())))
+                .collect(),
+        })
+    }
+
+    async fn read(client: &Client, id: &str) -> Result<Option<Self>> {
+        Ok(client.get(id, api::GUEST_ASSIGNMENTS).await?.as_ref().and_then(Self::from_resource))
+    }
+
+    fn package_hash(&self) -> Option<&str> {
+        known(&self.content_hash).or_else(|| known(&self.assignment_hash)?.get(..HASH_DIGITS))
+    }
+
+    fn has_package(&self, binding: &Binding) -> Option<bool> {
+        Some(self.package_hash()?.eq_ignore_ascii_case(&binding.package_hash))
+    }
+
+    /// The mode can be null for hours on a healthy machine.
+    fn has_mode(&self, binding: &Binding) -> Option<bool> {
+        Some(known(&self.assignment_type)?.eq_ignore_ascii_case(binding.mode.assignment_type()))
+    }
+
+    fn has_parameters(&self, binding: &Binding) -> Option<bool> {
+        if binding.parameters.is_empty() {
+            return Some(true);
+        }
+        if !self.parameters.is_empty() {
+            let has = |(name, value): &(String, String)| {
+                self.parameters.iter().any(|own| own.0.eq_ignore_ascii_case(name) && own.1 == *value)
+            };
+            return Some(binding.parameters.iter().all(has));
+        }
+        let pairs = binding.parameters.iter().map(|(name, value)| format!("{name}={value}"));
+        Some(known(&self.parameter_hash)? == azure_core::base64::encode(join(pairs, ",")))
+    }
+
+    fn checks(&self, binding: &Binding) -> [(Option<bool>, Standing); 3] {
+        [
+            (self.has_mode(binding), Standing::WrongMode),
+            (self.has_package(binding), Standing::OldPackage),
+            (self.has_parameters(binding), Standing::OldParameters),
+        ]
+    }
+
+    fn standing(&self, binding: &Binding) -> Standing {
+        let failed = self.checks(binding).into_iter().find(|(passes, _)| *passes == Some(false));
+        match (failed, known(&self.compliance_status)) {
+            (Some((_, standing)), _) => standing,
+            (None, Some(status)) if status.eq_ignore_ascii_case("NonCompliant") => Standing::Drifted,
+            (None, _) => Standing::Current,
+        }
+    }
+}
+
+/// The guest assignments that Resource Graph shows in some subscriptions.
+#[derive(Default)]
+pub(super) struct Guests {
+    /// By the name of their block, then by machine.
+    own: BTreeMap<String, BTreeMap<Scope, Guest>>,
+    others: Vec<Guest>,
+}
+
+/// A guest assignment that must be deleted.
+pub(super) struct StaleGuest<'a> {
+    pub id: &'a str,
+    pub binding: &'a Binding,
+    pub machine: &'a Scope,
+    pub cause: Staleness,
+}
+
+pub(super) enum Staleness {
+    Exempt { reason: String },
+    NotSelected { reason: String },
+    OldAudit,
 }
 
 impl Guests {
-    pub async fn read(client: &Client, subscriptions: &[String]) -> Result<Self> {
-        let mut by_name = BTreeMap::<_, Vec<_>>::new();
-        client
-            .graph(subscriptions, QUERY, |it: Guest| by_name.entry(it.name.clone()).or_default().push(it))
-            .await?;
-        Ok(Self(by_name))
+    pub async fn read(client: &Client, subscriptions: &[String], bindings: &[Binding]) -> Result<Self> {
+        let (mut guests, mut owners) = (Self::default(), BTreeMap::new());
+        let keep = |guest: Guest| {
+            // Working out a name is slow, and a fleet has few different ones.
+            let owner = *owners
+                .entry((guest.name.clone(), guest.policy_assignment_id.clone()))
+                .or_insert_with(|| bindings.iter().find(|binding| belongs_to(&guest, binding)));
+            match owner.zip(scope_of(&guest.id)) {
+                Some((owner, machine)) => {
+                    drop(guests.own.entry(owner.name.clone()).or_default().insert(machine, guest))
+                }
+                None => guests.others.push(guest),
+            }
+        };
+        client.graph(subscriptions, QUERY, keep).await?;
+        Ok(guests)
     }
 
-    /// Those of `bindings` on machines that are known not to be selected, and audits stuck on an old package.
-    pub async fn stale<'a>(
+    /// Those of `bindings` that look stale, going by the inventory.
+    pub fn suspects<'a>(
         &'a self,
-        client: &Client,
         bindings: &'a [Binding],
         live: &Live,
         inventory: &Inventory,
-    ) -> Result<Vec<Stale<'a>>> {
-        let mut candidates = Vec::new();
+    ) -> Vec<StaleGuest<'a>> {
+        let mut suspects = Vec::new();
         for binding in bindings {
-            let overdue = is_overdue(binding, live).then_some(&*binding.package_hash);
-            let own = self.0.iter().filter(|(name, _)| binding.owns_guest_assignment(name));
-            for guest in own.flat_map(|(_, guests)| guests) {
-                let Some(host) = scope_of(&guest.id).and_then(|machine| inventory.get(&machine)) else {
-                    continue;
-                };
-                let (reason, unless_hash) = match inventory.verdict(&binding.selector, host) {
-                    Verdict::Exempt { reason, .. } => (format!("the machine is exempt: {reason}"), None),
-                    Verdict::NotSelected { reason } => {
-                        (format!("the machine is no longer selected: {reason}"), None)
+            let is_overdue = is_overdue(binding, live);
+            for (machine, guest) in self.own.get(&binding.name).into_iter().flatten() {
+                let Some(host) = inventory.get(machine) else { continue };
+                let cause = match inventory.verdict(&binding.selector, host) {
+                    Verdict::Exempt { reason, .. } => Staleness::Exempt { reason },
+                    Verdict::NotSelected { reason } => Staleness::NotSelected { reason },
+                    Verdict::OutOfScope => {
+                        Staleness::NotSelected { reason: "it has left the assignment's scope".to_owned() }
                     }
-                    Verdict::OutOfScope => ("the machine has left the assignment's scope".to_owned(), None),
-                    Verdict::Selected
-                        if overdue.is_some_and(|hash| differs(guest.content_hash.as_deref(), hash)) =>
-                    {
-                        (
-                            "it still audits an old package; Azure makes it afresh at its next evaluation"
-                                .to_owned(),
-                            overdue,
-                        )
+                    Verdict::Selected if is_overdue && guest.has_package(binding) != Some(true) => {
+                        Staleness::OldAudit
                     }
                     Verdict::Selected | Verdict::Unknown { .. } => continue,
                 };
-                let name = format!("{}: {}", binding.name, host.machine.name);
-                candidates.push(Stale { id: &guest.id, name, reason, unless_hash });
+                suspects.push(StaleGuest { id: &guest.id, binding, machine, cause });
             }
         }
-        // Resource Graph goes on showing one for a while after it is deleted or changed.
-        let confirmed = candidates.into_iter().map(async |stale| {
-            let now = client.get(stale.id, api::GUEST_ASSIGNMENTS).await?;
-            let is_stale = now.is_some_and(|json| {
-                let found = json["properties"]["guestConfiguration"]["contentHash"].as_str();
-                stale.unless_hash.is_none_or(|hash| differs(found, hash))
-            });
-            Result::Ok(is_stale.then_some(stale))
-        });
-        Ok(try_join_all(confirmed).await?.into_iter().flatten().collect())
+        suspects
+    }
+
+    /// What is not known to be wrong counts as current.
+    pub async fn standing(&self, client: &Client, binding: &Binding, host: &Host) -> Result<Standing> {
+        let machine = &host.machine.id;
+        let guest = match self.own.get(&binding.name).and_then(|guests| guests.get(machine)) {
+            Some(row) if row.checks(binding).iter().all(|(passes, _)| *passes == Some(true)) => {
+                Some(row.clone())
+            }
+            Some(row) => Guest::read(client, &row.id).await?,
+            None => {
+                let path =
+                    format!("{machine}/providers/Microsoft.GuestConfiguration/guestConfigurationAssignments");
+                let listed = found(client.list(&path, api::GUEST_ASSIGNMENTS, None).await)?;
+                // A machine that has just been deleted needs nothing.
+                let Some(listed) = listed else { return Ok(Standing::Current) };
+                listed.iter().filter_map(Guest::from_resource).find(|guest| belongs_to(guest, binding))
+            }
+        };
+        Ok(guest.map_or(Standing::Unassigned, |guest| guest.standing(binding)))
     }
 
     /// Points out guest assignments that run one of the project's packages on a machine that it does not select,
@@ -110,12 +236,12 @@ impl Guests {
         plan: &mut Plan,
     ) {
         let hashes: HashSet<&str> = bindings.iter().map(|binding| &*binding.package_hash).collect();
-        let is_ours = |name| live.definitions.ours().any(|(_, mark)| mark.owns_guest_assignment(name));
-        let foreign = self.0.iter().filter(|(name, _)| !is_ours(name));
-        let mut lookalikes = foreign.flat_map(|(_, guests)| guests).filter(|guest| {
+        let is_ours = |name| live.assignments.ours().any(|(_, mark)| mark.owns_guest_assignment(name));
+        let mut lookalikes = self.others.iter().filter(|guest| {
             let is_unselected = |id| inventory.get(&id).is_some() && !selection.selected.contains_key(&id);
-            guest.content_hash.as_ref().is_some_and(|hash| hashes.contains(&*hash.to_uppercase()))
+            guest.package_hash().is_some_and(|hash| hashes.contains(&*hash.to_uppercase()))
                 && scope_of(&guest.id).is_some_and(is_unselected)
+                && !is_ours(&guest.name)
         });
         if let Some(first) = lookalikes.next() {
             plan.notes.push(format!(
@@ -128,23 +254,32 @@ impl Guests {
     }
 }
 
-fn differs(found: Option<&str>, hash: &str) -> bool {
-    found.is_some_and(|found| !found.is_empty() && !found.eq_ignore_ascii_case(hash))
+/// The suspects that are stale by their own record too.
+pub(super) async fn confirm<'a>(
+    client: &Client,
+    suspects: Vec<StaleGuest<'a>>,
+) -> Result<Vec<StaleGuest<'a>>> {
+    let checks = suspects.into_iter().map(async |suspect| {
+        let is_stale = Guest::read(client, suspect.id).await?.is_some_and(|guest| match suspect.cause {
+            Staleness::OldAudit => guest.has_package(suspect.binding) == Some(false),
+            Staleness::Exempt { .. } | Staleness::NotSelected { .. } => true,
+        });
+        Result::Ok(is_stale.then_some(suspect))
+    });
+    Ok(try_join_all(checks).await?.into_iter().flatten().collect())
+}
+
+/// Azure may say which assignment made it. The name that we work out is the fallback.
+fn belongs_to(guest: &Guest, binding: &Binding) -> bool {
+    known(&guest.policy_assignment_id).is_some_and(|id| id.eq_ignore_ascii_case(&binding.assignment.id))
+        || binding.owns_guest_assignment(&guest.name)
 }
 
 /// Whether an audit's machines should have its package by now. No remediation brings them up to date, and
 /// Azure does not promise to.
 fn is_overdue(binding: &Binding, live: &Live) -> bool {
     let Some(definition) = live.definitions.get(&binding.definition.id) else { return false };
-    let deployed = definition.json["properties"]["metadata"]["guestConfiguration"]["contentHash"].as_str();
     !binding.mode.enforces()
-        && !differs(deployed, &binding.package_hash)
+        && live.has_package(binding)
         && last_written(&definition.json).is_some_and(|it| OffsetDateTime::now_utc() - it > TIME_TO_REFRESH)
-}
-
-impl Stale<'_> {
-    pub fn plan(self, plan: &mut Plan) {
-        let change = plan.add(Action::Delete, Kind::GuestAssignment, self.name, self.id);
-        change.because(self.reason).delete(Stage::Withdraw, api::GUEST_ASSIGNMENTS, self.id);
-    }
 }

@@ -3,21 +3,25 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use azure_core::time::{OffsetDateTime, parse_rfc3339};
-use dscc_emitters::{Mark, PolicyAssignment};
+use dscc_emitters::{Binding, Mark, PolicyAssignment};
 use dscc_model::azure::{Scope, ScopeKind};
 use futures::future::try_join_all;
 use serde_json::Value as Json;
 
-use super::tasks::Task;
-use super::{Kind, Refusal};
+use super::change::Kind;
+use super::refusal::Refusal;
+use super::task::Tasks;
 use crate::error::found;
-use crate::hierarchy::{root_of, scope_of};
-use crate::roles::Held;
+use crate::hierarchy::{folded, root_of, scope_of};
+use crate::roles::RoleAssignment;
 use crate::transport::api;
 use crate::{Client, Hierarchy, Result, Tenancy};
 
+/// The metadata property in which a definition lists former assignments and containers that are not cleared yet.
+pub(super) const LEFTOVERS: &str = "dsccLeftovers";
+
 /// A definition, assignment or exemption, whoever owns it.
-pub(super) struct Found {
+pub(super) struct PolicyObject {
     pub id: String,
     pub json: Json,
     owner: Ownership,
@@ -29,13 +33,16 @@ enum Ownership {
     Unreadable(String),
 }
 
-impl Found {
+impl PolicyObject {
     fn new(json: Json, kind: Kind, tenancy: &Tenancy) -> Option<Self> {
         let id = json["id"].as_str()?.to_owned();
         let owner = match Mark::read(&json) {
-            Ok(Some(mark)) if !mark.belongs_to(&tenancy.project, &tenancy.scope) => Ownership::Foreign(
-                format!("its mark names the project `{}`, deployed by {:?}", mark.project, mark.owner),
-            ),
+            Ok(Some(mark)) if !mark.belongs_to(tenancy.owner, &tenancy.project, &tenancy.scope) => {
+                Ownership::Foreign(format!(
+                    "its mark names the project `{}`, deployed by {:?}",
+                    mark.project, mark.owner
+                ))
+            }
             Ok(Some(mark)) if is_copy(kind, &id, &mark) => {
                 Ownership::Foreign("its mark was copied from another".to_owned())
             }
@@ -56,12 +63,29 @@ impl Found {
 
     /// Whether the id in one of its properties is `id`.
     pub fn refers_to(&self, property: &str, id: &str) -> bool {
-        self.json["properties"][property].as_str().is_some_and(|found| key(found) == key(id))
+        self.json["properties"][property].as_str().is_some_and(|found| folded(found) == folded(id))
+    }
+
+    /// The assignments and containers that one of the project's definitions leads to, former ones included.
+    pub fn leads_to(&self) -> impl Iterator<Item = &str> {
+        let marked = self.mark().into_iter().flat_map(ids_in);
+        let former = self.json["properties"]["metadata"][LEFTOVERS].as_array().into_iter().flatten();
+        marked.chain(former.filter_map(Json::as_str))
     }
 
     pub fn principal(&self) -> Option<String> {
         self.json["identity"]["principalId"].as_str().map(str::to_lowercase)
     }
+}
+
+/// The assignments and the container that a definition's mark names.
+pub(super) fn ids_in(mark: &Mark) -> impl Iterator<Item = &str> {
+    let container = mark.container.as_ref().map(Scope::as_str);
+    [Some(&*mark.assignment_id), mark.prerequisites_id.as_deref(), container].into_iter().flatten()
+}
+
+pub(super) fn is_assignment_id(id: &str) -> bool {
+    folded(id).contains("/policyassignments/")
 }
 
 /// When a policy object was last created or changed.
@@ -76,46 +100,41 @@ pub(crate) fn last_written(object: &Json) -> Option<OffsetDateTime> {
 /// Duplicating an object in the portal copies its metadata, but does not make the copy ours.
 fn is_copy(kind: Kind, id: &str, mark: &Mark) -> bool {
     match kind {
-        Kind::Assignment => key(&mark.assignment_id) != key(id),
-        Kind::Definition => mark.definition_id().is_none_or(|own| key(&own) != key(id)),
+        Kind::Assignment => folded(&mark.assignment_id) != folded(id),
+        Kind::Definition => mark.definition_id().is_none_or(|own| folded(&own) != folded(id)),
         _ => false,
     }
 }
 
-/// An id in the form in which ids are compared.
-pub(super) fn key(id: &str) -> String {
-    id.to_lowercase()
-}
-
 /// Objects of one kind, by id.
-pub(super) struct Objects {
+pub(super) struct PolicyObjects {
     kind: Kind,
-    by_id: BTreeMap<String, Found>,
+    by_id: BTreeMap<String, PolicyObject>,
 }
 
-impl Objects {
+impl PolicyObjects {
     fn new(listed: Vec<Json>, kind: Kind, tenancy: &Tenancy) -> Self {
-        let found = listed.into_iter().filter_map(|json| Found::new(json, kind, tenancy));
-        Self { kind, by_id: found.map(|found| (key(&found.id), found)).collect() }
+        let found = listed.into_iter().filter_map(|json| PolicyObject::new(json, kind, tenancy));
+        Self { kind, by_id: found.map(|found| (folded(&found.id), found)).collect() }
     }
 
-    pub fn get(&self, id: &str) -> Option<&Found> {
-        self.by_id.get(&key(id))
+    pub fn get(&self, id: &str) -> Option<&PolicyObject> {
+        self.by_id.get(&folded(id))
     }
 
     /// The project's object with this id, if any. Somebody else's is a clash.
-    pub fn claim(&self, id: &str, refusals: &mut Vec<Refusal>) -> Option<&Found> {
+    pub fn ours_or_refuse(&self, id: &str, refusals: &mut Vec<Refusal>) -> Option<&PolicyObject> {
         let found = self.get(id)?;
         let (Ownership::Foreign(why) | Ownership::Unreadable(why)) = &found.owner else { return Some(found) };
         refusals.push(Refusal::NameClash { kind: self.kind, id: found.id.clone(), why: why.clone() });
         None
     }
 
-    pub fn ours(&self) -> impl Iterator<Item = (&Found, &Mark)> {
+    pub fn ours(&self) -> impl Iterator<Item = (&PolicyObject, &Mark)> {
         self.by_id.values().filter_map(|found| Some((found, found.mark()?)))
     }
 
-    pub fn foreign(&self) -> impl Iterator<Item = &Found> {
+    pub fn foreign(&self) -> impl Iterator<Item = &PolicyObject> {
         self.by_id.values().filter(|found| found.mark().is_none())
     }
 
@@ -129,17 +148,17 @@ impl Objects {
 }
 
 pub(super) struct Live {
-    pub definitions: Objects,
-    pub assignments: Objects,
-    pub exemptions: Objects,
-    pub roles: Vec<Held>,
-    pub tasks: Vec<Task>,
+    pub definitions: PolicyObjects,
+    pub assignments: PolicyObjects,
+    pub exemptions: PolicyObjects,
+    pub roles: Vec<RoleAssignment>,
+    pub tasks: Tasks,
 }
 
 /// The definitions at the project's scope: the index from which everything else is found.
-pub(super) async fn definitions(client: &Client, tenancy: &Tenancy) -> Result<Objects> {
+pub(super) async fn definitions(client: &Client, tenancy: &Tenancy) -> Result<PolicyObjects> {
     let path = format!("{}/providers/Microsoft.Authorization/policyDefinitions", tenancy.scope);
-    Ok(Objects::new(
+    Ok(PolicyObjects::new(
         client.list(&path, api::POLICY, Some("atExactScope()")).await?,
         Kind::Definition,
         tenancy,
@@ -152,15 +171,19 @@ impl Live {
         client: &Client,
         tenancy: &Tenancy,
         hierarchy: &Hierarchy,
-        definitions: Objects,
+        definitions: PolicyObjects,
         desired: &[&PolicyAssignment],
     ) -> Result<Self> {
         // Each assignment's id, and whether it may have remediation tasks.
         let mut known: Vec<(&str, bool)> =
             desired.iter().map(|it| (&*it.id, !it.remediations.is_empty())).collect();
-        for (_, mark) in definitions.ours() {
-            known.push((&mark.assignment_id, mark.mode.is_some_and(|mode| mode.enforces())));
-            known.extend(mark.prerequisites_id.as_deref().map(|id| (id, true)));
+        for (definition, mark) in definitions.ours() {
+            let enforces = mark.mode.is_some_and(|mode| mode.enforces());
+            // A subscription that has left the project's management group can no longer be read.
+            let is_within =
+                |id: &str| scope_of(id).is_some_and(|scope| hierarchy.contains(&tenancy.scope, &scope));
+            let ids = definition.leads_to().filter(|id| is_assignment_id(id) && is_within(id));
+            known.extend(ids.map(|id| (id, enforces || id != mark.assignment_id)));
         }
         let scopes: BTreeSet<Scope> = known.iter().filter_map(|(id, _)| scope_of(id)).collect();
         let roots: BTreeSet<Scope> = scopes.iter().chain([&tenancy.scope]).map(root_of).collect();
@@ -170,24 +193,37 @@ impl Live {
             list(client, &with_descendants, "policyExemptions", api::EXEMPTIONS, "atExactScope()"),
             list(client, &roots, "roleAssignments", api::ROLES, "atScope()"),
         )?;
-        let assignments = Objects::new(assignments, Kind::Assignment, tenancy);
+        let assignments = PolicyObjects::new(assignments, Kind::Assignment, tenancy);
 
         known.extend(assignments.ours().map(|(found, _)| (&*found.id, found.principal().is_some())));
         let is_ours = |id: &str| assignments.get(id).is_none_or(|found| found.mark().is_some());
         let remediated =
-            known.iter().filter(|(id, has_tasks)| *has_tasks && is_ours(id)).map(|(id, _)| key(id));
-        let tasks = Task::read(client, hierarchy, &remediated.collect()).await?;
+            known.iter().filter(|(id, has_tasks)| *has_tasks && is_ours(id)).map(|(id, _)| folded(id));
+        let tasks = Tasks::read(client, hierarchy, &remediated.collect()).await?;
 
         // Each subscription's list repeats what it inherits.
-        let roles = roles.iter().filter_map(|json| Held::from_json(json, tenancy));
-        let roles: BTreeMap<String, Held> = roles.map(|held| (key(&held.id), held)).collect();
-        let exemptions = Objects::new(exemptions, Kind::Exemption, tenancy);
+        let roles = roles.iter().filter_map(|json| RoleAssignment::from_json(json, tenancy));
+        let roles: BTreeMap<String, RoleAssignment> = roles.map(|role| (folded(&role.id), role)).collect();
+        let exemptions = PolicyObjects::new(exemptions, Kind::Exemption, tenancy);
         Ok(Self { definitions, assignments, exemptions, roles: roles.into_values().collect(), tasks })
+    }
+
+    /// Whether a block's definition points to the package that the source builds.
+    pub fn has_package(&self, binding: &Binding) -> bool {
+        let Some(definition) = self.definitions.get(&binding.definition.id) else { return false };
+        let hash = definition.json["properties"]["metadata"]["guestConfiguration"]["contentHash"].as_str();
+        hash.is_some_and(|hash| hash.eq_ignore_ascii_case(&binding.package_hash))
     }
 
     /// The containers that the project's definitions point into.
     pub fn containers(&self) -> BTreeSet<Scope> {
         self.definitions.ours().filter_map(|(_, mark)| mark.container.clone()).collect()
+    }
+
+    /// Those, and the ones that the project has left and may not have cleared.
+    pub fn containers_ever_used(&self) -> BTreeSet<Scope> {
+        let ids = self.definitions.ours().flat_map(|(definition, _)| definition.leads_to());
+        ids.filter(|id| !is_assignment_id(id)).filter_map(|id| Scope::parse(id).ok()).collect()
     }
 }
 

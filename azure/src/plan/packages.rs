@@ -7,27 +7,28 @@ use dscc_emitters::Blob;
 use dscc_model::azure::Scope;
 use futures::future::try_join_all;
 
-use super::change::{Operation, Stage};
+use super::change::{Action, Kind, Plan};
 use super::live::Live;
-use super::{Action, Kind, Plan, Refusal};
+use super::refusal::Refusal;
+use super::step::{Goal, Operation, Phase};
 use crate::storage::{Container, Properties, Stored};
 use crate::{Client, Result, Tenancy};
 
 /// What a container holds of the packages that a project needs.
-pub(super) struct Published<'a> {
+pub(super) struct StoredPackages<'a> {
     id: Scope,
     properties: Option<Properties>,
-    /// The packages. A claim stands for each that another project uploaded.
-    blobs: Vec<(Cow<'a, Blob>, Stored)>,
+    /// Each package, and the blob that the project needs for it: a claim, if another project uploaded it.
+    blobs: Vec<(&'a Blob, Cow<'a, Blob>, Stored)>,
 }
 
-impl<'a> Published<'a> {
+impl<'a> StoredPackages<'a> {
     pub async fn read(client: &Client, tenancy: &Tenancy, id: Scope, blobs: &'a [Blob]) -> Result<Self> {
         let container = Container::open(client, &id, tenancy)?;
         let properties = if blobs.is_empty() { None } else { container.properties().await? };
         let checks = blobs.iter().map(async |blob| match properties {
             Some(_) => look_up(&container, blob).await,
-            None => Ok((Cow::Borrowed(blob), Stored::Missing)),
+            None => Ok((blob, Cow::Borrowed(blob), Stored::Missing)),
         });
         let blobs = try_join_all(checks).await?;
         Ok(Self { id, properties, blobs })
@@ -38,14 +39,15 @@ impl<'a> Published<'a> {
         match self.properties {
             None if !self.blobs.is_empty() => {
                 plan.add(Action::Create, Kind::Container, self.id.name(), self.id.as_str())
-                    .step(Stage::CreateContainer, Operation::CreateContainer { container: container() });
+                    .step(Phase::CreateContainer, Operation::CreateContainer { container: container() })
+                    .serves(Goal::Container);
             }
             Some(Properties { public: true, .. }) => {
                 refusals.push(Refusal::PublicContainer { container: container() })
             }
             _ => {}
         }
-        for (blob, stored) in self.blobs {
+        for (package, blob, stored) in self.blobs {
             match stored {
                 Stored::Missing => {
                     let change = plan.add(Action::Create, Kind::Package, &blob.name, &blob.url);
@@ -54,10 +56,13 @@ impl<'a> Published<'a> {
                             "another project uploaded the package, and this stops it from deleting it",
                         );
                     }
-                    change.step(
-                        Stage::Upload,
-                        Operation::Upload { container: container(), blob: blob.into_owned() },
-                    );
+                    change
+                        .step(
+                            Phase::Upload,
+                            Operation::Upload { container: container(), blob: blob.into_owned() },
+                        )
+                        .needs([Goal::Container])
+                        .serves(Goal::Uploaded(package.hash.clone()));
                 }
                 Stored::Altered => refusals.push(Refusal::AlteredBlob { name: blob.name.clone() }),
                 Stored::Intact | Stored::Borrowed => {}
@@ -66,14 +71,14 @@ impl<'a> Published<'a> {
     }
 }
 
-async fn look_up<'a>(container: &Container, package: &'a Blob) -> Result<(Cow<'a, Blob>, Stored)> {
+async fn look_up<'a>(container: &Container, package: &'a Blob) -> Result<(&'a Blob, Cow<'a, Blob>, Stored)> {
     let stored = container.check(&package.name, &package.bytes).await?;
     if stored != Stored::Borrowed {
-        return Ok((Cow::Borrowed(package), stored));
+        return Ok((package, Cow::Borrowed(package), stored));
     }
     let claim = container.claim(package);
     let stored = container.check(&claim.name, &claim.bytes).await?;
-    Ok((Cow::Owned(claim), stored))
+    Ok((package, Cow::Owned(claim), stored))
 }
 
 /// Plans to delete the packages that the project uploaded and nobody else is known to use, and a container that it
@@ -92,16 +97,21 @@ pub(super) async fn purge(client: &Client, id: &Scope, live: &Live, plan: &mut P
 
     let (going, kept): (Vec<_>, Vec<_>) =
         blobs.iter().partition(|blob| blob.ours && !in_use.contains(&*blob.name));
+    // A package must outlive every definition that points to it.
+    let undefined: Vec<Goal> =
+        live.definitions.ours().map(|(definition, _)| Goal::cleared(&definition.id)).collect();
     for name in going.into_iter().map(|blob| blob.name.clone()) {
         plan.add(Action::Delete, Kind::Package, &name, &format!("{id}/{name}"))
-            .step(Stage::DeletePackages, Operation::DeletePackage { container: id.clone(), name });
+            .step(Phase::DeletePackages, Operation::DeletePackage { container: id.clone(), name })
+            .needs(undefined.clone());
     }
     for blob in kept.iter().filter(|blob| blob.ours) {
         plan.notes.push(format!("The package {} is kept: somebody else uses it.", blob.name));
     }
     if properties.ours && kept.is_empty() {
         plan.add(Action::Delete, Kind::Container, id.name(), id.as_str())
-            .step(Stage::DeleteContainer, Operation::DeleteContainer { container: id.clone() });
+            .step(Phase::DeleteContainer, Operation::DeleteContainer { container: id.clone() })
+            .needs(undefined);
     } else {
         let why =
             if properties.ours { "other people need blobs in it" } else { "this project did not make it" };

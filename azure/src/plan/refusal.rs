@@ -2,7 +2,7 @@
 
 use dscc_model::azure::Scope;
 
-use super::Kind;
+use super::change::Kind;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
@@ -59,6 +59,9 @@ pub enum Refusal {
         "no assignment of the project `{project}` is deployed as the source has it; run `dscc deploy` first"
     )]
     NotDeployed { project: String },
+
+    #[error("Terraform deploys this project, and has not applied `{assignment}` as the source has it")]
+    NotApplied { assignment: String },
 
     #[error(
         "the project is moving to another container, and no machine could be given access to it: {cause}"

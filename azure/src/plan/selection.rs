@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use dscc_emitters::{Binding, MachineKind, PolicyAssignment, Verdict};
 use dscc_model::azure::{Azure, Scope};
 
+use super::change::{Plan, Reach};
 use super::live::Live;
-use super::{Plan, Reach};
 use crate::hierarchy::root_of;
 use crate::inventory::{Host, Inventory};
 
@@ -17,6 +17,8 @@ pub(super) struct Selection<'a> {
     pub undecided: BTreeMap<&'a Scope, &'a Host>,
     /// For each assignment's scope, the subscriptions that hold machines selected there.
     subscriptions: BTreeMap<&'a Scope, BTreeSet<Scope>>,
+    /// The machines that each assignment block selects, by the subscription's id in lower case.
+    by_block: BTreeMap<(&'a str, String), Vec<&'a Host>>,
 }
 
 impl<'a> Selection<'a> {
@@ -43,6 +45,11 @@ impl<'a> Selection<'a> {
                             usize::from(!host.readiness(&azure.identity, None).lacks.is_empty());
                         selection.selected.insert(id, host);
                         one_in_each.insert(id.subscription(), id);
+                        selection
+                            .by_block
+                            .entry((&binding.name, subscription_of(id)))
+                            .or_default()
+                            .push(host);
                     }
                     Verdict::Exempt { .. } => reach.exempt += 1,
                     Verdict::Unknown { .. } => {
@@ -59,6 +66,11 @@ impl<'a> Selection<'a> {
         selection
     }
 
+    /// The machines that a block selects in the subscription that holds `scope`.
+    pub fn machines(&self, binding: &'a Binding, scope: &Scope) -> &[&'a Host] {
+        self.by_block.get(&(&*binding.name, subscription_of(scope))).map_or(&[], Vec::as_slice)
+    }
+
     /// The subscriptions in which an assignment at `scope` has work: its own, or those of its machines.
     pub fn subscriptions(&self, scope: &Scope) -> BTreeSet<Scope> {
         match scope.subscription() {
@@ -66,6 +78,10 @@ impl<'a> Selection<'a> {
             None => self.subscriptions.get(scope).cloned().unwrap_or_default(),
         }
     }
+}
+
+fn subscription_of(scope: &Scope) -> String {
+    scope.subscription().unwrap_or_default().to_lowercase()
 }
 
 /// Microsoft's initiative knows nothing of tags, so say how far it reaches before it is first assigned.

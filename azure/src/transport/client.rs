@@ -22,6 +22,15 @@ use crate::{Error, Result};
 const OPERATION_PATIENCE: Duration = Duration::from_secs(3600);
 /// The longest wait for one part of Azure to learn of what another has just made.
 const REPLICATION_PATIENCE: Duration = Duration::from_secs(300);
+/// How Azure refuses a request that names something too new. Lasting faults have the same codes.
+const NOT_REPLICATED: [&str; 6] = [
+    "InvalidCreatePolicyAssignmentRequest",
+    "InvalidCreatePolicyExemptionRequest",
+    "InvalidCreateRemediationRequest",
+    "PolicyAssignmentNotFound",
+    "PolicyDefinitionNotFound",
+    "PrincipalNotFound",
+];
 const LOCATION: HeaderName = HeaderName::from_static("location");
 const ASYNC_OPERATION: HeaderName = HeaderName::from_static("azure-asyncoperation");
 
@@ -106,18 +115,19 @@ impl Client {
         found(self.operate(Method::Delete, path, api, None).await).map(drop)
     }
 
-    /// Repeats a request while it fails with one of `codes`, which mean that Azure has not caught up yet.
-    pub(crate) async fn patiently<T>(
+    /// Repeats a request while Azure may not yet have seen what was made before `started`.
+    pub(crate) async fn until_replicated<T>(
         &self,
-        codes: &[&str],
+        started: Instant,
         request: impl AsyncFn() -> Result<T>,
     ) -> Result<T> {
-        let started = Instant::now();
         let mut tries = 0;
         loop {
             let result = request().await;
             let code = result.as_ref().err().and_then(Error::code);
-            if !code.is_some_and(|code| codes.contains(&code)) || started.elapsed() > REPLICATION_PATIENCE {
+            if !code.is_some_and(|code| NOT_REPLICATED.contains(&code))
+                || started.elapsed() > REPLICATION_PATIENCE
+            {
                 return result;
             }
             tokio::time::sleep(retry::backoff(tries)).await;

@@ -2,19 +2,25 @@
 
 mod carry_out;
 mod machines;
+mod outcome;
 mod plan_text;
+mod remediate;
+mod saved;
 pub(crate) mod text;
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use dscc_azure::plan::{self, Action, Failure, Packages, Plan, Refusal};
+use dscc_azure::plan::{self, Packages, Stage};
 use dscc_azure::{Client, Tenancy, block_on};
 use dscc_model::azure::{Azure, Cloud, Scope, ScopeKind};
 use indicatif::ProgressBar;
 
-use self::carry_out::{Consent, carry_out};
+use self::carry_out::{Consent, LockArgs, Run};
+use self::outcome::{report, require_trust};
+pub use self::remediate::remediate_unattended;
 use crate::Exit;
 use crate::output::{self, Format};
 use crate::project::{Built, ProjectArgs};
@@ -28,17 +34,17 @@ pub enum Command {
         /// How to print the plan
         #[arg(long, value_enum, default_value_t)]
         format: Format,
+        /// Plan only the policy objects, or only the role assignments
+        #[arg(long, value_parser = stage())]
+        stage: Option<Stage>,
+        /// Also save the plan, for `deploy --plan`
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
     },
     /// Publish the packages and bind them to machines with Azure Policy
-    Deploy {
-        #[command(flatten)]
-        project: ProjectArgs,
-        #[command(flatten)]
-        consent: Consent,
-        /// Change nothing if an assignment, and with it its identity and roles, would be replaced
-        #[arg(long)]
-        no_replace: bool,
-    },
+    Deploy(Deploy),
+    /// Start the tasks that machines in the wrong mode or on an old package need, and follow them
+    Remediate(remediate::Args),
     /// Remove everything that the project has deployed
     Destroy(Destroy),
     /// Let machines made since the last deploy read the packages
@@ -50,6 +56,25 @@ pub enum Command {
     },
     /// List the machines in scope: who is selected, why not, and what each lacks
     Machines(machines::Args),
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Deploy {
+    #[command(flatten)]
+    project: ProjectArgs,
+    #[command(flatten)]
+    consent: Consent,
+    /// Change nothing if an assignment, and with it its identity and roles, would be replaced
+    #[arg(long)]
+    no_replace: bool,
+    /// Change only the policy objects, or only the role assignments, and start no task
+    #[arg(long, value_parser = stage())]
+    stage: Option<Stage>,
+    /// Carry out this saved plan without asking, or change nothing if Azure or the source has moved
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    #[command(flatten)]
+    lock: LockArgs,
 }
 
 #[derive(Debug, clap::Args)]
@@ -70,6 +95,8 @@ pub struct Destroy {
     /// With --project: its cloud, if not the public one
     #[arg(long, requires = "project", value_parser = cloud())]
     cloud: Option<Cloud>,
+    #[command(flatten)]
+    lock: LockArgs,
 }
 
 fn project_scope(text: &str) -> Result<Scope> {
@@ -88,10 +115,19 @@ fn cloud() -> impl TypedValueParser<Value = Cloud> {
     PossibleValuesParser::new(Cloud::ALL.map(Cloud::as_str)).map(named)
 }
 
+/// The last stage has a command of its own, `remediate`.
+fn stage() -> impl TypedValueParser<Value = Stage> {
+    let named = |name: String| if name == Stage::Policy.as_str() { Stage::Policy } else { Stage::Roles };
+    PossibleValuesParser::new([Stage::Policy, Stage::Roles].map(Stage::as_str)).map(named)
+}
+
 pub fn run(command: Command) -> Result<Exit> {
     match command {
-        Command::Plan { project, format } => show_plan(&project.build()?, format),
-        Command::Deploy { project, consent, no_replace } => deploy(&project.build()?, consent, no_replace),
+        Command::Plan { project, format, stage, out } => {
+            show_plan(&project.build()?, format, stage, out.as_deref())
+        }
+        Command::Deploy(arguments) => arguments.run(),
+        Command::Remediate(arguments) => arguments.run(),
         Command::Destroy(arguments) => arguments.run(),
         Command::Enroll { project, consent } => enroll(&project.build()?, consent),
         Command::Machines(arguments) => machines::run(&arguments),
@@ -100,13 +136,13 @@ pub fn run(command: Command) -> Result<Exit> {
 
 /// `dscc deploy --yes`.
 pub fn deploy_unattended(built: &Built) -> Result<Exit> {
-    deploy(built, Consent::GIVEN, false)
+    deploy(built, None, Run::unattended("deploy"))
 }
 
 /// `dscc destroy --yes --project … --scope …`.
 pub fn destroy_unattended(project: &str, scope: &Scope, cloud: Cloud) -> Result<Exit> {
-    let tenancy = Tenancy { project: project.to_owned(), scope: scope.clone() };
-    destroy(cloud, tenancy, None, Packages::Keep, Consent::GIVEN)
+    let tenancy = Tenancy::new(project.to_owned(), scope.clone());
+    destroy(cloud, tenancy, None, Packages::Keep, Run::unattended("destroy"))
 }
 
 /// Where the project deploys.
@@ -123,63 +159,65 @@ pub(crate) fn spinner(message: &'static str) -> ProgressBar {
     spinner
 }
 
-fn show_plan(built: &Built, format: Format) -> Result<Exit> {
+fn show_plan(built: &Built, format: Format, stage: Option<Stage>, out: Option<&Path>) -> Result<Exit> {
     let azure = azure_of(built)?;
-    let (_, plan) =
-        block_on(prepare(azure.cloud, async |client| plan::deploy(client, azure, &built.desired).await))?;
+    let plan = block_on(async {
+        let _spinner = spinner("Reading Azure");
+        let client = Client::connect(azure.cloud).await?;
+        anyhow::Ok(plan::deploy(&client, azure, &built.desired, stage).await)
+    })?
+    .map_err(report)?;
     match format {
         Format::Text => output::styled(&plan_text::draw(&plan))?,
         Format::Json => output::json(&plan)?,
     }
     require_trust(&plan)?;
-    Ok(if plan.changes.is_empty() { Exit::Done } else { Exit::Drift })
+    if let Some(path) = out {
+        saved::write(path, &plan, &built.desired)?;
+    }
+    Ok(if plan.changes.is_empty() && plan.too_early == 0 { Exit::Done } else { Exit::Drift })
 }
 
-fn deploy(built: &Built, consent: Consent, no_replace: bool) -> Result<Exit> {
+impl Deploy {
+    fn run(self) -> Result<Exit> {
+        let built = self.project.build()?;
+        let saved = self.plan.map(|path| saved::read(&path, &built.desired, self.stage)).transpose()?;
+        let (saved, stage) = saved.map_or((None, self.stage), |(saved, stage)| (Some(saved), stage));
+        let run =
+            Run { saved, no_replace: self.no_replace, ..Run::new("deploy", self.consent, Some(self.lock)) };
+        deploy(&built, stage, run)
+    }
+}
+
+fn deploy(built: &Built, stage: Option<Stage>, run: Run) -> Result<Exit> {
     let azure = azure_of(built)?;
-    block_on(async {
-        let (client, plan) =
-            prepare(azure.cloud, async |client| plan::deploy(client, azure, &built.desired).await).await?;
-        if let Some(change) =
-            plan.changes.iter().find(|change| no_replace && change.action == Action::Replace)
-        {
-            let why = change.reasons.join("; ");
-            bail!(
-                "--no-replace forbids replacing the {} `{}`, so nothing was changed: {why}",
-                change.kind,
-                change.name
-            );
-        }
-        carry_out(&client, &plan, consent).await
-    })
+    run.to_end(azure.cloud, async |client| plan::deploy(client, azure, &built.desired, stage).await)
 }
 
 fn enroll(built: &Built, consent: Consent) -> Result<Exit> {
     let azure = azure_of(built)?;
-    block_on(async {
-        let (client, plan) =
-            prepare(azure.cloud, async |client| plan::enroll(client, azure, &built.desired).await).await?;
-        carry_out(&client, &plan, consent).await
-    })
+    Run::new("enroll", consent, None)
+        .to_end(azure.cloud, async |client| plan::enroll(client, azure, &built.desired).await)
 }
 
 impl Destroy {
     fn run(self) -> Result<Exit> {
         let packages = if self.delete_packages { Packages::Delete } else { Packages::Keep };
+        let run = Run::new("destroy", self.consent, Some(self.lock));
         if let (Some(project), Some(scope)) = (self.project, self.scope) {
             return destroy(
                 self.cloud.unwrap_or_default(),
-                Tenancy { project, scope },
+                Tenancy::new(project, scope),
                 None,
                 packages,
-                self.consent,
+                run,
             );
         }
         let built = self.source.build().inspect_err(|_| {
             output::note("To destroy a project without its source: dscc destroy --project NAME --scope ID");
         })?;
         let azure = azure_of(&built)?;
-        destroy(azure.cloud, azure.into(), Some(azure.container_id()), packages, self.consent)
+        destroy(azure.cloud, azure.into(), Some(azure.container_id()), packages, run)
     }
 }
 
@@ -188,43 +226,9 @@ fn destroy(
     tenancy: Tenancy,
     container: Option<Scope>,
     packages: Packages,
-    consent: Consent,
+    run: Run,
 ) -> Result<Exit> {
-    block_on(async {
-        let (client, plan) =
-            prepare(cloud, async |client| plan::destroy(client, tenancy, container, packages).await).await?;
-        carry_out(&client, &plan, consent).await
+    run.to_end(cloud, async |client| {
+        plan::destroy(client, tenancy.clone(), container.clone(), packages).await
     })
-}
-
-/// Signs in and makes a plan.
-async fn prepare(
-    cloud: Cloud,
-    make: impl AsyncFnOnce(&Client) -> Result<Plan, Failure>,
-) -> Result<(Client, Plan)> {
-    let spinner = spinner("Reading Azure");
-    let client = Client::connect(cloud).await?;
-    let planned = make(&client).await;
-    drop(spinner);
-    Ok((client, planned.map_err(report)?))
-}
-
-/// Shows each refusal as an error of its own.
-fn report(failure: Failure) -> anyhow::Error {
-    let Failure::Refused(refusals) = failure else { return failure.into() };
-    for refusal in refusals {
-        let help = if let Refusal::Source(error) = &refusal { error.help() } else { None };
-        output::error(&refusal.into());
-        help.into_iter().for_each(output::note);
-    }
-    output::Reported.into()
-}
-
-fn require_trust(plan: &Plan) -> Result<()> {
-    match &plan.trust_failure {
-        Some(cause) => {
-            bail!("the trusted machines could not be looked up, so package access is left as it is: {cause}")
-        }
-        None => Ok(()),
-    }
 }

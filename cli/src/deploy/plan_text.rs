@@ -14,7 +14,8 @@ const VALUE_WIDTH: usize = 160;
 
 pub fn draw(plan: &Plan) -> String {
     let mut text = Text::default();
-    text.line(0, BOLD, format_args!("Project {} at {}", plan.tenancy.project, plan.tenancy.scope));
+    let stage = plan.stage.map(|stage| format!(" ({} only)", stage.as_str())).unwrap_or_default();
+    text.line(0, BOLD, format_args!("Project {} at {}{stage}", plan.tenancy.project, plan.tenancy.scope));
     text.gap();
     plan.changes.iter().for_each(|change| draw_change(&mut text, change));
     text.section("Machines", plan.assignments.iter().map(reach));
@@ -22,6 +23,7 @@ pub fn draw(plan: &Plan) -> String {
         "Refused package access",
         plan.refused.iter().map(|it| format!("{}: {}", it.name, it.reason)),
     );
+    text.section("Cannot be done now", plan.obstacles.iter().map(|it| format!("{}: {}", it.what, it.why)));
     text.section("Not this project's, and left alone", plan.unowned.iter().cloned());
     text.gap();
     let idle = plan.assignments.iter().filter(|it| it.selected == 0);
@@ -39,8 +41,10 @@ pub fn draw(plan: &Plan) -> String {
 }
 
 fn summary(plan: &Plan) -> String {
-    if plan.changes.is_empty() {
-        return "No changes.".to_owned();
+    match (plan.changes.len(), plan.obstacles.len()) {
+        (0, 0) => return "No changes.".to_owned(),
+        (0, _) => return "No changes can be made.".to_owned(),
+        _ => {}
     }
     let [create, update, replace, delete] =
         [Action::Create, Action::Update, Action::Replace, Action::Delete].map(|action| plan.count(action));

@@ -103,7 +103,7 @@ pub fn run(Command::Status(args): Command) -> Result<Exit> {
 }
 
 /// The assignments with these names, or all. `stable` stands for every `stable[…]`.
-fn choose<'a>(bindings: &'a [Binding], names: &[String]) -> Result<Vec<&'a Binding>> {
+pub(crate) fn choose<'a>(bindings: &'a [Binding], names: &[String]) -> Result<Vec<&'a Binding>> {
     let is_named = |binding: &Binding, name: &String| {
         binding.name.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('['))
     };

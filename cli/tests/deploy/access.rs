@@ -1,5 +1,6 @@
 //! Who may read the packages.
 
+use dscc_fake_azure::SCOPE;
 use serde_json::json;
 
 use crate::world::{DeployOutcome, World, workspace};
@@ -48,6 +49,11 @@ fn moving_to_another_container_leaves_no_access_to_the_old_one() {
     world.edit(r#""packages""#, r#""elsewhere""#);
     world.converge();
     assert_eq!(world.readers(), ["web1"]);
+    assert!(!world.azure.snapshot()["roleassignments"].to_string().contains("/packages"));
+
+    world.azure.forbid("*", "/packages");
+    world.edit("first:", "second:");
+    world.converge();
     assert!(!world.azure.snapshot().to_string().contains("/packages"));
 }
 
@@ -78,4 +84,43 @@ fn a_failed_look_up_of_trust_grants_and_revokes_nothing_and_fails_the_command() 
 
     world.edit(r#""packages""#, r#""elsewhere""#);
     world.assert_refused(&["moving to another container"]);
+}
+
+#[test]
+fn what_resource_graph_leaves_out_loses_nothing() {
+    let Some(mut world) = World::new() else { return };
+    let web2 = world.azure.add_machine(workspace("web2"));
+    world.deploy();
+    for omitted in [SCOPE, &web2] {
+        world.azure.omit_from_graph(&[omitted]);
+        assert_eq!(world.deploy().summary(), [""; 0]);
+    }
+    // Nor is a machine said not to exist.
+    world.set("assignment", &format!(r#"exempt = [{{ scope = "{web2}", reason = "Frozen" }}]"#));
+    world.deploy();
+    assert_eq!(world.readers(), ["web1"]);
+}
+
+#[test]
+fn a_machine_is_asked_itself_before_it_loses_access_or_its_assignment() {
+    let Some(world) = World::new() else { return };
+    let web2 = world.azure.add_machine(workspace("web2"));
+    world.deploy();
+
+    // Resource Graph still shows a moment when the tag was missing.
+    let tagged = world.azure.get(&web2).unwrap();
+    world.azure.edit(&web2, |machine| machine["tags"] = json!({}));
+    let reply = dscc_fake_azure::Fault::Reply(dscc_fake_azure::http::Response::of(200, &tagged));
+    world.azure.inject(dscc_fake_azure::When::Matching { method: "GET", path: "/web2", times: 1 }, reply);
+    world.assert_settled();
+
+    world.azure.forbid("GET", "/web2");
+    world.azure.omit_from_graph(&[&web2]);
+    let done = world.deploy();
+    assert_eq!(done.summary(), [""; 0]);
+    assert!(done.obstacles().contains("not certain that the machine is gone"));
+
+    world.azure.clear_faults();
+    world.azure.remove(&web2);
+    assert_eq!(world.converge().summary(), ["delete access"]);
 }

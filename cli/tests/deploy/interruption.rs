@@ -1,12 +1,15 @@
-//! A run that fails, or is killed, at each of its requests in turn.
+//! A run that fails, or is killed, at each of its requests in turn, and one that is interrupted.
+//!
+//! Meanwhile the service applies each assignment as soon as it can. A machine tagged `covered` must have an
+//! assignment at every moment, and one tagged `spared` must never be changed.
 
 use std::process::Stdio;
 use std::time::Duration;
 
-use dscc_fake_azure::{Fault, Machine, When};
+use dscc_fake_azure::{Exchange, Fault, Machine, ROOT_GROUP, SUBSCRIPTION, When};
 use serde_json::{Value as Json, json};
 
-use crate::world::{CONTAINER, World, text};
+use crate::world::{CONTAINER, OTHER_SUBSCRIPTION, World, text};
 
 /// A Windows package has no engine, which keeps these hundreds of runs quick.
 const BEFORE: &str = r#"
@@ -42,28 +45,104 @@ enum Stop {
 fn fresh() -> Option<World> {
     let mut world = World::empty()?;
     world.azure.add_machine(Machine::windows("a"));
-    world.azure.add_machine(Machine::windows("b"));
+    world.azure.add_machine(Machine::windows("b").tag("spared", ""));
+    world.azure.configure(|settings| settings.applies_at_once = true);
     world.write(BEFORE);
     Some(world)
 }
 
-/// Deployed, with a source that has since moved one assignment, narrowed one, dropped one and changed the package.
+fn deployed(mut world: World, covered: &[&str], change: impl FnOnce(&mut World)) -> World {
+    world.deploy();
+    for machine in
+        world.azure.list("virtualMachines").iter().filter(|it| covered.contains(&text(&it["name"])))
+    {
+        world.azure.edit(text(&machine["id"]), |it| it["tags"]["covered"] = "".into());
+    }
+    change(&mut world);
+    world
+}
+
+/// The source has since changed the package and one assignment's mode, and dropped another. A third selects
+/// other machines, among them one that is now excluded and one that is now exempt.
 fn outdated() -> Option<World> {
     let mut world = fresh()?;
-    world.azure.add_machine(Machine::windows("c").group("lab").tag("on", "1").tag("ring", "1"));
-    world.azure.add_machine(Machine::windows("d").group("lab").tag("on", "1"));
+    let lab = |name| Machine::windows(name).group("lab");
+    world.azure.add_machine(lab("c").tag("on", "1").tag("ring", "1"));
+    world.azure.add_machine(lab("d").tag("on", "1"));
+    let [e, f] = ["e", "f"].map(|name| world.azure.add_machine(lab(name).tag("ring", "1").tag("spared", "")));
     world.append(KEPT);
-    world.deploy();
-    world.edit("first", "second");
-    world.edit("auto_correct", "apply_once");
-    world.edit(r#"{ on = "1" }"#, r#"{ ring = "1" }"#);
-    world.edit("assignment dropped", "// assignment dropped");
-    Some(world)
+    Some(deployed(world, &["a", "c"], |world| {
+        world.edit("first", "second");
+        world.edit("auto_correct", "apply_once");
+        let rest = format!(r#"exclude = ["{e}"], exempt = [{{ scope = "{f}", reason = "Frozen" }}]"#);
+        world.edit(r#"{ on = "1" }"#, &format!(r#"{{ ring = "1" }}, {rest}"#));
+        world.edit("assignment dropped", "// assignment dropped");
+    }))
+}
+
+/// The assignment has since moved to another subscription and container, and dropped the tag that kept it from
+/// its old neighbours.
+fn moved() -> Option<World> {
+    let mut world = World::empty()?;
+    let corp = world.azure.add_management_group("corp", ROOT_GROUP);
+    world.azure.add_subscription(SUBSCRIPTION, "corp");
+    let other = world.azure.add_subscription(OTHER_SUBSCRIPTION, "corp");
+    world.azure.add_machine(Machine::windows("a").subscription(OTHER_SUBSCRIPTION).tag("on", "1"));
+    world.azure.add_machine(Machine::windows("b").subscription(OTHER_SUBSCRIPTION).tag("spared", ""));
+    world.azure.add_machine(Machine::windows("c"));
+    world.azure.configure(|settings| settings.applies_at_once = true);
+    world.write(&BEFORE.split("assignment").next().unwrap().replace("$SCOPE", &corp));
+    let before = format!(r#"scope = "{other}", tags = {{ on = "1" }}"#);
+    world
+        .append(&format!(r#"assignment moved {{ configuration = Notes, mode = "auto_correct", {before} }}"#));
+    Some(deployed(world, &[], |world| {
+        world.edit(&before, r#"scope = "$SCOPE""#);
+        world.edit(r#""packages""#, r#""elsewhere""#);
+    }))
+}
+
+/// So many parameters have since been renamed that the definition must be deleted and made again.
+fn redefined() -> Option<World> {
+    let declare = |prefix: &str| -> String {
+        let one =
+            |n| format!("policy param {prefix}{n}: string = \"{n}\", Note n{n} {{ name = {prefix}{n} }}, ");
+        (0..12).map(one).collect()
+    };
+    let mut world = fresh()?;
+    world.edit("Note one", &format!("{}Note one", declare("old")));
+    Some(deployed(world, &["a"], |world| world.edit(&declare("old"), &declare("new"))))
 }
 
 fn state(world: &World) -> Json {
-    let tasks: Vec<Json> = world.azure.list("remediations").iter().map(|task| task["id"].clone()).collect();
-    json!([world.azure.snapshot(), tasks, world.azure.blobs(CONTAINER)])
+    let mut snapshot = world.azure.snapshot();
+    // It depends on what there was to clear away when the definition was written.
+    for definition in snapshot["policydefinitions"].as_array_mut().unwrap() {
+        definition["properties"]["metadata"].as_object_mut().unwrap().remove("dsccLeftovers");
+    }
+    let tasks = world.azure.list("remediations");
+    let mut tasks: Vec<String> =
+        tasks.iter().map(|task| task["properties"]["policyAssignmentId"].to_string()).collect();
+    tasks.sort();
+    let mut blobs = world.azure.blobs(CONTAINER);
+    blobs.retain(|name| !name.contains("-lease-"));
+    json!([snapshot, tasks, blobs])
+}
+
+#[track_caller]
+fn assert_no_harm(world: &World, moment: &str) {
+    let enforced = world.azure.take_enforced();
+    for machine in world.azure.list("virtualMachines") {
+        let (name, has_tag) = (text(&machine["name"]), |tag: &str| machine["tags"].get(tag).is_some());
+        assert!(!has_tag("spared") || !enforced.iter().any(|it| it == name), "{moment}: {name} was changed");
+        assert!(
+            !has_tag("covered") || world.azure.is_assigned(text(&machine["id"])),
+            "{moment}: {name} has no assignment"
+        );
+    }
+    for definition in world.azure.list("policyDefinitions") {
+        let uri = text(&definition["properties"]["metadata"]["guestConfiguration"]["contentUri"]);
+        assert!(world.azure.download(uri).is_some(), "{moment}: {uri} is missing");
+    }
 }
 
 fn stop_at(world: &World, command: &[&str], request: usize, stop: Stop) {
@@ -71,7 +150,12 @@ fn stop_at(world: &World, command: &[&str], request: usize, stop: Stop) {
     match stop {
         Stop::Fail => {
             world.azure.inject(When::Nth(request), Fault::Status(403));
-            world.run(command).exits(1);
+            let outcome = world.run(command);
+            let is_release = |it: &Exchange| it.method == "DELETE" && it.path.contains("-lease-");
+            // A plan can do without some reads, and a lease ends by itself.
+            if world.azure.writes().iter().any(|it| it.injected && !is_release(it)) {
+                outcome.exits(1);
+            }
         }
         Stop::Kill => {
             world.azure.inject(When::Nth(request), Fault::HangAfter);
@@ -84,29 +168,36 @@ fn stop_at(world: &World, command: &[&str], request: usize, stop: Stop) {
         }
     }
     world.azure.clear_faults();
-    for definition in world.azure.list("policyDefinitions") {
-        let uri = text(&definition["properties"]["metadata"]["guestConfiguration"]["contentUri"]);
-        assert!(world.azure.download(uri).is_some(), "{stop:?} at {request}: {uri} is missing");
+    [CONTAINER, "elsewhere"].into_iter().for_each(|container| world.azure.end_leases(container));
+}
+
+/// Azure may give an exempt machine an audit in the moment before its exemption, which takes one more run.
+fn finish(world: &World, command: &[&str], moment: &str) -> Json {
+    world.run(command).exits(0);
+    if world.run(command).exits(0).stdout.contains("Plan:") {
+        world.run(command).exits(0).says("No changes.");
     }
+    assert_no_harm(world, moment);
+    state(world)
 }
 
 fn recovers(make: fn() -> Option<World>, command: &[&str], stop: Stop) {
     let Some(undisturbed) = make() else { return };
     undisturbed.azure.clear_exchanges();
     undisturbed.run(command).exits(0);
-    let (expected, requests) = (state(&undisturbed), undisturbed.azure.exchanges());
-    let reads = requests.iter().position(|it| it.is_write()).unwrap();
+    let requests = undisturbed.azure.exchanges().len();
+    let expected = finish(&undisturbed, command, "undisturbed");
 
     let mut world = make().unwrap();
-    for request in 1..=requests.len() {
+    for request in 1..=requests {
+        let moment = format!("{stop:?} at request {request}");
         stop_at(&world, command, request, stop);
         // While it is only reading, nothing changes, and the same world serves again.
-        if request <= reads {
-            world.assert_no_writes();
+        if world.changes_sent().is_empty() {
             continue;
         }
-        world.run(command).exits(0);
-        assert_eq!(state(&world), expected, "{stop:?} at request {request}");
+        assert_no_harm(&world, &moment);
+        assert_eq!(finish(&world, command, &moment), expected, "{moment}");
         world = make().unwrap();
     }
 }
@@ -133,10 +224,40 @@ fn a_killed_upgrade_is_finished_by_the_next() {
 
 #[test]
 fn a_killed_destroy_is_finished_by_the_next() {
-    let deployed = || fresh().inspect(|world| drop(world.deploy()));
     recovers(
-        deployed,
+        || Some(deployed(fresh()?, &[], |_| {})),
         &["destroy", "--yes", "--project", "research", "--scope", dscc_fake_azure::SCOPE],
         Stop::Kill,
     );
+}
+
+#[test]
+fn a_failed_move_spares_the_old_neighbours_and_leaves_nothing_behind() {
+    recovers(moved, &DEPLOY, Stop::Fail);
+}
+
+#[test]
+fn machines_keep_an_assignment_while_their_definition_is_made_anew() {
+    recovers(redefined, &DEPLOY, Stop::Fail);
+}
+
+#[test]
+fn an_interrupted_deploy_says_what_is_done_and_what_is_left() {
+    for signal in ["-INT", "-TERM"] {
+        let Some(world) = World::new() else { return };
+        let deploy = world.start_until(&DEPLOY, "PUT", "policyAssignments");
+        world.project.sh(&format!("kill {signal} {}", deploy.id()));
+        let output = deploy.wait_with_output().unwrap();
+        assert_eq!(output.status.code(), Some(1));
+        let said = String::from_utf8_lossy(&output.stderr);
+        let (done, left) = said.split_once("Not done:").unwrap_or_else(|| panic!("{said}"));
+        assert!(done.contains("interrupted") && done.contains("create definition workspaces"), "{said}");
+        for words in ["create assignment workspaces (begun)", "create remediation workspaces", "Made 4 of 7"]
+        {
+            assert!(left.contains(words), "{said}");
+        }
+        world.azure.clear_faults();
+        world.run(&["deploy", "--yes", "--lock-timeout", "0s"]).exits(0);
+        world.assert_settled();
+    }
 }

@@ -4,7 +4,7 @@ use dscc_fake_azure::{Machine, ROOT_GROUP, SCOPE, SUBSCRIPTION};
 use dscc_testkit::host::{Host, Mode, Order};
 use serde_json::Value as Json;
 
-use crate::world::{AUDIT, CONTAINER, DeployOutcome, World, text, workspace};
+use crate::world::{AUDIT, CONTAINER, DeployOutcome, OTHER_SUBSCRIPTION as OTHER, World, text, workspace};
 
 const KINDS: [&str; 6] = [
     "policyDefinitions",
@@ -14,7 +14,6 @@ const KINDS: [&str; 6] = [
     "remediations",
     "guestConfigurationAssignments",
 ];
-const OTHER: &str = "00000000-0000-4000-8000-000000000002";
 
 fn assert_nothing_is_left(world: &World) {
     for kind in KINDS {
@@ -32,6 +31,11 @@ fn a_first_deploy_reaches_the_selected_machines_and_a_second_does_nothing() {
     assert_eq!(world.guests(), ["web1 ApplyAndAutoCorrect"]);
     assert_eq!(world.readers(), ["web1"]);
     assert_eq!(world.only("remediations")["properties"]["resourceCount"], 50_000);
+    let message = world.only("policyAssignments")["properties"]["nonComplianceMessages"][0]["message"].take();
+    for words in ["configuration Workspace", "project research", "workspaces", "`dscc status --machine NAME`"]
+    {
+        assert!(text(&message).contains(words), "{message}");
+    }
 
     world.azure.clear_exchanges();
     world.snapshot("second_deploy", &world.run(&["deploy", "--yes"]));
@@ -173,6 +177,10 @@ fn every_kind_of_request_and_reply_follows_the_openapi_specifications() {
     assert!(world.deploy().summary().contains(&"delete guest_assignment".to_owned()));
     world.set("azure", &format!(r#"identity = "{identity}""#));
     world.converge();
+    world.azure.fail_deployments(&workspace("web1").id(), Some("It is being moved."));
+    world.azure.resync(&workspace("web1").id(), |package| package["assignmentType"] = "Audit".into());
+    world.run(&["remediate", "--yes"]);
+    world.run(&["remediate", "--yes"]).exits(1).says("It is being moved.");
     world.run(&["destroy", "--yes"]).exits(0);
     assert!(world.azure.writes().iter().any(|write| write.path.ends_with("/cancel")));
     world.azure.assert_matches_openapi();

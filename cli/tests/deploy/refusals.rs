@@ -85,7 +85,7 @@ fn a_blob_that_appears_after_the_plan_is_verified_before_anything_points_to_it()
     let Some(world) = World::new() else { return };
     let name = crate::world::text(&world.plan().change("package")["name"]).to_owned();
     world.azure.put_blob(CONTAINER, &name, b"not the package");
-    world.azure.inject(When::Matching { method: "GET", path: ".zip", times: 1 }, Fault::Status(404));
+    world.azure.inject(When::Matching { method: "GET", path: ".zip", times: 2 }, Fault::Status(404));
     world.run(&["deploy", "--yes"]).exits(1).says("never overwrites");
     assert_eq!(world.azure.blob(CONTAINER, &name).unwrap(), b"not the package");
     assert!(world.azure.list("policyDefinitions").is_empty());
@@ -119,4 +119,15 @@ fn a_project_without_an_azure_block_has_nothing_to_deploy() {
         world.run(&[command]).exits(1).says("no `azure` block");
     }
     assert!(world.azure.exchanges().is_empty());
+}
+
+#[test]
+fn an_api_version_that_the_cloud_lacks_does_not_mean_that_nothing_is_there() {
+    for kind in ["policyAssignments", "policyExemptions", "roleAssignments", "remediations"] {
+        let Some(world) = World::deployed() else { return };
+        world.azure.drop_api_version(kind);
+        world.assert_refused(&["InvalidResourceType"]);
+        world.run(&["destroy", "--yes"]).exits(1).says("InvalidResourceType");
+        world.assert_no_writes();
+    }
 }

@@ -160,7 +160,7 @@ fn paging_throttling_faults_and_replication_delays_change_nothing_but_the_time()
     }
     rough.azure.configure(|settings| {
         (settings.page_size, settings.graph_page_size) = (1, 2);
-        (settings.principal_delay, settings.definition_delay) = (2, 2);
+        (settings.principal_delay, settings.definition_delay, settings.assignment_delay) = (2, 2, 2);
     });
     rough.azure.inject(once("PUT", "policyDefinitions"), Fault::Throttle(2));
     rough.azure.inject(once("PUT", ".zip"), Fault::LoseReply);
@@ -270,4 +270,16 @@ fn a_partial_inventory_or_an_endless_list_is_an_error() {
     let again = Fault::Reply(Response::of(200, &json!({ "value": [], "nextLink": next })));
     world.azure.inject(When::Matching { method: "GET", path: "policyDefinitions", times: usize::MAX }, again);
     world.assert_refused(&["repeats a page"]);
+}
+
+#[test]
+fn an_exemption_waits_for_its_assignment_and_a_task_whose_reply_is_lost_is_not_started_twice() {
+    let Some(mut world) = World::new() else { return };
+    let web2 = world.azure.add_machine(workspace("web2"));
+    world.set("assignment", &format!(r#"exempt = [{{ scope = "{web2}", reason = "Frozen" }}]"#));
+    world.azure.configure(|settings| (settings.assignment_delay, settings.operation_polls) = (2, 100));
+    world.azure.inject(once("PUT", "remediations"), Fault::LoseReply);
+    world.converge();
+    assert_eq!(world.guests(), ["web1 ApplyAndAutoCorrect"]);
+    world.only("remediations");
 }

@@ -1,13 +1,15 @@
 //! A project on disk beside a fake Azure.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
-use dscc_fake_azure::{FakeAzure, Machine, SCOPE, STORAGE_ACCOUNT};
+use dscc_fake_azure::{FakeAzure, Fault, Machine, ROOT_GROUP, SCOPE, STORAGE_ACCOUNT, SUBSCRIPTION, When};
 use dscc_testkit::project::{Outcome, Project};
 use serde_json::Value as Json;
 
 const DSCC: &str = env!("CARGO_BIN_EXE_dscc");
+pub const OTHER_SUBSCRIPTION: &str = "00000000-0000-4000-8000-000000000002";
 pub const CONTAINER: &str = "packages";
 
 /// `$SCOPE`, `$ACCOUNT` and `$DIR` are filled in when it is written.
@@ -124,6 +126,31 @@ impl World {
         self.project.outcome(&mut self.command(arguments))
     }
 
+    /// Starts a command, and returns once its next request of this kind hangs.
+    #[track_caller]
+    pub fn start_until(&self, arguments: &[&str], method: &'static str, path: &'static str) -> Child {
+        self.azure.inject(When::Matching { method, path, times: 1 }, Fault::Hang);
+        let child = self.command(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        assert!(self.azure.wait_for_hang(Duration::from_secs(120)), "there was no {method} of {path}");
+        child
+    }
+
+    /// Moves the project and its assignment up to a management group with two subscriptions.
+    pub fn span_two_subscriptions(&mut self) {
+        let corp = self.azure.add_management_group("corp", ROOT_GROUP);
+        self.azure.add_subscription(SUBSCRIPTION, "corp");
+        self.azure.add_subscription(OTHER_SUBSCRIPTION, "corp");
+        self.edit("$SCOPE/resourceGroups/research", &corp);
+        self.edit(r#""$SCOPE""#, &format!(r#""{corp}""#));
+    }
+
+    /// The `guestConfiguration` of a machine's guest assignment.
+    pub fn package_of(&self, machine: &str) -> Json {
+        let guests = self.azure.list("guestConfigurationAssignments");
+        let guest = guests.iter().find(|guest| text(&guest["id"]).contains(&format!("/{machine}/")));
+        guest.unwrap()["properties"]["guestConfiguration"].clone()
+    }
+
     /// Deploys, and returns what was done.
     #[track_caller]
     pub fn deploy(&self) -> Plan {
@@ -155,6 +182,12 @@ impl World {
         self.azure.clear_exchanges();
         self.run(&["deploy", "--yes"]).exits(1).says_all(words);
         self.assert_no_writes();
+    }
+
+    /// The paths of the writes so far, apart from those of the lease.
+    pub fn changes_sent(&self) -> Vec<String> {
+        let paths = self.azure.writes().into_iter().map(|write| write.path);
+        paths.filter(|path| !path.contains("dscc1-lease-")).collect()
     }
 
     #[track_caller]
@@ -242,6 +275,10 @@ impl Plan {
     #[track_caller]
     pub fn paths(&self, kind: &str) -> Vec<&str> {
         self.change(kind)["differences"].as_array().unwrap().iter().map(|it| text(&it["path"])).collect()
+    }
+
+    pub fn obstacles(&self) -> String {
+        self.0["obstacles"].to_string()
     }
 
     #[track_caller]

@@ -93,8 +93,18 @@ pub fn our_aliases() -> String {
             [&image[..], &profiles, &[alias(format!("Microsoft.Compute/{kind}/{disk}"), disk)]].concat();
         json!({ "resourceType": kind, "aliases": aliases })
     };
-    let guest = ["complianceStatus", "parameterHash", "guestConfiguration.contentHash"]
-        .map(|path| alias(format!("{GUEST_ASSIGNMENTS}/{}", path.rsplit('.').next().unwrap()), path.into()));
+    let guest = [
+        "complianceStatus",
+        "parameterHash",
+        "guestConfiguration.contentHash",
+        "guestConfiguration.assignmentType",
+    ]
+    .map(|path| {
+        alias(
+            format!("{GUEST_ASSIGNMENTS}/{}", path.replace("guestConfiguration.content", "content")),
+            path.into(),
+        )
+    });
     let arc = [alias("Microsoft.HybridCompute/imageOffer".into(), "osName".into())];
     let machines =
         [compute("virtualMachines", ""), compute("virtualMachineScaleSets", "virtualMachineProfile.")];

@@ -105,12 +105,12 @@ fn guest_assignment(binding: &Binding) -> Json {
     json!({
         "complianceStatus": "Compliant",
         "parameterHash": BASE64_STANDARD.encode(pairs.join(",")),
-        "guestConfiguration": { "contentHash": binding.package_hash },
+        "guestConfiguration": { "contentHash": binding.package_hash, "assignmentType": binding.mode.assignment_type() },
     })
 }
 
 #[test]
-fn compliance_needs_the_current_parameters_and_when_applying_the_current_package() {
+fn compliance_needs_the_current_parameters_and_when_applying_the_current_package_and_mode() {
     for (mode, accepts_old_package) in [("audit", true), ("apply_once", false), ("auto_correct", false)] {
         let binding = with_parameters().binding(json!({ "mode": mode, "parameters": { "level": "low" } }));
         assert_parameters_are_used(&binding.definition.body);
@@ -124,6 +124,21 @@ fn compliance_needs_the_current_parameters_and_when_applying_the_current_package
         assert!(!accepts("/complianceStatus", "Pending"));
         assert!(!accepts("/parameterHash", "b2xk"));
         assert_eq!(accepts("/guestConfiguration/contentHash", "0LD"), accepts_old_package, "{mode}");
+        assert_eq!(accepts("/guestConfiguration/assignmentType", "Audit"), mode == "audit", "{mode}");
+    }
+}
+
+#[test]
+fn azure_lists_every_alias_that_an_existence_condition_uses() {
+    let Some(listing) = reference("policy-aliases.json") else { return };
+    let listing = std::fs::read_to_string(listing).unwrap();
+    let binding =
+        with_parameters().binding(json!({ "mode": "apply_once", "parameters": { "level": "low" } }));
+    let conditions = details(&binding)["existenceCondition"]["allOf"].as_array().unwrap();
+    let fields: Vec<String> = conditions.iter().filter_map(|it| Some(it.get("field")?.to_string())).collect();
+    assert_eq!(fields.len(), 4);
+    for field in fields {
+        assert!(listing.contains(&field), "{field}");
     }
 }
 
@@ -298,9 +313,13 @@ fn a_mark_says_whose_an_object_is() {
     let scope = Scope::parse(SUBSCRIPTION).unwrap();
     let mark = Mark::read(&binding.definition.body).unwrap().unwrap();
     assert_eq!((&mark, mark.definition_id().as_ref()), (&binding.mark, Some(&binding.definition.id)));
-    assert!(mark.belongs_to("shop", &scope) && !mark.belongs_to("shop2", &scope));
-    assert!(!mark.belongs_to("shop", &Scope::parse(MANAGEMENT_GROUP).unwrap()));
-    assert!(!fixture.emit(Owner::Terraform).unwrap().bindings[0].mark.belongs_to("shop", &scope));
+    assert!(mark.belongs_to(Owner::Dscc, "shop", &scope) && !mark.belongs_to(Owner::Dscc, "shop2", &scope));
+    assert!(!mark.belongs_to(Owner::Dscc, "shop", &Scope::parse(MANAGEMENT_GROUP).unwrap()));
+    assert!(!fixture.emit(Owner::Terraform).unwrap().bindings[0].mark.belongs_to(
+        Owner::Dscc,
+        "shop",
+        &scope
+    ));
     assert_eq!(Mark::read(&json!({ "properties": {} })).unwrap(), None);
     let newer = json!({ "properties": { "metadata": { "dscc": { "format": 2 } } } });
     assert!(matches!(Mark::read(&newer), Err(MarkError::Newer { .. })));

@@ -50,6 +50,11 @@ static PROPERTIES: LazyLock<Vec<Property>> = LazyLock::new(|| {
             "Scopes or machines that are excused, each with a `reason` and perhaps a last day, `until`.",
         ),
         fields::remediation_limit(),
+        Property::optional(
+            "deployed_as",
+            Type::String,
+            "The name that this block had when it was deployed. It keeps its objects in Azure after a rename.",
+        ),
     ]
 });
 
@@ -57,6 +62,8 @@ static PROPERTIES: LazyLock<Vec<Property>> = LazyLock::new(|| {
 pub struct Assignment {
     /// The instance id: `workspaces`, or `stable[prod]`.
     pub name: String,
+    /// The name from which its objects' names in Azure are made: `name`, unless the source says otherwise.
+    pub deployed_as: String,
     pub description: Option<String>,
     pub package: PackageRef,
     pub scope: Scope,
@@ -150,6 +157,7 @@ impl Assignment {
         if let Err(message) = fields::within("an assignment's name", &name, limits::DISPLAY_NAME) {
             fields.report(Problem::whole(message));
         }
+        let deployed_as = fields.text("deployed_as", former_name).unwrap_or_else(|| name.clone());
         let scope = fields.text("scope", |text| scope_below(text, azure));
         let tags = fields.value("tags", self::tags).unwrap_or_default();
         let exclude_tags =
@@ -172,6 +180,7 @@ impl Assignment {
         fields.finish(|values| {
             Some(Self {
                 name,
+                deployed_as,
                 description,
                 package,
                 scope: scope?,
@@ -188,6 +197,13 @@ impl Assignment {
             })
         })
     }
+}
+
+fn former_name(text: &str) -> Result<String, String> {
+    if text.trim().is_empty() {
+        return Err("give the name that the block had, or leave `deployed_as` out".into());
+    }
+    fields::within("an assignment's name", text, limits::DISPLAY_NAME).map(str::to_owned)
 }
 
 fn scope_below(text: &str, azure: Option<&Azure>) -> Result<Scope, String> {

@@ -1,0 +1,119 @@
+//! Follows a plan's remediation tasks to their end, and halts a rollout that fails on too many machines.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use futures::future::try_join_all;
+use serde::Serialize;
+
+use super::change::{Plan, PlannedTask};
+use super::rollout::Pace;
+use super::task::{FailedMachine, Task, pause_between_polls};
+use crate::{Client, Interrupt, Result};
+
+/// How one task stands.
+#[derive(Debug, Serialize)]
+pub struct TaskReport {
+    pub name: String,
+    pub id: String,
+    /// Azure's word for it.
+    pub state: String,
+    pub running: bool,
+    /// Whether its assignment failed on more machines than was allowed.
+    pub halted: bool,
+    pub machines: usize,
+    pub succeeded: usize,
+    pub failed: usize,
+    /// Azure's reason, when the task as a whole failed.
+    pub message: Option<String>,
+    pub failures: Vec<FailedMachine>,
+}
+
+impl TaskReport {
+    /// Whether it has ended, having reached every machine.
+    pub fn is_success(&self) -> bool {
+        self.failed == 0 && ["Succeeded", "Complete"].iter().any(|it| self.state.eq_ignore_ascii_case(it))
+    }
+}
+
+impl Plan {
+    /// Waits for the tasks that were started or were already running, until `timeout` or an interrupt. `show`
+    /// is given the number of machines in all, and the number finished.
+    pub async fn follow_tasks(
+        &self,
+        client: &Client,
+        pace: Pace,
+        timeout: Duration,
+        interrupt: &Interrupt,
+        mut show: impl FnMut(usize, usize),
+    ) -> Result<Vec<TaskReport>> {
+        let started = Instant::now();
+        let mut halted = Vec::new();
+        let tasks = loop {
+            let tasks = self.read_tasks(client).await?;
+            let counts = || tasks.iter().map(|(_, task)| task.counts());
+            show(counts().map(|[all, ..]| all).sum(), counts().map(|[_, good, bad]| good + bad).sum());
+
+            // Azure halts each task by itself, but an assignment at a management group has one in each subscription.
+            let newly_halted: Vec<&str> = failing(&tasks, pace).filter(|it| !halted.contains(it)).collect();
+            if !newly_halted.is_empty() {
+                let doomed = tasks
+                    .iter()
+                    .filter(|(planned, task)| task.is_active() && is_among(planned, &newly_halted));
+                try_join_all(doomed.map(|(_, task)| Task::cancel(client, &task.id))).await?;
+                halted.extend(newly_halted);
+                continue;
+            }
+            if !tasks.iter().any(|(_, task)| task.is_active())
+                || started.elapsed() >= timeout
+                || interrupt.is_set()
+            {
+                break tasks;
+            }
+            tokio::select! {
+                () = pause_between_polls(started) => {}
+                () = interrupt.wait() => {}
+            }
+        };
+        let reports = tasks.iter().map(async |(planned, task)| {
+            let [machines, succeeded, failed] = task.counts();
+            Ok(TaskReport {
+                name: planned.name.clone(),
+                id: task.id.clone(),
+                state: task.state().to_owned(),
+                running: task.is_active(),
+                halted: is_among(planned, &halted),
+                machines,
+                succeeded,
+                failed,
+                message: if task.state_is("Failed") { task.properties.status_message.clone() } else { None },
+                failures: task.failed_machines(client).await?,
+            })
+        });
+        try_join_all(reports).await
+    }
+
+    /// Leaves out those that could not be started.
+    async fn read_tasks(&self, client: &Client) -> Result<Vec<(&PlannedTask, Task)>> {
+        let tasks = try_join_all(self.tasks.iter().map(|planned| Task::read(client, &planned.id))).await?;
+        Ok(self.tasks.iter().zip(tasks).filter_map(|(planned, task)| Some((planned, task?))).collect())
+    }
+}
+
+fn is_among(task: &PlannedTask, rollouts: &[&str]) -> bool {
+    task.rollout.as_deref().is_some_and(|it| rollouts.contains(&it))
+}
+
+/// The assignments that have failed on more of their machines than `pace` allows.
+fn failing<'a>(tasks: &[(&'a PlannedTask, Task)], pace: Pace) -> impl Iterator<Item = &'a str> + use<'a> {
+    let mut totals = BTreeMap::<&str, (usize, usize)>::new();
+    for (planned, task) in tasks {
+        if let Some(rollout) = &planned.rollout {
+            let ([machines, _, failed], total) = (task.counts(), totals.entry(rollout).or_default());
+            *total = (total.0 + machines, total.1 + failed);
+        }
+    }
+    let is_over =
+        move |(machines, failed): (usize, usize)| failed * 100 > machines * usize::from(pace.max_failures);
+    totals.into_iter().filter(move |(_, total)| is_over(*total)).map(|(rollout, _)| rollout)
+}

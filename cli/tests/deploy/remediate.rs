@@ -1,0 +1,147 @@
+//! `dscc remediate`.
+
+use dscc_fake_azure::SCOPE;
+use serde_json::json;
+
+use crate::world::{DeployOutcome, OTHER_SUBSCRIPTION, World, text, workspace};
+
+const REMEDIATE: [&str; 2] = ["remediate", "--yes"];
+
+/// Deployed to `web1` and so on, which Azure has then all put back to auditing.
+fn audited(machines: usize) -> Option<World> {
+    let world = World::empty()?;
+    (1..=machines).for_each(|n| drop(world.azure.add_machine(workspace(&format!("web{n}")))));
+    world.deploy();
+    put_back_to_audit(&world);
+    Some(world)
+}
+
+fn put_back_to_audit(world: &World) {
+    for machine in world.azure.list("virtualMachines").iter().filter(|it| it["tags"] != json!({})) {
+        world.azure.resync(text(&machine["id"]), |package| package["assignmentType"] = "Audit".into());
+    }
+    world.azure.clear_exchanges();
+}
+
+#[test]
+fn it_starts_what_is_needed_waits_and_then_has_nothing_to_do() {
+    let Some(world) = audited(2) else { return };
+    world.run(&["remediate"]).exits(1).says("--yes");
+    world.assert_no_writes();
+    world.azure.configure(|settings| settings.operation_polls = 2);
+    world.snapshot(
+        "remediate",
+        &world.run(&["remediate", "--yes", "--parallel", "3", "--max-failures", "25%"]),
+    );
+    assert_eq!(world.guests(), ["web1 ApplyAndAutoCorrect", "web2 ApplyAndAutoCorrect"]);
+    let task = world.only("remediations")["properties"].take();
+    assert_eq!(
+        (&task["parallelDeployments"], &task["failureThreshold"]["percentage"]),
+        (&json!(3), &json!(0.25))
+    );
+
+    world.azure.clear_exchanges();
+    world.run(&REMEDIATE).exits(0).says("No changes.");
+    world.assert_no_writes();
+}
+
+#[test]
+fn each_failed_machine_is_named_with_its_error_and_too_many_halt_the_rollout() {
+    let Some(world) = audited(5) else { return };
+    world.azure.configure(|settings| settings.page_size = 1);
+    world.azure.fail_deployments(&workspace("web1").id(), Some("It is being moved."));
+    world.azure.fail_deployments(&workspace("web2").id(), Some("A policy denies it.\u{1b}[2J"));
+    world.snapshot(
+        "remediate_halted",
+        &world.run(&["remediate", "--yes", "--parallel", "1", "--max-failures", "20"]),
+    );
+    assert!(world.guests().iter().all(|guest| guest.ends_with("Audit")));
+
+    let report =
+        world.run(&["remediate", "--yes", "--max-failures", "50", "--format", "json"]).exits(1).json();
+    let task = &report["tasks"][0];
+    assert_eq!((&task["halted"], &task["succeeded"], &task["failed"]), (&json!(false), &json!(3), &json!(2)));
+    assert_eq!(task["failures"][0]["error"], "Conflict: It is being moved.");
+}
+
+#[test]
+fn failures_in_one_subscription_halt_the_task_in_another() {
+    let Some(mut world) = World::new() else { return };
+    world.span_two_subscriptions();
+    let far1 = world.azure.add_machine(workspace("far1").subscription(OTHER_SUBSCRIPTION));
+    world.deploy();
+    put_back_to_audit(&world);
+    world.azure.fail_deployments(&far1, Some("It is being moved."));
+    world.azure.configure(|settings| settings.operation_polls = 1000);
+    world.run(&REMEDIATE).exits(1).says("halted");
+    assert!(
+        world
+            .azure
+            .list("remediations")
+            .iter()
+            .all(|task| task["properties"]["provisioningState"] == "Canceled")
+    );
+}
+
+#[test]
+fn it_can_leave_its_tasks_running_and_follow_them_later() {
+    let Some(world) = audited(1) else { return };
+    world.azure.configure(|settings| settings.operation_polls = 3);
+    world.run(&["remediate", "--yes", "--no-wait"]).exits(0);
+    world.azure.clear_exchanges();
+    world.run(&["remediate", "--timeout", "0s"]).exits(1).says("the tasks go on in Azure");
+    world.run(&["remediate"]).exits(0).says("workspaces: Succeeded");
+    world.assert_no_writes();
+}
+
+#[test]
+fn it_keeps_to_the_assignments_named_and_rolls_out_nothing_that_is_not_deployed() {
+    let Some(mut world) = audited(1) else { return };
+    world.append(r#"assignment idle { configuration = Workspace, scope = "$SCOPE/resourceGroups/idle" }"#);
+    world.run(&["remediate", "--yes", "--assignment", "idle"]).exits(0).says("No changes.");
+    world
+        .run(&["remediate", "--yes", "--assignment", "workspace"])
+        .exits(1)
+        .says("did you mean `workspaces`");
+    for wrong in [["--parallel", "31"], ["--max-failures", "101"], ["--max-failures", "0.5"]] {
+        world.run(&[&REMEDIATE[..], &wrong].concat()).exits(2);
+    }
+    world.edit("first:", "second:");
+    world.run(&REMEDIATE).exits(1).says("`dscc deploy --stage policy` must run first");
+    world.assert_no_writes();
+}
+
+#[test]
+fn somebody_elses_running_task_is_named_and_left_alone() {
+    let Some(world) = audited(1) else { return };
+    let id =
+        format!("{SCOPE}/resourceGroups/research/providers/Microsoft.PolicyInsights/remediations/theirs");
+    let assignment = text(&world.only("policyAssignments")["id"]).to_lowercase();
+    let theirs =
+        json!({ "properties": { "policyAssignmentId": assignment, "provisioningState": "Accepted" } });
+
+    // It starts while dscc is at work, which Azure reports just as it does an assignment that is too new.
+    let ours = world.start_until(&REMEDIATE, "PUT", "remediations");
+    world.azure.put(&id, theirs);
+    world.azure.clear_faults();
+    let output = ours.wait_with_output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("theirs is already remediating"));
+
+    assert!(world.deploy().obstacles().contains("somebody else's task is running"));
+    assert_eq!(world.only("remediations")["name"], "theirs");
+}
+
+#[test]
+fn it_serves_what_terraform_deployed_without_the_storage_account() {
+    let Some(mut world) = audited(1) else { return };
+    for kind in ["policyDefinitions", "policyAssignments"] {
+        world.azure.edit(text(&world.only(kind)["id"]), |it| {
+            it["properties"]["metadata"]["dscc"]["owner"] = "terraform".into()
+        });
+    }
+    world.run(&REMEDIATE).exits(0);
+    assert_eq!(world.guests(), ["web1 ApplyAndAutoCorrect"]);
+    assert!(world.azure.exchanges().iter().all(|it| it.service != dscc_fake_azure::Service::Blob));
+    world.edit("first:", "second:");
+    world.run(&REMEDIATE).exits(1).says_all(&["Terraform", "`workspaces`"]);
+}

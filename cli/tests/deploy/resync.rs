@@ -1,0 +1,64 @@
+//! Azure can change a machine's guest assignment long after a task has succeeded.
+
+use dscc_fake_azure::Report;
+use serde_json::{Value as Json, json};
+
+use crate::world::{World, workspace};
+
+#[test]
+fn a_machine_put_back_to_audit_or_to_an_old_package_or_value_gets_a_task() {
+    let Some(world) = World::deployed() else { return };
+    let (web1, deployed) = (workspace("web1").id(), world.package_of("web1"));
+    for (pointer, value, reason) in [
+        ("/assignmentType", "Audit", "1 machine in another mode, such as web1"),
+        ("/contentHash", &"0".repeat(64), "on another package"),
+        ("/configurationParameter/0/value", "Anything goes.", "with other parameters"),
+    ] {
+        world.azure.resync(&web1, |package| *package.pointer_mut(pointer).unwrap() = value.into());
+        // It complies with what it has, so only the rule's other conditions can bring a task to it.
+        world.azure.run_agents(|_| Some(Report::compliant()));
+        let done = world.converge();
+        assert_eq!(done.summary(), ["create remediation"]);
+        assert!(done.reasons("remediation").contains(reason), "{}", done.reasons("remediation"));
+        assert_eq!(world.package_of("web1"), deployed);
+    }
+}
+
+#[test]
+fn a_machine_that_azure_has_passed_over_gets_a_task() {
+    let Some(world) = World::deployed() else { return };
+    world.azure.add_machine(workspace("web2"));
+    assert!(world.converge().reasons("remediation").contains("without the assignment, such as web2"));
+    assert_eq!(world.guests(), ["web1 ApplyAndAutoCorrect", "web2 ApplyAndAutoCorrect"]);
+}
+
+#[test]
+fn a_null_mode_is_no_reason_for_a_task() {
+    let Some(world) = World::deployed() else { return };
+    world.azure.resync(&workspace("web1").id(), |package| package["assignmentType"] = Json::Null);
+    world.assert_settled();
+}
+
+#[test]
+fn a_healthy_fleet_is_planned_without_reading_each_machine() {
+    let Some(world) = World::deployed() else { return };
+    world.assert_settled();
+    assert!(world.azure.exchanges().iter().all(|it| !it.path.contains("/virtualMachines/")));
+}
+
+#[test]
+fn repairing_one_machine_does_not_set_again_another_that_was_set_once() {
+    let Some(mut world) = World::new() else { return };
+    let web2 = world.azure.add_machine(workspace("web2"));
+    world.edit("auto_correct", "apply_once");
+    world.deploy();
+    world.azure.resync(&web2, |package| package["assignmentType"] = json!("Audit"));
+    for guest in world.azure.list("guestConfigurationAssignments") {
+        world.azure.edit(guest["id"].as_str().unwrap(), |it| {
+            it["properties"]["complianceStatus"] = "NonCompliant".into()
+        });
+    }
+    world.converge();
+    assert_eq!(world.guests(), ["web1 ApplyAndMonitor", "web2 ApplyAndMonitor"]);
+    assert_eq!(world.only("remediations")["properties"]["deploymentStatus"]["totalDeployments"], 1);
+}
