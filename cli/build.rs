@@ -1,4 +1,4 @@
-//! Builds the static Linux engine and leaves it, gzipped, for `dscc` to embed.
+//! Builds the static Linux engine and leaves it, gzipped, for `dscc` to embed, with what it says that it knows.
 //!
 //! `DSCC_EMBED_ENGINE` names a prebuilt engine to use instead. A host that cannot build one still gets a
 //! working `dscc`, which says how to supply an engine when a package needs it.
@@ -7,6 +7,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
+
+use dscc_package::{FORMAT, Knowledge};
 
 /// Azure's agent runs on nothing else, whatever this host is.
 const TARGET: &str = "x86_64-unknown-linux-gnu";
@@ -24,8 +26,9 @@ fn main() {
         None if env::var_os("CLIPPY_ARGS").is_some() => None,
         None => build(&out).inspect_err(|log| warn(log)).ok(),
     };
-    fs::write(out.join("engine.gz"), engine.as_deref().map(gzip).unwrap_or_default())
-        .expect("OUT_DIR is writable");
+    let (gzipped, knowledge) = engine.as_deref().map(prepare).unwrap_or_default();
+    fs::write(out.join("engine.gz"), gzipped).expect("OUT_DIR is writable");
+    fs::write(out.join("engine.json"), knowledge).expect("OUT_DIR is writable");
 }
 
 fn build(out: &Path) -> Result<PathBuf, String> {
@@ -71,9 +74,15 @@ fn warn(log: &str) {
     }
 }
 
-fn gzip(path: &Path) -> Vec<u8> {
+/// The engine gzipped, and the JSON of its description.
+fn prepare(path: &Path) -> (Vec<u8>, Vec<u8>) {
     let program = fs::read(path).unwrap_or_else(|cause| panic!("cannot read {}: {cause}", path.display()));
     assert!(program.starts_with(b"\x7fELF"), "{} is not a Linux program", path.display());
+    let Some((FORMAT, knowledge)) = Knowledge::find(&program) else {
+        panic!("{} is not an engine of format {FORMAT}", path.display());
+    };
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(6));
-    encoder.write_all(&program).and_then(|()| encoder.finish()).expect("a vector takes any write")
+    let gzipped =
+        encoder.write_all(&program).and_then(|()| encoder.finish()).expect("a vector takes any write");
+    (gzipped, knowledge.to_vec())
 }

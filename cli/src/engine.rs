@@ -8,12 +8,14 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use dscc_package::Engine;
+use dscc_package::{Engine, Knowledge};
 
 use crate::{Exit, build, output, project};
 
 const PINNED: &str = "dscc.engine.gz";
 static EMBEDDED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/engine.gz"));
+/// Taken out of it ahead of time, so that no build has to inflate it.
+static EMBEDDED_KNOWLEDGE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/engine.json"));
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -32,7 +34,7 @@ pub enum Command {
 pub fn run(Command::Pin { path, engine }: Command) -> Result<Exit> {
     let folder = project::folder(&path)?;
     let gzipped = match engine {
-        Some(file) => read_gzipped(&file)?,
+        Some(file) => read(&file)?.0,
         None if EMBEDDED.is_empty() => {
             bail!("this dscc was built without a Linux engine; name one with --engine FILE")
         }
@@ -52,31 +54,28 @@ pub fn choose(asked_for: Option<&Path>, project_folder: &Path) -> Result<Option<
     let Some(file) = asked_for.or(pinned.symlink_metadata().ok().map(|_| &*pinned)) else {
         return Ok(built_in());
     };
-    Ok(unwrap_gzip(&read_gzipped(file)?))
+    Ok(Some(read(file)?.1))
 }
 
 pub fn built_in() -> Option<Engine> {
-    stream_of(EMBEDDED).map(|(stream, crc32, size)| Engine::from_deflated(stream, crc32, size))
+    let (stream, crc32, size) = stream_of(EMBEDDED)?;
+    Some(Engine::from_deflated(stream, crc32, size, Knowledge::from_json(EMBEDDED_KNOWLEDGE)?))
 }
 
-/// Reads and checks an engine, plain or gzipped.
-fn read_gzipped(file: &Path) -> Result<Vec<u8>> {
-    let read = || -> Result<Vec<u8>> {
-        let bytes = fs::read(file)?;
-        if let Some(engine) = unwrap_gzip(&bytes) {
-            Engine::check(&engine.to_bytes()?)?;
-            return Ok(bytes);
+/// Reads and checks an engine, plain or gzipped, and gives it gzipped too.
+fn read(file: &Path) -> Result<(Vec<u8>, Engine)> {
+    let read = || -> Result<_> {
+        let mut bytes = fs::read(file)?;
+        if stream_of(&bytes).is_none() {
+            let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(6));
+            encoder.write_all(&bytes)?;
+            bytes = encoder.finish()?;
         }
-        Engine::check(&bytes)?;
-        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(6));
-        encoder.write_all(&bytes)?;
-        Ok(encoder.finish()?)
+        let (stream, crc32, size) = stream_of(&bytes).context("it is damaged")?;
+        let engine = Engine::from_stream(stream.to_vec(), crc32, size)?;
+        Ok((bytes, engine))
     };
     read().with_context(|| format!("cannot use {} as the engine", file.display()))
-}
-
-fn unwrap_gzip(gzipped: &[u8]) -> Option<Engine> {
-    stream_of(gzipped).map(|(stream, crc32, size)| Engine::from_deflated(stream.to_vec(), crc32, size))
 }
 
 /// The deflate stream of a gzip file, with the checksum and size of what it holds.

@@ -50,6 +50,14 @@ impl Binding {
             let kind = ErrorKind::NothingToSet { configuration: configuration.name.clone(), mode: *mode };
             errors.push(kind.at(in_assignment(name, Some("mode"))));
         }
+        if let (Mode::AutoCorrect, PackageRef::Configuration(_), Some(resource)) =
+            (mode, source.package, package.unverifiable_resource())
+        {
+            let (configuration, resource) = (configuration.name.clone(), resource.id.clone());
+            errors.push(
+                ErrorKind::Unverifiable { configuration, resource }.at(in_assignment(name, Some("mode"))),
+            );
+        }
 
         let selector = Selector::new(source, configuration.platform, &azure.identity);
         let mut values = Map::new();

@@ -19,6 +19,10 @@ pub enum ErrorKind {
     #[error("mode \"{}\" changes machines, but nothing in {configuration} can be set", .mode.as_str())]
     NothingToSet { configuration: String, mode: Mode },
     #[error(
+        "only the agent can run {resource} of {configuration}, and in this mode it would call it compliant after any Set, even one that did not help"
+    )]
+    Unverifiable { configuration: String, resource: String },
+    #[error(
         "the assignments {first} and {second} would share their files in `dist` where letter case is ignored"
     )]
     SameFile { first: String, second: String },
@@ -69,9 +73,11 @@ impl Error {
     pub fn class(&self) -> ErrorClass {
         use ErrorKind::*;
         match self.kind {
-            NoAzureBlock | NothingToSet { .. } | SameFile { .. } | SameObjects { .. } => {
-                ErrorClass::Assignment
-            }
+            NoAzureBlock
+            | NothingToSet { .. }
+            | Unverifiable { .. }
+            | SameFile { .. }
+            | SameObjects { .. } => ErrorClass::Assignment,
             UnreadablePackage { .. } => ErrorClass::Package,
             UnknownParameter { .. }
             | MissingParameter { .. }
@@ -86,6 +92,9 @@ impl Error {
     pub fn help(&self) -> Option<String> {
         Some(match &self.kind {
             ErrorKind::NothingToSet { .. } => "use `mode = \"audit\"`".into(),
+            ErrorKind::Unverifiable { .. } => {
+                "use `mode = \"apply_once\"`, which audits again after its Set".into()
+            }
             ErrorKind::UnknownParameter { suggestion, .. } => {
                 format!("did you mean `{}`?", suggestion.as_ref()?)
             }

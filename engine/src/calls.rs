@@ -1,157 +1,122 @@
-//! Maps the agent's Test, Set and Get onto the run loop.
+//! Maps the agent's Test, Set and Get onto one audit and one apply.
 
-use std::collections::HashMap;
 use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
 
-use dscc_model::{Parameter, Reason, Report, Value, text};
+use dscc_model::{Reason, Resource, ResourceReport, Status};
 use dscc_package::{Contents, Role, UNBOUND};
-use dscc_runtime::{Options, Session, Store};
+use dscc_runtime::{Options, Parameters, Session, Store};
 
-use crate::memory::Memory;
-use crate::protocol::{Reply, Request, Verb};
-
-const MOST_NAMED: usize = 50;
+use crate::answers::Answers;
+use crate::protocol::{CallingClass, Reply, Request, Verb};
+use crate::run::{Run, Work};
+use crate::watch::{self, Loss};
 
 pub struct Calls<'a> {
     contents: &'a Contents,
-    session: Session<'a>,
     store: Store,
     record_name: String,
-    saved: Memory,
-    /// Where in the document the last call was, and its verb.
-    last: Option<(usize, Verb)>,
-    /// What each Test said since the last Set, by position. Get explains that verdict instead of testing again.
-    verdicts: HashMap<usize, Reply>,
+    run: Run,
 }
 
 impl<'a> Calls<'a> {
     pub fn new(contents: &'a Contents, module: &Path) -> Result<Self, String> {
         let store = Store::from_environment().map_err(|cause| cause.to_string())?;
-        let record_name = Memory::record_name(module);
-        let saved: Memory = store.load(&record_name).map_err(|cause| cause.to_string())?;
-        let bound = |parameter: &Parameter| {
-            let text = saved.parameters.get(&parameter.name).map_or(UNBOUND, String::as_str);
-            (parameter.name.clone(), parse(parameter, text))
-        };
-        let parameters = contents.configuration.parameters.iter().map(bound).collect();
-        let options = Options { store: store.clone(), parameters, wants_diffs: false, powershell: None };
-        let mut session = Session::new(&contents.configuration, options);
-        session.setbacks = saved.setbacks.clone();
-        Ok(Self { contents, session, store, record_name, saved, last: None, verdicts: HashMap::new() })
+        let record_name = Run::record_name(module);
+        // A record that cannot be read only costs another audit.
+        let mut run: Run = store.load(&record_name).unwrap_or_default();
+        if run.digest != contents.digest {
+            run = Run::default();
+            run.digest = contents.digest.clone();
+        }
+        Ok(Self { contents, store, record_name, run })
     }
 
     pub fn answer(&mut self, request: &Request) -> Result<Reply, String> {
         let role = self.contents.role(request.key);
         let role = role.ok_or_else(|| format!("the package has no instance `{}`", request.key))?;
-        let position = self.enter(role, request.verb);
-        if let Some(verdict) = self.verdicts.remove(&position).filter(|_| request.verb == Verb::Get) {
-            return Ok(verdict);
+        if role == Role::Parameters {
+            self.run.bind(&request.values);
         }
-        let mut parameters = None;
-        let mut reply = match (role, request.verb) {
-            (Role::Parameter(index), _) => {
-                let parameter = &self.contents.configuration.parameters[index];
-                let text = request.value.as_deref().unwrap_or(UNBOUND);
-                parameters.insert(self.saved.parameters.clone()).insert(parameter.name.clone(), text.into());
-                self.bind(parameter, text)
-            }
-            (Role::Resource(index), Verb::Set) => self.session.set(index).map_or_else(unknown, Reply::from),
-            (Role::Resource(index), Verb::Test) => self.session.test_afresh(index).into(),
-            (Role::Resource(index), Verb::Get) => self.session.test(index).into(),
-            (Role::Verify, Verb::Set) => self.session.settle().map_or_else(unknown, summary),
-            (Role::Verify | Role::Parameters | Role::Row(_), _) => summary(self.session.audit()),
-        };
-        self.save(parameters)?;
-        match (role, request.verb) {
-            (Role::Resource(_) | Role::Verify, Verb::Test) | (Role::Verify, Verb::Set) => {
-                self.verdicts.insert(position, reply.clone());
-            }
-            // A throw here would hide the other resources; the last instance names whatever is still wrong.
-            (_, Verb::Set) => reply.passes = true,
-            _ => {}
+        if let Some(work) = self.run.enter(request.verb, request.key, now()) {
+            let parameters = self.parameters();
+            let reports = self.judge(work, parameters.clone(), &request.losses);
+            self.run.answers = Some(Answers::new(self.contents, &parameters, &reports, work));
         }
-        Ok(reply)
+        let reply = self.reply(role, request.verb).ok_or("the record of this run does not fit the package");
+        self.run.answered_at = now();
+        // An audit must work on a full disk, but then no other process may believe the old record.
+        if self.store.save(&self.record_name, &self.run).is_err() {
+            let _ = self.store.save(&self.record_name, &Run::default());
+        }
+        Ok(reply?)
     }
 
-    /// Drops what is stale at the start of a pass or a Set, and gives the instance's position.
-    fn enter(&mut self, role: Role, verb: Verb) -> usize {
-        let parameter_count = self.contents.configuration.parameters.len();
-        let position = match role {
-            Role::Parameter(index) => index,
-            Role::Resource(index) => parameter_count + index,
-            Role::Verify | Role::Parameters | Role::Row(_) => usize::MAX,
-        };
-        let is_new_pass = self.last.replace((position, verb)).is_some_and(|last| (position, verb) <= last);
-        if is_new_pass {
-            self.session.refresh();
-        }
-        if verb == Verb::Set || (is_new_pass && verb == Verb::Test) {
-            self.verdicts.clear();
-        }
-        position
-    }
-
-    fn bind(&mut self, parameter: &Parameter, text: &str) -> Reply {
-        let (name, value) = (&parameter.name, parse(parameter, text));
-        if self.saved.parameters.get(name).is_none_or(|saved| saved != text) {
-            self.session.refresh();
-            self.verdicts.clear();
-        }
-        let reason = match &value {
-            Ok(value) => {
-                Reason::new("Parameter", "value", format!("the policy parameter `{name}` is {value}"))
+    fn reply(&mut self, role: Role, verb: Verb) -> Option<Reply> {
+        let answers = self.run.answers.as_ref()?;
+        let answer = answers.of(role)?;
+        let lines = match verb {
+            Verb::Get => answer.reasons.clone(),
+            Verb::Set if !answer.passes => {
+                let has_thrown = std::mem::replace(&mut self.run.has_thrown, true);
+                if has_thrown { answer.complaint.clone() } else { answers.first_complaint.clone() }
             }
-            Err(why) => Reason::new(
-                "Parameter",
-                "unknown",
-                format!("the policy parameter `{name}` has no value: {why}"),
-            ),
+            Verb::Test | Verb::Set => Vec::new(),
         };
-        let passes = value.is_ok();
-        self.session.bind(name, value);
-        Reply { passes, reasons: vec![reason] }
+        Some(Reply { passes: answer.passes, lines })
     }
 
-    fn save(&mut self, parameters: Option<std::collections::BTreeMap<String, String>>) -> Result<(), String> {
-        let parameters = parameters.filter(|parameters| *parameters != self.saved.parameters);
-        if parameters.is_some() || self.session.setbacks != self.saved.setbacks {
-            let parameters = parameters.unwrap_or_else(|| self.saved.parameters.clone());
-            let memory = Memory { parameters, setbacks: self.session.setbacks.clone() };
-            self.store.save(&self.record_name, &memory).map_err(|cause| cause.to_string())?;
-            self.saved = memory;
+    fn parameters(&self) -> Parameters {
+        let mut parameters = Parameters::new();
+        for (parameter, target) in self.contents.configuration.parameters.iter().zip(&self.contents.targets) {
+            let property = target.target.rsplit(';').next().unwrap_or_default();
+            let value = match self.run.values.get(property).map(String::as_str) {
+                None | Some(UNBOUND) => Err("Azure did not bind one".into()),
+                Some(text) => parameter.ty.parse(text).map_err(|mismatch| mismatch.to_string()),
+            };
+            parameters.insert(parameter.name.clone(), value);
         }
-        Ok(())
+        parameters
+    }
+
+    fn judge(&self, work: Work, parameters: Parameters, losses: &[Loss]) -> Vec<ResourceReport> {
+        let configuration = &self.contents.configuration;
+        let class = CallingClass::default();
+        let supervisor = |position: usize| {
+            watch::resource(position, configuration.resources[position].time_limit());
+            match losses.iter().find(|loss| loss.position == position) {
+                Some(loss) => Err(loss.cause().to_owned()),
+                None => Ok(()),
+            }
+        };
+        let options = Options {
+            store: self.store.clone(),
+            parameters,
+            wants_diffs: false,
+            powershell: Some(&class),
+            supervisor: Some(&supervisor),
+        };
+        let mut session = Session::new(configuration, options);
+        let outcome = if work == Work::Apply { session.apply() } else { Ok(session.audit()) };
+        watch::own_work();
+        let mut reports = match outcome {
+            Ok(report) => report.resources,
+            Err(cause) => configuration.resources.iter().map(|it| unknown(it, &cause.to_string())).collect(),
+        };
+        for report in reports.iter_mut().filter(|report| class.restarts.borrow().contains(&report.id)) {
+            let phrase = "Restart needed: the resource asked for one, and none is made.";
+            report.reasons.insert(0, Reason::new(&report.kind, "restart", phrase));
+        }
+        reports
     }
 }
 
-fn parse(parameter: &Parameter, text: &str) -> Result<Value, String> {
-    if text == UNBOUND {
-        return Err("Azure did not bind one".into());
-    }
-    parameter.ty.parse(text).map_err(|mismatch| mismatch.to_string())
+fn unknown(resource: &Resource, cause: &str) -> ResourceReport {
+    let (id, kind, title) = (resource.id.clone(), resource.kind.name(), resource.title.clone());
+    let reasons = vec![Reason::new(kind, "unknown", format!("not set: {cause}"))];
+    ResourceReport { id, kind: kind.into(), title, status: Status::Unknown, reasons, changes: Vec::new() }
 }
 
-fn unknown(cause: dscc_runtime::Error) -> Reply {
-    Reply::unknown(&cause.to_string())
-}
-
-fn summary(report: Report) -> Reply {
-    let wanting = || report.resources.iter().filter(|resource| !resource.status.passes());
-    let named = wanting().take(MOST_NAMED).map(|resource| {
-        let (status, why) =
-            (resource.status.word(), text::join(resource.reasons.iter().take(3).map(|it| &it.phrase), "; "));
-        Reason::new("Verify", status, format!("{} ({status}): {why}.", resource.id))
-    });
-    let mut reasons: Vec<_> = named.collect();
-    match wanting().count() {
-        0 => {
-            let all = text::count(report.resources.len(), "resource");
-            reasons.push(Reason::new("Verify", "all", format!("{all} passed a second test")));
-        }
-        count if count > MOST_NAMED => {
-            reasons.push(Reason::new("Verify", "more", format!("And {} more.", count - MOST_NAMED)))
-        }
-        _ => {}
-    }
-    Reply { passes: report.compliant, reasons }
+fn now() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
 }

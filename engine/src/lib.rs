@@ -1,32 +1,37 @@
-//! The program inside a Linux package: the run loop, driven one call at a time by Azure's agent.
+//! The program inside a Linux package: one audit or apply for each run of Azure's agent, shown as rows.
 //!
-//! - Every request gets one reply line with at least one reason, whatever goes wrong.
+//! - Every request gets one reply, and every Get at least one reason, whatever goes wrong.
 //! - Calls may come in any order, and each from a new process: what must outlive one is on disk.
+//! - No call is answered from an earlier run.
 
+mod answers;
 mod calls;
-mod memory;
 mod protocol;
+mod run;
+mod watch;
 
-use std::io::{self, BufRead, Write};
 use std::path::Path;
+use std::{fs, io};
 
 use calls::Calls;
 use protocol::{Reply, Request};
 
-/// Answers requests for the package whose generated module is in `module`.
-pub fn serve(module: &Path, input: impl BufRead, mut output: impl Write) -> io::Result<()> {
-    let contents =
-        dscc_package::read_unpacked(module).map_err(|cause| format!("cannot read the package: {cause}"));
+/// Answers the requests on standard input, for the package whose generated module is in `module`.
+pub fn serve(module: &Path) -> io::Result<()> {
+    watch::start();
+    let contents = dscc_package::read_module(|file| fs::read(module.join(file)))
+        .map_err(|cause| format!("cannot read the package: {cause}"));
     let mut calls =
         contents.as_ref().map_err(String::clone).and_then(|contents| Calls::new(contents, module));
-    for line in input.lines() {
-        let line = line?;
+    watch::rest();
+    while let Some(line) = protocol::read_line()? {
+        watch::own_work();
         let reply = calls
             .as_mut()
             .map_err(|cause| cause.clone())
             .and_then(|calls| calls.answer(&Request::parse(&line)?));
-        output.write_all(reply.unwrap_or_else(|cause| Reply::unknown(&cause)).line().as_bytes())?;
-        output.flush()?;
+        watch::rest();
+        protocol::write_line(&reply.unwrap_or_else(|cause| Reply::unknown(&cause)).line())?;
     }
     Ok(())
 }

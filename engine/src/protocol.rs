@@ -1,77 +1,117 @@
-//! The lines that the generated classes and the engine exchange.
+//! The lines that the generated classes and the engine exchange. Tabs separate their fields.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use dscc_model::{Reason, ResourceReport, Status, text};
+use dscc_model::{Properties, Resource};
+use dscc_runtime::{ASKS_FOR_RESTART, PowerShell};
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+use crate::watch::Loss;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Verb {
     Test,
     Set,
     Get,
 }
 
-/// `VERB⇥KEY`, and for a parameter `⇥VALUE` in base64.
+/// The verb and the instance's key. Then `PROPERTY=BASE64` for each parameter, and any [`Loss`].
 pub struct Request<'a> {
     pub verb: Verb,
     pub key: &'a str,
-    pub value: Option<String>,
+    pub values: BTreeMap<String, String>,
+    pub losses: Vec<Loss>,
 }
 
 impl<'a> Request<'a> {
     pub fn parse(line: &'a str) -> Result<Self, String> {
-        let malformed = || "the engine got a request that it cannot read".to_owned();
+        Self::read(line).ok_or_else(|| "the engine got a request that it cannot read".to_owned())
+    }
+
+    fn read(line: &'a str) -> Option<Self> {
         let mut fields = line.split('\t');
-        let verb = match fields.next() {
-            Some("test") => Verb::Test,
-            Some("set") => Verb::Set,
-            Some("get") => Verb::Get,
-            _ => return Err(malformed()),
+        let verb = match fields.next()? {
+            "test" => Verb::Test,
+            "set" => Verb::Set,
+            "get" => Verb::Get,
+            _ => return None,
         };
-        let key = fields.next().ok_or_else(malformed)?;
-        let decode = |value| String::from_utf8(BASE64_STANDARD.decode(value).ok()?).ok();
-        Ok(Self {
-            verb,
-            key,
-            value: fields.next().map(|value| decode(value).ok_or_else(malformed)).transpose()?,
-        })
+        let mut request = Self { verb, key: fields.next()?, values: BTreeMap::new(), losses: Vec::new() };
+        for field in fields {
+            if let Some(loss) = Loss::parse(field) {
+                request.losses.push(loss);
+            } else {
+                let (property, value) = field.split_once('=')?;
+                request
+                    .values
+                    .insert(property.into(), String::from_utf8(BASE64_STANDARD.decode(value).ok()?).ok()?);
+            }
+        }
+        Some(request)
     }
 }
 
-/// `true` or `false`, then `⇥CODE⇥PHRASE` for each reason. To a Set, `false` makes the class throw.
-#[derive(Clone)]
+/// One reason in the agent's report.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Line {
+    pub code: String,
+    pub phrase: String,
+}
+
+impl Line {
+    pub fn new(code: impl Into<String>, phrase: &str) -> Self {
+        Self { code: code.into(), phrase: phrase.replace(char::is_control, " ") }
+    }
+}
+
+/// `true` or `false`, then a code and a phrase for each line. To a Set, `false` makes the class throw the phrases.
 pub struct Reply {
     pub passes: bool,
-    pub reasons: Vec<Reason>,
+    pub lines: Vec<Line>,
 }
 
 impl Reply {
     pub fn unknown(cause: &str) -> Self {
-        Self { passes: false, reasons: vec![Reason::new("Engine", "unknown", format!("unknown: {cause}"))] }
+        let phrase = format!("The state is unknown: {}", dscc_model::text::shorten(cause, 300));
+        Self { passes: false, lines: vec![Line::new("Engine:Engine:unknown", &phrase)] }
     }
 
     pub fn line(&self) -> String {
-        let mut line = self.passes.to_string();
-        for field in self.reasons.iter().flat_map(|reason| [&reason.code, &reason.phrase]) {
-            line.push('\t');
-            line.extend(field.chars().map(|c| if c.is_control() { ' ' } else { c }));
-        }
-        line + "\n"
+        let mut text = self.passes.to_string();
+        self.lines.iter().for_each(|line| text.extend(["\t", &line.code, "\t", &line.phrase]));
+        text
     }
 }
 
-/// The portal shows only an id and phrases, so the title goes before the first.
-impl From<ResourceReport> for Reply {
-    fn from(mut report: ResourceReport) -> Self {
-        // Each reason costs PowerShell an object, and nearly all are for passes, whose evidence fits in one.
-        let is_short = report.reasons.iter().map(|reason| reason.phrase.len()).sum::<usize>() < 500;
-        if report.status == Status::Compliant && report.reasons.len() > 1 && is_short {
-            let evidence = text::join(report.reasons.iter().map(|reason| &reason.phrase), "; ");
-            report.reasons = vec![Reason::new(&report.kind, report.status.word(), evidence)];
+/// Hands a resource back to the class that is waiting for a reply: `run`, and a request for `Runner.ps1`.
+#[derive(Default)]
+pub struct CallingClass {
+    /// The ids of the resources whose Set asked for a restart.
+    pub restarts: RefCell<BTreeSet<String>>,
+}
+
+impl PowerShell for CallingClass {
+    fn call(&self, verb: &str, resource: &Resource, properties: &Properties) -> Result<String, String> {
+        let request =
+            dscc_package::powershell::request(resource, properties).map_err(|cause| cause.to_string())?;
+        let reply = write_line(&["run", verb, &request].join("\t")).and_then(|()| read_line());
+        let reply = reply.ok().flatten().ok_or("PowerShell ended without an answer")?;
+        if reply == ASKS_FOR_RESTART {
+            self.restarts.borrow_mut().insert(resource.id.clone());
         }
-        if let (Some(title), Some(first)) = (&report.title, report.reasons.first_mut()) {
-            let title = title.lines().next().unwrap_or_default().trim_end_matches('.');
-            first.phrase = format!("{title}. {}", first.phrase);
-        }
-        Self { passes: report.status.passes(), reasons: report.reasons }
+        Ok(reply)
     }
+}
+
+/// `None` once the input has closed.
+pub fn read_line() -> io::Result<Option<String>> {
+    io::stdin().lines().next().transpose()
+}
+
+pub fn write_line(line: &str) -> io::Result<()> {
+    let mut output = io::stdout().lock();
+    writeln!(output, "{line}").and_then(|()| output.flush())
 }

@@ -32,6 +32,8 @@ pub struct Configuration {
     pub version: String,
     pub platform: Platform,
     pub description: Option<String>,
+    /// The most rows that the portal lists for it, if it says.
+    pub rows: Option<usize>,
     /// In the order of their declarations.
     pub parameters: Vec<Parameter>,
     /// In the order that they run: each comes after all that it refers to.
@@ -240,7 +242,7 @@ impl Resource {
         problems
     }
 
-    /// How long a caller should wait for one Test or Set before it takes the engine for hung.
+    /// How long one Test or Set may take before the engine counts as hung.
     pub fn time_limit(&self) -> Duration {
         const FLOOR: Duration = Duration::from_secs(600);
         const DAY: Duration = Duration::from_secs(86_400);
@@ -250,7 +252,7 @@ impl Resource {
             Kind::Script(script) => script.timeout,
             Kind::Builtin(_) if self.properties.is_late("timeout") => DAY,
             Kind::Builtin(_) => self.properties.duration("timeout").unwrap_or_default(),
-            Kind::Imported(_) => Duration::ZERO,
+            Kind::Imported(_) => dsc::TIMEOUT,
         };
         // A Set tests before and after, and each of those may run two bodies.
         (FLOOR + own.saturating_mul(5)).min(DAY)

@@ -53,9 +53,3 @@ pub use size::Size;
 pub use sources::Source;
 pub use types::{Mismatch, Type};
 pub use value::Value;
-
-/// The version of what a package stores and of how its classes talk to its engine.
-pub const FORMAT: u32 = 1;
-
-/// Every engine holds this text, followed by its [`FORMAT`] in decimal and a semicolon.
-pub const ENGINE_MARKER: &str = "dscc-engine-format=";

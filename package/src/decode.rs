@@ -1,28 +1,45 @@
 //! From one of our documents and its index back to the configuration.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use dscc_model::{Builtin, Configuration, Kind, Presence, Properties, Resource, Value, text};
 
 use crate::embedded::Values;
 use crate::extras::{Extras, Stored};
-use crate::index::Index;
+use crate::index::{EnginePart, Index};
 use crate::layout::{
-    self, ID, JSON, KEY, PARAMETER_CLASS, PREFIX, TITLE, USER_PREFIX, VERIFY_CLASS, WAIVED_CLASS,
+    self, ENGINE_DOCUMENT, ID, INDEX_FILE, JSON, KEY, PARAMETER_CLASS, PARAMETERS_KEY, PREFIX, ROW, TITLE,
+    USER_PREFIX, VERIFY_CLASS, VERIFY_PREFIX,
 };
 use crate::read_error::Source;
-use crate::{ReadError, mof};
+use crate::{ReadError, mof, wire};
 
-/// A package's configuration, and what each of its instances stands for.
+/// A package's configuration, and what each instance of its root MOF stands for.
 #[derive(Debug)]
 pub struct Contents {
     pub configuration: Configuration,
+    /// In the order of the parameters' declarations.
+    pub targets: Vec<ParameterTarget>,
+    /// Empty unless it is an engine package of format 2 or later.
+    pub rows: Vec<Row>,
+    /// Tells this configuration from any other. Empty in a package that another tool made.
+    pub digest: String,
+    /// By key, in lower case.
     pub(crate) roles: HashMap<String, Role>,
+}
+
+/// Where Azure must put a parameter's value.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ParameterTarget {
+    pub name: String,
+    /// `ResourceID;Property`.
+    pub target: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
-    /// A position in [`Configuration::parameters`].
+    /// A position in [`Configuration::parameters`]. Only format 1 has an instance for each.
     Parameter(usize),
     /// A position in [`Configuration::resources`].
     Resource(usize),
@@ -44,14 +61,47 @@ pub struct Row {
 }
 
 impl Contents {
+    /// With no instance yet.
+    pub fn new(configuration: Configuration, targets: Vec<ParameterTarget>) -> Self {
+        Self { configuration, targets, rows: Vec::new(), digest: String::new(), roles: HashMap::new() }
+    }
+
     /// What the instance with this key stands for.
     pub fn role(&self, key: &str) -> Option<Role> {
-        self.roles.get(key).copied()
+        self.roles.get(&key.to_ascii_lowercase()).copied()
+    }
+
+    /// Gives the instances of an engine package their roles.
+    pub(crate) fn show_as_rows(&mut self, rows: Vec<Row>, digest: String) {
+        let keys = rows.iter().map(|row| row.key.to_ascii_lowercase());
+        self.roles = keys.zip((0..).map(Role::Row)).collect();
+        if !self.targets.is_empty() {
+            self.roles.insert(PARAMETERS_KEY.into(), Role::Parameters);
+        }
+        self.roles.insert(format!("{VERIFY_PREFIX}{digest}"), Role::Verify);
+        (self.rows, self.digest) = (rows, digest);
     }
 }
 
 /// Reads a file of the generated module.
 pub(crate) type ReadFile<'a> = &'a dyn Fn(&str) -> Result<Vec<u8>, ReadError>;
+
+/// Reads an engine package from the files of its generated module. Imported modules are not loaded.
+pub fn read_module(read_file: impl Fn(&str) -> std::io::Result<Vec<u8>>) -> Result<Contents, ReadError> {
+    let read = |file: &str| read_file(file).map_err(|error| ReadError::unreadable(file, error));
+    let index = Index::read(&read(INDEX_FILE)?)?;
+    if index.engine.is_none() {
+        return Err(ReadError::invalid(INDEX_FILE, "it is not that of a package for this engine"));
+    }
+    decode(index, ENGINE_DOCUMENT, &read(ENGINE_DOCUMENT)?, &read)
+}
+
+pub(crate) fn targets(index: &Index) -> Vec<ParameterTarget> {
+    let parameters = index.parameters.iter();
+    parameters
+        .map(|it| ParameterTarget { name: it.declaration.name.clone(), target: it.target.clone() })
+        .collect()
+}
 
 pub(crate) fn decode(
     index: Index,
@@ -61,50 +111,75 @@ pub(crate) fn decode(
 ) -> Result<Contents, ReadError> {
     let source = Source::decode(file, bytes)?;
     let document = source.parse()?;
-    let parameters = index.parameters.iter().map(|parameter| parameter.declaration.clone()).collect();
-    let Index { name, version, platform, description, script_types, imported_types, .. } = index;
-    let resources = Vec::with_capacity(document.instances.len());
-    let scripts = script_types.into_iter().map(|(class, script)| (class, Kind::Script(script)));
-    let imported =
-        imported_types.into_iter().map(|imported| (imported.class_name.clone(), Kind::Imported(imported)));
+    let targets = targets(&index);
+    let has_rows = index.engine.is_some();
+    let EnginePart { digest, rows, defaults } = index.engine.unwrap_or_default();
+    let configuration = Configuration {
+        name: index.name,
+        version: index.version,
+        platform: index.platform.into(),
+        description: index.description,
+        rows,
+        parameters: index.parameters.into_iter().map(|it| it.declaration.into()).collect(),
+        resources: Vec::with_capacity(document.instances.len()),
+        modules: Vec::new(),
+        metaconfig: Default::default(),
+    };
+    let scripts =
+        index.script_types.into_iter().map(|(class, it)| (class, Kind::Script(Arc::new(it.into()))));
+    let imported = index
+        .imported_types
+        .into_iter()
+        .map(|it| (it.class_name.clone(), Kind::Imported(Arc::new(it.into()))));
     let mut decoder = Decoder {
-        contents: Contents {
-            configuration: Configuration {
-                name,
-                version,
-                platform,
-                description,
-                parameters,
-                resources,
-                modules: Vec::new(),
-                metaconfig: Default::default(),
-            },
-            roles: HashMap::with_capacity(document.instances.len()),
-        },
+        contents: Contents::new(configuration, targets),
         kinds: scripts.chain(imported).collect(),
+        defaults,
         imported_extras: index.imported_extras,
         values: Values::new(&document),
         files: HashMap::new(),
         read_file,
     };
+    let mut row_keys = Vec::new();
     for instance in &document.instances {
         if let Some(resource_id) = instance.text("ResourceID") {
             let placed = |cause| source.error_at(instance, format!("in `{resource_id}`, {cause}"));
             decoder.instance(instance, resource_id).map_err(placed)?;
+            if has_rows {
+                row_keys.push(instance.text(ROW).ok_or_else(|| placed(format!("`{ROW}` is missing")))?);
+            }
         }
     }
-    let (found, expected) = (decoder.contents.configuration.resources.len(), index.resource_count);
-    if found != expected {
-        let found = text::count(found, "resource");
+    let mut contents = decoder.contents;
+    let (found, expected) = (contents.configuration.resources.len(), index.resource_count);
+    if found != expected || row_keys.len() > found {
+        let found = text::count(found.max(row_keys.len()), "resource");
         return Err(ReadError::invalid(file, format!("it has {found}, but was built with {expected}")));
     }
-    Ok(decoder.contents)
+    if has_rows {
+        contents.show_as_rows(gather(row_keys), digest);
+    }
+    Ok(contents)
+}
+
+/// Makes rows of each resource's key, in the order in which the keys first appear.
+pub(crate) fn gather<'a>(keys: impl IntoIterator<Item = &'a str>) -> Vec<Row> {
+    let (mut rows, mut by_key) = (Vec::new(), HashMap::new());
+    for (position, key) in keys.into_iter().enumerate() {
+        let row = *by_key.entry(key).or_insert(rows.len());
+        if row == rows.len() {
+            rows.push(Row { key: key.into(), rules: Vec::new() });
+        }
+        rows[row].rules.push(position);
+    }
+    rows
 }
 
 struct Decoder<'d, 'a> {
     contents: Contents,
     /// By class; built-ins are added as they are met.
     kinds: BTreeMap<String, Kind>,
+    defaults: BTreeMap<String, BTreeMap<String, wire::Value>>,
     imported_extras: BTreeMap<String, Extras>,
     values: Values<'d, 'a>,
     /// By hash, so that content is held once however many resources use it.
@@ -116,7 +191,10 @@ impl Decoder<'_, '_> {
     fn instance(&mut self, instance: &mof::Instance, resource_id: &str) -> Result<(), String> {
         let key = instance.text(KEY).unwrap_or_else(|| layout::split_resource_id(resource_id).1);
         let role = match instance.class {
-            VERIFY_CLASS => Role::Verify,
+            VERIFY_CLASS => {
+                self.contents.digest = key.trim_start_matches(VERIFY_PREFIX).into();
+                Role::Verify
+            }
             PARAMETER_CLASS => {
                 let mut declared = self.contents.configuration.parameters.iter();
                 let position = declared.position(|parameter| instance.text(ID) == Some(&parameter.name));
@@ -128,7 +206,7 @@ impl Decoder<'_, '_> {
                 Role::Resource(self.contents.configuration.resources.len() - 1)
             }
         };
-        match self.contents.roles.insert(key.into(), role) {
+        match self.contents.roles.insert(key.to_ascii_lowercase(), role) {
             Some(_) => Err("the key is that of an earlier instance".into()),
             None => Ok(()),
         }
@@ -139,8 +217,8 @@ impl Decoder<'_, '_> {
             Some(json) => self.extras(json)?,
             None => self.imported_extras.remove(key).unwrap_or_default(),
         };
-        let is_stand_in = instance.class == WAIVED_CLASS;
-        let kind = self.kind(extras.class.as_deref().filter(|_| is_stand_in).unwrap_or(instance.class))?;
+        let is_stand_in = extras.class.is_some();
+        let kind = self.kind(extras.class.as_deref().unwrap_or(instance.class))?;
 
         let mut properties = Properties::default();
         for (name, value) in instance.properties.iter().filter(|(_, value)| *value != mof::Value::Null) {
@@ -160,6 +238,15 @@ impl Decoder<'_, '_> {
             kind.property(&name).ok_or_else(|| unknown_property(&kind, &name))?;
             properties.insert(name, expr);
         }
+        for (name, default) in self.defaults.get(instance.class).into_iter().flatten() {
+            if !properties.has(name) {
+                set(&mut properties, &kind, name, default.clone().into())?;
+            }
+        }
+        // Those of properties that are newer than the package.
+        if matches!(kind, Kind::Builtin(_)) {
+            properties.fill_defaults(kind.properties());
+        }
         let mut required =
             kind.properties().iter().filter(|property| property.presence == Presence::Required);
         if let Some(missing) = required.find(|property| !properties.has(&property.name)) {
@@ -172,11 +259,11 @@ impl Decoder<'_, '_> {
             title: extras.title.or_else(|| instance.text(TITLE).map(str::to_owned)),
             kind,
             properties,
-            scopes: extras.scopes,
-            item_name: extras.item_name,
+            scopes: wire::each(extras.scopes),
+            item_name: extras.item_name.map(Into::into),
             depends_on: extras.depends_on.unwrap_or(dependencies),
-            triggers: extras.triggers,
-            waiver: extras.waiver,
+            triggers: wire::each(extras.triggers),
+            waiver: extras.waiver.map(Into::into),
         })
     }
 
@@ -219,7 +306,7 @@ impl Decoder<'_, '_> {
     fn restore(&mut self, stored: Stored) -> Result<Value, String> {
         match stored {
             Stored::TextFile(hash) | Stored::BinaryFile(hash) => self.file(hash),
-            Stored::Scalar(value) => Ok(value),
+            Stored::Scalar(value) => Ok(value.into()),
             Stored::List(items) => items
                 .into_iter()
                 .map(|item| self.restore(item))

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use dscc_model::{Expr, LateScope, Trigger, Value, Waiver};
 use serde::{Deserialize, Serialize};
+
+use crate::wire::{Expr, Scope, Trigger, Value, Waiver};
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -11,7 +12,7 @@ pub(crate) struct Extras {
     /// When this would be too long for a MOF, it is all in the content file with this hash.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub moved_to: Option<String>,
-    /// The class that a waived stand-in replaces.
+    /// The resource's class, when the instance is of another that stands in for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub class: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -20,10 +21,13 @@ pub(crate) struct Extras {
     pub title: Option<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub values: BTreeMap<String, Stored>,
+    /// In a plain package, those of `values` that PowerShell needs in another form, such as a MOF datetime.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub converted: BTreeMap<String, Stored>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub late: BTreeMap<String, Expr>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub scopes: Vec<LateScope>,
+    pub scopes: Vec<Scope>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub item_name: Option<Expr>,
     /// Only when `DependsOn` says something else: that also lists the triggers' sources, and nothing twice.

@@ -2,29 +2,38 @@
 //!
 //! Every class and property has a prefix, because MOF and PowerShell reserve many plain words.
 
-/// What a parameter's instance holds until Azure binds it.
+/// The version of what a package stores. dscc writes this one, and reads every earlier one too.
+pub const FORMAT: u32 = 2;
+
+/// What a parameter's property holds until Azure binds it.
 pub const UNBOUND: &str = "<dscc: not bound>";
+
+pub const MODULE_NAME: &str = "DsccResources";
 
 /// Files of the generated module.
 pub const INDEX_FILE: &str = "dscc.json";
-/// The agent may move the root MOF. A second `*.mof` would confuse it.
-pub const DOCUMENT_COPY: &str = "configuration.txt";
+/// The MOF that the engine reads. A second `*.mof` would confuse the agent.
+pub const ENGINE_DOCUMENT: &str = "configuration.txt";
 pub const CONTENT_FOLDER: &str = "files";
 
 /// A built-in's class is this and its name.
 pub const PREFIX: &str = "Dscc";
-/// Starts the names that users chose: properties, and the classes of their own types.
+/// Starts the names that users chose: properties, parameters, and the classes of types that are not built in.
 pub const USER_PREFIX: &str = "Dscc_";
 
+/// In format 1, each parameter was an instance of this class.
 pub const PARAMETER_CLASS: &str = "DsccParameter";
+pub const PARAMETERS_KEY: &str = "policy-parameters";
 pub const VERIFY_CLASS: &str = "DsccVerify";
-/// Stands in for a waived resource that runs without the engine.
-pub const WAIVED_CLASS: &str = "DsccWaived";
+/// The last instance's key is this and the package's digest.
+pub const VERIFY_PREFIX: &str = "all-resources-";
 
 pub const KEY: &str = "DsccKey";
 /// Left out when it equals the key.
 pub const ID: &str = "DsccId";
 pub const TITLE: &str = "DsccTitle";
+/// In the engine's document, the key of the row that shows the resource.
+pub const ROW: &str = "DsccRow";
 pub const JSON: &str = "DsccJson";
 
 /// What every DSC instance may have besides its class's own properties.

@@ -1,17 +1,18 @@
 //! A package in memory, written here or opened from a zip.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use dscc_model::{Configuration, Platform, dsc, text};
+use dscc_model::{Configuration, Kind, Platform, Resource, dsc, text};
 
 use crate::archive::{Archive, Packer};
+use crate::encode::{ENGINE_FILE, in_module};
 use crate::index::Index;
-use crate::layout::{INDEX_FILE, VERIFY_CLASS, split_resource_id};
-use crate::powershell::{ENGINE_FILE, in_module};
+use crate::layout::{ENGINE_DOCUMENT, FORMAT, INDEX_FILE, VERIFY_CLASS, VERIFY_PREFIX, split_resource_id};
 use crate::{
-    Contents, Engine, Entry, MetaconfigFile, ReadError, Role, Row, ZipError, decode, modules, read_foreign,
+    Contents, Entry, MetaconfigFile, ParameterTarget, ReadError, Role, Row, ZipError, decode, modules,
+    read_foreign,
 };
 
 /// The endings of the root files that signing adds.
@@ -32,56 +33,24 @@ struct Zip {
 }
 
 struct Meaning {
-    configuration: Configuration,
-    targets: Vec<ParameterTarget>,
-    /// By key, in lower case.
-    roles: HashMap<String, Role>,
-    rows: Vec<Row>,
+    contents: Contents,
     can_set: bool,
+    /// `None` when another tool made it.
     format: Option<u32>,
     platform_is_guess: bool,
 }
 
 impl Meaning {
     /// Of a package that dscc made.
-    fn own(
-        format: u32,
-        configuration: Configuration,
-        targets: Vec<ParameterTarget>,
-        roles: impl IntoIterator<Item = (String, Role)>,
-        can_set: bool,
-    ) -> Meaning {
-        let roles = roles.into_iter().map(|(key, role)| (key.to_ascii_lowercase(), role)).collect();
-        Meaning {
-            configuration,
-            targets,
-            roles,
-            rows: Vec::new(),
-            can_set,
-            format: Some(format),
-            platform_is_guess: false,
-        }
+    fn own(contents: Contents, format: u32, can_set: bool) -> Meaning {
+        Meaning { contents, can_set, format: Some(format), platform_is_guess: false }
     }
 }
 
-/// Where Azure must put a parameter's value.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct ParameterTarget {
-    pub name: String,
-    /// `ResourceID;Property`.
-    pub target: String,
-}
-
 impl Package {
-    pub(crate) fn written(
-        archive: Archive,
-        configuration: Configuration,
-        index: &Index,
-        roles: Vec<(String, Role)>,
-    ) -> Package {
-        let (targets, can_set) = (targets(index), configuration.can_set());
-        let meaning = Meaning::own(index.format, configuration, targets, roles, can_set);
-        Package::new(archive, meaning.into())
+    pub(crate) fn written(archive: Archive, contents: Contents) -> Package {
+        let can_set = contents.configuration.can_set();
+        Package::new(archive, Meaning::own(contents, FORMAT, can_set).into())
     }
 
     fn new(archive: Archive, meaning: Arc<Meaning>) -> Package {
@@ -99,7 +68,6 @@ impl Package {
         let archive = Archive::open(bytes.into())?;
         let document = document_entry(&archive)?;
         let name = &document.path()[..document.path().len() - ".mof".len()];
-        let text = archive.read(document)?;
         let metaconfig = read_metaconfig(&archive, name)?;
         let can_set = metaconfig.can_set;
 
@@ -111,10 +79,18 @@ impl Package {
                     format!("it was built as `{}.mof`", index.name),
                 ));
             }
-            let (format, targets, listed) = (index.format, targets(&index), index.modules.clone());
+            // Only another tool's package can be without one, and then it only audits.
+            if metaconfig.version.is_none() {
+                return Err(ReadError::unreadable(
+                    MetaconfigFile::name(name),
+                    "it is missing, or has no `Version`",
+                ));
+            }
+            let (format, listed) = (index.format, index.modules.clone());
             let read_file = |file: &str| read(&archive, &in_module(file));
-            let Contents { mut configuration, roles } =
-                decode::decode(index, document.path(), &text, &read_file)?;
+            let file =
+                if index.engine.is_some() { in_module(ENGINE_DOCUMENT) } else { document.path().into() };
+            let mut contents = decode::decode(index, &file, &read(&archive, &file)?, &read_file)?;
             let mut seen = HashSet::new();
             for (name, version) in listed {
                 if name.contains('/') || !seen.insert(name.clone()) {
@@ -124,11 +100,11 @@ impl Package {
                     ));
                 }
                 let files = module_files(&archive, &name)?;
-                configuration.modules.push(dsc::Module { name, version, files }.into());
+                contents.configuration.modules.push(dsc::Module { name, version, files }.into());
             }
-            Meaning::own(format, configuration, targets, roles, can_set)
+            Meaning::own(contents, format, can_set)
         } else {
-            let mut foreign = read_foreign(name, &text, &bundled_definitions(&archive)?)?;
+            let mut foreign = read_foreign(name, &archive.read(document)?, &bundled_definitions(&archive)?)?;
             if let Some(version) = metaconfig.version.clone() {
                 foreign.configuration.version = version;
             }
@@ -138,18 +114,10 @@ impl Package {
             if let Some((_, platform)) = signed_for {
                 (foreign.configuration.platform, foreign.platform_is_guess) = (platform, false);
             }
-            let (configuration, platform_is_guess) = (foreign.configuration, foreign.platform_is_guess);
-            Meaning {
-                configuration,
-                targets: Vec::new(),
-                roles: HashMap::new(),
-                rows: Vec::new(),
-                can_set,
-                format: None,
-                platform_is_guess,
-            }
+            let contents = Contents::new(foreign.configuration, Vec::new());
+            Meaning { contents, can_set, format: None, platform_is_guess: foreign.platform_is_guess }
         };
-        metaconfig.apply_to(&mut meaning.configuration);
+        metaconfig.apply_to(&mut meaning.contents.configuration);
         Ok(Package::new(archive, meaning.into()))
     }
 
@@ -185,7 +153,7 @@ impl Package {
     }
 
     pub fn configuration(&self) -> &Configuration {
-        &self.meaning.configuration
+        &self.meaning.contents.configuration
     }
 
     pub fn name(&self) -> &str {
@@ -207,29 +175,34 @@ impl Package {
 
     /// In the order of the parameters' declarations.
     pub fn parameter_targets(&self) -> &[ParameterTarget] {
-        &self.meaning.targets
+        &self.meaning.contents.targets
     }
 
     /// What the `ResourceID` in a report stands for. `None` in a foreign package.
     pub fn role(&self, resource_id: &str) -> Option<Role> {
-        self.meaning.roles.get(&split_resource_id(resource_id).1.to_ascii_lowercase()).copied()
+        self.meaning.contents.role(split_resource_id(resource_id).1)
     }
 
     /// The `ResourceID` of the last instance, which differs whenever the configuration does.
     pub fn verify_id(&self) -> Option<String> {
-        let (key, _) = self.meaning.roles.iter().find(|(_, role)| **role == Role::Verify)?;
-        Some(format!("[{VERIFY_CLASS}]{key}"))
+        Some(format!("[{VERIFY_CLASS}]{VERIFY_PREFIX}{}", self.digest()?))
     }
 
     /// Tells this configuration from any other, in [`crate::results`] and in the last instance's name.
     pub fn digest(&self) -> Option<&str> {
-        let (key, _) = self.meaning.roles.iter().find(|(_, role)| **role == Role::Verify)?;
-        key.rsplit('-').next()
+        Some(self.meaning.contents.digest.as_str()).filter(|digest| !digest.is_empty())
     }
 
     /// Empty unless its reports carry [`crate::results`]. Other packages have an instance for each resource.
     pub fn rows(&self) -> &[Row] {
-        &self.meaning.rows
+        &self.meaning.contents.rows
+    }
+
+    /// A resource that only the agent can run, so that nothing can test it again after its Set.
+    pub fn unverifiable_resource(&self) -> Option<&Resource> {
+        self.configuration().resources.iter().find(|resource| {
+            matches!(&resource.kind, Kind::Imported(of_type) if of_type.is_native()) && resource.can_set()
+        })
     }
 
     /// Whether another tool made it.
@@ -257,7 +230,7 @@ impl Package {
         read(&self.zip.archive, path)
     }
 
-    /// The MOF's bytes.
+    /// The bytes of the MOF at its root.
     pub fn document(&self) -> Result<Vec<u8>, ReadError> {
         Ok(self.zip.archive.read(document_entry(&self.zip.archive)?)?)
     }
@@ -281,10 +254,9 @@ impl Package {
         self.entries().iter().map(Entry::path).filter(|path| !is_known(path)).collect()
     }
 
-    /// The engine that it carries, still deflated.
-    pub fn engine(&self) -> Option<Engine> {
-        let archive = &self.zip.archive;
-        Some(Engine(archive.packed(archive.find(&in_module(ENGINE_FILE))?).into_owned()))
+    /// Inflates the engine, if it carries one.
+    pub fn engine(&self) -> Option<Result<Vec<u8>, ZipError>> {
+        Some(self.zip.archive.read(self.zip.archive.find(&in_module(ENGINE_FILE))?))
     }
 
     /// The same package with these files added at its root, or put in place of their namesakes.
@@ -322,13 +294,6 @@ fn read_metaconfig(archive: &Archive, name: &str) -> Result<MetaconfigFile, Read
         Some(entry) => MetaconfigFile::read(&file, &archive.read(entry)?),
         None => Ok(MetaconfigFile::default()),
     }
-}
-
-fn targets(index: &Index) -> Vec<ParameterTarget> {
-    let targets = index.parameters.iter();
-    targets
-        .map(|it| ParameterTarget { name: it.declaration.name.clone(), target: it.target.clone() })
-        .collect()
 }
 
 fn is_signature(path: &str) -> bool {

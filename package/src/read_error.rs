@@ -2,9 +2,7 @@
 
 use std::fmt::Display;
 
-use dscc_model::FORMAT;
-
-use crate::{Place, mof};
+use crate::{FORMAT, Place, mof};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum ReadError {
@@ -21,7 +19,7 @@ pub enum ReadError {
     Mof { file: String, error: mof::Error },
     #[error("`{file}`, {place}: {cause}")]
     Instance { file: String, place: Place, cause: String },
-    #[error("the package has format {found}, and this version of dscc reads format {FORMAT}")]
+    #[error("the package has format {found}, and this version of dscc reads formats up to {FORMAT}")]
     Format { found: u32 },
 }
 

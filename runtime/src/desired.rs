@@ -33,6 +33,7 @@ pub(crate) trait Surroundings: Late {
     fn holds_secret(&self, path: &str) -> bool;
 
     fn store(&self) -> &Store;
+    fn powershell(&self) -> Option<&dyn crate::PowerShell>;
 }
 
 impl Deref for Desired<'_> {

@@ -8,11 +8,13 @@
 #![deny(clippy::disallowed_methods)]
 
 mod error;
+mod powershell;
 mod session;
 mod store;
 
 pub use error::{Error, Result};
-pub use session::{Options, Parameters, PowerShell, Session, Verdict};
+pub use powershell::{ASKS_FOR_RESTART, PowerShell};
+pub use session::{Options, Parameters, Session, Supervisor, Verdict};
 pub use store::Store;
 
 #[cfg(target_os = "linux")]

@@ -29,6 +29,7 @@ const MOST_REASONS: usize = 100;
 pub(crate) struct Native<'a> {
     configuration: &'a Configuration,
     pub parameters: Parameters,
+    pub powershell: Option<&'a dyn crate::PowerShell>,
     machine: Machine,
     journal: Journal,
     secrets: Secrets,
@@ -59,6 +60,7 @@ impl<'a> Native<'a> {
         Self {
             configuration,
             parameters,
+            powershell: None,
             machine: Machine::default(),
             journal: Journal::new(store, &configuration.name),
             secrets: Secrets::default(),
@@ -322,6 +324,10 @@ impl Late for Native<'_> {
 }
 
 impl Surroundings for Native<'_> {
+    fn powershell(&self) -> Option<&dyn crate::PowerShell> {
+        self.powershell
+    }
+
     fn resources(&self) -> &[Resource] {
         &self.configuration.resources
     }

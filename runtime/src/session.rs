@@ -1,30 +1,27 @@
 //! The one run loop: Test, Set only on drift, Test again.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use dscc_model::{Configuration, ContentChange, Reason, Report, Resource, ResourceReport, Status, Value};
 
 use crate::native::Native;
-use crate::{Result, Store};
+use crate::{PowerShell, Result, Store};
 
 /// Each policy parameter's value, or why it has none.
 pub type Parameters = BTreeMap<String, Result<Value, String>>;
 
-/// Runs imported and `pwsh` resources. An error is the cause of an unknown or failed result.
-pub trait PowerShell {
-    /// Whether the resource is compliant, with the reasons.
-    fn test(&mut self, resource: &Resource, parameters: &Parameters) -> Result<(bool, Vec<Reason>), String>;
-    fn set(&mut self, resource: &Resource, parameters: &Parameters) -> Result<(), String>;
-}
+/// The engine has one, which hears of each resource, by its position, before it is tested or set. An error makes it unknown instead.
+pub type Supervisor<'a> = &'a dyn Fn(usize) -> Result<(), String>;
 
 pub struct Options<'a> {
     pub store: Store,
     pub parameters: Parameters,
     /// Whether reports carry content changes.
     pub wants_diffs: bool,
-    /// Without one, PowerShell's resources are the caller's business and are left out.
-    pub powershell: Option<&'a mut dyn PowerShell>,
+    /// Without one, `pwsh` and imported resources are unknown.
+    pub powershell: Option<&'a dyn PowerShell>,
+    pub supervisor: Option<Supervisor<'a>>,
 }
 
 /// What one Test found.
@@ -55,56 +52,53 @@ impl Verdict {
     }
 }
 
+/// One audit or apply of a configuration.
 pub struct Session<'a> {
     configuration: &'a Configuration,
     native: Native<'a>,
-    powershell: Option<&'a mut dyn PowerShell>,
+    supervisor: Option<Supervisor<'a>>,
     store: Store,
     /// How many Sets have been tried.
     sets: usize,
-    /// The last Set of each resource that it left wanting, by id. A caller that may not live for a whole run
-    /// saves and restores these.
-    pub setbacks: BTreeMap<String, ResourceReport>,
+    /// The last Set of each resource that it left wanting, by id.
+    setbacks: BTreeMap<String, ResourceReport>,
 }
 
 impl<'a> Session<'a> {
     pub fn new(configuration: &'a Configuration, options: Options<'a>) -> Self {
-        let Options { store, parameters, wants_diffs, powershell } = options;
-        let native = Native::new(configuration, store.clone(), parameters, wants_diffs);
-        Self { configuration, native, powershell, store, sets: 0, setbacks: BTreeMap::new() }
+        let Options { store, parameters, wants_diffs, powershell, supervisor } = options;
+        let mut native = Native::new(configuration, store.clone(), parameters, wants_diffs);
+        native.powershell = powershell;
+        Self { configuration, native, supervisor, store, sets: 0, setbacks: BTreeMap::new() }
     }
 
     /// Tests every resource, and changes nothing.
     pub fn audit(&mut self) -> Report {
-        self.refresh();
-        let reports = self.own().into_iter().map(|index| self.test(index)).collect();
-        Report::new(&self.configuration.name, reports)
+        self.native.refresh();
+        // The agent never applies to a machine that complies, so its audits must keep this record.
+        if self.supervisor.is_some() {
+            self.native.record_secret_files();
+        }
+        Report::new(&self.configuration.name, self.positions().map(|index| self.test(index)).collect())
     }
 
     /// Sets every resource that needs it, then makes sure that all of them still hold.
     pub fn apply(&mut self) -> Result<Report> {
-        self.locked(|session| {
-            let mut reports = session.set_each();
-            if session.sets > 0 || session.native.has_deferred_work() {
-                keep_corrections(&mut reports, session.settle_locked());
-            }
-            session.end_run(reports)
-        })
-    }
-
-    /// Tests one resource at the start of a run, when a Set that failed earlier no longer counts against a pass.
-    pub fn test_afresh(&mut self, index: usize) -> ResourceReport {
+        let _lock = self.store.lock()?;
+        self.native.forget_reads();
         self.native.record_secret_files();
-        let earlier = self.setbacks.remove(&self.resource(index).id);
-        let report = self.test(index);
-        let Some(setback) = earlier.filter(|_| !report.status.passes()) else { return report };
-        let report = with_setback(report, &setback);
-        self.setbacks.insert(setback.id.clone(), setback);
-        report
+        self.native.sweep_secret_files();
+        self.native.expect_many_sets(true);
+        let mut reports: Vec<_> = self.positions().map(|index| self.set(index)).collect();
+        self.native.expect_many_sets(false);
+        if self.sets > 0 || self.native.has_deferred_work() {
+            keep_corrections(&mut reports, self.settle());
+        }
+        Ok(self.end_run(reports))
     }
 
     /// Tests one resource. One whose Set has failed in this run stays failed: it may have done half its job.
-    pub fn test(&mut self, index: usize) -> ResourceReport {
+    fn test(&mut self, index: usize) -> ResourceReport {
         let resource = self.resource(index);
         let mut verdict = self.probe(index);
         if let Some(work) =
@@ -122,43 +116,17 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Sets one resource, if it needs it.
-    pub fn set(&mut self, index: usize) -> Result<ResourceReport> {
-        self.locked(|session| session.set_locked(index))
-    }
-
-    /// Ends a run of single Sets: does what they have made necessary, and tests everything again.
-    pub fn settle(&mut self) -> Result<Report> {
-        self.locked(|session| {
-            let reports = session.settle_locked();
-            session.end_run(reports)
-        })
-    }
-
-    pub fn bind(&mut self, name: &str, value: Result<Value, String>) {
-        self.native.parameters.insert(name.into(), value);
-    }
-
-    /// Forgets all that was read from the machine.
-    pub fn refresh(&mut self) {
-        self.native.refresh();
-    }
-
     fn resource(&self, index: usize) -> &'a Resource {
         &self.configuration.resources[index]
     }
 
-    fn own(&self) -> Vec<usize> {
-        let is_own = |index: &usize| self.powershell.is_some() || self.resource(*index).kind.runs_in_engine();
-        (0..self.configuration.resources.len()).filter(is_own).collect()
+    fn positions(&self) -> std::ops::Range<usize> {
+        0..self.configuration.resources.len()
     }
 
-    fn locked<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Result<T> {
-        let _lock = self.store.lock()?;
-        self.native.forget_reads();
-        self.native.record_secret_files();
-        self.native.sweep_secret_files();
-        Ok(work(self))
+    fn permission(&self, index: usize) -> Result<(), Verdict> {
+        let answer = self.supervisor.map_or(Ok(()), |supervisor| supervisor(index));
+        answer.map_err(|cause| Verdict::because(self.resource(index), Status::Unknown, cause))
     }
 
     fn end_run(&self, reports: Vec<ResourceReport>) -> Report {
@@ -173,17 +141,9 @@ impl<'a> Session<'a> {
             let until = waiver.until.map(|day| format!(" until {day}")).unwrap_or_default();
             return Verdict::because(resource, Status::Waived, format!("waived{until}: {}", waiver.reason));
         }
-        let mut verdict = match self.powershell.as_mut().filter(|_| !resource.kind.runs_in_engine()) {
-            None => self.native.test(index),
-            Some(powershell) => match powershell.test(resource, &self.native.parameters) {
-                Ok((passes, reasons)) => {
-                    let status = if passes { Status::Compliant } else { Status::Drifted };
-                    let bare = Verdict::because(resource, status, format!("Test returned {passes}"));
-                    let reasons = if reasons.is_empty() { bare.reasons } else { reasons };
-                    Verdict { reasons, is_fixable: !passes, ..bare }
-                }
-                Err(cause) => Verdict::because(resource, Status::Unknown, cause),
-            },
+        let mut verdict = match self.permission(index) {
+            Ok(()) => self.native.test(index),
+            Err(refusal) => refusal,
         };
         if let Some(day) = resource.waiver.as_ref().and_then(|waiver| waiver.until) {
             verdict.reasons.push(Reason::new(
@@ -196,14 +156,8 @@ impl<'a> Session<'a> {
         verdict
     }
 
-    fn set_each(&mut self) -> Vec<ResourceReport> {
-        self.native.expect_many_sets(true);
-        let reports = self.own().into_iter().map(|index| self.set_locked(index)).collect();
-        self.native.expect_many_sets(false);
-        reports
-    }
-
-    fn set_locked(&mut self, index: usize) -> ResourceReport {
+    /// Sets one resource, if it needs it.
+    fn set(&mut self, index: usize) -> ResourceReport {
         let resource = self.resource(index);
         let mut report = self.converge(index).report(resource);
         report.reasons.extend(self.native.take_losses(resource));
@@ -230,13 +184,7 @@ impl<'a> Session<'a> {
             return before;
         }
         self.sets += 1;
-        let outcome = match self.powershell.as_mut().filter(|_| !resource.kind.runs_in_engine()) {
-            None => self.native.set(index),
-            Some(powershell) => {
-                let outcome = powershell.set(resource, &self.native.parameters);
-                outcome.map_err(|cause| Verdict::because(resource, Status::Failed, cause))
-            }
-        };
+        let outcome = self.permission(index).and_then(|()| self.native.set(index));
         self.native.forget_reads();
         if let Err(mut failure) = outcome {
             failure.reasons.extend(before.reasons);
@@ -256,40 +204,16 @@ impl<'a> Session<'a> {
         Some(format!("not set, because {} {verb}{}", setback.id, setback.status.word()))
     }
 
-    /// The ids of the resources whose outcome only the caller knows.
-    fn run_by_the_caller(&self) -> HashSet<&'a str> {
-        let resources = self.configuration.resources.iter().filter(|_| self.powershell.is_none());
-        resources.filter(|it| !it.kind.runs_in_engine() && it.waiver.is_none()).map(|it| &*it.id).collect()
-    }
-
-    /// Only tests a resource that the caller may have skipped, and keeps its dependants from being set.
-    fn hold_back(&mut self, index: usize, dependency: &str) -> ResourceReport {
-        let (resource, report) = (self.resource(index), self.test(index));
-        if report.status == Status::Drifted {
-            let phrase = format!("not set at the end of the run, because it depends on {dependency}");
-            self.setbacks.insert(
-                resource.id.clone(),
-                Verdict::because(resource, Status::Skipped, phrase).report(resource),
-            );
-        }
-        report
-    }
-
-    fn settle_locked(&mut self) -> Vec<ResourceReport> {
-        self.refresh();
+    /// The second pass of an apply that changed something, and then the test of everything that it changed.
+    fn settle(&mut self) -> Vec<ResourceReport> {
+        self.native.refresh();
         let sets_before = self.sets;
         // A Set can leave work for a resource that had passed: a trigger, or a file that a package brought.
         let mut reports = Vec::new();
-        let elsewhere = self.run_by_the_caller();
-        for index in self.own() {
-            let resource = self.resource(index);
-            let has_failed =
-                self.setbacks.get(&resource.id).is_some_and(|last| last.status == Status::Failed);
-            reports.push(match resource.references().find(|id| elsewhere.contains(id)) {
-                _ if has_failed => self.test(index),
-                Some(dependency) => self.hold_back(index, dependency),
-                None => self.set_locked(index),
-            });
+        for index in self.positions() {
+            let last_set = self.setbacks.get(&self.resource(index).id);
+            let has_failed = last_set.is_some_and(|last| last.status == Status::Failed);
+            reports.push(if has_failed { self.test(index) } else { self.set(index) });
         }
         if self.sets == sets_before && !self.native.has_deferred_work() {
             return reports;
@@ -298,7 +222,7 @@ impl<'a> Session<'a> {
             self.setbacks.insert(resource.id.clone(), failure.report(resource));
         }
         let mut last = self.audit().resources;
-        for ((index, before), after) in self.own().into_iter().zip(&reports).zip(&mut last) {
+        for ((index, before), after) in self.positions().zip(&reports).zip(&mut last) {
             if before.status.passes()
                 && after.status == Status::Drifted
                 && let verdict = self.probe(index)

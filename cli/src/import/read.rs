@@ -94,18 +94,13 @@ fn read_package(package: &Package, shelf: Option<&Path>) -> Result<Original> {
         );
     }
     if let Some(carried) = package.engine()
-        && !is_built_in(&carried)?
+        && !engine::built_in().is_some_and(|own| carried.is_ok_and(|program| own.is(&program)))
     {
         original.note(
             "The original carried another engine. A build uses this dscc's, unless the project pins one.",
         );
     }
     Ok(original)
-}
-
-fn is_built_in(carried: &dscc_package::Engine) -> Result<bool> {
-    let Some(own) = engine::built_in() else { return Ok(false) };
-    Ok(carried.to_bytes().ok() == Some(own.to_bytes()?))
 }
 
 /// A MOF, with what lies beside it where a package was unpacked or PowerShell compiled it.

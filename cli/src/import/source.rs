@@ -267,6 +267,9 @@ impl<'c> Writer<'c> {
         if let Some(minutes) = configuration.metaconfig.frequency_minutes {
             self.line(format!("frequency_minutes = {minutes}"));
         }
+        if let Some(rows) = configuration.rows {
+            self.line(format!("rows = {rows}"));
+        }
         for parameter in &configuration.parameters {
             self.line("");
             self.document(parameter.description.as_deref());

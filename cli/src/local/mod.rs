@@ -125,9 +125,14 @@ impl RunArgs {
             output::warning("the configuration is `audit_only`, so nothing will be changed");
             action = Action::Audit;
         }
-        let mut pwsh = Pwsh::new(configuration);
-        let options =
-            dscc_runtime::Options { store, parameters, wants_diffs: self.diff, powershell: Some(&mut pwsh) };
+        let pwsh = Pwsh::new(configuration);
+        let options = dscc_runtime::Options {
+            store,
+            parameters,
+            wants_diffs: self.diff,
+            powershell: Some(&pwsh),
+            supervisor: None,
+        };
         let mut session = Session::new(configuration, options);
         Ok(if action == Action::Apply { session.apply()? } else { session.audit() })
     }

@@ -23,11 +23,6 @@ pub struct Process {
     _folder: TempDir,
 }
 
-pub struct Reply {
-    pub status: String,
-    pub phrases: Vec<String>,
-}
-
 impl Process {
     pub fn start(configuration: &Configuration) -> Result<Process, String> {
         let folder = lay_out(configuration).map_err(|cause| format!("cannot unpack the modules: {cause}"))?;
@@ -49,18 +44,16 @@ impl Process {
     }
 
     /// After an error the process is of no more use.
-    pub fn call(&mut self, verb: &str, request: &str, limit: Duration) -> Result<Reply, String> {
+    pub fn call(&mut self, verb: &str, request: &str, limit: Duration) -> Result<String, String> {
         let input = self.child.stdin.as_mut().expect("stdin is piped");
         // A failed write shows below, as a process that has ended.
         let _ = input.write_all([verb, "\t", request, "\n"].concat().as_bytes());
-        let line = self.replies.recv_timeout(limit).map_err(|error| match error {
+        self.replies.recv_timeout(limit).map_err(|error| match error {
             RecvTimeoutError::Timeout => format!("PowerShell gave no answer in {} seconds", limit.as_secs()),
             RecvTimeoutError::Disconnected => {
                 "PowerShell ended without an answer; it must be 7.2 or later".into()
             }
-        })?;
-        let mut fields = line.split('\t').map(str::to_owned);
-        Ok(Reply { status: fields.next().unwrap_or_default(), phrases: fields.collect() })
+        })
     }
 }
 

@@ -71,6 +71,7 @@ pub fn run(args: &Args, source: &Source, trust: &Trust, package: &Package, store
         version: package.version().into(),
         platform: Platform::Linux,
         description: None,
+        rows: None,
         parameters: Vec::new(),
         resources,
         modules: Vec::new(),
@@ -81,6 +82,7 @@ pub fn run(args: &Args, source: &Source, trust: &Trust, package: &Package, store
         parameters: Default::default(),
         wants_diffs: false,
         powershell: None,
+        supervisor: None,
     };
     let exit = args.run.show(&Session::new(&configuration, options).apply()?)?;
     SecretFiles::at(&store).add(&format!("{private}.env"))?;

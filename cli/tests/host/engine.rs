@@ -35,8 +35,8 @@ resource Stubborn {
 }
 
 fn failing(run: &Run) -> Vec<&str> {
-    let resources = run.instances.iter().filter(|it| !it.resource_id.starts_with("[DsccVerify]"));
-    resources.filter(|instance| !instance.tested).map(|instance| instance.id.as_str()).collect()
+    let rows = run.instances.iter().filter(|it| !it.resource_id.starts_with("[DsccVerify]"));
+    rows.filter(|instance| !instance.tested).map(|instance| instance.id.as_str()).collect()
 }
 
 #[test]
@@ -73,12 +73,13 @@ fn an_audit_finds_what_test_finds_and_changes_nothing() {
         let run = host.run(Mode::Audit, order);
         run.assert_clean();
         for resource in &report.resources {
-            let instance = run.instance(&resource.id);
+            let instance = run.instance(&resource.id.replace("[Other one]", "-Other-one"));
             assert_eq!(instance.tested, resource.status.passes(), "{order:?}: {instance:#?}");
             let phrases = instance.phrases().replace(web.folder().to_str().unwrap(), "$DIR");
             assert!(resource.reasons.iter().all(|it| phrases.contains(&it.phrase)), "{instance:#?}");
         }
-        assert_eq!(failing(&run), ["broken", "other[Other one]"]);
+        assert_eq!(web.statuses(&run), "broken=drifted after=compliant other[Other one]=drifted");
+        assert_eq!(failing(&run), ["broken", "other-Other-one"]);
         assert!(!run.last().tested && web.managed().len() == 1);
     }
 }
@@ -87,7 +88,8 @@ fn an_audit_finds_what_test_finds_and_changes_nothing() {
 fn one_broken_resource_stops_no_other_and_the_run_does_not_end_compliant() {
     let web = broken();
     let Some(host) = web.host() else { return };
-    web.local(&["apply"]).exits(1).has("broken=failed after=skipped other[Other one]=corrected");
+    const OUTCOME: &str = "broken=failed after=skipped other[Other one]=corrected";
+    web.local(&["apply"]).exits(1).has(OUTCOME);
     let expected = web.managed();
 
     for order in Order::ALL {
@@ -95,13 +97,83 @@ fn one_broken_resource_stops_no_other_and_the_run_does_not_end_compliant() {
         let run = host.run(Mode::Apply, order);
         run.assert_clean();
         assert_eq!(web.managed(), expected, "{order:?}");
-        let error = run.last().set_error.as_deref().unwrap_or_default();
-        assert!(
-            !run.compliant() && error.contains("broken") && error.contains("after"),
-            "{order:?}: {run:#?}"
-        );
-        assert!(!error.contains("Other one"), "{order:?}: {error}");
+        assert_eq!(web.statuses(&run), OUTCOME, "{order:?}");
+        let compliant: Vec<_> = run.report().iter().map(|row| row.compliant).collect();
+        assert_eq!(compliant, [false, false, true, false], "{order:?}: {run:#?}");
         assert!(run.instance("broken").phrases().contains("no such luck"), "{order:?}: {run:#?}");
+    }
+
+    // An agent that gives up at the first Set that throws still has the whole apply, and every result.
+    web.reset();
+    let run = host.failing_whole_runs().run(Mode::Apply, Order::ByInstance);
+    assert_eq!((run.calls, run.report().len(), web.managed()), (2, 1, expected));
+    assert_eq!(web.statuses(&run), OUTCOME);
+    assert!(
+        run.phrases().contains("no such luck") && run.phrases().contains("\nafter (skipped): "),
+        "{run:#?}"
+    );
+}
+
+#[test]
+fn no_row_shows_the_result_of_a_run_that_ended_early() {
+    let body = r#"
+  File first { path = "$DIR/out/first", content = "" }
+  Check second { assert = fact.file("$DIR/out/flag").exists, message = "no flag" }
+  File third { path = "$DIR/out/third", content = "" }
+"#;
+    let web = Web::build("linux", "", body);
+    let Some(host) = web.host() else { return };
+    let host = host.failing_whole_runs();
+    assert!(host.run(Mode::Apply, Order::ByInstance).fatal_error.is_some());
+    web.write("out/flag", "");
+    web.write("out/third", "edited");
+    assert_eq!(failing(&host.run(Mode::Audit, Order::ByInstance)), ["third"]);
+}
+
+#[test]
+fn a_document_that_microsofts_cmdlets_rewrote_changes_no_value() {
+    let body = r#"
+  policy param banner: string = "Default"
+  File motd { path = "$DIR/out/motd", content = banner, mode = "0640" }
+  Command words { run = ["sh", "-c", "printf '%s|' \"$@\" >$DIR/out/words", "sh", "one", "", "two"], creates = "$DIR/out/words" }
+  File last { path = "$DIR/out/last", content = "", depends_on = [motd, words] }
+"#;
+    let web = Web::build("linux", "", body);
+    let Some(host) = web.host() else { return };
+    let host = host.bind("[DsccParameters]policy-parameters;Dscc_banner", "Hi").rewriting_the_document();
+    let run = host.run(Mode::Apply, Order::Passes);
+    run.assert_clean();
+    assert!(run.compliant(), "{run:#?}");
+    assert_eq!(web.managed().into_values().collect::<Vec<_>>(), ["", "Hi", "one||two|"]);
+}
+
+#[test]
+fn a_thousand_failing_resources_make_few_instances_and_a_small_report() {
+    let group = |number| {
+        format!(
+            r#"for n in range(0, 50) {{
+              /// A title, with "quotes" and ünïcödé
+              File group{number}[n] {{ path = "$DIR/out/blocked/{number}-${{n}}", content = word }}
+            }}
+            "#
+        )
+    };
+    let body = ["policy param word: string = \"a\"\n".into()].into_iter().chain((0..20).map(group));
+    let web = Web::build("linux", &assignment(""), &body.collect::<String>());
+    let Some(host) = web.assigned_host() else { return };
+    web.write("out/blocked", "a file where the folder must be");
+    for (mode, most_calls) in [(Mode::Audit, 44), (Mode::Apply, 66)] {
+        let run = host.run(mode, Order::ByInstance);
+        run.assert_clean();
+        assert!(run.instances.len() == 22 && run.report().len() == 22 && run.calls <= most_calls);
+        let reasons = run.report().into_iter().flat_map(|row| row.reasons);
+        let size: usize = reasons
+            .map(|it| serde_json::json!({ "code": it.code, "phrase": it.phrase }).to_string().len())
+            .sum();
+        assert!((30_000..=64_000).contains(&size), "{mode:?}: {size} bytes");
+        let statuses = web.statuses(&run);
+        assert!(statuses.split(' ').count() == 1000 && !statuses.contains("=co"), "{statuses}");
+        assert!(run.instances[1..21].iter().all(|row| row.phrases().contains("A title") && !row.compliant()));
     }
 }
 
@@ -119,13 +191,17 @@ fn a_parameter_that_is_unbound_or_wrong_never_falls_back_to_its_default() {
     let web = Web::build("linux", "", body);
     let Some(host) = web.host() else { return };
     let run = host
-        .bind("[DsccParameter]parameter-tries;DsccValue", "11")
-        .bind("[DsccParameter]parameter-names;DsccValue", r#"["a", "b"]"#)
+        .bind("[DsccParameters]policy-parameters;Dscc_tries", "11")
+        .bind("[DsccParameters]policy-parameters;Dscc_names", r#"["a", "b"]"#)
         .run(Mode::Apply, Order::ByInstance);
     run.assert_clean();
-    assert_eq!(failing(&run), ["tries", "banner", "tries_file", "motd", "names_file"]);
+    assert_eq!(failing(&run), ["policy-parameters", "tries_file", "motd"]);
+    assert_eq!(web.statuses(&run), "tries_file=unknown motd=unknown names_file=corrected");
     assert_eq!(web.managed(), [("names".to_owned(), "a+b".to_owned())].into());
-    assert!(run.instance("tries").phrases().contains("int(1..10)") && !run.compliant(), "{run:#?}");
+    assert!(
+        run.instance("policy-parameters").phrases().contains("int(1..10)") && !run.compliant(),
+        "{run:#?}"
+    );
 }
 
 #[test]

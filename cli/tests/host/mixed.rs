@@ -67,25 +67,87 @@ fn a_failure_of_either_kind_fails_the_run_and_skips_only_its_dependants() {
 "#;
     let web = Web::build("linux", MARKER, body);
     let Some(host) = web.host() else { return };
-    web.local(&["apply"]).exits(1).has(
-        "refuses=failed after_pwsh=skipped later=skipped fails=failed after_engine=skipped alone=corrected",
-    );
+    let outcome =
+        "refuses=failed after_pwsh=skipped later=skipped fails=failed after_engine=skipped alone=corrected";
+    web.local(&["apply"]).exits(1).has(outcome);
 
     for order in [Order::ByInstance, Order::Passes] {
         web.reset();
         let run = host.run(Mode::Apply, order);
         run.assert_clean();
         assert_eq!(web.managed().keys().collect::<Vec<_>>(), ["alone"], "{order:?}: {run:#?}");
-        assert_eq!(run.instance("refuses").set_error.as_deref(), Some("The set failed: the marker refuses"));
-        let error = run.last().set_error.as_deref().unwrap_or_default();
-        assert!(
-            ["refuses", "fails", "after_pwsh", "after_engine"].iter().all(|id| error.contains(id)),
-            "{error}"
-        );
+        assert_eq!(web.statuses(&run), outcome);
+        assert!(run.instance("refuses").phrases().contains("The set failed: the marker refuses"), "{run:#?}");
     }
 
     // What was held back is set once its dependency is in order.
     web.write("out/refuses", "throw");
     host.run(Mode::Apply, Order::Passes).assert_clean();
     assert_eq!(web.managed().keys().collect::<Vec<_>>(), ["after_pwsh", "alone", "later", "refuses"]);
+}
+
+#[test]
+fn powershell_resources_get_facts_secrets_typed_parameters_triggers_and_waivers_that_end() {
+    let counter = r#"
+resource Counter {
+  key path: string
+  numbers: list<int>
+
+  test pwsh '(Test-Path $path) -and (Get-Content $path) -eq ($numbers[0] + $numbers[1])'
+  set pwsh 'sh -c "echo $($numbers[0] + $numbers[1]) >$path"'
+}
+"#;
+    let body = r#"
+  policy param numbers: list<int> = [1, 2]
+
+  Counter sum { path = "$DIR/out/sum", numbers = numbers }
+  Command reload { run = ["sh", "-c", "echo reloaded >>$DIR/out/log"], run_on = [sum] }
+  for name in words(fact.file("$DIR/names").content ?? "") {
+    Marker each[name] { path = "$DIR/out/${name}", text = upper(name) }
+  }
+  notes.Note hidden { Path = "$DIR/out/hidden", Text = secret.file("$DIR/key") }
+  Marker loud { path = "$DIR/out/loud", text = secret.file("$DIR/key") }
+  notes.Note lazy { Path = "$DIR/out/lazy", Text = "ignore" }
+  notes.Layout layout { Name = "l", Words = ["", "a"] }
+  Marker held { path = "$DIR/out/held", text = "a" }
+  Marker over { path = "$DIR/out/over", text = "a" }
+  waive held { reason = "Later", until = "2999-01-01" }
+  waive over { reason = "Earlier", until = "2020-01-01" }
+"#;
+    let loud = MARKER.replace("param($path, $text)", "param($path, $text)\n    \"I want $text\"");
+    let around =
+        ["import module \"modules/Notes\" as notes", &loud, counter, &assignment("numbers = [20, 22]")];
+    let web = Web::build("linux", &around.join("\n"), body);
+    let Some(host) = web.assigned_host() else { return };
+    web.write("names", "x y");
+    web.write("key", "dummy-marker-4711");
+    let run = host.run(Mode::Apply, Order::Passes);
+    run.assert_clean();
+    assert_eq!(
+        web.statuses(&run),
+        "sum=corrected reload=corrected each=corrected hidden=corrected loud=corrected lazy=failed layout=failed \
+         held=waived over=corrected"
+    );
+    let files = dscc_model::text::join(
+        web.managed().iter().map(|(name, text)| format!("{name}={}", text.trim())),
+        " ",
+    );
+    assert_eq!(files, "hidden=dummy-marker-4711 log=reloaded loud=dummy-marker-4711 over=a sum=42 x=X y=Y");
+    assert!(run.instance("layout").phrases().contains("Restart needed"), "{run:#?}");
+    let state = dscc_testkit::files_under(&web.path("state"))
+        .into_values()
+        .map(|it| String::from_utf8_lossy(&it).into_owned());
+    assert!(!state.chain([format!("{run:?}")]).any(|text| text.contains("4711")), "{run:#?}");
+}
+
+#[test]
+fn a_linux_package_is_plain_until_something_needs_the_engine() {
+    let has_engine = |body: &str| {
+        let zip = std::fs::read(Web::build("linux", MARKER, body).path("dist/Web.zip")).unwrap();
+        dscc_package::Package::open(zip).unwrap().engine().is_some()
+    };
+    let bound = "policy param p: string = \"a\"\nMarker a { path = \"/a\", text = p }\n";
+    assert!(!has_engine(bound));
+    assert!(has_engine(&format!("{bound}Marker b {{ path = \"/b\", text = p }}")));
+    assert!(has_engine(&format!("{bound}rows = 5")));
 }

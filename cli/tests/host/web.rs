@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::ops::Deref;
 
-use dscc_testkit::host::Host;
+use dscc_package::Package;
+use dscc_package::results::{self, Results};
+use dscc_testkit::host::{Host, Run};
 use dscc_testkit::project::{Outcome, Project};
 use dscc_testkit::{files_under, tools_dir, workspace};
 
@@ -43,6 +45,19 @@ impl Web {
         let mut command = self.command(arguments);
         let installed = Some(tools_dir().join("bin/pwsh")).filter(|pwsh| pwsh.exists());
         self.outcome(command.args(["--format", "json"]).envs(installed.map(|pwsh| ("DSCC_PWSH", pwsh))))
+    }
+
+    /// What `dscc status` would learn from the run's report, as `id=status id=status`.
+    #[track_caller]
+    pub fn statuses(&self, run: &Run) -> String {
+        let package = Package::open(fs::read(self.path("dist/Web.zip")).unwrap()).unwrap();
+        let resources = &package.configuration().resources;
+        let results = results::read([run.phrases().as_str()], package.digest().unwrap(), resources.len());
+        let Results::Complete(statuses) = results else { panic!("{results:?}: {run:#?}") };
+        dscc_model::text::join(
+            resources.iter().zip(statuses).map(|(it, status)| format!("{}={}", it.id, status.word())),
+            " ",
+        )
     }
 
     pub fn host(&self) -> Option<Host> {

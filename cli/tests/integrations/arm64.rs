@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use dscc_package::{Architecture, Engine, Package};
+use dscc_package::{Architecture, Engine, Knowledge, Package};
 use dscc_testkit::host::{Host, Mode, Order};
 use dscc_testkit::project::Project;
 use dscc_testkit::tool;
@@ -18,7 +18,7 @@ fn under_qemu(qemu: &Path, program: &Path) -> Engine {
     let gzip = Command::new("gzip").arg("-cn").arg(&script).output().unwrap().stdout;
     let (stream, trailer) = gzip[10..].split_last_chunk::<8>().unwrap();
     let [crc32, size] = [0, 4].map(|at| u32::from_le_bytes(trailer[at..at + 4].try_into().unwrap()));
-    Engine::from_deflated(stream.to_vec(), crc32, size.into())
+    Engine::from_deflated(stream.to_vec(), crc32, size.into(), Knowledge::current())
 }
 
 #[test]
@@ -32,8 +32,8 @@ fn the_arm64_engine_audits_and_fixes() {
     project.run(&["build", "--engine", &engine]).exits(0);
 
     let package = Package::open(fs::read(&zip).unwrap()).unwrap();
-    let carried = package.engine().unwrap().to_bytes().unwrap();
-    assert_eq!(Engine::check(&carried), Ok(Architecture::Aarch64));
+    let carried = package.engine().unwrap().unwrap();
+    assert_eq!(Engine::check(&carried).unwrap().0, Architecture::Aarch64);
     fs::write(&program, carried).unwrap();
     succeed(Command::new("chmod").arg("+x").arg(&program));
     fs::write(

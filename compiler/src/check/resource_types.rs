@@ -249,9 +249,8 @@ impl<'a> Checker<'a, '_> {
             [ScriptRole::Get, ScriptRole::Test, ScriptRole::Set].map(|role| self.body(role, &scripts));
         let is_read = [&get, &test, &set].into_iter().flatten().count() == scripts.len();
         self.check_bodies(definition, &scripts);
-        let is_pwsh = scripts.iter().any(|(script, _)| script.language.text == "pwsh");
-        // sh, bash and python get properties in their environment, which no report shows.
-        properties.iter_mut().for_each(|(property, _)| property.takes_secret = !property.is_key && !is_pwsh);
+        // Bodies get properties in their environment or in variables, which no report shows.
+        properties.iter_mut().for_each(|(property, _)| property.takes_secret = !property.is_key);
 
         self.define(id, definition, InstanceOf::Script(id), declared);
         let is_sound = is_read
@@ -313,7 +312,7 @@ impl<'a> Checker<'a, '_> {
         self.report(match (language(true), language(false)) {
             (Some(pwsh), Some(other)) => error(other, format!("`{name}` mixes `pwsh` with another language"))
                 .related(pwsh, "this body is `pwsh`")
-                .help("PowerShell runs `pwsh` bodies and the engine runs the others, so a type has only one kind"),
+                .help("`pwsh` bodies get their values and give their results in another way than the rest, so a type has only one kind"),
             _ if definition.body.has_unreadable_items() || has(ScriptRole::Test) => return,
             (Some(_), None) => error(at, format!("`{name}` needs a `test`, as every `pwsh` resource does"))
                 .help("add `test pwsh '…'`, which returns `$true` or `$false`"),

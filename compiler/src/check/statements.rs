@@ -26,6 +26,14 @@ pub fn configuration_properties() -> Vec<Property> {
             Type::Int(15, 44_640),
             "The time between the agent's runs. Without it, that is 15 minutes.",
         ),
+        Property::optional(
+            "rows",
+            Type::Int(1, dscc_package::MAX_ROWS as i64),
+            &format!(
+                "The most rows that the portal lists for its resources; {} by default.",
+                dscc_package::DEFAULT_ROWS
+            ),
+        ),
     ]
 }
 

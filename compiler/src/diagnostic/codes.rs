@@ -169,8 +169,8 @@ codes! {
         "let ports = [22, 443]\nlet third = ports[2]";
     TooLate "E0502" "A value is not known in time"
         "A value is known at build time, when a policy is assigned (`policy param`), or on the machine (`fact`, \
-         `secret`). File names, ids, waivers, defaults and the Azure blocks are needed at build time. Imported and \
-         `pwsh` resources run without the engine that finishes late values, so there a `policy param` can only be \
+         `secret`). File names, ids, waivers, defaults and the Azure blocks are needed at build time. Windows \
+         packages have no engine to finish late values, so there a `policy param` can only be \
          the whole value of one string property. The message shows how the value came to be late."
         linux!(
             r#"let name = "files/${fact.hostname}.conf""#

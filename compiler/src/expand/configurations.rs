@@ -25,7 +25,12 @@ impl<'p> Expander<'p, '_, '_> {
             .text("platform")
             .map(|name| if name == "linux" { Platform::Linux } else { Platform::Windows });
 
+        let rows = settings.int("rows").and_then(|rows| usize::try_from(rows).ok());
+
         self.apply_waivers();
+        if platform == Some(Platform::Windows) {
+            self.refuse_what_needs_the_engine(rows, &place);
+        }
         let edges = self.edges();
         if self.is_halted {
             return Err(Reported);
@@ -78,6 +83,7 @@ impl<'p> Expander<'p, '_, '_> {
             version: version.into(),
             platform,
             description: written.description.clone(),
+            rows,
             parameters: parameters.into_iter().map(|(parameter, _)| parameter).collect(),
             resources: resources.collect(),
             modules,
@@ -86,6 +92,18 @@ impl<'p> Expander<'p, '_, '_> {
                 frequency_minutes: settings.int("frequency_minutes").and_then(|it| it.try_into().ok()),
             },
         })
+    }
+
+    fn refuse_what_needs_the_engine(&mut self, rows: Option<usize>, place: &Place) {
+        for (component, diagnostic) in std::mem::take(&mut self.output.needs_for_engine) {
+            self.report_in(component, diagnostic);
+        }
+        if rows.is_some() {
+            let message = "Windows has no engine, so the portal lists each resource by itself";
+            self.report(
+                Diagnostic::new(Code::AgentCannotRun, place.of(Some("rows")), message).help("remove `rows`"),
+            );
+        }
     }
 
     fn check_version(&mut self, version: &str, place: &Place) {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use dscc_model::{
-    Expr, Kind, LateScope, Properties, Property, Resource, Size, TriggerKind, Type, Value, dsc, text,
+    Expr, Kind, LateScope, Properties, Property, Resource, Size, TriggerKind, Value, dsc, text,
 };
 
 use super::late::{Late, Partial};
@@ -275,12 +275,12 @@ impl<'p> Expander<'p, '_, '_> {
         }
         if let Some((_, late, at)) = self.position.scopes.last().filter(|_| !kind.runs_in_engine()).cloned() {
             let message = format!(
-                "`{}` runs without the engine, so the machine cannot decide whether it applies",
+                "Windows has no engine, so the machine cannot decide whether `{}` applies",
                 kind.name()
             );
             let diagnostic =
                 Diagnostic::new(Code::TooLate, instance.at, message).related(at, "it is under this");
-            self.report_late(&late, diagnostic.help("decide with a `param`, or test inside a `pwsh` body"));
+            self.needs_engine(&late, diagnostic.help("decide with a `param`, or test inside a `pwsh` body"));
         }
         let copies: usize = self.position.scopes.iter().map(|(_, late, _)| late.steps()).sum();
         is_broken |= self.spend(instance.at, copies + kind.properties().len()).is_err();
@@ -316,12 +316,17 @@ impl<'p> Expander<'p, '_, '_> {
             }
             Partial::Late(late) => late,
         };
-        if !kind.runs_in_engine() {
-            return self.direct_parameter(kind, declared, &late, at);
+        if !kind.runs_in_engine()
+            && let Some(parameter) = self.direct_parameter(kind, declared, &late, at)
+        {
+            return Ok(parameter);
         }
-        if late.rest.is_secret && !declared.takes_secret {
+        // An imported resource gets its values in memory, and what it says is withheld if one is secret.
+        let takes_secret =
+            |it: &Property| it.takes_secret || (matches!(kind, Kind::Imported(_)) && !it.is_key);
+        if late.rest.is_secret && !takes_secret(declared) {
             let message = format!("`{}` of `{}` cannot take a secret", declared.name, kind.name());
-            let takers = kind.properties().iter().filter(|property| property.takes_secret);
+            let takers = kind.properties().iter().filter(|property| takes_secret(property));
             let help = match wording::names(takers.map(|property| property.name.as_str())) {
                 takers if takers.is_empty() => "reports, or a program's arguments, would show it".into(),
                 takers => {
@@ -338,24 +343,20 @@ impl<'p> Expander<'p, '_, '_> {
         })
     }
 
-    /// Azure writes a parameter into one property as a string, and that is all that is late without the engine.
+    /// Azure can write a parameter into one property as a string. Anything else that is late needs the engine.
     fn direct_parameter(
         &mut self,
         kind: &Kind,
         declared: &Property,
         late: &Late,
         at: Location,
-    ) -> Result<Expr, Reported> {
+    ) -> Option<Expr> {
         let mut expr = &late.rest.expr;
         while let Expr::Conform(_, inner) = expr {
             expr = inner;
         }
-        let is_text = |ty: &Type| match ty.allowed_values() {
-            Some(values) => values.iter().all(|value| value.as_str().is_some()),
-            None => *ty == Type::String,
-        };
         let (what, help) = match expr {
-            Expr::Parameter(_) if is_text(&declared.ty) => return Ok(expr.clone()),
+            Expr::Parameter(_) if dscc_package::takes_bound_text(&declared.ty) => return Some(expr.clone()),
             Expr::Parameter(_) => (
                 format!(
                     "a policy parameter cannot set `{}`, which is {}",
@@ -369,8 +370,9 @@ impl<'p> Expander<'p, '_, '_> {
                 "a `policy param` can be the whole value of one string property; compute anything else inside a `pwsh` body",
             ),
         };
-        let message = format!("`{}` runs without the engine, so {what}", kind.name());
-        Err(self.report_late(late, Diagnostic::new(Code::TooLate, at, message).help(help)))
+        let message = format!("Windows has no engine to finish `{}`, so {what}", kind.name());
+        self.needs_engine(late, Diagnostic::new(Code::TooLate, at, message).help(help));
+        None
     }
 
     /// The properties of a block that is needed at build time, with their places.

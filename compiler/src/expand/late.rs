@@ -284,7 +284,18 @@ impl Expander<'_, '_, '_> {
     }
 
     /// Reports with the chain of names that leads from the value back to what made it late.
-    pub(super) fn report_late(&mut self, late: &Late, mut diagnostic: Diagnostic) -> Reported {
+    pub(super) fn report_late(&mut self, late: &Late, diagnostic: Diagnostic) -> Reported {
+        let diagnostic = self.with_history(late, diagnostic);
+        self.report(diagnostic)
+    }
+
+    /// Notes what a Windows configuration cannot have.
+    pub(super) fn needs_engine(&mut self, late: &Late, diagnostic: Diagnostic) {
+        let diagnostic = self.with_history(late, diagnostic);
+        self.output.needs_for_engine.push((self.position.component, diagnostic));
+    }
+
+    fn with_history(&mut self, late: &Late, mut diagnostic: Diagnostic) -> Diagnostic {
         const SHOWN_NAMES: usize = 5;
         let (mut origin, mut names) = (&self.origins[late.origin], 0);
         while let Cause::Name(name, earlier) = &origin.cause {
@@ -306,8 +317,9 @@ impl Expander<'_, '_, '_> {
             diagnostic = diagnostic.related(origin.at, cause);
         }
         let at = diagnostic.location.unwrap_or(origin.at);
-        self.report(diagnostic);
-        self.spend(at, names).err().unwrap_or(Reported)
+        // Passing the limit has been reported, and stops the build.
+        let _ = self.spend(at, names);
+        diagnostic
     }
 }
 

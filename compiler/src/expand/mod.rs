@@ -115,6 +115,9 @@ struct Output<'p> {
     groups: HashMap<(Option<MadeId>, &'p str), Vec<MadeId>>,
     drafts: Vec<Draft>,
     waivers: Vec<references::Waived>,
+    /// What only the engine can do for a `pwsh` or imported resource, with the component instance that it is in.
+    /// Each is an error if the platform, which is known last, turns out to be Windows.
+    needs_for_engine: Vec<(Option<MadeId>, Diagnostic)>,
     azure: Vec<deployment::Block>,
     assignments: Vec<deployment::Assignment>,
     released: Vec<Released>,

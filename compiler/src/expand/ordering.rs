@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
-use std::ops::Range;
 
 use dscc_model::builtins::system::security::locks_rules;
 use dscc_model::{Resource, Trigger, TriggerKind};
@@ -37,9 +36,6 @@ impl Expander<'_, '_, '_> {
                         self.halt_at(target.at, limits::REFERENCES, "references between resources");
                         return edges;
                     }
-                    if let Some(trigger) = trigger {
-                        self.check_can_be_heard(trigger, to.clone(), target.at);
-                    }
                     for from in &mut edges[from.clone()] {
                         from.extend(to.clone().map(|to| Edge { to, trigger, at: target.at }));
                     }
@@ -47,19 +43,6 @@ impl Expander<'_, '_, '_> {
             }
         }
         edges
-    }
-
-    /// Only the engine records its changes, so a trigger on anything else would never fire.
-    fn check_can_be_heard(&mut self, trigger: TriggerKind, sources: Range<usize>, at: Location) {
-        let mut sources = self.output.drafts[sources].iter().map(|draft| &draft.resource);
-        if let Some(silent) = sources.find(|source| !source.kind.runs_in_engine() && source.can_set()) {
-            let (id, property) = (&silent.id, trigger.property());
-            let message =
-                format!("`{id}` runs without the engine, so `{property}` never learns that it changed");
-            let help =
-                format!("{} as part of its own Set, or write it in sh, bash or python", trigger.verb());
-            self.report(Diagnostic::new(Code::AgentCannotRun, at, message).help(help));
-        }
     }
 
     /// The kernel takes no audit rule once they are locked, so the lock goes after the other rules. `None` when

@@ -239,11 +239,9 @@ impl<'p> Expander<'p, '_, '_> {
                 }
                 if waiver.until.is_some() && !resource.kind.runs_in_engine() {
                     let message =
-                        format!("`{}` runs without the engine, so its waiver cannot expire", resource.id);
-                    problem = Some(
-                        Diagnostic::new(Code::BadWaiver, place.of(Some("until")), message)
-                            .help("remove `until`"),
-                    );
+                        format!("Windows has no engine, so the waiver of `{}` cannot expire", resource.id);
+                    let diagnostic = Diagnostic::new(Code::BadWaiver, place.of(Some("until")), message);
+                    self.output.needs_for_engine.push((target.component, diagnostic.help("remove `until`")));
                 }
             }
             problem.map(|problem| self.report_in(target.component, problem));

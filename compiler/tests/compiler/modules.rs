@@ -55,7 +55,6 @@ fn refusals() {
         ("t.Thing a { Name = \"a\", Ensure = \"Gone\" }", "E0402", "\"Absent\""),
         ("t.Thing a { Name = \"a\", Status = \"x\" }", "E0707", "read-only"),
         ("t.Thing a { Name = \"a\", Login = \"x\" }", "E0707", "credential"),
-        ("t.Thing a { Name = \"a\", Members = [] }", "E0707", "unmanaged"),
         ("t.Thing a { Name = \"a\", Level = 1 }\nt.Thing b { Name = \"A\", Level = 2 }", "E0705", "Level"),
         ("t.Thing a { Name = \"a\", Tags = { k = \"1\", K = \"2\" } }", "E0707", "letter case"),
         ("t.Thign a {}", "E0301", "did you mean `Thing`"),
@@ -67,6 +66,18 @@ fn refusals() {
     module(on_linux, "Things", "1.0.0", "").reports("E0707", "only class-based");
     on("windows", "import module \"PSDesiredStateConfiguration\" as t", "t.File a {}")
         .reports("E0707", "PSDscResources");
+}
+
+#[test]
+fn only_a_native_resource_cannot_take_an_empty_list_or_item() {
+    for members in ["[]", "[\"a\", \"\"]"] {
+        let body = format!("t.Thing a {{ Name = \"a\", Members = {members} }}");
+        windows(&body).reports("", "");
+        on("windows", "import module \"Native\" as t", &body)
+            .file("Native/Native.psd1", "@{ ModuleVersion = '1.0' }")
+            .file("Native/DSCResources/T_Thing/T_Thing.schema.mof", SCHEMA)
+            .reports("E0707", "which the agent drops");
+    }
 }
 
 #[test]

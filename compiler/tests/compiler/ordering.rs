@@ -119,12 +119,12 @@ fn wrong_references() {
 }
 
 #[test]
-fn a_trigger_cannot_name_what_runs_without_the_engine() {
+fn a_trigger_can_name_what_powershell_runs() {
     let types = "resource Shell {\nkey name: string\ntest pwsh '$true'\nset pwsh 'exit'\n}";
     let naming = |property| {
         let command = format!(r#"Command c {{ run = ["true"], creates = "/c", {property} = [p] }}"#);
         linux(types, &format!("Shell p {{ name = \"x\" }}\n{command}"))
     };
-    naming("run_on").reports("E0707", "never learns that it changed");
+    assert_eq!(naming("run_on").resource("c").triggers[0].source, "p");
     assert_eq!(naming("depends_on").ids(), ["p", "c"]);
 }

@@ -74,18 +74,24 @@ fn refusals() {
 }
 
 #[test]
-fn without_the_engine_only_a_whole_string_parameter_is_late() {
-    let with = |body: &str| {
-        let declarations = "resource R { text: string?\nsize: int?\ntest pwsh '$true' }\ncomponent C { text: \"a\" | \"b\"\nR r { text = text } }";
-        on("windows", declarations, body)
-    };
-    let direct = with("policy param p: string = \"a\"\nC c { text = \"${p}\" }").resource("c.r");
-    assert_eq!(direct.properties.expr("text"), Some(&Expr::Parameter("p".into())));
-    with("policy param p: string = \"a\"\nR r { text = \"x${p}\" }").reports("E0502", "whole value");
-    with("policy param p: int = 1\nR r { size = p }").reports("E0502", "only a string");
-    with("R r { text = secret.file(\"/k\") }").reports("E0502", "this is a secret");
-    with("if fact.arch == \"x\" { R r {} }").reports("E0502", "whether it applies");
-    with("R r {}\nwaive r { reason = \"r\", until = \"2030-01-01\" }").reports("E0706", "cannot expire");
+fn on_windows_only_a_whole_string_parameter_is_late() {
+    let declarations = "resource R { text: string?\nsize: int?\ntest pwsh '$true' }\ncomponent C { text: \"a\" | \"b\"\nR r { text = text } }";
+    let direct = on("windows", declarations, "policy param p: string = \"a\"\nC c { text = \"${p}\" }");
+    assert_eq!(direct.resource("c.r").properties.expr("text"), Some(&Expr::Parameter("p".into())));
+    for (body, code, phrase) in [
+        ("policy param p: string = \"a\"\nR r { text = \"x${p}\" }", "E0502", "whole value"),
+        ("policy param p: int = 1\nR r { size = p }", "E0502", "only a string"),
+        ("R r { text = secret.file(\"/k\") }", "E0502", "this is a secret"),
+        ("if fact.arch == \"x\" { R r {} }", "E0502", "whether `R` applies"),
+        ("R r {}\nwaive r { reason = \"r\", until = \"2030-01-01\" }", "E0706", "cannot expire"),
+        ("rows = 5\nR r {}", "E0707", "remove `rows`"),
+    ] {
+        on("windows", declarations, body).reports(code, phrase);
+        linux(declarations, body).reports("", "");
+    }
+    linux(declarations, "rows = 101\nR r {}").reports("E0402", "int(1..100)");
+    let keyed = "resource K { key name: string\ntest pwsh '$true' }";
+    linux(keyed, "K k { name = secret.file(\"/k\") }").reports("E0503", "cannot take a secret");
 }
 
 #[test]

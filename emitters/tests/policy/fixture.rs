@@ -64,6 +64,7 @@ impl Fixture {
             parameters: Vec::new(),
             resources: vec![resource],
             modules: Vec::new(),
+            rows: None,
             metaconfig: Default::default(),
         };
         let account =
@@ -125,7 +126,7 @@ impl Fixture {
 
     pub fn package(&self) -> Package {
         // An empty deflate stream: nothing here runs the engine.
-        let engine = Engine::from_deflated(&[3, 0][..], 0, 0);
+        let engine = Engine::from_deflated(&[3, 0][..], 0, 0, dscc_package::Knowledge::current());
         dscc_package::write(&self.configuration, Some(&engine)).unwrap()
     }
 

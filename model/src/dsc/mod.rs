@@ -27,6 +27,9 @@ pub struct Metaconfig {
     pub frequency_minutes: Option<u32>,
 }
 
+/// How long each call of an imported resource may take, when dscc makes it.
+pub const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(600);
+
 /// A module that a package bundles as it is.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Module {
@@ -88,7 +91,25 @@ pub fn module_refusal(name: &str) -> Option<Problem> {
     })
 }
 
+/// Whether the agent would hand a resource something else than this value. It reads an empty list as no value,
+/// and it joins a list's items with a separator and splits them again, which drops the empty ones.
+pub fn agent_alters(value: &Value) -> bool {
+    let is_lost = |item: &Value| item.as_str().is_some_and(|text| text.is_empty() || text.contains("$SEP#"));
+    match value {
+        Value::List(items) => {
+            items.is_empty() || items.iter().any(|item| is_lost(item) || agent_alters(item))
+        }
+        Value::Map(entries) => entries.is_empty() || entries.values().any(agent_alters),
+        _ => false,
+    }
+}
+
 impl ResourceType {
+    /// Whether it is compiled code, which only the agent can load.
+    pub fn is_native(&self) -> bool {
+        self.implementation == Implementation::Schema { script: None }
+    }
+
     /// Why the agent cannot run any instance of this type.
     pub fn refusal(&self, platform: Platform) -> Option<Problem> {
         let name = &self.friendly_name;
@@ -210,7 +231,14 @@ impl ResourceType {
         }
         let mof_type = self.mof_type(path);
         match value {
-            Value::List(items) if !items.is_empty() => items.iter().find_map(|item| self.value_problem(path, item)),
+            _ if self.is_native() && agent_alters(value) => Some(
+                Problem::whole(format!(
+                    "`{path}` holds an empty list or item, which the agent drops, and only the agent can run `{}`",
+                    self.friendly_name
+                ))
+                .with_help("leave it out if that is meant; else use the resource's own way to say \"none\", or a `pwsh` resource"),
+            ),
+            Value::List(items) => items.iter().find_map(|item| self.value_problem(path, item)),
             Value::Map(fields) if mof_type.is_some() => {
                 fields.iter().find_map(|(name, field)| self.value_problem(&format!("{path}.{name}"), field))
             }
@@ -218,16 +246,9 @@ impl ResourceType {
                 Problem::whole(format!("two keys of `{path}` differ only in letter case"))
                     .with_help("a PowerShell hashtable ignores letter case, so it would take them for one"),
             ),
-            Value::Map(pairs) if !pairs.is_empty() => pairs.iter().find_map(|(key, value)| {
+            Value::Map(pairs) => pairs.iter().find_map(|(key, value)| {
                 self.value_problem(path, &key.as_str().into()).or_else(|| self.value_problem(path, value))
             }),
-            Value::List(_) | Value::Map(_) => Some(
-                Problem::whole(format!(
-                    "`{path}` is empty, and the agent reads an empty list in a MOF as no value, which would \
-                     leave it unmanaged"
-                ))
-                .with_help("leave it out if that is meant; else use the resource's own way to say \"none\", or a `pwsh` resource"),
-            ),
             Value::String(text) if mof_type == Some(CHAR16) => (text.encode_utf16().count() != 1)
                 .then(|| Problem::whole(format!("`{path}` is a char16, so it must be one character, up to U+FFFF"))),
             Value::String(text) if mof_type == Some(DATETIME) && DateTime::parse(text).is_none() => Some(

@@ -22,15 +22,6 @@ impl Packed<'_> {
         }
     }
 
-    pub fn into_owned(self) -> Packed<'static> {
-        Packed {
-            data: self.data.into_owned().into(),
-            deflated: self.deflated,
-            crc32: self.crc32,
-            size: self.size,
-        }
-    }
-
     /// `None` when the content is not what the size and checksum promise.
     pub fn unpack(&self) -> Option<Vec<u8>> {
         let content = if self.deflated {

@@ -1,34 +1,45 @@
 //! What the agent would refuse, or would run wrongly, found before anything is written.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use dscc_model::{Configuration, Expr, Kind, Parameter, Platform, Problem, Resource, Site, Value, dsc};
+use dscc_model::{Configuration, Kind, Platform, Problem, Resource, Site, dsc};
 
-use super::{WriteError, needs_engine, quoted};
+use super::plain::{self, bound_parameter, called_by_the_agent};
+use super::{WriteError, quoted};
+use crate::layout::MODULE_NAME;
 use crate::mof;
-use crate::powershell::{self, MODULE_NAME, bound_parameter, runs_in_powershell};
 
 pub(super) fn check(configuration: &Configuration) -> Result<(), WriteError> {
     let name = &configuration.name;
     if let Some(problem) = name_problem(name).or_else(|| modules_problem(configuration)) {
         return Err(WriteError::refused(Site::Configuration { name: name.clone() }, problem));
     }
-    let mut identities = HashMap::new();
+    let is_plain = match plain::obstacle(configuration) {
+        Some(obstacle) if configuration.platform == Platform::Windows => return Err(obstacle),
+        obstacle => obstacle.is_none(),
+    };
+    let (mut earlier_ids, mut identities) =
+        (HashSet::with_capacity(configuration.resources.len()), HashMap::new());
     for resource in &configuration.resources {
-        let problem = resource_problem(configuration, resource).or_else(|| {
-            let earlier = identities.insert(identity(configuration, resource)?, &resource.id)?;
+        let refuse = |problem| Err(WriteError::at_resource(configuration, &resource.id, problem));
+        if let Some(problem) = resource_problem(configuration, resource) {
+            return refuse(problem);
+        }
+        if let Some(id) = resource.references().find(|id| !earlier_ids.contains(id)) {
+            return refuse(Problem::whole(format!(
+                "{} does not come before {}",
+                quoted(id),
+                quoted(&resource.id)
+            )));
+        }
+        earlier_ids.insert(resource.id.as_str());
+        if is_plain
+            && let Some(identity) = identity(configuration, resource)
+            && let Some(earlier) = identities.insert(identity, &resource.id)
+        {
             let (later, earlier) = (quoted(&resource.id), quoted(earlier));
             let message = format!("{later} has the same keys as {earlier}, and the agent refuses that");
-            Some(Problem::whole(message).with_help("merge the two into one instance"))
-        });
-        if let Some(problem) = problem {
-            return Err(WriteError::at_resource(configuration, &resource.id, problem));
-        }
-    }
-    for parameter in &configuration.parameters {
-        if let Some(problem) = parameter_problem(configuration, parameter) {
-            let site = Site::Parameter { configuration: name.clone(), name: parameter.name.clone() };
-            return Err(WriteError::refused(site, problem));
+            return refuse(Problem::whole(message).with_help("merge the two into one instance"));
         }
     }
     Ok(())
@@ -59,32 +70,25 @@ fn modules_problem(configuration: &Configuration) -> Option<Problem> {
 }
 
 fn resource_problem(configuration: &Configuration, resource: &Resource) -> Option<Problem> {
-    let kind = resource.kind.name();
-    if resource.kind.runs_in_engine() {
-        let message = || format!("`{kind}` needs the Linux engine, so it cannot run on Windows");
-        let problem = || Problem::whole(message()).with_help("use an imported module or a `pwsh` resource");
-        return (configuration.platform == Platform::Windows).then(problem);
-    }
-    let is_dated = resource.waiver.as_ref().is_some_and(|waiver| waiver.until.is_some());
-    if is_dated || !resource.scopes.is_empty() || !resource.triggers.is_empty() {
-        return Some(Problem::whole(format!(
-            "`{kind}` runs without the engine, so it cannot have a late `if` or `for`, a trigger, or a waiver's `until`"
-        )));
-    }
-    let is_late = |expr: &Expr| expr.as_value().is_none() && bound_parameter(configuration, expr).is_none();
-    if let Some((name, _)) = resource.properties.iter().find(|(_, expr)| is_late(expr)) {
-        let message =
-            format!("`{kind}` runs without the engine, so `{name}` must be known or a whole `policy param`");
-        return Some(Problem::at(name, message));
-    }
     match &resource.kind {
         Kind::Imported(imported) => imported_problem(configuration, resource, imported),
-        _ => resource
-            .kind
-            .properties()
-            .iter()
-            .find_map(|property| powershell::name_problem(kind, &property.name)),
+        Kind::Script(script) if script.is_pwsh() => {
+            script.properties.iter().find_map(|property| variable_problem(&script.name, &property.name))
+        }
+        _ => None,
     }
+}
+
+/// A property reaches a `pwsh` body as a variable, so it cannot have the name of one of PowerShell's own.
+fn variable_problem(kind: &str, property: &str) -> Option<Problem> {
+    const RESERVED: &str = "args error executioncontext false home host input null pid psculture psedition pshome \
+                            psitem shellid this true";
+    RESERVED.split(' ').any(|reserved| reserved.eq_ignore_ascii_case(property)).then(|| {
+        Problem::whole(format!(
+            "`{kind}` cannot have a property `{property}`: PowerShell reserves `${property}`"
+        ))
+        .with_help("rename the property")
+    })
 }
 
 fn imported_problem(
@@ -105,7 +109,7 @@ fn imported_problem(
 
 /// What the agent compares to tell two instances of an imported class apart.
 fn identity(configuration: &Configuration, resource: &Resource) -> Option<Vec<String>> {
-    let Kind::Imported(of_type) = &resource.kind else { return None };
+    let of_type = called_by_the_agent(resource)?;
     let keys = of_type.properties.iter().filter(|property| property.is_key).map(|key| {
         let expr = resource.properties.expr(&key.name)?;
         let value = expr.as_value().or_else(|| bound_parameter(configuration, expr)?.default.as_ref());
@@ -113,27 +117,5 @@ fn identity(configuration: &Configuration, resource: &Resource) -> Option<Vec<St
     });
     let identity: Vec<_> =
         std::iter::once(Some(of_type.class_name.clone())).chain(keys).collect::<Option<_>>()?;
-    (identity.len() > 1 && runs_in_powershell(resource)).then_some(identity)
-}
-
-/// Azure binds a parameter to exactly one property: that of its own instance, or one outside the engine.
-fn parameter_problem(configuration: &Configuration, parameter: &Parameter) -> Option<Problem> {
-    let name = &parameter.name;
-    let uses = |resource: &Resource| resource.exprs().filter(|expr| expr.uses_parameter(name)).count();
-    let direct: usize = configuration.resources.iter().filter(|it| runs_in_powershell(it)).map(uses).sum();
-    if direct == 0 {
-        let message = || format!("the `policy param` `{name}` reaches no resource that runs");
-        return (!needs_engine(configuration)).then(|| Problem::whole(message()));
-    }
-    if direct > 1 || configuration.resources.iter().any(|it| it.kind.runs_in_engine() && uses(it) > 0) {
-        let message = format!(
-            "`{name}` is bound straight to an imported or `pwsh` resource, so it can have no other use"
-        );
-        return Some(Problem::whole(message).with_help("declare one `policy param` for each use"));
-    }
-    let has_default = parameter.default.as_ref().and_then(Value::as_str).is_some_and(mof::can_carry);
-    let message = || {
-        format!("`{name}` is bound straight to an imported or `pwsh` resource, so it needs a string default")
-    };
-    (!has_default).then(|| Problem::whole(message()))
+    (identity.len() > 1).then_some(identity)
 }

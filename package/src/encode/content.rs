@@ -6,7 +6,7 @@ use dscc_model::{Value, text};
 
 use crate::extras::Stored;
 
-/// The longest string that stays in the MOF, which the agent parses and copies on every call.
+/// The longest string that stays in the MOF, which should stay quick to parse and easy to read.
 pub(super) const LONGEST_INLINE: usize = 4096;
 
 #[derive(Default)]
@@ -25,7 +25,7 @@ impl Content {
             Value::Map(entries) => {
                 Stored::Map(entries.iter().map(|(key, it)| (key.clone(), self.store(it))).collect())
             }
-            scalar => Stored::Scalar(scalar.clone()),
+            scalar => Stored::Scalar(scalar.into()),
         }
     }
 

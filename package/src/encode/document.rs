@@ -1,256 +1,225 @@
-//! Writes the MOF: the parameters' instances, the resources', and the one that verifies them all.
+//! Writes the MOF that has an instance for each resource: the engine's document, or a plain package's root.
 
-use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::time::Duration;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use dscc_model::{Configuration, FORMAT, Kind, Problem, Resource, Value, text};
+use dscc_model::{Configuration, Kind, Problem, Resource, Value};
 
+use super::classes::{Class, Classes};
 use super::content::{Content, LONGEST_INLINE};
-use super::{Names, WriteError, imported, needs_engine, quoted};
+use super::instances::{Instances, MofProperties};
+use super::plain::{bound_parameter, called_by_the_agent};
+use super::{Names, WAIVED_CLASS, WriteError, imported};
 use crate::extras::Extras;
-use crate::index::{Index, IndexedParameter};
-use crate::layout::{ID, JSON, KEY, PARAMETER_CLASS, TITLE, UNBOUND, VERIFY_CLASS, WAIVED_CLASS};
-use crate::powershell::{
-    Class, Classes, MODULE_NAME, MODULE_VERSION, bound_parameter, bundled_files, runs_in_powershell,
-};
-use crate::{Role, mof};
+use crate::layout::{ID, JSON, ROW, TITLE};
+use crate::{Knowledge, Role, Row, mof, wire};
 
-/// How long the classes wait for the engine to check a parameter, and at most for the last instance.
-const PARAMETER_TIME_LIMIT: Duration = Duration::from_secs(600);
-const LONGEST_TIME_LIMIT: Duration = Duration::from_secs(86_400);
 /// Past this, the JSON property moves into a content file.
 const LONGEST_JSON: usize = 4 * LONGEST_INLINE;
 
-pub(super) struct Encoded {
-    pub document: String,
-    pub index: Index,
-    pub index_json: String,
-    /// By key.
-    pub roles: Vec<(String, Role)>,
-    pub classes: Classes,
-    pub content: Content,
+/// Who reads the document.
+#[derive(Clone, Copy)]
+pub(super) enum Reader<'a> {
+    Agent,
+    Engine(&'a Knowledge, &'a [Row]),
 }
 
-type MofProperties<'a> = Vec<(&'a str, mof::Value<'a>)>;
-
-struct Encoder<'a> {
+pub(super) struct Document<'a> {
     configuration: &'a Configuration,
-    writer: mof::Writer,
-    content: Content,
+    reader: Reader<'a>,
     keys: Names,
-    roles: Vec<(String, Role)>,
     /// By resource id, for those written so far.
     resource_ids: HashMap<&'a str, String>,
-    /// By parameter name.
-    targets: HashMap<&'a str, String>,
-    imported_extras: BTreeMap<String, Extras>,
-    /// Ids that a resource outside the engine depends on.
-    needed_outside: HashSet<&'a str>,
+    pub instances: Instances<'a>,
+    pub content: Content,
+    /// By key, in lower case.
+    pub roles: HashMap<String, Role>,
+    /// The properties that Azure overwrites, by parameter name.
+    pub targets: HashMap<&'a str, String>,
+    pub imported_extras: BTreeMap<String, Extras>,
+    /// The positions of the classes that the generated module must declare.
+    pub declared: BTreeSet<usize>,
 }
 
-pub(super) fn encode(configuration: &Configuration) -> Result<Encoded, WriteError> {
-    let Configuration { name, version, platform, description, parameters, resources, modules, .. } =
-        configuration;
-    let classes = Classes::of(configuration)
-        .map_err(|(id, problem)| WriteError::at_resource(configuration, id, problem))?;
-    let outside = || resources.iter().filter(|resource| runs_in_powershell(resource));
-    let mut encoder = Encoder {
-        configuration,
-        writer: mof::Writer::default(),
-        content: Content::default(),
-        keys: Names::for_keys(resources.len()),
-        roles: Vec::with_capacity(resources.len()),
-        resource_ids: HashMap::with_capacity(resources.len()),
-        targets: HashMap::new(),
-        imported_extras: BTreeMap::new(),
-        needed_outside: outside().flat_map(Resource::references).collect(),
-    };
-
-    // First, so that no resource can change the name that a policy binds.
-    for (position, parameter) in parameters.iter().enumerate() {
-        if !outside().flat_map(Resource::exprs).any(|expr| expr.uses_parameter(&parameter.name)) {
-            encoder.parameter(position, &parameter.name);
-        }
-    }
-    for (position, resource) in resources.iter().enumerate() {
-        let refused = |problem| WriteError::at_resource(configuration, &resource.id, problem);
-        encoder.resource(position, resource, classes.of_resource(position)).map_err(refused)?;
-    }
-
-    let parameters = parameters.iter().map(|parameter| IndexedParameter {
-        declaration: parameter.clone(),
-        target: encoder
-            .targets
-            .remove(parameter.name.as_str())
-            .expect("the checks give each parameter one target"),
-    });
-    let mut index = Index {
-        format: FORMAT,
-        name: name.clone(),
-        version: version.clone(),
-        platform: *platform,
-        description: description.clone(),
-        parameters: parameters.collect(),
-        resource_count: resources.len(),
-        script_types: BTreeMap::new(),
-        imported_types: Vec::new(),
-        modules: modules.iter().map(|module| (module.name.clone(), module.version.clone())).collect(),
-        imported_extras: std::mem::take(&mut encoder.imported_extras),
-    };
-    for class in classes.iter() {
-        match &class.kind {
-            Kind::Builtin(_) => {}
-            Kind::Script(script) => drop(index.script_types.insert(class.name.clone(), script.clone())),
-            Kind::Imported(imported) => index.imported_types.push(imported.clone()),
-        }
-    }
-    let index_json = serde_json::to_string_pretty(&index).expect("the index has only string keys");
-    encoder.verify(&index_json);
-    let Encoder { writer, content, roles, .. } = encoder;
-    Ok(Encoded { document: writer.finish(name), index, index_json, roles, classes, content })
-}
-
-impl<'a> Encoder<'a> {
-    fn parameter(&mut self, position: usize, name: &'a str) {
-        let key = self.keys.take(&format!("parameter-{name}"));
-        let properties =
-            vec![(ID, name.into()), ("DsccValue", UNBOUND.into()), time_limit(PARAMETER_TIME_LIMIT)];
-        let resource_id = self.own_instance(PARAMETER_CLASS, &key, properties);
-        self.targets.insert(name, format!("{resource_id};DsccValue"));
-        self.roles.push((key, Role::Parameter(position)));
-    }
-
-    /// Its key ends in a digest of the configuration, because Azure's reports do not name their package.
-    fn verify(&mut self, index_json: &str) {
-        let bundled = bundled_files(self.configuration).map(|(path, bytes)| path + &text::sha256(bytes));
-        let parts = [self.writer.text(), index_json].map(|part| text::sha256(part.as_bytes()));
-        let digest = text::sha256(text::join(parts.into_iter().chain(bundled), "\n").as_bytes());
-        let key = self.keys.take(&format!("all-resources-{}", &digest[..12]));
-        let mut properties = Vec::new();
-        if needs_engine(self.configuration) {
-            let all: Duration = self.configuration.resources.iter().map(Resource::time_limit).sum();
-            properties =
-                vec![("DsccHasEngine", mof::Value::Bool(true)), time_limit(all.min(LONGEST_TIME_LIMIT))];
-        }
-        self.own_instance(VERIFY_CLASS, &key, properties);
-        self.roles.push((key, Role::Verify));
-    }
-
-    fn resource(&mut self, position: usize, resource: &'a Resource, class: &Class) -> Result<(), Problem> {
-        let key = self.keys.take(&resource.id);
-        let is_stand_in = !resource.kind.runs_in_engine() && !runs_in_powershell(resource);
-        let imported = if let (Kind::Imported(of_type), false) = (&resource.kind, is_stand_in) {
-            Some(of_type)
-        } else {
-            None
+impl<'a> Document<'a> {
+    pub fn write(
+        configuration: &'a Configuration,
+        classes: &Classes,
+        reader: Reader<'a>,
+    ) -> Result<Self, WriteError> {
+        let count = configuration.resources.len();
+        let mut document = Document {
+            configuration,
+            reader,
+            keys: Names::for_keys(count),
+            resource_ids: HashMap::with_capacity(count),
+            instances: Instances::new(&configuration.name),
+            content: Content::default(),
+            roles: HashMap::new(),
+            targets: HashMap::new(),
+            imported_extras: BTreeMap::new(),
+            declared: BTreeSet::new(),
         };
-        let mut properties = MofProperties::with_capacity(16);
+        let mut row_keys = vec![""; count];
+        if let Reader::Engine(_, rows) = reader {
+            rows.iter().for_each(|row| row.rules.iter().for_each(|rule| row_keys[*rule] = &row.key));
+        }
+        for (position, resource) in configuration.resources.iter().enumerate() {
+            let key = document.keys.take(&resource.id);
+            let class = &classes.all[classes.positions[position]];
+            let resource_id = match reader {
+                Reader::Engine(knowledge, _) => {
+                    document.for_engine(resource, class, &key, knowledge, row_keys[position])
+                }
+                Reader::Agent => {
+                    document.roles.insert(key.to_ascii_lowercase(), Role::Resource(position));
+                    if resource.waiver.is_none() && called_by_the_agent(resource).is_none() {
+                        document.declared.insert(classes.positions[position]);
+                    }
+                    document.for_agent(resource, class, &key)
+                }
+            };
+            let refused = |problem| WriteError::at_resource(configuration, &resource.id, problem);
+            document.resource_ids.insert(&resource.id, resource_id.map_err(refused)?);
+        }
+        Ok(document)
+    }
+
+    fn for_engine(
+        &mut self,
+        resource: &Resource,
+        class: &Class,
+        key: &str,
+        knowledge: &Knowledge,
+        row: &str,
+    ) -> Result<String, Problem> {
+        let (mut properties, mut extras) = self.common(resource, key, true);
+        properties.push((ROW, row.into()));
+        if matches!(class.kind, Kind::Imported(_)) {
+            extras.class = Some(class.own_name().into());
+        }
+        for (name, value) in known_values(resource) {
+            if !knowledge.leaves_out(&resource.kind, name, value) {
+                self.value(name, class.column(name), value, &mut properties, &mut extras);
+            }
+        }
+        if extras != Extras::default() {
+            knowledge.check_extras(&extras)?;
+            properties.push((JSON, self.json(&extras)?.into()));
+        }
+        Ok(self.instances.add_for_engine(&class.name, key, properties))
+    }
+
+    fn for_agent(&mut self, resource: &'a Resource, class: &Class, key: &str) -> Result<String, Problem> {
+        let direct = called_by_the_agent(resource);
+        let (mut properties, mut extras) = self.common(resource, key, direct.is_none());
+        for (name, value) in known_values(resource) {
+            match direct {
+                Some(of_type) => {
+                    properties
+                        .push((name, imported::to_mof(&mut self.instances.writer, of_type, name, value)));
+                }
+                // The stand-in for a waived resource declares none of its properties.
+                None if resource.waiver.is_some() => {
+                    self.value(name, None, value, &mut properties, &mut extras)
+                }
+                None => {
+                    let mut column = class.column(name);
+                    if let Kind::Imported(of_type) = &class.kind
+                        && let converted = of_type.for_powershell(name, value)
+                        && converted != *value
+                    {
+                        extras.converted.insert(name.into(), self.content.store(&converted));
+                        column = None;
+                    }
+                    self.value(name, column, value, &mut properties, &mut extras);
+                }
+            }
+        }
+        let mut bindings = Vec::new();
+        for (name, expr) in resource.properties.iter() {
+            let Some(parameter) = bound_parameter(self.configuration, expr) else { continue };
+            if resource.waiver.is_none() {
+                let property = if direct.is_some() { Some(name) } else { class.column(name) };
+                let property =
+                    property.ok_or_else(|| Problem::at(name, format!("a MOF cannot name `{name}`")))?;
+                let default = parameter.default.as_ref().expect("the checks want a default");
+                properties.push((property, imported::scalar(default)));
+                bindings.push((parameter.name.as_str(), property));
+            }
+        }
+
+        let resource_id = if let Some(of_type) = direct {
+            if extras != Extras::default() {
+                self.imported_extras.insert(key.into(), extras);
+            }
+            self.instances.add_imported(of_type, key, properties)
+        } else {
+            if resource.waiver.is_some() || matches!(class.kind, Kind::Imported(_)) {
+                extras.class = Some(class.own_name().into());
+            }
+            if extras != Extras::default() {
+                properties.push((JSON, self.json(&extras)?.into()));
+            }
+            match &resource.waiver {
+                Some(waiver) => {
+                    properties.push(("DsccReason", waiver.reason.replace(char::is_control, " ").into()));
+                    self.instances.add_own(WAIVED_CLASS, key, properties)
+                }
+                None => self.instances.add_own(&class.name, key, properties),
+            }
+        };
+        for (parameter, property) in bindings {
+            self.targets.insert(parameter, format!("{resource_id};{property}"));
+        }
+        Ok(resource_id)
+    }
+
+    /// All of a resource but its known values. Only a class of ours has properties for an id and a title.
+    fn common<'r>(&self, resource: &'r Resource, key: &str, is_ours: bool) -> (MofProperties<'r>, Extras) {
+        let late = resource.properties.iter().filter(|(_, expr)| expr.as_value().is_none());
+        let mut properties = Vec::new();
         let mut extras = Extras {
-            class: is_stand_in.then(|| class.name.clone()),
-            scopes: resource.scopes.clone(),
-            item_name: resource.item_name.clone(),
-            triggers: resource.triggers.clone(),
-            waiver: resource.waiver.clone(),
+            late: late.map(|(name, expr)| (name.to_owned(), expr.into())).collect(),
+            scopes: wire::each(&resource.scopes),
+            item_name: resource.item_name.as_ref().map(Into::into),
+            triggers: wire::each(&resource.triggers),
+            waiver: resource.waiver.as_ref().map(Into::into),
             ..Extras::default()
         };
-        let id = Some(&resource.id).filter(|id| **id != key);
+        let id = if resource.id == key { None } else { Some(&resource.id) };
         for (name, text, extra) in
             [(ID, id, &mut extras.id), (TITLE, resource.title.as_ref(), &mut extras.title)]
         {
             match text {
-                Some(text) if imported.is_none() && mof::can_carry(text) => {
+                Some(text) if is_ours && self.reader.takes_text(text) => {
                     properties.push((name, text.as_str().into()))
                 }
                 _ => *extra = text.cloned(),
             }
         }
-
-        let mut bindings = Vec::new();
-        for (name, expr) in resource.properties.iter() {
-            let column = class.column(name).filter(|_| !is_stand_in);
-            if let Some(value) = expr.as_value() {
-                match (imported, column) {
-                    (Some(of_type), _) => {
-                        properties.push((name, imported::to_mof(&mut self.writer, of_type, name, value)))
-                    }
-                    (_, Some(column)) if column.holds(value) && is_inline(value) => {
-                        properties.push((&column.name, to_mof(value)));
-                    }
-                    _ => drop(extras.values.insert(name.into(), self.content.store(value))),
-                }
-                continue;
-            }
-            extras.late.insert(name.into(), expr.clone());
-            if let Some(parameter) =
-                bound_parameter(self.configuration, expr).filter(|_| runs_in_powershell(resource))
-            {
-                let default = parameter.default.as_ref().expect("the checks want a default");
-                let column = column.filter(|column| column.holds(default)).map(|column| column.name.as_str());
-                let property = imported.map(|_| name).or(column).ok_or_else(|| {
-                    Problem::at(
-                        name,
-                        format!("a `policy param` can be bound straight only to a string, unlike `{name}`"),
-                    )
-                })?;
-                properties.push((property, to_mof(default)));
-                bindings.push((parameter.name.as_str(), property));
-            }
+        if resource.references().next().is_some() {
+            let mut seen = HashSet::new();
+            let ids: Vec<_> = resource.references().filter(|id| seen.insert(*id)).collect();
+            // The checks have made sure that each of them comes earlier.
+            let resource_ids = ids.iter().map(|id| self.resource_ids[id].clone().into());
+            properties.push(("DependsOn", mof::Value::Array(resource_ids.collect())));
+            extras.depends_on = (resource.depends_on != ids).then(|| resource.depends_on.clone());
         }
-        self.dependencies(resource, &mut properties, &mut extras)?;
-
-        let resource_id = if let Some(of_type) = imported {
-            let resource_id = format!("[{}]{key}", of_type.friendly_name);
-            self.instance(
-                &class.name,
-                &resource_id,
-                [&of_type.module_name, &of_type.module_version],
-                properties,
-            );
-            if extras != Extras::default() {
-                self.imported_extras.insert(key.clone(), extras);
-            }
-            resource_id
-        } else {
-            if extras != Extras::default() {
-                properties.push((JSON, self.json(&extras)?.into()));
-            }
-            if let Some(waiver) = resource.waiver.as_ref().filter(|_| is_stand_in) {
-                properties.push(("DsccReason", waiver.reason.replace(char::is_control, " ").into()));
-            } else if resource.kind.runs_in_engine() {
-                properties.push(time_limit(resource.time_limit()));
-                if self.needed_outside.contains(resource.id.as_str()) {
-                    properties.push(("DsccStopsDependants", mof::Value::Bool(true)));
-                }
-            }
-            self.own_instance(if is_stand_in { WAIVED_CLASS } else { &class.name }, &key, properties)
-        };
-        self.targets
-            .extend(bindings.into_iter().map(|(name, property)| (name, format!("{resource_id};{property}"))));
-        self.resource_ids.insert(&resource.id, resource_id);
-        self.roles.push((key, Role::Resource(position)));
-        Ok(())
+        (properties, extras)
     }
 
-    fn dependencies(
-        &self,
-        resource: &Resource,
-        properties: &mut MofProperties,
+    fn value<'p>(
+        &mut self,
+        name: &str,
+        column: Option<&'p str>,
+        value: &'p Value,
+        properties: &mut MofProperties<'p>,
         extras: &mut Extras,
-    ) -> Result<(), Problem> {
-        if resource.references().next().is_none() {
-            return Ok(());
+    ) {
+        match column {
+            Some(column) if self.reader.takes(value) => properties.push((column, to_mof(value))),
+            _ => drop(extras.values.insert(name.into(), self.content.store(value))),
         }
-        let mut seen = HashSet::new();
-        let ids: Vec<_> = resource.references().filter(|id| seen.insert(*id)).collect();
-        let resource_ids = ids.iter().map(|id| {
-            let unknown =
-                || Problem::whole(format!("{} does not come before {}", quoted(id), quoted(&resource.id)));
-            self.resource_ids.get(id).map(|resource_id| resource_id.clone().into()).ok_or_else(unknown)
-        });
-        properties.push(("DependsOn", mof::Value::Array(resource_ids.collect::<Result<_, _>>()?)));
-        extras.depends_on = (resource.depends_on != ids).then(|| resource.depends_on.clone());
-        Ok(())
     }
 
     fn json(&mut self, extras: &Extras) -> Result<String, Problem> {
@@ -269,45 +238,36 @@ impl<'a> Encoder<'a> {
         let moved_to = Some(self.content.add(&json.into()));
         self.json(&Extras { moved_to, ..Extras::default() })
     }
+}
 
-    fn own_instance<'p>(&mut self, class: &str, key: &'p str, mut properties: MofProperties<'p>) -> String {
-        let resource_id = ["[", class, "]", key].concat();
-        properties.insert(0, (KEY, key.into()));
-        self.instance(class, &resource_id, [MODULE_NAME, MODULE_VERSION], properties);
-        resource_id
+impl Reader<'_> {
+    /// Whether a value arrives whole as a MOF property. The agent alters lists, and Microsoft's cmdlets turn every
+    /// value into a string when they bind a parameter. MOF itself reads an empty array as no value.
+    fn takes(self, value: &Value) -> bool {
+        match (self, value) {
+            (_, Value::String(text)) => self.takes_text(text),
+            (Self::Engine(..), Value::Bool(_) | Value::Int(_) | Value::Float(_)) => true,
+            (Self::Engine(..), Value::List(items)) => {
+                let is_alike =
+                    |item: &Value| std::mem::discriminant(item) == std::mem::discriminant(&items[0]);
+                !items.is_empty()
+                    && items.iter().all(|it| is_alike(it) && it.as_list().is_none() && self.takes(it))
+            }
+            _ => false,
+        }
     }
 
-    fn instance<'p>(
-        &mut self,
-        class: &str,
-        resource_id: &'p str,
-        module: [&'p str; 2],
-        mut properties: MofProperties<'p>,
-    ) where
-        'a: 'p,
-    {
-        let text = |text| mof::Value::Text(Cow::Borrowed(text));
-        properties.insert(0, ("ResourceID", text(resource_id)));
-        properties.extend([
-            ("ModuleName", text(module[0])),
-            ("ModuleVersion", text(module[1])),
-            ("ConfigurationName", text(&self.configuration.name)),
-        ]);
-        self.writer.instance(class, &properties);
+    fn takes_text(self, text: &str) -> bool {
+        let is_whole = match self {
+            Self::Engine(..) => mof::can_carry(text),
+            Self::Agent => !text.is_empty() && !text.contains(char::is_control),
+        };
+        is_whole && text.len() <= LONGEST_INLINE
     }
 }
 
-fn time_limit(limit: Duration) -> (&'static str, mof::Value<'static>) {
-    ("DsccSeconds", mof::Value::Int(limit.as_secs().into()))
-}
-
-/// MOF reads an empty array as no value.
-fn is_inline(value: &Value) -> bool {
-    match value {
-        Value::String(text) => text.len() <= LONGEST_INLINE && mof::can_carry(text),
-        Value::List(items) => !items.is_empty() && items.iter().all(is_inline),
-        _ => true,
-    }
+fn known_values(resource: &Resource) -> impl Iterator<Item = (&str, &Value)> {
+    resource.properties.iter().filter_map(|(name, expr)| Some((name, expr.as_value()?)))
 }
 
 fn to_mof(value: &Value) -> mof::Value<'_> {

@@ -1,19 +1,39 @@
 //! From a configuration to a package.
 
+mod assemble;
 mod checks;
+mod classes;
 mod content;
 mod document;
 mod imported;
+mod instances;
 mod names;
+mod plain;
+mod rows;
+mod support;
 
-use dscc_model::{Configuration, Problem, Site, text};
+use std::collections::{BTreeMap, HashSet};
 
-pub(crate) use names::Names;
+use dscc_model::{Configuration, Kind, Platform, Problem, Site, text};
+
+pub(crate) use classes::Class;
+use classes::Classes;
+use names::Names;
+pub use plain::takes_bound_text;
+pub use rows::{DEFAULT_ROWS, MAX_ROWS};
 
 use crate::archive::{Archive, Packer};
-use crate::layout::{CONTENT_FOLDER, DOCUMENT_COPY, INDEX_FILE};
-use crate::powershell::{self, ENGINE_FILE, in_module};
+use crate::layout::{CONTENT_FOLDER, MODULE_NAME};
+use crate::powershell::requests;
 use crate::{Engine, MetaconfigFile, Package, ZipError};
+
+/// Fixed, like all else that is not the user's: a package's hash is its identity.
+pub(crate) const MODULE_VERSION: &str = "1.0.0";
+pub(crate) const ENGINE_FILE: &str = "dscc-runtime";
+pub(crate) const PARAMETERS_CLASS: &str = "DsccParameters";
+pub(crate) const ROW_CLASS: &str = "DsccRules";
+/// Stands in for a waived resource in a plain package.
+pub(crate) const WAIVED_CLASS: &str = "DsccWaived";
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum WriteError {
@@ -59,48 +79,82 @@ impl WriteError {
     }
 }
 
-/// Whether [`write`] needs an engine for this configuration.
+/// Whether [`write`] needs an engine for this configuration. A package that needs none is plain.
 pub fn needs_engine(configuration: &Configuration) -> bool {
-    configuration.resources.iter().any(|resource| resource.kind.runs_in_engine())
+    configuration.platform == Platform::Linux && plain::obstacle(configuration).is_some()
+}
+
+/// What [`write`] refuses with any engine, short of content that is too large. It encodes nothing.
+pub fn check(configuration: &Configuration) -> Result<(), WriteError> {
+    checked_classes(configuration).map(drop)
+}
+
+fn checked_classes(configuration: &Configuration) -> Result<Classes, WriteError> {
+    checks::check(configuration)?;
+    let code = users_code(configuration);
+    Archive::check(code.iter().map(|(path, bytes)| (path.as_str(), bytes.len() as u64)))
+        .map_err(|cause| WriteError::Zip { configuration: configuration.name.clone(), cause })?;
+    Classes::of(configuration)
 }
 
 /// Writes the package. The engine goes in only if the configuration needs it.
 pub fn write(configuration: &Configuration, engine: Option<&Engine>) -> Result<Package, WriteError> {
     let name = &configuration.name;
-    checks::check(configuration)?;
-    let engine = match engine.filter(|_| needs_engine(configuration)) {
-        None if needs_engine(configuration) => {
-            return Err(WriteError::NoEngine { configuration: name.clone() });
-        }
-        engine => engine,
+    let classes = checked_classes(configuration)?;
+    let mut files = Vec::new();
+    let assembled = if needs_engine(configuration) {
+        let engine = engine.ok_or_else(|| WriteError::NoEngine { configuration: name.clone() })?;
+        engine.knowledge.check(configuration)?;
+        files.push((in_module(ENGINE_FILE), engine.program.borrowed()));
+        assemble::for_engine(configuration, &classes, &engine.knowledge)?
+    } else {
+        assemble::plain(configuration, &classes)?
     };
-    let encoded = document::encode(configuration)?;
     let zip_error = |cause| WriteError::Zip { configuration: name.clone(), cause };
 
-    let bundled = powershell::bundled_files(configuration);
     let content =
-        encoded.content.iter().map(|(hash, bytes)| (in_module(&format!("{CONTENT_FOLDER}/{hash}")), bytes));
-    let users_files: Vec<_> = bundled.chain(content).collect();
+        assembled.content.iter().map(|(hash, bytes)| (in_module(&format!("{CONTENT_FOLDER}/{hash}")), bytes));
+    let users_files: Vec<_> = users_code(configuration).into_iter().chain(content).collect();
     // Before any time goes into deflating them.
     Archive::check(users_files.iter().map(|(path, bytes)| (path.as_str(), bytes.len() as u64)))
         .map_err(zip_error)?;
 
-    let generated = powershell::module_files(configuration, &encoded.classes).into_iter().chain([
+    let generated = assembled.module.into_iter().map(|(file, text)| (in_module(&file), text)).chain([
         (MetaconfigFile::name(name), MetaconfigFile::write(configuration)),
-        (in_module(INDEX_FILE), encoded.index_json),
+        (format!("{name}.mof"), assembled.root_document),
     ]);
 
     let mut packer = Packer::default();
-    let document = packer.pack(encoded.document.as_bytes());
-    let mut files = vec![(format!("{name}.mof"), document.borrowed())];
-    if let Some(engine) = engine {
-        files.push((in_module(ENGINE_FILE), engine.0.borrowed()));
-        files.push((in_module(DOCUMENT_COPY), document.borrowed()));
-    }
     files.extend(generated.map(|(path, text)| (path, packer.pack(text.into_bytes()))));
     files.extend(users_files.into_iter().map(|(path, bytes)| (path, packer.pack(bytes))));
-    let archive = Archive::write(files).map_err(zip_error)?;
-    Ok(Package::written(archive, configuration.clone(), &encoded.index, encoded.roles))
+    Ok(Package::written(Archive::write(files).map_err(zip_error)?, assembled.contents))
+}
+
+/// The path in a package of one of the generated module's files.
+pub(crate) fn in_module(file: &str) -> String {
+    format!("Modules/{MODULE_NAME}/{file}")
+}
+
+/// The files of the imported modules and the bodies of the `pwsh` types, by their paths in the package.
+pub(crate) fn users_code(configuration: &Configuration) -> BTreeMap<String, &[u8]> {
+    let mut files = BTreeMap::new();
+    for module in &configuration.modules {
+        files.extend(
+            module.files.iter().map(|(path, it)| (format!("Modules/{}/{path}", module.name), &it[..])),
+        );
+    }
+    let mut seen = HashSet::new();
+    for resource in &configuration.resources {
+        if let Kind::Script(script) = &resource.kind
+            && script.is_pwsh()
+            && seen.insert(&script.name)
+        {
+            files.extend(
+                requests::bodies(script).map(|(_, path, text)| (format!("Modules/{path}"), text.as_bytes())),
+            );
+        }
+    }
+    files
 }
 
 fn quoted(name: &str) -> String {

@@ -96,6 +96,7 @@ pub fn read_foreign(name: &str, bytes: &[u8], modules: &[Definition]) -> Result<
         version,
         platform,
         description: None,
+        rows: None,
         parameters: Vec::new(),
         resources,
         modules: used,

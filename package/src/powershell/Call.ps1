@@ -37,11 +37,34 @@ function Invoke-DsccClass([psmoduleinfo] $Module) {
     $instance.$DsccVerb()
 }
 
+# The functions of a .schema.mof resource take records and hashtables as CIM instances.
+function ConvertTo-DsccCim($Value, [string] $Path) {
+    $common = @{ ClientOnly = $true; Namespace = 'root/microsoft/Windows/DesiredStateConfiguration'; ErrorAction = 'Stop' }
+    if ($Value -is [array]) {
+        $items = @(foreach ($item in $Value) { ConvertTo-DsccCim $item $Path })
+    } elseif ($Value -isnot [hashtable]) {
+        return $Value
+    } elseif ($class = $DsccResource.embedded[$Path]) {
+        $fields = @{}
+        foreach ($field in $Value.GetEnumerator()) { $fields[$field.Key] = ConvertTo-DsccCim $field.Value "$Path.$($field.Key)" }
+        return New-CimInstance @common -ClassName $class -Property $fields
+    } else {
+        $items = @(foreach ($pair in $Value.GetEnumerator()) {
+                New-CimInstance @common -ClassName MSFT_KeyValuePair -Property @{ Key = $pair.Key; Value = "$($pair.Value)" }
+            })
+    }
+    # CIM takes only arrays of one type.
+    $type = $items.Count ? $items[0].GetType() : [string]
+    , [Management.Automation.LanguagePrimitives]::ConvertTo($items, $type.MakeArrayType())
+}
+
 function Invoke-DsccFunction([psmoduleinfo] $Module) {
     $command = & $Module { Get-Command "$($args[0])-TargetResource" -CommandType Function -ErrorAction Stop } $DsccVerb
     $arguments = @{}
     foreach ($property in $DsccResource.properties.GetEnumerator()) {
-        if ($DsccVerb -ne 'get' -or $command.Parameters.ContainsKey($property.Key)) { $arguments[$property.Key] = $property.Value }
+        if ($DsccVerb -ne 'get' -or $command.Parameters.ContainsKey($property.Key)) {
+            $arguments[$property.Key] = ConvertTo-DsccCim $property.Value $property.Key
+        }
     }
     & $command @arguments
 }

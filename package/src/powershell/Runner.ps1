@@ -2,6 +2,12 @@
 
 $script:DsccWorker = $null
 
+# The agent gives no PATH, and resources expect the system's programs.
+if ($IsLinux) {
+    $folders = @("$env:PATH".Split(':')) + '/usr/local/sbin', '/usr/local/bin', '/usr/sbin', '/usr/bin', '/sbin', '/bin'
+    $env:PATH = [Linq.Enumerable]::Distinct([string[]] ($folders -ne '')) -join ':'
+}
+
 # Reads a value as dscc writes it. ConvertFrom-Json would turn strings that look like dates into dates.
 function ConvertFrom-DsccElement([Text.Json.JsonElement] $Element) {
     switch ($Element.ValueKind) {
@@ -46,15 +52,18 @@ function Read-DsccJson([string] $Json) {
 
 # The values in an instance's JSON property: those that MOF cannot carry, such as empty lists and maps.
 function Read-DsccExtraValue([string] $Json) {
-    if (-not $Json) { return @{} }
+    $values = @{}
+    if (-not $Json) { return $values }
     $options = [Text.Json.JsonDocumentOptions] @{ MaxDepth = 256 }
     foreach ($field in [Text.Json.JsonDocument]::Parse($Json, $options).RootElement.EnumerateObject()) {
-        if ($field.Name -eq 'values') { return ConvertFrom-DsccObject $field.Value }
+        if ($field.Name -in 'values', 'converted') {
+            foreach ($value in $field.Value.EnumerateObject()) { $values[$value.Name] = ConvertFrom-DsccElement $value.Value }
+        }
         if ($field.Name -eq 'moved_to') {
             return Read-DsccExtraValue ([Text.Encoding]::UTF8.GetString((Read-DsccContent $field.Value)))
         }
     }
-    @{}
+    $values
 }
 
 function Open-DsccWorker {
@@ -103,12 +112,11 @@ function Invoke-DsccResource([hashtable] $Resource, [string] $Verb) {
     $isScript = $Resource.style -eq 'script'
     $step = 'set'
     $notes = @()
-    $restart = $false
     try {
         if ($Verb -eq 'set' -and $isScript -and -not $Resource.set) {
             $Verb, $notes = 'test', @('The type has no set, so it only audits.')
         } elseif ($Verb -eq 'set' -and (Invoke-DsccCall $Resource 'set').Restart) {
-            $restart, $notes = $true, @('Restart needed: the resource asked for one, and none is made.')
+            $notes = @('Restart needed: the resource asked for one, and none is made.')
         }
         $step = 'test'
         $test = Invoke-DsccCall $Resource 'test'
@@ -121,9 +129,26 @@ function Invoke-DsccResource([hashtable] $Resource, [string] $Verb) {
         $status = $Verb -eq 'set' ? 'failed' : 'unknown'
         $phrases = @("The $step failed: $($_.Exception.Message)")
     }
-    $phrases = foreach ($phrase in $phrases + $notes) {
+    @{ Status = $status; Phrases = @(Format-DsccPhrase ($phrases + $notes)) }
+}
+
+function Format-DsccPhrase([string[]] $Phrases) {
+    foreach ($phrase in $Phrases) {
         $line = ($phrase -replace '\p{Cc}+', ' ').Trim() -replace '(?<=^.{1000}).+', '...'
         if ($line) { $line }
     }
-    @{ Status = $status; Phrases = @($phrases); Restart = $restart }
+}
+
+# Serves dscc's run loop, which tests after a Set by itself. A request is `get` or `set`, a tab, and a resource as
+# JSON. The reply is a status and some phrases, with tabs between them.
+function Invoke-DsccRequest([string] $Request) {
+    $verb, $json = $Request.Split([char] 9, 2)
+    try {
+        $resource = Read-DsccJson $json
+        if ($verb -eq 'set') { return (Invoke-DsccCall $resource 'set').Restart ? 'restart' : 'done' }
+        $outcome = Invoke-DsccResource $resource 'get'
+        return "$($outcome.Status)`t$($outcome.Phrases -join "`t")"
+    } catch {
+        return "failed`t$(Format-DsccPhrase "The $verb failed: $($_.Exception.Message)")"
+    }
 }

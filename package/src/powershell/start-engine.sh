@@ -1,6 +1,8 @@
 #!/bin/sh
 # Starts the engine in the folder $1. The agent unpacks it without its execute bit, perhaps on a noexec mount.
 engine=$1/dscc-runtime
+# The agent gives no PATH.
+export PATH="${PATH:+$PATH:}/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 [ -x "$engine" ] || chmod u+x "$engine" 2>/dev/null
 [ -x "$engine" ] && exec "$engine" serve "$1"
 

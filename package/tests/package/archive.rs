@@ -3,8 +3,8 @@
 use std::io::{Cursor, Write};
 use std::process::Command;
 
-use dscc_model::{Configuration, ENGINE_MARKER, FORMAT, Value};
-use dscc_package::{Architecture, Engine, EngineError, Package};
+use dscc_model::{Configuration, Value};
+use dscc_package::{Architecture, ENGINE_MARKER, Engine, EngineError, FORMAT, Knowledge, Package};
 use dscc_testkit::{seeded, tool};
 use proptest::prelude::*;
 use zip::write::SimpleFileOptions;
@@ -111,7 +111,7 @@ fn the_hashes_tell_configuration_engine_and_signature_apart() {
     };
     assert!(plain.hash().len() == 64 && !plain.hash().contains(char::is_lowercase));
 
-    let newer = Engine::from_bytes(&elf(&format!("newer {ENGINE_MARKER}{FORMAT};"))).unwrap();
+    let newer = Engine::from_bytes(&elf(&format!("newer {}", Knowledge::current().description()))).unwrap();
     assert_eq!(hashes(&dscc_package::write(&everything(), Some(&newer)).unwrap()), [false, true, false]);
     assert_eq!(
         hashes(&write(&Configuration { version: "2.0.0".into(), ..everything() })),
@@ -126,31 +126,35 @@ fn the_hashes_tell_configuration_engine_and_signature_apart() {
 
 #[test]
 fn opening_leaves_the_engine_deflated() {
-    let damaged = Engine::from_deflated(&b"not a deflate stream"[..], 1, 1);
+    let damaged = Engine::from_deflated(&b"not a deflate stream"[..], 1, 1, Knowledge::current());
     let package = dscc_package::write(&configuration([file("a", Value::from("a"))]), Some(&damaged)).unwrap();
     let opened = Package::open(package.bytes()).unwrap();
-    assert_eq!(opened.engine().unwrap().to_bytes(), Err(EngineError::Damaged));
+    assert!(opened.engine().unwrap().is_err());
 }
 
 #[test]
 fn an_engine_is_a_static_program_of_this_format() {
-    let good = elf(&format!("{ENGINE_MARKER}\0{ENGINE_MARKER}{FORMAT};"));
-    assert_eq!(Engine::from_bytes(&good).unwrap().to_bytes().as_ref(), Ok(&good));
+    let check = |program: &[u8]| Engine::check(program).map(|(architecture, _)| architecture);
+    let good = elf(&format!("{ENGINE_MARKER}\0{}", Knowledge::current().description()));
+    let package = dscc_package::write(&everything(), Some(&Engine::from_bytes(&good).unwrap())).unwrap();
+    assert_eq!(package.engine(), Some(Ok(good.clone())));
     let with = |at: usize, byte: u8| {
         let mut program = good.clone();
         program[at] = byte;
-        Engine::check(&program)
+        check(&program)
     };
     assert_eq!(with(18, 183), Ok(Architecture::Aarch64));
     assert_eq!(with(18, 243), Err(EngineError::Architecture { machine: 243 }));
     assert_eq!(with(4, 1), Err(EngineError::NotElf));
     assert_eq!(with(64, 3), Err(EngineError::Dynamic));
-    assert_eq!(with(64 + 33, 9), Err(EngineError::Damaged));
-    assert_eq!(Engine::check(&good[..70]), Err(EngineError::Damaged));
-    assert_eq!(Engine::check(&elf("")), Err(EngineError::NoFormat));
-    assert_eq!(Engine::check(&elf(&format!("{ENGINE_MARKER}99;"))), Err(EngineError::Format { found: 99 }));
+    assert_eq!(with(64 + 35, 9), Err(EngineError::Damaged));
+    assert_eq!(check(&good[..70]), Err(EngineError::Damaged));
+    assert_eq!(check(&elf("")), Err(EngineError::NoFormat));
+    assert_eq!(check(&elf(&format!("{ENGINE_MARKER}1;"))), Err(EngineError::Older { found: 1 }));
+    assert_eq!(check(&elf(&format!("{ENGINE_MARKER}99;"))), Err(EngineError::Newer));
+    assert_eq!(check(&elf(&format!("{ENGINE_MARKER}{FORMAT};{{}}"))), Err(EngineError::Newer));
     if cfg!(target_os = "linux") {
-        assert_eq!(Engine::check(&std::fs::read("/bin/sh").unwrap()), Err(EngineError::Dynamic));
+        assert_eq!(check(&std::fs::read("/bin/sh").unwrap()), Err(EngineError::Dynamic));
     }
 }
 

@@ -8,51 +8,34 @@ use dscc_testkit::host::{Host, Mode, Order, Run};
 
 use crate::samples::*;
 
-/// Runs three files with this script as the engine, and a deadline of one second for `b`.
+/// Runs three files with this script as the engine.
 fn with_engine(script: &str, mode: Mode) -> Option<(Run, tempfile::TempDir)> {
     let folder = unpack(&write(&configuration(["a", "b", "c"].map(|id| file(id, id)))));
-    let deadline_of_b = |seconds| {
-        format!(
-            "\"b\";\n  Dscc_path = \"/etc/motd\";\n  Dscc_state = \"present\";\n  DsccSeconds = {seconds}"
-        )
-    };
-    let document = folder.path().join("Sample.mof");
-    put(
-        &document,
-        std::fs::read_to_string(&document)
-            .unwrap()
-            .replace(&deadline_of_b(600), &deadline_of_b(1))
-            .as_bytes(),
-    );
     put(&folder.path().join("Modules/DsccResources/dscc-runtime"), script.as_bytes());
-    let log = format!("LOG={}", folder.path().join("log").display());
-    let run = Host::new(&folder)?.prefix(["env", &log]).run(mode, Order::ByInstance);
+    let run = Host::new(&folder)?.env("LOG", folder.path().join("log")).run(mode, Order::ByInstance);
     run.assert_clean();
     Some((run, folder))
 }
 
 #[test]
-fn an_engine_that_dies_or_hangs_is_started_again_and_hides_nothing() {
+fn an_engine_that_dies_or_loses_a_resource_is_started_again() {
     let script = r#"#!/bin/sh
         echo noise >&2
-        while read -r verb key; do
-          case $verb-$key in
-            *-a) echo 'out of memory' >&2; exit 9;;
-            *-b) sleep 60;;
-            *) echo $$ >>"$LOG"; printf 'true\tA:A:b\tcafé %s\n' "$key";;
+        while read -r verb key losses; do
+          case $key-$losses in
+            a-*) echo 'out of memory' >&2; exit 9;;
+            b-) echo lost=1:hung; exec sleep 60;;
+            *) echo $$ >>"$LOG"; printf 'true\tA:A:b\tcafé %s\n' "$key$losses";;
           esac
         done"#;
     let Some((run, folder)) = with_engine(script, Mode::Apply) else { return };
     assert!(run.instance("a").phrases().contains("(exit status 9) noise out of memory"), "{run:#?}");
     assert!(run.instance("a").set_error.is_some() && !run.compliant());
-    assert!(run.instance("b").phrases().contains("no answer in 1 seconds"), "{run:#?}");
+    assert_eq!(run.instance("b").phrases(), "café blost=1:hung");
     assert_eq!((run.instance("c").tested, run.instance("c").phrases()), (true, "café c".into()));
     let log = std::fs::read_to_string(folder.path().join("log")).unwrap();
-    assert_eq!(
-        log,
-        format!("{}\n", log.lines().next().unwrap()).repeat(3),
-        "one process serves all the rest"
-    );
+    let processes: Vec<_> = log.lines().skip(1).collect();
+    assert_eq!(processes, [processes[0]; 5], "one process serves all the rest");
 }
 
 #[test]
@@ -85,8 +68,9 @@ fn run(configuration: &Configuration, mode: Mode, binding: Option<(&str, &str)>)
     let folder = unpack(&package);
     let mut host = Host::new(&folder)?;
     if let Some((name, value)) = binding {
-        host =
-            host.bind(&package.parameter_targets().iter().find(|it| it.name == name).unwrap().target, value);
+        host = host
+            .bind(&package.parameter_targets().iter().find(|it| it.name == name).unwrap().target, value)
+            .rewriting_the_document();
     }
     let run = host.run(mode, Order::Passes);
     run.assert_clean();
@@ -120,7 +104,7 @@ fn values_reach_a_pwsh_body_as_they_are() {
         resource(
             "odd",
             &bare,
-            [("words", Value::list(["2027-01-02T03:04:05Z", "\0"]).into()), ("tree", tree.into())],
+            [("words", Value::list(["2027-01-02T03:04:05Z", "", "\0"]).into()), ("tree", tree.into())],
         ),
     ];
     let windows = Configuration {
@@ -139,7 +123,7 @@ fn values_reach_a_pwsh_body_as_they_are() {
     );
     assert_eq!(
         run.instance("odd").phrases(),
-        "Test returned true.\n2027-01-02T03:04:05Z|\nString\n2\n3000\n255,1"
+        "Test returned true.\n2027-01-02T03:04:05Z||\nString\n2\n3000\n255,1"
     );
     assert!(run.compliant());
 }
@@ -198,18 +182,60 @@ fn the_last_instance_names_what_a_set_left_wrong() {
         return;
     };
     assert_eq!(files_under(folder.path()).keys().collect::<Vec<_>>(), ["made", "written"]);
-    assert_eq!(run.instance("lazy").set_error.as_deref(), Some("After Set, Test returned false."));
+    assert_eq!(
+        run.instance("lazy").set_error.as_deref(),
+        Some("lazy (failed): After Set, Test returned false.")
+    );
     assert!(run.instance("after").skipped && run.instance("layout").tested);
     assert_eq!(run.instance("waived").phrases(), "Waived: Not yet");
     // Left to itself, the agent would call this one compliant.
     assert!(run.instance("ignored").compliant());
     let named: Vec<_> =
         run.last().reasons.iter().map(|reason| reason.phrase.split(':').next().unwrap()).collect();
-    assert_eq!(named, ["lazy is drifted", "after is drifted", "ignored is drifted"]);
+    assert_eq!(named, ["lazy (drifted)", "after (drifted)", "ignored (drifted)"]);
     assert!(
-        run.last().set_error.as_ref().is_some_and(|error| error.contains("ignored is drifted"))
+        run.last().set_error.as_ref().is_some_and(|error| error.contains("ignored (drifted)"))
             && !run.compliant()
     );
+}
+
+#[test]
+fn an_imported_set_that_does_not_help_fails_even_with_a_bound_value() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut bound = note(folder.path(), "bound", "");
+    bound.properties.insert("Text", Expr::Parameter("p".into()));
+    let plain = Configuration {
+        parameters: vec![parameter("p", "default")],
+        modules: vec![notes().module],
+        ..configuration([bound])
+    };
+    let Some(ignored) = run(&plain, Mode::Apply, Some(("p", "ignore"))) else { return };
+    assert_eq!(
+        ignored.instance("bound").set_error.as_deref(),
+        Some("bound (failed): After Set, Test returned false.")
+    );
+    assert!(run(&plain, Mode::Apply, Some(("p", "given"))).unwrap().compliant());
+    assert_eq!(files_under(folder.path())["bound"][..], *b"given");
+}
+
+#[test]
+fn lists_that_the_agent_would_alter_reach_an_imported_resource_whole() {
+    let class = "[DscResource()] class Echo { [DscProperty(Key)] [string] $Name; [DscProperty()] [string[]] $Words
+        [DscProperty()] [datetime] $At
+        [bool] Test() { return $null -ne $this.Words -and $this.Name -eq ($this.Words -join '+') -and $this.At.Year -eq 2024 }
+        [void] Set() { } \n [Echo] Get() { return $this } }";
+    let manifest = "@{ ModuleVersion = '1.0'; RootModule = 'Echo.psm1'; DscResourcesToExport = @('Echo') }";
+    let module =
+        dscc_package::modules::read_folder(files([("Echo.psd1", manifest), ("Echo.psm1", class)])).unwrap();
+    let resources = [&["a", "", "b"][..], &["a$SEP#b"], &[]].map(|words| {
+        let (name, at) = (words.join("+"), "20240102030405.000000+000");
+        let properties =
+            [("Name", name.into()), ("Words", Value::list(words.iter().copied()).into()), ("At", at.into())];
+        resource(&format!("of-{}", words.len()), &imported(&module, "Echo"), properties)
+    });
+    let plain = Configuration { modules: vec![module.module.clone()], ..configuration(resources) };
+    let Some(run) = run(&plain, Mode::Audit, None) else { return };
+    assert!(run.compliant(), "{run:#?}");
 }
 
 #[test]
@@ -218,16 +244,27 @@ fn a_schema_resource_is_tested_again_through_its_functions() {
         ("Old.psd1", "@{ ModuleVersion = '1.0' }"),
         (
             "DSCResources/X_Flag/X_Flag.schema.mof",
-            "[FriendlyName(\"Flag\")] class X_Flag : OMI_BaseResource { [Key] string Name; [Write] uint32 Level; };",
+            "class X_Rule { [Write] string Ports[]; };
+            [FriendlyName(\"Flag\")] class X_Flag : OMI_BaseResource { [Key] string Name; [Write] uint32 Level;
+              [Write, EmbeddedInstance(\"X_Rule\")] string Rules[]; };",
         ),
         (
             "DSCResources/X_Flag/X_Flag.psm1",
-            "function Test-TargetResource([string] $Name, [uint32] $Level) { $Name -eq 'up' -and $Level -eq 2 }",
+            // PowerShell on Linux has no CIM cmdlets.
+            "function New-CimInstance([switch] $ClientOnly, $Namespace, $ClassName, $Property, $ErrorAction) {
+                [Tuple[string, object]]::new($ClassName, $Property)
+            }
+            function Test-TargetResource([string] $Name, [uint32] $Level, $Rules) {
+                $Name -eq 'up' -and $Level -eq 2 -and $Rules[0].Item1 -eq 'X_Rule' -and $Rules[0].Item2.Ports -is [string[]]
+            }",
         ),
     ]);
     let module = dscc_package::modules::read_folder(module).unwrap();
-    let resources = ["up", "down"]
-        .map(|id| resource(id, &imported(&module, "Flag"), [("Name", id.into()), ("Level", 2_i64.into())]));
+    let rules = Value::list([Value::map([("Ports", Value::list(["22"]))])]);
+    let resources = ["up", "down"].map(|id| {
+        let properties = [("Name", id.into()), ("Level", 2_i64.into()), ("Rules", rules.clone().into())];
+        resource(id, &imported(&module, "Flag"), properties)
+    });
     let windows = Configuration {
         platform: Platform::Windows,
         modules: vec![module.module.clone()],
@@ -238,6 +275,6 @@ fn a_schema_resource_is_tested_again_through_its_functions() {
     let Some(host) = Host::new(&folder) else { return };
     assert_eq!(
         host.run(Mode::Audit, Order::ByInstance).last().phrases(),
-        "down is drifted: Test returned false."
+        "down (drifted): Test returned false."
     );
 }

@@ -5,9 +5,11 @@
 mod archive;
 mod classes;
 mod foreign;
+mod knowledge;
 mod modules;
 mod mof;
 mod refusals;
 mod results;
 mod round_trip;
+mod rows;
 mod samples;

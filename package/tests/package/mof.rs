@@ -99,48 +99,46 @@ fn pywbem_reads_the_same_values_against_the_schema_that_powershell_derives() {
         "one\r\ntwo\n\ttab\rend",
         "é 中 😀",
         "\u{1}2\u{1b}[0m\u{7f}",
-        "",
         "/* // */ ;}",
     ];
-    let kind = dscc_model::Kind::Script(
-        script_type("T", dscc_model::Interpreter::Sh, pywbem_properties(), "exit 0", None).into(),
-    );
+    let class =
+        "[DscResource()] class Typed { [DscProperty(Key)] [string] $Name; [DscProperty()] [string[]] $Texts
+        [DscProperty()] [long] $Int; [DscProperty()] [double] $Real; [DscProperty()] [bool] $Flag
+        [bool] Test() { return $true } \n [void] Set() { } \n [Typed] Get() { return $this } }";
+    let manifest = "@{ ModuleVersion = '1.0'; RootModule = 'Typed.psm1'; DscResourcesToExport = @('Typed') }";
+    let module =
+        dscc_package::modules::read_folder(files([("Typed.psd1", manifest), ("Typed.psm1", class)])).unwrap();
     let typed = [
-        ("texts", dscc_model::Value::list(texts).into()),
-        ("int", i64::MIN.into()),
-        ("real", 1e-7.into()),
-        ("flag", false.into()),
+        ("Name", "".into()),
+        ("Texts", dscc_model::Value::list(texts).into()),
+        ("Int", i64::MIN.into()),
+        ("Real", 1e-7.into()),
+        ("Flag", false.into()),
     ];
-    let resources = texts.iter().enumerate().map(|(n, text)| file(&format!("f{n}"), *text));
-    let folder = unpack(&write(&configuration(resources.chain([resource("typed", &kind, typed)]))));
+    let mut plain = configuration([resource("typed", &imported(&module, "Typed"), typed)]);
+    plain.modules.push(module.module.clone());
 
-    let script = workspace().join("package/tests/read_with_pywbem.py");
-    let schema = run_script(&pwsh, "class_schema.ps1", &folder.path().join("Modules/DsccResources"));
-    put(&folder.path().join("schema"), schema.as_bytes());
-    let output = Command::new(python)
-        .arg(script)
-        .args(["schema", "Sample.mof"])
-        .current_dir(&folder)
-        .output()
-        .unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let read: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
-    for (n, text) in texts.iter().enumerate() {
-        assert_eq!(read[format!("[DsccFile]f{n}")]["Dscc_content"], *text);
-    }
-    let typed = ["texts", "int", "real", "flag"].map(|name| &read["[Dscc_T]typed"][format!("Dscc_{name}")]);
-    assert_eq!(json!(typed), json!([texts, i64::MIN, 1e-7, false]));
-}
+    let read = |configuration, modules: &[&str]| {
+        let folder = unpack(&write(&configuration));
+        let schema =
+            |module| run_script(&pwsh, "class_schema.ps1", &folder.path().join("Modules").join(module));
+        put(&folder.path().join("schema"), modules.iter().map(schema).collect::<String>().as_bytes());
+        let output = Command::new(&python)
+            .arg(workspace().join("package/tests/read_with_pywbem.py"))
+            .args(["schema", "Sample.mof"])
+            .current_dir(&folder)
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap()
+    };
+    let found = read(plain, &["Typed", "DsccResources"]);
+    let typed = ["Name", "Texts", "Int", "Real", "Flag"].map(|name| &found["[Typed]typed"][name]);
+    assert_eq!(json!(typed), json!(["", texts, i64::MIN, 1e-7, false]));
 
-fn pywbem_properties() -> Vec<dscc_model::Property> {
-    use dscc_model::Type;
-    let types = [
-        ("texts", Type::list(Type::String)),
-        ("int", Type::INT),
-        ("real", Type::Float),
-        ("flag", Type::Bool),
-    ];
-    types.map(|(name, ty)| dscc_model::Property::optional(name, ty, "")).into()
+    let rows = read(everything(), &["DsccResources"]);
+    assert_eq!(rows["[DsccParameters]policy-parameters"]["Dscc_banner"], dscc_package::UNBOUND);
+    assert_eq!(rows["[DsccRules]copy-a-b"]["DsccKey"], "copy-a-b");
 }
 
 const SEED: &str = r#"#pragma namespace("\\\\.\\root")

@@ -5,7 +5,18 @@ use dscc_model::*;
 use crate::samples::*;
 
 fn refusal(change: impl FnOnce(&mut Configuration)) -> String {
-    let mut configuration = everything();
+    refusal_of(everything(), change)
+}
+
+fn on_windows(change: impl FnOnce(&mut Configuration)) -> String {
+    let mut on_linux = everything_plain();
+    change(&mut on_linux);
+    let refusal = refusal_of(on_linux.clone(), |it| it.platform = Platform::Windows);
+    assert!(write(&on_linux).engine().is_some(), "on Linux the engine does it: {refusal}");
+    refusal
+}
+
+fn refusal_of(mut configuration: Configuration, change: impl FnOnce(&mut Configuration)) -> String {
     change(&mut configuration);
     let error = dscc_package::write(&configuration, Some(&engine())).unwrap_err();
     let site = match error.site() {
@@ -28,16 +39,17 @@ fn each_refusal_has_a_site_and_a_cause() {
     let reserved =
         script_type("Ping", Interpreter::Pwsh, vec![Property::key("host", Type::String, "")], "$true", None);
     let refusals = [
-        setting("layout", "Words", Value::from(vec![])),
-        setting("layout", "Labels", Value::map::<&str>([])),
         setting("layout", "Bytes", "many"),
         setting("layout", "Name", "a\0b"),
         setting("layout", "PsDscRunAsCredential", "hunter2"),
-        setting("layout", "Name", Expr::Text(vec![Expr::Parameter("banner".into())])),
-        setting("layout", "Name", Expr::Parameter("banner".into())),
-        setting("layout", "Name", Expr::Parameter("who".into())),
+        on_windows(|it| {
+            it.resources[3].properties.insert("Name", Expr::Text(vec![Expr::Parameter("who".into())]))
+        }),
+        on_windows(|it| it.resources[3].properties.insert("Name", Expr::Parameter("who".into()))),
+        on_windows(|it| it.parameters[0].default = None),
+        on_windows(|it| it.resources[0].scopes.push(LateScope::If(true.into()))),
+        on_windows(|it| it.rows = Some(3)),
         setting("motd", "content", nested),
-        refusal(|it| it.parameters[1].default = None),
         refusal(|it| it.platform = Platform::Windows),
         refusal(|it| it.name = "Café".into()),
         refusal(|it| it.modules.clear()),
@@ -45,8 +57,7 @@ fn each_refusal_has_a_site_and_a_cause() {
             it.modules.push(dsc::Module { version: "2.0".into(), ..(*notes().module).clone() }.into())
         }),
         refusal(|it| it.resources.swap(0, 1)),
-        refusal(|it| it.resources[3].scopes.push(LateScope::If(true.into()))),
-        refusal(|it| {
+        refusal_of(everything_plain(), |it| {
             it.resources.push(resource("twin", &imported(&notes(), "Layout"), [("Name", "WIDE".into())]))
         }),
         refusal(|it| {

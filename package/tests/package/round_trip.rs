@@ -1,7 +1,7 @@
 //! Writing and then reading is the identity.
 
 use dscc_model::*;
-use dscc_package::{Package, Role, UNBOUND, read_unpacked};
+use dscc_package::{Package, Role, read_module};
 use dscc_testkit::{seeded, snapshots};
 use proptest::collection::{btree_map, vec};
 use proptest::option;
@@ -11,98 +11,94 @@ use crate::samples::*;
 
 const MODULE: &str = "Modules/DsccResources";
 
-#[test]
-fn one_of_everything_reads_back_and_looks_like_this() {
-    let package = write(&everything());
+/// Its files, its parameters' targets, what is generated for it, and these of its documents.
+fn shown(package: &Package, documents: &[&str]) -> String {
+    let paths = text::join(package.entries().iter().map(|entry| entry.path()), "\n");
+    let targets = package.parameter_targets().iter().map(|it| format!("{} -> {}", it.name, it.target));
+    let module = text_of(package, &format!("{MODULE}/DsccResources.psm1"));
+    let last_fixed_class = module.find("class DsccVerify").unwrap();
+    let generated =
+        &module[last_fixed_class..][module[last_fixed_class..].find("[DscResource()]").unwrap()..];
+    let manifest = text_of(package, &format!("{MODULE}/DsccResources.psd1"));
+    let parts = [paths, text::join(targets, "\n"), manifest, generated.into()].into_iter();
+    let all = text::join(parts.chain(documents.iter().map(|path| text_of(package, path))), "\n----\n");
+    all.replace(package.digest().unwrap(), "DIGEST")
+}
+
+fn reads_back(configuration: &Configuration) -> Package {
+    let package = write(configuration);
     let opened = Package::open(package.bytes()).unwrap();
-    assert_eq!(opened.configuration(), &everything());
+    assert_eq!(opened.configuration(), configuration);
     assert_eq!(opened.parameter_targets(), package.parameter_targets());
     assert_eq!((opened.hash(), opened.content_hash()), (package.hash(), package.content_hash()));
-
-    assert_eq!([&opened, &package].map(|it| it.role("[dsccfile]COPY-a-b")), [Some(Role::Resource(1)); 2]);
-    assert_eq!(opened.verify_id(), package.verify_id());
+    assert_eq!((opened.rows(), opened.verify_id()), (package.rows(), package.verify_id()));
+    assert_eq!(opened.role(&package.verify_id().unwrap()), Some(Role::Verify));
     assert_ne!(
-        write(&Configuration { version: "2.0.0".into(), ..everything() }).verify_id(),
-        package.verify_id()
+        write(&Configuration { version: "2.0.0".into(), ..configuration.clone() }).digest(),
+        package.digest()
     );
-
-    let paths = text::join(package.entries().iter().map(|entry| entry.path()), "\n");
-    let targets = text::join(
-        package.parameter_targets().iter().map(|it| format!("{} -> {}", it.name, it.target)),
-        "\n",
-    );
-    let module = text_of(&package, &format!("{MODULE}/DsccResources.psm1"));
-    let generated = &module[module.find("class DsccFile").unwrap()..];
-    let [manifest, metaconfig, document] =
-        [&format!("{MODULE}/DsccResources.psd1"), "Sample.metaconfig.json", "Sample.mof"]
-            .map(|path| text_of(&package, path));
-    let shown = [&paths, &targets, &metaconfig, &manifest, generated, &document].join("\n----\n");
-    let mut settings = snapshots("package");
-    settings.add_filter("all-resources-[0-9a-f]{12}", "all-resources-DIGEST");
-    settings.bind(|| insta::assert_snapshot!("everything", shown));
+    opened
 }
 
 #[test]
-fn the_engine_reads_the_root_document_or_else_the_copy() {
-    let package = write(&everything());
-    let folder = unpack(&package);
-    let (module, root) = (folder.path().join(MODULE), folder.path().join("Sample.mof"));
-    let expected = Configuration { modules: Vec::new(), ..everything() };
+fn an_engine_package_reads_back_and_looks_like_this() {
+    let package = reads_back(&everything());
+    assert_eq!(package.role("[dsccrules]COPY-a-b"), Some(Role::Row(1)));
+    assert_eq!(package.role("[DsccParameters]policy-parameters"), Some(Role::Parameters));
+    let documents = ["Sample.metaconfig.json", "Sample.mof", &format!("{MODULE}/configuration.txt")];
+    snapshots("package").bind(|| insta::assert_snapshot!("everything", shown(&package, &documents)));
+}
 
-    let contents = read_unpacked(&module).unwrap();
-    assert_eq!(contents.configuration, expected);
-    let last = package.verify_id().unwrap().replace("[DsccVerify]", "");
-    let roles = ["parameter-banner", "copy-a-b", &last, "nothing"].map(|key| contents.role(key));
-    assert_eq!(roles, [Some(Role::Parameter(0)), Some(Role::Resource(1)), Some(Role::Verify), None]);
-
-    // As the agent might store it: bound, and saved by Windows-minded code.
-    let document = std::fs::read_to_string(&root).unwrap();
-    let stored = format!(
-        "\u{feff}{}",
-        document.replace(UNBOUND, "Hello").replace("\"world\"", "\"you\"").replace('\n', "\r\n")
-    );
-    put(&root, &stored.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
-    assert_eq!(read_unpacked(&module).unwrap().configuration, expected);
-
-    put(&root, document.replace("/etc/motd", "/etc/issue").as_bytes());
-    assert_eq!(
-        read_unpacked(&module).unwrap().configuration.resources[0].properties.text("path"),
-        Some("/etc/issue")
-    );
-    std::fs::remove_file(&root).unwrap();
-    assert_eq!(read_unpacked(&module).unwrap().configuration, expected);
+#[test]
+fn a_plain_package_reads_back_and_looks_like_this() {
+    let package = reads_back(&everything_plain());
+    assert!(package.engine().is_none() && package.rows().is_empty());
+    assert_eq!(package.role("[Layout]layout"), Some(Role::Resource(3)));
+    snapshots("package").bind(|| insta::assert_snapshot!("plain", shown(&package, &["Sample.mof"])));
 }
 
 #[test]
 fn an_altered_package_is_refused_with_the_cause() {
     let package = write(&everything());
-    let logo = format!("{MODULE}/files/{}", text::sha256(b"\xff\x00"));
-    let index = format!("{MODULE}/dscc.json");
+    let read_with = |path: &str, from: &str, to: &str| {
+        read_module(|file| {
+            let bytes = package.read(&format!("{MODULE}/{file}")).map_err(std::io::Error::other)?;
+            Ok(if file == path {
+                String::from_utf8_lossy(&bytes).replacen(from, to, 1).into()
+            } else {
+                bytes
+            })
+        })
+    };
+    assert_eq!(
+        read_with("", "", "").unwrap().configuration,
+        Configuration { modules: Vec::new(), ..everything() }
+    );
+
+    let (document, logo) = ("configuration.txt", format!("files/{}", text::sha256(b"\xff\x00")));
     for (path, from, to, expected) in [
         (
-            "Sample.mof",
+            document,
             "Dscc_path = \"/etc/motd\"",
             "Dscc_path = 7",
             "in `[DsccFile]motd`, `path` is not of the type path",
         ),
-        ("Sample.mof", "Dscc_path = \"/etc/motd\";", "", "the property `path` is missing"),
-        ("Sample.mof", "Dscc_path", "Dscc_paht", "`File` has no property `paht`"),
-        ("Sample.mof", "of DsccFile", "of DsccFolder", "has no class `DsccFolder`"),
-        ("Sample.mof", "ResourceID = \"[Layout]layout\";", "", "it has 6 resources, but was built with 7"),
+        (document, "Dscc_path = \"/etc/motd\";", "", "the property `path` is missing"),
+        (document, "DsccRow = \"motd\";", "", "`DsccRow` is missing"),
+        (document, "Dscc_path", "Dscc_paht", "`File` has no property `paht`"),
+        (document, "of DsccFile", "of DsccFolder", "has no class `DsccFolder`"),
+        (document, "ResourceID = \"[Dscc_Layout]layout\";", "", "it has 6 resources, but was built with 7"),
         (
-            "Sample.mof",
+            document,
             "{\"[DsccFile]motd\"}",
             "{\"[DsccFile]logo\"}",
             "`[DsccFile]logo` is not an earlier resource",
         ),
-        ("Sample.mof", "binary_file\\\":\\\"", "binary_file\\\":\\\"../", "not named by a hash"),
+        (document, "binary_file\\\":\\\"", "binary_file\\\":\\\"../", "not named by a hash"),
         (&logo, "\0", "x", "does not have that hash"),
-        (&index, "\"format\": 1", "\"format\": 99", "the package has format 99"),
+        ("dscc.json", "\"format\": 2", "\"format\": 99", "the package has format 99"),
     ] {
-        let folder = unpack(&package);
-        let before = String::from_utf8_lossy(&package.read(path).unwrap()).into_owned();
-        put(&folder.path().join(path), before.replacen(from, to, 1).as_bytes());
-        let error = read_unpacked(&folder.path().join(MODULE)).unwrap_err().to_string();
+        let error = read_with(path, from, to).unwrap_err().to_string();
         assert!(error.contains(expected), "{error}");
     }
 }
@@ -115,7 +111,7 @@ fn content_that_is_large_is_one_file_however_often_it_is_used() {
     let configuration = Configuration { parameters: vec![parameter("p", "")], ..configuration(resources) };
     let package = write(&configuration);
     assert_eq!(package.entries().iter().filter(|entry| entry.path().contains("/files/")).count(), 2);
-    assert!(package.document().unwrap().len() < 3000);
+    assert!(text_of(&package, &format!("{MODULE}/configuration.txt")).len() < 3000);
     assert_eq!(Package::open(package.bytes()).unwrap().configuration(), &configuration);
 }
 
@@ -188,7 +184,7 @@ fn any_resource() -> impl Strategy<Value = (Resource, Vec<(prop::sample::Index, 
         any_bytes().prop_map(|content| file("", content)),
         any_properties().prop_map(|properties| Resource::new("", awkward_type(), properties)),
     ];
-    let id = prop_oneof![any_text(), "[aA]([\\[.-][aA2]\\]?)?", Just("parameter-p".to_owned())];
+    let id = prop_oneof![any_text(), "[aA]([\\[.-][aA2]\\]?)?", Just("policy-parameters".to_owned())];
     let scope = prop_oneof![
         any_late().prop_map(LateScope::If),
         any_late().prop_map(|items| LateScope::For { variable: "x".into(), items })

@@ -6,21 +6,21 @@ use std::sync::Arc;
 
 use dscc_model::*;
 use dscc_package::modules::{Definition, read_folder};
-use dscc_package::{Engine, Package};
+use dscc_package::{Engine, Knowledge, Package};
 pub use dscc_testkit::files_under;
 
 /// The headers of a static x86_64 program, and then `body`.
 pub fn elf(body: &str) -> Vec<u8> {
     let mut program = vec![0; 64 + 56];
     program[..6].copy_from_slice(b"\x7fELF\x02\x01");
-    for (at, value) in [(16, 2), (18, 62), (32, 64), (54, 56), (56, 1), (64, 1)] {
+    for (at, value) in [(6, 1), (16, 2), (18, 62), (32, 64), (54, 56), (56, 1), (64, 1)] {
         program[at] = value;
     }
     [program, body.into()].concat()
 }
 
 pub fn engine() -> Engine {
-    Engine::from_bytes(&elf(&format!("{ENGINE_MARKER}{FORMAT};"))).unwrap()
+    Engine::from_bytes(&elf(&Knowledge::current().description())).unwrap()
 }
 
 pub fn write(configuration: &Configuration) -> Package {
@@ -65,6 +65,7 @@ pub fn configuration(resources: impl IntoIterator<Item = Resource>) -> Configura
         parameters: Vec::new(),
         resources: resources.into_iter().collect(),
         modules: Vec::new(),
+        rows: None,
         metaconfig: Default::default(),
     }
 }
@@ -179,4 +180,15 @@ pub fn mangled(text: &str) -> impl proptest::strategy::Strategy<Value = String> 
         }
         text.into_iter().collect()
     })
+}
+
+/// All of [`everything`] that needs no engine, and a list that the agent would alter.
+pub fn everything_plain() -> Configuration {
+    let mut plain = everything();
+    plain.parameters.remove(0);
+    plain.resources.retain(|resource| !resource.kind.runs_in_engine());
+    plain.resources[0].depends_on.clear();
+    let words = [("Name", "gaps".into()), ("Words", Value::list(["a", "", "b"]).into())];
+    plain.resources.push(resource("gaps", &imported(&notes(), "Layout"), words));
+    plain
 }

@@ -8,6 +8,7 @@ mod directory;
 mod file;
 mod link;
 mod parts;
+mod powershell;
 mod purge;
 mod script;
 
@@ -44,7 +45,7 @@ pub(crate) fn of(kind: &Kind) -> Result<&'static dyn Provider> {
     match kind {
         Kind::Builtin(builtin) => named(builtin.name),
         Kind::Script(_) if kind.runs_in_engine() => Ok(&script::Script),
-        _ => Err(Error::new("this resource is run by PowerShell, not by the engine")),
+        Kind::Script(_) | Kind::Imported(_) => Ok(&powershell::PowerShell),
     }
 }
 

@@ -74,7 +74,12 @@ impl<'a> Writer<'a> {
 
     /// Runs a program that changes the machine. Any exit code is a result: see [`Output::checked`].
     pub fn run(&self, program: Program) -> Result<Output> {
-        let output = self.change(|| program.run_to_its_end(self.store()));
+        self.run_code(|| program.run_to_its_end(self.store()))
+    }
+
+    /// Runs code that may change anything on the machine.
+    pub fn run_code<T>(&self, code: impl FnOnce() -> Result<T>) -> Result<T> {
+        let output = self.change(code);
         self.machine.forget_everything();
         output
     }

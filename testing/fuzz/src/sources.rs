@@ -21,7 +21,7 @@ pub fn project(input: &[u8]) {
     let purpose = [Purpose::Build, Purpose::Run, Purpose::Edit][input.len() % 3];
     let Some(project) = compile(&files, &Options { purpose, ..Options::default() }).project else { return };
     // An empty deflate stream: nothing here runs it.
-    let engine = Engine::from_deflated(&[3, 0], 0, 0);
+    let engine = Engine::from_deflated(&[3, 0], 0, 0, dscc_package::Knowledge::current());
     for configuration in &project.configurations {
         if let Ok(package) = dscc_package::write(configuration, Some(&engine)) {
             assert_eq!(Package::open(package.bytes()).unwrap().configuration(), configuration);

@@ -1,10 +1,11 @@
 //! A stand-in for the agent, in real PowerShell.
 //!
-//! It shares no code with dscc: .NET unzips the package, and the script reads the MOF by itself.
+//! It shares no code with dscc: .NET unzips the package, and the script reads the MOF by itself. Like the
+//! agent, it gives the classes no `PATH`, and drops the empty items of a list.
 //!
 //! ```ignore
 //! let Some(host) = Host::new(zip) else { return };
-//! let run = host.bind("[DsccParameter]parameter-banner;DsccValue", "Hi").run(Mode::Apply, Order::Passes);
+//! let run = host.bind("[DsccParameters]policy-parameters;Dscc_banner", "Hi").run(Mode::Apply, Order::Passes);
 //! run.assert_clean();
 //! assert!(run.compliant());
 //! ```
@@ -19,6 +20,8 @@ use serde_json::{Value, json};
 
 /// Starts the line of output that holds the results.
 const RESULTS: &str = "host-results:";
+/// The size at which the agent trims a report.
+const LONGEST_REPORT: usize = 100_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
@@ -49,6 +52,8 @@ pub struct Host {
     bindings: Vec<(String, String)>,
     prefix: Vec<OsString>,
     environment: Vec<(OsString, OsString)>,
+    rewrites_document: bool,
+    fails_whole_runs: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -57,10 +62,12 @@ pub struct Run {
     pub instances: Vec<Instance>,
     /// What would lose the agent's report: an exception in Test or Get, no reasons, an undeclared property.
     pub faults: Vec<String>,
-    /// Time spent loading the modules and inside their methods.
-    pub seconds: f64,
-    /// Time spent making an object for each call and setting its properties, as the agent must.
-    pub making_seconds: f64,
+    /// How many times Test, Set and Get were called.
+    pub calls: usize,
+    /// Processor time spent loading the modules and inside their methods, with that of the programs they ran.
+    pub cpu_seconds: f64,
+    /// What the Set that ended the run threw, under [`Host::failing_whole_runs`].
+    pub fatal_error: Option<String>,
     /// Whatever the classes and their children printed.
     #[serde(skip)]
     pub stdout: String,
@@ -70,9 +77,9 @@ pub struct Run {
 
 #[derive(Debug, Deserialize)]
 pub struct Instance {
-    /// Such as `[DsccFile]motd`.
+    /// Such as `[DsccRules]motd`.
     pub resource_id: String,
-    /// The id that `dscc test` prints; for an imported resource, what follows the bracket.
+    /// Its `DsccId`, or else what follows the bracket.
     pub id: String,
     /// What Test returned, before any Set.
     pub tested: bool,
@@ -85,10 +92,18 @@ pub struct Instance {
     pub reasons: Vec<Reason>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Reason {
     pub code: String,
     pub phrase: String,
+}
+
+/// One entry of the report that the agent sends.
+#[derive(Debug)]
+pub struct Row {
+    pub resource_id: String,
+    pub compliant: bool,
+    pub reasons: Vec<Reason>,
 }
 
 impl Host {
@@ -101,6 +116,8 @@ impl Host {
             bindings: Vec::new(),
             prefix: Vec::new(),
             environment: Vec::new(),
+            rewrites_document: false,
+            fails_whole_runs: false,
         })
     }
 
@@ -124,6 +141,17 @@ impl Host {
             self = self.bind(target.as_str().expect("a target"), value.expect("a string for each parameter"));
         }
         self
+    }
+
+    /// Binds as Microsoft's local cmdlets do: they write the whole MOF again, with every value as a string and
+    /// each list's items joined by spaces.
+    pub fn rewriting_the_document(self) -> Host {
+        Host { rewrites_document: true, ..self }
+    }
+
+    /// The first Set that throws ends the run, and its text is all that is reported.
+    pub fn failing_whole_runs(self) -> Host {
+        Host { fails_whole_runs: true, ..self }
     }
 
     /// Runs PowerShell through this command, once a run. It must see PowerShell, the package and the
@@ -153,6 +181,7 @@ impl Host {
         let job = json!({
             "package": self.package, "bindings": bindings, "marker": RESULTS,
             "apply": mode == Mode::Apply, "order": format!("{order:?}"),
+            "rewrites": self.rewrites_document, "fails_whole_runs": self.fails_whole_runs,
         });
         fs::write(scratch.join("job.json"), job.to_string()).expect("a job");
 
@@ -184,6 +213,41 @@ impl Run {
     /// The verdict that the agent would report.
     pub fn compliant(&self) -> bool {
         self.faults.is_empty() && self.instances.iter().all(Instance::compliant)
+    }
+
+    /// What the agent would send. What it cuts from a long report is not documented; this drops the end.
+    pub fn report(&self) -> Vec<Row> {
+        let thrown =
+            |text: &String| Reason { code: "DscConfigurationExecutionFailed".into(), phrase: text.clone() };
+        if let Some(text) = &self.fatal_error {
+            return vec![Row { resource_id: String::new(), compliant: false, reasons: vec![thrown(text)] }];
+        }
+        let (mut rows, mut size) = (Vec::new(), 0);
+        for instance in &self.instances {
+            let reasons: Vec<_> =
+                instance.set_error.iter().map(thrown).chain(instance.reasons.clone()).collect();
+            size +=
+                json!({ "resourceId": instance.resource_id, "complianceStatus": false }).to_string().len();
+            size += reasons
+                .iter()
+                .map(|it| json!({ "code": it.code, "phrase": it.phrase }).to_string().len())
+                .sum::<usize>();
+            if size > LONGEST_REPORT {
+                break;
+            }
+            rows.push(Row {
+                resource_id: instance.resource_id.clone(),
+                compliant: instance.compliant(),
+                reasons,
+            });
+        }
+        rows
+    }
+
+    /// All the phrases of [`Run::report`], one a line.
+    pub fn phrases(&self) -> String {
+        let reasons = self.report().into_iter().flat_map(|row| row.reasons);
+        reasons.map(|reason| reason.phrase).collect::<Vec<_>>().join("\n")
     }
 
     #[track_caller]

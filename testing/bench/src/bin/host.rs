@@ -1,89 +1,74 @@
-//! Times Test and Get in the PowerShell host, beside classes that do nothing.
+//! What one run of Azure's agent costs: the calls that a package takes, and their processor time.
 //!
-//! Usage: `host DSCC [INSTANCES]`. Times include loading the module, but not reading the MOF.
+//! Usage: `host DSCC`. The audits only read this machine.
 
 use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use dscc_testkit::host::{Host, Mode, Order};
+use dscc_testkit::host::{Host, Mode, Order, Run};
 
 const ROUNDS: usize = 3;
-
-/// The same properties as the generated classes have, and methods that return at once.
-const IDLE_CLASSES: &str = "
-class DsccReason { [DscProperty()] [string] $Code; [DscProperty()] [string] $Phrase }
-class DsccEngineResource {
-    [DscProperty(Key)] [string] $DsccKey
-    [DscProperty()] [string] $DsccId
-    [DscProperty()] [long] $DsccSeconds
-    [DscProperty(NotConfigurable)] [DsccReason[]] $Reasons
-    [bool] Test() { return $true }
-    [void] Set() { }
-    [DsccEngineResource] Get() {
-        $this.Reasons = [DsccReason] @{ Code = 'Idle:Idle:idle'; Phrase = 'Nothing was done.' }
-        return $this
-    }
-}
-[DscResource()] class DsccVerify : DsccEngineResource { [DscProperty()] [bool] $DsccHasEngine }
-[DscResource()]
-";
+const FILES: usize = 1000;
+/// The agent's PowerShell adapter spends 25 to 65 ms on each call, whatever the class does.
+const ADAPTER_SECONDS: f64 = 0.045;
+/// The agent has 5% of one processor.
+const SLOWDOWN: f64 = 20.0;
 
 fn main() {
-    let mut arguments = std::env::args().skip(1);
-    let dscc =
-        fs::canonicalize(arguments.next().expect("usage: host DSCC [INSTANCES]")).expect("a dscc binary");
-    let count = arguments.next().map_or(1000, |count| count.parse().expect("a number of instances"));
-    let folder = tempfile::tempdir().expect("a scratch folder");
-    build_and_apply(&dscc, folder.path(), count);
+    let dscc = fs::canonicalize(std::env::args().nth(1).expect("usage: host DSCC")).expect("a dscc binary");
+    let scratch = tempfile::tempdir().expect("a scratch folder");
+    let folder = scratch.path();
+    fs::write(folder.join("main.dsc"), source(folder)).expect("a source file");
+    build(&dscc, folder, &folder.join("files-dist"));
+    build(&dscc, &dscc_testkit::workspace().join("examples/hardening"), &folder.join("hardening-dist"));
+    let host = |zip| Host::new(folder.join(zip)).expect("PowerShell");
+    let (files, hardening) = (host("files-dist/Files.zip"), host("hardening-dist/Hardening.zip"));
+    let remove_files = || drop(fs::remove_dir_all(folder.join("files")));
 
-    let real = Host::new(folder.path().join("dist/Files.zip")).expect("PowerShell");
-    // This first run also unpacks the package, which then becomes the idle one.
-    seconds(&real, Order::ByInstance);
-    let idle_folder = folder.path().join("idle");
-    fs::rename(real.scratch().join("package"), &idle_folder).expect("the unpacked package");
-    let module = idle_folder.join("Modules/DsccResources/DsccResources.psm1");
-    let generated = fs::read_to_string(&module).expect("the generated module");
-    let file_class = &generated[generated.find("class DsccFile").expect("a class for File")..];
-    fs::write(module, [IDLE_CLASSES, file_class].concat()).expect("the idle module");
-    let idle = Host::new(idle_folder).expect("PowerShell");
-
-    println!("| Test and Get of {count} files | dscc | Idle classes | Ratio |\n|---|--:|--:|--:|");
-    for (name, order) in [("By instance", Order::ByInstance), ("In passes", Order::Passes)] {
-        let rounds = [&real, &idle].map(|host| [(); ROUNDS].map(|()| seconds(host, order)));
-        for (column, what) in ["making each object and calling it", "the calls alone"].iter().enumerate() {
-            let [real, idle] = rounds.map(|times| times.iter().map(|it| it[column]).fold(f64::MAX, f64::min));
-            println!("| {name}: {what} | {:.0} ms | {:.0} ms | {:.1} |", real * 1e3, idle * 1e3, real / idle);
-        }
-    }
+    println!(
+        "| Run | Calls | CPU in the classes and the engine | With 45 ms for each call | At 5% of a CPU |"
+    );
+    println!("|---|--:|--:|--:|--:|");
+    show("The hardening example: audit", || hardening.run(Mode::Audit, Order::ByInstance));
+    show("1,000 files, all missing: audit", || files.run(Mode::Audit, Order::ByInstance));
+    show("1,000 files, all missing: apply", || {
+        remove_files();
+        files.run(Mode::Apply, Order::ByInstance)
+    });
+    show("1,000 files, all right: audit", || {
+        let run = files.run(Mode::Audit, Order::ByInstance);
+        assert!(run.compliant(), "the files have drifted");
+        run
+    });
 }
 
-fn build_and_apply(dscc: &Path, folder: &Path, count: usize) {
+/// Twenty loops, so that the package has as many rows as it may.
+fn source(folder: &Path) -> String {
     let mut source = String::from("configuration Files {\n  platform = \"linux\"\n  version = \"1.0.0\"\n");
-    for n in 0..count {
-        let path = folder.join(format!("files/{n}.conf"));
+    for group in 0..20 {
+        let path = folder.join(format!("files/{group}-${{n}}.conf"));
+        let properties = format!("path = {path:?}, content = \"value = ${{n}}\\n\", mode = \"0644\"");
         let _ = writeln!(
             source,
-            "  File f{n} {{ path = {path:?}, content = \"value = {n}\\n\", mode = \"0644\" }}"
+            "  for n in range(0, {}) {{ File group{group}[n] {{ {properties} }} }}",
+            FILES / 20
         );
     }
-    fs::write(folder.join("main.dsc"), source + "}\n").expect("a source file");
-    for verb in ["build", "apply"] {
-        let mut command = Command::new(dscc);
-        command
-            .arg(verb)
-            .current_dir(folder)
-            .env("DSCC_STATE_DIR", folder.join("state"))
-            .stdout(Stdio::null());
-        assert!(command.status().expect("dscc starts").success(), "dscc {verb} failed");
-    }
+    source + "}\n"
 }
 
-/// With and without the making of objects.
-fn seconds(host: &Host, order: Order) -> [f64; 2] {
-    let run = host.run(Mode::Audit, order);
-    run.assert_clean();
-    assert!(run.compliant(), "the files have drifted");
-    [run.seconds + run.making_seconds, run.seconds]
+fn build(dscc: &Path, project: &Path, output: &Path) {
+    let mut command = Command::new(dscc);
+    command.arg("build").arg(project).arg("-o").arg(output).stdout(Stdio::null());
+    assert!(command.status().expect("dscc starts").success(), "dscc build failed");
+}
+
+fn show(name: &str, run: impl Fn() -> Run) {
+    let runs = [(); ROUNDS].map(|()| run());
+    runs.iter().for_each(Run::assert_clean);
+    let (calls, own) = (runs[0].calls, runs.iter().map(|run| run.cpu_seconds).fold(f64::MAX, f64::min));
+    let whole = own + calls as f64 * ADAPTER_SECONDS;
+    println!("| {name} | {calls} | {own:.2} s | {whole:.1} s | {:.0} s |", whole * SLOWDOWN);
 }

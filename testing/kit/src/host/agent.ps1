@@ -10,8 +10,8 @@ $root = "$PSScriptRoot/package"
 $env:PSModulePath = "$root/Modules:$PSHOME/Modules"
 $standard = 'ResourceID', 'ModuleName', 'ModuleVersion', 'ConfigurationName', 'DependsOn', 'SourceInfo'
 $types = @{}
-$clock = [Diagnostics.Stopwatch]::new()
-$makingClock = [Diagnostics.Stopwatch]::new()
+$run = @{ calls = 0; fatal_error = $null }
+$env:PATH = $null
 $faults = [Collections.Generic.List[string]]::new()
 
 # Copies streams, so no file keeps an execute bit.
@@ -31,9 +31,7 @@ function Expand-Package([string] $Package) {
 
 function Import-ResourceType([hashtable] $Instance) {
     $name = $Instance.Properties.ModuleName
-    $clock.Start()
     $module = Import-Module $name -PassThru -ErrorAction Stop
-    $clock.Stop()
     if ($module.Version -ne $Instance.Properties.ModuleVersion) { throw "$name has version $($module.Version)" }
     if ($Instance.Class -notin $module.ExportedDscResources) { throw "$name does not export $($Instance.Class)" }
     foreach ($scope in @($module) + $module.NestedModules) {
@@ -57,34 +55,35 @@ function New-Resource([hashtable] $Instance) {
             $pairs, $value = $value, @{}
             foreach ($pair in $pairs) { $value[$pair['Key']] = $pair['Value'] }
         }
+        # The agent's adapter passes a list as one string, and splits it again.
+        if ($value -is [array] -and $value[0] -is [string]) { $value = ($value -join '$SEP#').Split('$SEP#', 'RemoveEmptyEntries') }
         $values[$name] = $value
     }
-    $makingClock.Start()
-    try {
-        $resource = $type::new()
-        foreach ($entry in $values.GetEnumerator()) { $resource.($entry.Key) = $entry.Value }
-    } finally {
-        $makingClock.Stop()
-    }
+    $resource = $type::new()
+    foreach ($entry in $values.GetEnumerator()) { $resource.($entry.Key) = $entry.Value }
     $resource
 }
 
 function Invoke-Here([string] $Verb, [hashtable] $Instance) {
     try {
         $resource = New-Resource $Instance
-        $clock.Start()
         $value = if ($Verb -eq 'Test') { $resource.Test() } elseif ($Verb -eq 'Get') { $resource.Get() } else { $resource.Set() }
-        $clock.Stop()
         if ($Verb -ne 'Get') { return @{ value = $value } }
         if ($value.GetType() -ne $resource.GetType()) { throw 'Get returned another type' }
         @{ value = @(foreach ($reason in $value.Reasons) { @{ code = $reason.Code; phrase = $reason.Phrase } }) }
     } catch {
-        $clock.Stop()
         @{ error = $_.Exception.Message }
     }
 }
 
+# Of this process and of the children that have ended. Linux counts in hundredths of a second.
+function Get-CpuTime {
+    $fields = [IO.File]::ReadAllText('/proc/self/stat').Split(') ')[-1].Split(' ')
+    ([long[]] $fields[11..14] | Measure-Object -Sum).Sum / 100
+}
+
 function Invoke-Call([string] $Verb, [int] $Index) {
+    $run.calls++
     if ($order -ne 'FreshProcess') { return Invoke-Here $Verb $instances[$Index] }
     $printed = (& "$PSHOME/pwsh" -NoProfile -NonInteractive -File $PSCommandPath -Verb $Verb -Index $Index) -join "`n"
     $noise, $answer = $printed -split $marker
@@ -93,6 +92,7 @@ function Invoke-Call([string] $Verb, [int] $Index) {
 }
 
 function Invoke-Step([string] $Step, [int] $Index) {
+    if ($null -ne $run.fatal_error) { return }
     $result = $results[$Index]
     if ($Step -eq 'Set') {
         if ($result.tested -or -not $job.GetProperty('apply').GetBoolean()) { return }
@@ -100,6 +100,7 @@ function Invoke-Step([string] $Step, [int] $Index) {
         $result.set_called = -not $result.skipped
         if ($result.set_called) { $result.set_error = (Invoke-Call Set $Index).error }
         $failed[$result.resource_id] = $result.skipped -or $null -ne $result.set_error
+        if ($job.GetProperty('fails_whole_runs').GetBoolean()) { $run.fatal_error = $result.set_error }
         return
     }
     $answer = Invoke-Call $Step $Index
@@ -128,6 +129,10 @@ foreach ($binding in $job.GetProperty('bindings').EnumerateArray()) {
     $text = Set-MofParameter $text $target $value
     [IO.File]::WriteAllText($document[0], $text)
 }
+if ($job.GetProperty('rewrites').GetBoolean()) {
+    $text = ConvertTo-FlatMof $text
+    [IO.File]::WriteAllText($document[0], $text)
+}
 $instances = @(Read-Mof $text)
 $failed = @{}
 $results = @(foreach ($instance in $instances) {
@@ -140,6 +145,7 @@ $results = @(foreach ($instance in $instances) {
         $id = $instance.Properties.DsccId ?? ($resourceId -replace '^\[\w+\]')
         @{ resource_id = $resourceId; id = $id; tested = $false; set_called = $false; skipped = $false; reasons = @() }
     })
+$cpuBefore = Get-CpuTime
 $all = 0..($instances.Count - 1)
 if ($order -eq 'Passes') {
     $steps = $job.GetProperty('apply').GetBoolean() ? ('Test', 'Get', 'Set', 'Get') : ('Test', 'Get')
@@ -147,5 +153,7 @@ if ($order -eq 'Passes') {
 } else {
     foreach ($position in $all) { foreach ($step in 'Test', 'Set', 'Get') { Invoke-Step $step $position } }
 }
-$run = @{ instances = $results; faults = $faults; seconds = $clock.Elapsed.TotalSeconds; making_seconds = $makingClock.Elapsed.TotalSeconds }
+# The engine's time counts once it has ended, which it does just after the last call.
+[Threading.Thread]::Sleep(50)
+$run += @{ instances = $results; faults = $faults; cpu_seconds = (Get-CpuTime) - $cpuBefore }
 [Console]::Out.Write($marker + ($run | ConvertTo-Json -Depth 6 -Compress))

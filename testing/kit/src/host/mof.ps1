@@ -42,3 +42,14 @@ function Set-MofParameter([string] $Text, [string] $Target, [string] $Value) {
     $escaped = $Value.Replace('\', '\\').Replace('"', '\"').Replace("`n", '\n').Replace("`r", '\r')
     $Text.Remove($start, $length).Insert($start, "`"$escaped`"")
 }
+
+# The document with every value as a string, and each list's items joined by spaces.
+function ConvertTo-FlatMof([string] $Text) {
+    $values = $MofInstance.Matches($Text).ForEach{ $_.Groups['value'].Captures }
+    foreach ($value in $values | Sort-Object Index -Descending) {
+        $items = foreach ($item in $MofItem.Matches($value.Value)) { $item.Value -replace '^"|"$' }
+        $flat = "`"$($items -join ' ')`""
+        $Text = $Text.Remove($value.Index, $value.Length).Insert($value.Index, $value.Value[0] -eq '{' ? "{$flat}" : $flat)
+    }
+    $Text
+}
