@@ -117,6 +117,7 @@ fn what_a_document_loses_is_said_at_its_line() {
         (thing("a", r#"Count = "010";"#), "`Count` is now", "Count = 10"),
         (thing("a", "Text = True;"), "`Text` is now", "Text = \"true\""),
         (thing("a", r#"Part = instance of Wheel { Label = "l"; };"#), "held a `Wheel`", "Part ="),
+        (thing("a", r#"Words = {"a", ""};"#), "dropped the empty items", "Words ="),
         (thing("a", credential), "credential in `Text` is left out", "Text ="),
         (labels([("k", "\"1\""), ("k", "\"2\"")]), "has lost 1 pair", "Labels ="),
         (labels([("z", "\"1\""), ("a", "\"2\"")]), "sorted by key", "Labels ="),
@@ -173,6 +174,30 @@ fn values_come_back_as_the_agent_read_them() {
 }
 
 #[test]
+fn a_required_list_without_a_value_is_empty() {
+    let grant = "instance of Grant { State = \"Deny\"; }";
+    let project = unpacked(&thing("a", &format!("Members = {{}}; Grants = {{{grant}}};")), "{}");
+    std::fs::remove_dir_all(project.path("old/Modules/Demo/DSCResources")).unwrap();
+    project.write(
+        "old/Modules/Demo/Demo.psd1",
+        "@{ ModuleVersion = '1.0'; RootModule = 'Demo.psm1'; DscResourcesToExport = '*' }",
+    );
+    project.write(
+        "old/Modules/Demo/Demo.psm1",
+        "class Grant { [DscProperty(Mandatory)] [string] $State; [DscProperty(Mandatory)] [string[]] $Rights }
+         [DscResource()] class Demo_Thing {
+           [DscProperty(Key)] [string] $Name; [DscProperty(Mandatory)] [string[]] $Members; [DscProperty()] [Grant[]] $Grants
+         }",
+    );
+    let found = caveats(&project, &import(&project, "Old.zip").exits(0));
+    let emptied = found.iter().filter(|(message, _)| message.contains("now gets an empty one"));
+    let lines: Vec<_> = emptied.map(|(_, line)| line).collect();
+    assert_eq!(lines, ["Members = []", "Grants = [{ Rights = [], State = \"Deny\" }]"]);
+    let package = built(&project, "new");
+    assert_eq!(package.configuration().resources[0].properties.texts("Members"), Some(Vec::new()));
+}
+
+#[test]
 fn what_cannot_be_built_fails_the_import() {
     let same_keys = thing("a", "Count = 1;") + &thing("A", "Text = \"t\";").replace("]A", "]b");
     import(&unpacked(&same_keys, "{}"), "Old.zip").exits(1).says("same keys");
@@ -202,13 +227,12 @@ fn resources_of_dsc_for_linux_name_their_successors() {
 #[test]
 fn what_source_cannot_say_of_a_package_is_found_by_compiling_it() {
     let project =
-        project().configuration("resource R { key name: string\n test sh 'true' }", "R r { name = \"a\" }");
+        project().configuration("resource R { key name: string\n test pwsh '1' }", "R r { name = \"a\" }");
     project.run(&["fmt"]).exits(0);
     let mut configuration = built(&project, ".").configuration().clone();
     let Kind::Script(script) = &mut configuration.resources[0].kind else { panic!("a script") };
-    Arc::make_mut(script).test.as_mut().unwrap().text = "grep -q '\r' /f".into();
-    let engine = built(&project, ".").engine();
-    project.write("old.zip", dscc_package::write(&configuration, engine.as_ref()).unwrap().bytes());
+    Arc::make_mut(script).test.as_mut().unwrap().text = "'\r' -eq $name".into();
+    project.write("old.zip", dscc_package::write(&configuration, None).unwrap().bytes());
     let found = caveats(&project, &project.run(&["import", "old.zip", "-o", "new", "--format", "json"]));
     assert!(
         matches!(&found[..], [(message, below)] if message.starts_with("Its type") && below == "R r {"),

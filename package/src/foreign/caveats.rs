@@ -92,6 +92,12 @@ impl Comparison<'_> {
                  gets an empty one."
             )),
             (_, Value::List(items)) => {
+                if items.iter().all(|item| item.as_str().is_some()) && dsc::agent_alters(read) {
+                    self.say(format!(
+                        "The agent dropped the empty items of `{path}`, and split others at `$SEP#`. The resource \
+                         now gets the list as it is written."
+                    ));
+                }
                 written
                     .items()
                     .iter()
