@@ -37,19 +37,19 @@ pub fn failing(numbers: impl IntoIterator<Item = usize>) -> Report {
 
 /// What `status` makes of this report from `web1`.
 #[track_caller]
-fn standing(world: &World, report: Report, exit: i32) -> Json {
+pub fn standing(world: &World, report: Report, exit: i32) -> Json {
     world.azure.run_agents(|_| Some(report.clone()));
     world.status(exit).of("web1").clone()
 }
 
 /// The id, status and phrase of each finding.
-fn findings(standing: &Json) -> Vec<[&str; 3]> {
+pub fn findings(standing: &Json) -> Vec<[&str; 3]> {
     let rules = standing["rules"].as_array().unwrap().iter();
     rules.map(|rule| ["id", "status", "phrase"].map(|field| text(&rule[field]))).collect()
 }
 
 #[track_caller]
-fn assert_incomplete(standing: &Json) {
+pub fn assert_incomplete(standing: &Json) {
     let is_incomplete = standing["cause"].as_str().is_some_and(|cause| cause.contains("incomplete"));
     assert!(standing["state"] == "unknown" && is_incomplete, "{standing:#}");
 }

@@ -3,6 +3,7 @@
 mod assignments;
 mod dashboard;
 mod findings;
+mod format_1;
 mod gate;
 mod notices;
 mod reports;
