@@ -13,6 +13,10 @@ resource "azurerm_management_group_policy_assignment" "this" {
   not_scopes           = each.value.not_scopes
   location             = each.value.location
 
+  non_compliance_message {
+    content = each.value.non_compliance_message
+  }
+
   dynamic "identity" {
     for_each = each.value.location == null ? [] : ["SystemAssigned"]
     content {
@@ -34,6 +38,10 @@ resource "azurerm_subscription_policy_assignment" "this" {
   not_scopes           = each.value.not_scopes
   location             = each.value.location
 
+  non_compliance_message {
+    content = each.value.non_compliance_message
+  }
+
   dynamic "identity" {
     for_each = each.value.location == null ? [] : ["SystemAssigned"]
     content {
@@ -54,6 +62,10 @@ resource "azurerm_resource_group_policy_assignment" "this" {
   parameters           = each.value.parameters == "{}" ? null : each.value.parameters
   not_scopes           = each.value.not_scopes
   location             = each.value.location
+
+  non_compliance_message {
+    content = each.value.non_compliance_message
+  }
 
   dynamic "identity" {
     for_each = each.value.location == null ? [] : ["SystemAssigned"]

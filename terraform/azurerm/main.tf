@@ -1,12 +1,13 @@
-# Terraform owns the Azure objects; dscc only builds them.
+# Terraform owns the Azure objects; dscc builds them, and starts the remediation tasks.
 
 terraform {
   required_version = ">= 1.4"
 
   required_providers {
     azurerm = {
-      source  = "registry.terraform.io/hashicorp/azurerm"
-      version = ">= 4.9"
+      source = "registry.terraform.io/hashicorp/azurerm"
+      # A blob has `storage_container_id` from 4.77, and nothing else from 5.0.
+      version = ">= 4.77, < 6.0"
     }
     external = {
       source  = "registry.terraform.io/hashicorp/external"
@@ -17,7 +18,13 @@ terraform {
 
 data "external" "build" {
   program = [var.dscc, "external"]
-  query = {
+  query   = local.request
+}
+
+data "azurerm_client_config" "current" {}
+
+locals {
+  request = {
     path            = var.path
     parameters      = jsonencode(var.parameters)
     parameter_files = jsonencode(var.parameter_files)
@@ -25,11 +32,7 @@ data "external" "build" {
     # Relative, so that every checkout has the same plan.
     package_folder = ".terraform/dscc"
   }
-}
 
-data "azurerm_client_config" "current" {}
-
-locals {
   built        = data.external.build.result
   blobs        = jsondecode(local.built.blobs)
   definitions  = jsondecode(local.built.definitions)
@@ -58,16 +61,18 @@ resource "azurerm_role_assignment" "reader" {
 resource "azurerm_storage_blob" "package" {
   for_each = local.blobs
 
-  name                   = each.key
-  storage_account_name   = basename(local.built.storage_account)
-  storage_container_name = azurerm_storage_container.packages.name
-  type                   = "Block"
-  content_type           = "application/zip"
-  source                 = each.value
+  name                 = each.key
+  storage_container_id = azurerm_storage_container.packages.id
+  type                 = "Block"
+  content_type         = "application/zip"
+  source               = each.value
 
   lifecycle {
     # The old package goes only after the definitions have moved on.
     create_before_destroy = true
+    # azurerm reads the container's id back in Azure's letter case, and any difference would replace the blob.
+    ignore_changes       = [storage_container_id]
+    replace_triggered_by = [azurerm_storage_container.packages.id]
   }
 }
 

@@ -79,6 +79,7 @@ fn assignment(assignment: &PolicyAssignment) -> Json {
         "description": properties["description"],
         "metadata": properties["metadata"].to_string(),
         "parameters": properties["parameters"].to_string(),
+        "non_compliance_message": properties["nonComplianceMessages"][0]["message"],
         "not_scopes": properties["notScopes"],
         "location": assignment.body["location"],
     })

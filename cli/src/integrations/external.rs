@@ -27,6 +27,8 @@ pub enum Step {
     Deploy,
     /// Remove the project that DSCC_REQUEST names, without asking
     Destroy,
+    /// Start the remediation tasks of what the request in DSCC_REQUEST builds, once Terraform has made it
+    Remediate,
 }
 
 #[derive(Deserialize)]
@@ -58,6 +60,7 @@ pub fn run(step: Option<Step>) -> Result<Exit> {
             ensure!(request.owner == Owner::Dscc, "dscc does not deploy what Terraform owns");
             deploy::deploy_unattended(&request.build()?)
         }
+        Some(Step::Remediate) => deploy::remediate_unattended(&from_environment::<Request>()?.build()?),
         Some(Step::Destroy) => {
             let Removal { project, scope, cloud } = from_environment()?;
             let known = Cloud::ALL.into_iter().find(|known| known.as_str() == cloud);

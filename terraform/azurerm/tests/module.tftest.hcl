@@ -54,8 +54,13 @@ run "a_subscription" {
   }
 
   assert {
-    condition     = length(azurerm_role_assignment.assignment) == 2 && length(azurerm_subscription_policy_remediation.this) == 1 && length(azurerm_resource_group_policy_remediation.this) == 1
+    condition     = length(azurerm_role_assignment.assignment) == 2 && length(terraform_data.remediation) == 1
     error_message = "Each assignment that changes machines needs a role and a task."
+  }
+
+  assert {
+    condition     = strcontains(azurerm_subscription_policy_assignment.this["web"].non_compliance_message[0].content, "dscc status")
+    error_message = "The portal must say where to look."
   }
 
   assert {
@@ -84,7 +89,7 @@ run "a_management_group" {
   }
 
   assert {
-    condition     = length(azurerm_management_group_policy_assignment.this) == 3 && length(azurerm_management_group_policy_remediation.this) == 5
+    condition     = length(azurerm_management_group_policy_assignment.this) == 3 && length(local.remediations) == 5
     error_message = "The prerequisites need an assignment, and a task for each of their four policies."
   }
 }

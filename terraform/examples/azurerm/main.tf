@@ -4,7 +4,7 @@ terraform {
   required_providers {
     azurerm = {
       source  = "registry.terraform.io/hashicorp/azurerm"
-      version = ">= 4.9"
+      version = ">= 4.77, < 6.0"
     }
   }
 }
@@ -12,6 +12,9 @@ terraform {
 provider "azurerm" {
   subscription_id     = var.subscription
   storage_use_azuread = true
+
+  # From 5.0, azurerm registers nothing unless asked.
+  resource_providers_to_register = ["Microsoft.GuestConfiguration", "Microsoft.PolicyInsights"]
 
   features {}
 }
