@@ -4,6 +4,7 @@ mod arm64;
 mod checkout;
 mod external;
 mod install;
+mod pipelines;
 mod policy;
 mod pulumi;
 mod reports;
