@@ -10,8 +10,7 @@ use crate::claims::{Claim, Object};
 use crate::scalars::Date;
 use crate::{Builtin, Expr, Problem, Properties, Property, ScriptType, Type, Value, dsc, text};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Platform {
     Linux,
     Windows,
@@ -51,7 +50,7 @@ impl Configuration {
 }
 
 /// A `policy param`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Parameter {
     pub name: String,
     pub ty: Type,
@@ -150,13 +149,13 @@ impl TriggerKind {
 }
 
 /// Makes a resource act after the resource `source` has changed.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Trigger {
     pub kind: TriggerKind,
     pub source: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Waiver {
     pub reason: String,
     /// The last day on which it holds.
@@ -164,8 +163,7 @@ pub struct Waiver {
 }
 
 /// An `if` or `for` around a resource that only the machine can decide. Neither depends on a secret.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum LateScope {
     If(Expr),
     /// `items` is a list.

@@ -1,15 +1,12 @@
 //! What is left of an expression once the compiler has folded everything that it knows.
 
-use serde::{Deserialize, Serialize};
-
 use crate::{BinaryOp, Function, Source, Type, UnaryOp, Value};
 
 /// The variable that holds the machine's value inside `accept`.
 pub const ACTUAL: &str = "actual";
 
-/// A type-checked expression. Its JSON is part of the package format.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+/// A type-checked expression.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Expr {
     Value(Value),
     /// A policy parameter.

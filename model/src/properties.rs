@@ -2,12 +2,9 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use crate::{Expr, Type, Value, scalars};
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Presence {
     Required,
     /// Left out or null, it is unmanaged.
@@ -17,7 +14,7 @@ pub enum Presence {
 }
 
 /// One property of a resource type or block.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Property {
     pub name: String,
     pub ty: Type,

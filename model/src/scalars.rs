@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, civil};
 use regex_lite::Regex;
-use serde::{Deserialize, Serialize};
 
 /// Permission bits, always octal: `"644"`, `"0644"` or `"4755"`.
 pub fn mode(text: &str) -> Result<u32, String> {
@@ -91,8 +90,7 @@ pub fn literal_prefix(pattern: &str) -> &str {
 }
 
 /// A calendar day in UTC.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Date(civil::Date);
 
 const EPOCH: civil::Date = civil::date(1970, 1, 1);
@@ -129,19 +127,5 @@ impl Date {
 impl fmt::Display for Date {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:04}-{:02}-{:02}", self.0.year(), self.0.month(), self.0.day())
-    }
-}
-
-impl TryFrom<String> for Date {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        Self::parse(&text)
-    }
-}
-
-impl From<Date> for String {
-    fn from(date: Date) -> Self {
-        date.to_string()
     }
 }

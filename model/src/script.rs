@@ -2,12 +2,9 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use crate::Property;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Interpreter {
     Sh,
     Bash,
@@ -15,14 +12,14 @@ pub enum Interpreter {
     Pwsh,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Script {
     pub interpreter: Interpreter,
     pub text: String,
 }
 
 /// A `resource` declaration. It has a `get` or a `test`, and its bodies are all `pwsh` or none is.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ScriptType {
     /// Unique within a configuration, whatever the letter case.
     pub name: String,

@@ -1,15 +1,12 @@
 //! The facts and secrets that an expression can read on a machine.
 
-use serde::{Deserialize, Serialize};
-
 use crate::Platform::{self, Linux};
 use crate::Type::{self, Bool, Mode, Path, String};
 
 /// An entry is its text, its names, the type of its argument if it has one, its type, and where it can be read.
 macro_rules! sources {
     ($($(#[doc = $doc:literal])+ $variant:ident $name:literal $(($argument:expr))? : $result:expr, on $platforms:expr;)*) => {
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-        #[serde(rename_all = "snake_case")]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Source {
             $($variant,)*
         }

@@ -114,7 +114,7 @@ fn a_late_string_can_be_built_up_in_many_steps() {
 }
 
 #[test]
-fn the_deepest_late_expression_reads_back_from_json() {
+fn the_deepest_late_expression_reads_back_from_a_package() {
     let deepest = (1..).map_while(|depth| {
         let steps = lines(depth, |n, before| format!("let v{n} = {{ \"${{fact.arch}}\" = v{before} }}"));
         let compilation = linux(
@@ -122,12 +122,12 @@ fn the_deepest_late_expression_reads_back_from_json() {
             &format!("File f {{ path = \"/f\", content = json(v{depth}) }}"),
         )
         .compile();
-        Some(compilation.project?.configurations[0].resources[0].properties.expr("content")?.clone())
+        compilation.project?.configurations.pop()
     });
-    let expr = deepest.last().unwrap();
-    let wrapped = serde_json::json!({ "a": { "b": [{ "c": expr }] } }).to_string();
-    let read: serde_json::Value = serde_json::from_str(&wrapped).unwrap();
-    assert_eq!(serde_json::from_value::<dscc_model::Expr>(read["a"]["b"][0]["c"].clone()).unwrap(), expr);
+    let configuration = deepest.last().unwrap();
+    let engine = dscc_package::Engine::from_deflated(&[3, 0][..], 0, 0, dscc_package::Knowledge::current());
+    let package = dscc_package::write(&configuration, Some(&engine)).unwrap();
+    assert_eq!(dscc_package::Package::open(package.bytes()).unwrap().configuration(), &configuration);
 }
 
 #[test]

@@ -284,8 +284,11 @@ fn exemptions(value: &Value, assigned: Option<&Scope>) -> Result<Vec<Exemption>,
         let until = text("until")
             .map(|day| Date::parse(day).map_err(|why| format!("{day:?} is wrong: {why}")))
             .transpose()?;
-        let exemption =
-            Exemption { scope: scope.clone(), reason: reason.into(), until: until.map(String::from) };
+        let exemption = Exemption {
+            scope: scope.clone(),
+            reason: reason.into(),
+            until: until.map(|day| day.to_string()),
+        };
         if by_scope.insert(scope.clone(), exemption).is_some() {
             return Err(format!("`{scope}` is exempted twice"));
         }

@@ -5,8 +5,6 @@ mod datetime;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 pub use datetime::DateTime;
 
 use crate::{Expr, Platform, Problem, Properties, Property, Type, Value};
@@ -39,8 +37,7 @@ pub struct Module {
     pub files: BTreeMap<String, Arc<[u8]>>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Implementation {
     Class,
     /// A `.schema.mof`, with `Test-TargetResource` and its fellows in this file of the module, if in any.
@@ -53,7 +50,7 @@ pub enum Implementation {
 }
 
 /// One resource type of a module.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ResourceType {
     /// What users write, such as `Registry`.
     pub friendly_name: String,
@@ -75,7 +72,7 @@ pub struct ResourceType {
     pub may_ask_for_restart: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Credential {
     pub path: String,
     pub is_required: bool,

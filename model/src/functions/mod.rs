@@ -5,7 +5,6 @@ mod signature;
 use std::collections::BTreeSet;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::{Deserialize, Serialize};
 use signature::Pattern::{Bool, Bytes, Either, Float, Int, List, Map, Optional, Record, Regex, String, T};
 pub use signature::{Pattern, Signature};
 
@@ -18,9 +17,9 @@ macro_rules! functions {
         $variant:ident $name:literal $(($($parameter:ident: $pattern:expr),*) -> $result:expr;)+
         { $($arguments:pat $(if $guard:expr)? => $body:expr,)+ }
     )*) => {
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
         pub enum Function {
-            $(#[serde(rename = $name)] $variant,)*
+            $($variant,)*
         }
 
         impl Function {

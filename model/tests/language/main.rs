@@ -1,5 +1,4 @@
 //! Values, types and the evaluator.
 
 mod evaluator;
-mod format;
 mod types;

@@ -70,12 +70,6 @@ proptest! {
             prop_assert_eq!(ty.conform(&value), Ok(value));
         }
     }
-
-    #[test]
-    fn the_stored_form_reads_back((ty, _) in typed(), value in values()) {
-        let stored = serde_json::to_string(&(&ty, &value)).unwrap();
-        prop_assert_eq!(serde_json::from_str::<(Type, Value)>(&stored).unwrap(), (ty, value));
-    }
 }
 
 #[test]

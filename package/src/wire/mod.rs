@@ -47,3 +47,25 @@ pub(crate) use values::*;
 pub(crate) fn each<A, B: From<A>, C: FromIterator<B>>(items: impl IntoIterator<Item = A>) -> C {
     items.into_iter().map(B::from).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    const EVERY_FORM: &str = r#"{"list":[
+{"value":[null,true,1,1.0,"a",{"bytes":"/w=="},{"map":{"a":1}}]},
+{"parameter":"banner"},
+{"read":["secret_file",{"value":"/key"}]},
+{"map":[[{"variable":"actual"},{"text":[]}]]},
+{"unary":["not",{"field":[{"read":["os",null]},"id"]}]},
+{"binary":["or_else",[{"value":null},{"index":[{"value":[]},{"value":0}]}]]},
+{"if":[{"value":true},{"call":["starts_with",[]]},{"value":2}]},
+{"for":["user",[{"read":["users",null]},{"value":true},{"variable":"user"}]]},
+{"conform":[{"record":{"a":{"optional":{"set":{"int":[1,9]}}},"b":{"union":["mode",{"literal":"x"}]}}},{"value":null}]}
+]}"#;
+
+    #[test]
+    fn stored_expressions_keep_their_form() {
+        let expr = dscc_model::Expr::from(serde_json::from_str::<super::Expr>(EVERY_FORM).unwrap());
+        assert!(expr.is_secret() && expr.uses_parameter("banner"));
+        assert_eq!(serde_json::to_string(&super::Expr::from(&expr)).unwrap(), EVERY_FORM.replace('\n', ""));
+    }
+}
