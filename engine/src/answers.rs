@@ -22,8 +22,8 @@ const PASSES_SHARE: usize = 12_000;
 const MOST_RULES_WITH_EVIDENCE: usize = 20_000;
 /// Results that cost up to this are repeated wherever the agent might keep them.
 const SHORT_RESULTS: usize = 4_000;
-/// Enough for 70,000 rules whose statuses have no pattern.
-const LONGEST_RESULTS: usize = 36_000;
+/// The most that the line which ends a thrown text can cost.
+const CLOSING_COST: usize = 90;
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Answers {
@@ -50,20 +50,19 @@ impl Answers {
         let rows: Vec<Rules> =
             contents.rows.iter().map(|row| row.rules.iter().map(|it| all[*it]).collect()).collect();
         let parameters = parameters_answer(parameters);
-        let results = results_line(&contents.digest, reports);
-        let are_short = cost(&results) <= SHORT_RESULTS;
         let throws = work == Work::Apply && !(passes(&all) && parameters.passes);
 
-        // A row that was read before the apply may have had a longer summary.
-        let summaries: usize =
-            rows.iter().chain([&all, &all]).map(|rules| cost(&summary(rules, true)) + 30).sum();
-        let mut reserved = summaries + total(&parameters.reasons) + cost(&results);
-        if throws {
-            reserved +=
-                summaries + 2 * total(&parameters.complaint) + if are_short { 2 * cost(&results) } else { 0 };
-        }
         let passes_share = if reports.len() <= MOST_RULES_WITH_EVIDENCE { PASSES_SHARE } else { 0 };
-        let room = BUDGET.saturating_sub(reserved + passes_share);
+        // A row that was read before the apply may have had a longer summary.
+        let summaries = rows.iter().chain([&all]).map(|rules| cost(&summary(rules, true)) + 10);
+        let mut reserved = passes_share + summaries.sum::<usize>() + total(&parameters.reasons);
+        if throws {
+            reserved += (rows.len() + 2) * CLOSING_COST + 2 * total(&parameters.complaint);
+        }
+        let room = BUDGET.saturating_sub(reserved);
+        let results = results_line(&contents.digest, reports, room);
+        let are_short = cost(&results) <= SHORT_RESULTS.min(room / 3);
+        let room = room.saturating_sub(cost(&results) * if throws && are_short { 3 } else { 1 });
 
         let failing: Vec<Rules> = rows.iter().map(|rules| worst_first(rules)).collect();
         let explained = explain(&failing, if throws { room / 2 } else { room });
@@ -132,15 +131,13 @@ fn parameters_answer(parameters: &Parameters) -> Answer {
     answer
 }
 
-fn results_line(digest: &str, reports: &[ResourceReport]) -> Line {
+fn results_line(digest: &str, reports: &[ResourceReport], room: usize) -> Line {
     let statuses: Vec<_> = reports.iter().map(|report| report.status).collect();
-    match results::write(digest, &statuses) {
-        form if form.len() <= LONGEST_RESULTS => Line::new("Results:Results:all", &form),
-        _ => Line::new(
-            "Results:Results:unknown",
-            "There are too many rules to give each one's status; split them up.",
-        ),
+    let line = Line::new("Results:Results:all", &results::write(digest, &statuses));
+    if cost(&line) > room {
+        return Line::new("Results:Results:unknown", "There are too many rules to give each one's status.");
     }
+    line
 }
 
 /// "12 rules: 10 compliant, 2 drifted."
@@ -155,12 +152,11 @@ fn summary(rules: &Rules, hides_failures: bool) -> Line {
     )
 }
 
-/// The opening, then as many failures as there is room for, then the summary.
+/// The opening, then as many failures as there is room for, then how many there are.
 fn complain(opening: &[Line], rules: &Rules, room: usize) -> Vec<Line> {
     let failing = worst_first(rules);
-    let count = failing.len();
-    let (lines, listed) = explain_together(failing, room);
-    [opening, &lines, &[summary(rules, listed < count)]].concat()
+    let closing = format!("Rules that do not pass: {} of {}.", failing.len(), rules.len());
+    [opening, &explain_together(failing, room).0, &[Line::new("Rules:Rules:summary", &closing)]].concat()
 }
 
 fn passes(rules: &Rules) -> bool {

@@ -23,7 +23,7 @@ pub struct Run {
     /// Those of this run's audit, and then those of its apply.
     pub answers: Option<Answers>,
     pub has_thrown: bool,
-    /// The keys of the instances that have had any call, a Set, and a Get since the first Set.
+    /// The keys of the instances that have had any call, a Set, and a Get that will not be repeated.
     called: BTreeSet<String>,
     set: BTreeSet<String>,
     got: BTreeSet<String>,
@@ -70,7 +70,10 @@ impl Run {
             Verb::Get => drop(self.got.insert(key.into())),
         }
         if is_first_set {
-            self.got.clear();
+            // An agent that has read this instance already makes whole passes, and will read them all again.
+            if self.got.contains(key) {
+                self.got.clear();
+            }
             Some(Work::Apply)
         } else if self.answers.is_none() {
             Some(Work::Audit)

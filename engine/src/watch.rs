@@ -91,3 +91,29 @@ fn give_up(position: Option<usize>, has_hung: bool) -> ! {
     }
     std::process::exit(3)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FAULT: &str = "DSCC_TEST_FAULT";
+
+    /// Runs itself again as the engine that meets the fault, since giving up ends the process.
+    #[test]
+    fn a_resource_that_crashes_or_hangs_is_named() {
+        if let Ok(fault) = std::env::var(FAULT) {
+            start();
+            resource(3, if fault == "hung" { Duration::ZERO } else { OWN_LIMIT });
+            assert_eq!(fault, "hung", "dummy-marker");
+            loop {
+                std::thread::park();
+            }
+        }
+        for fault in ["crashed", "hung"] {
+            let mut engine = std::process::Command::new(std::env::current_exe().unwrap());
+            let output = engine.args(["--nocapture", "crashes_or_hangs"]).env(FAULT, fault).output().unwrap();
+            let said = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
+            assert!(said.ends_with(&format!("lost=3:{fault}\n")) && !said.contains("dummy-marker"), "{said}");
+        }
+    }
+}

@@ -131,6 +131,16 @@ fn no_row_shows_the_result_of_a_run_that_ended_early() {
 }
 
 #[test]
+fn a_resource_that_an_earlier_engine_lost_is_unknown_and_hides_no_other() {
+    let web = broken();
+    let replies = web.sh("python3 -m zipfile -e dist/Web.zip unpacked; module=$PWD/unpacked/Modules/DsccResources
+        printf 'set\\tbroken\\tlost=0:hung\\n' | DSCC_STATE_DIR=$PWD/state sh $module/start-engine.sh $module");
+    assert!(replies.contains("broken (unknown): it did not finish in time"), "{replies}");
+    assert!(replies.contains("Rules that do not pass: 2 of 3."), "{replies}");
+    assert_eq!(web.managed().keys().collect::<Vec<_>>(), ["other"]);
+}
+
+#[test]
 fn a_document_that_microsofts_cmdlets_rewrote_changes_no_value() {
     let body = r#"
   policy param banner: string = "Default"

@@ -2,6 +2,8 @@
 
 use dscc_testkit::host::{Mode, Order};
 
+use dscc_testkit::project::Project;
+
 use crate::web::{Web, assignment};
 
 pub const MARKER: &str = r#"
@@ -150,4 +152,20 @@ fn a_linux_package_is_plain_until_something_needs_the_engine() {
     assert!(!has_engine(bound));
     assert!(has_engine(&format!("{bound}Marker b {{ path = \"/b\", text = p }}")));
     assert!(has_engine(&format!("{bound}rows = 5")));
+}
+
+#[test]
+fn a_resource_whose_set_nothing_can_check_is_refused_in_auto_correct_mode() {
+    let source = format!(
+        "import module \"Native\" as native\n{}\nconfiguration Web {{
+          platform = \"windows\"\nversion = \"1.0.0\"\nnative.Flag up {{ Name = \"up\" }}\n}}",
+        assignment("")
+    );
+    let project = Project::new(env!("CARGO_BIN_EXE_dscc")).source("main.dsc", &source);
+    project.write("Native/Native.psd1", "@{ ModuleVersion = '1.0' }");
+    let schema = "[FriendlyName(\"Flag\")] class X_Flag : OMI_BaseResource { [Key] string Name; };";
+    project.write("Native/DSCResources/X_Flag/X_Flag.schema.mof", schema);
+    project.run(&["check"]).exits(1).says("only the agent can run up").says("mode = \"auto_correct\"");
+    project.write("main.dsc", source.replace("auto_correct", "apply_once"));
+    project.run(&["check"]).exits(0);
 }
