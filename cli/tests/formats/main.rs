@@ -1,8 +1,9 @@
-//! What release 0.1 stored still opens whole. The fixtures are frozen: when a test here fails, fix dscc.
+//! What earlier releases stored still opens whole. The fixtures are frozen: when a test here fails, fix dscc.
 #![cfg(target_os = "linux")]
 
 mod azure;
 mod packages;
+mod pinned;
 mod state;
 
 use std::path::PathBuf;
