@@ -91,7 +91,7 @@ impl Answers {
         let mut first_complaint = Vec::new();
         if throws {
             first_complaint =
-                complain(&[&[results.clone()], &parameters.complaint[..]].concat(), &all, room / 4);
+                complain(&[std::slice::from_ref(&results), &parameters.complaint].concat(), &all, room / 4);
             last.complaint = complain(&if are_short { vec![results.clone()] } else { Vec::new() }, &all, 0);
         }
         if are_short || !throws {
