@@ -2,7 +2,7 @@
 //!
 //! Planning only reads. [`Plan::apply`] sends the requests that the plan holds, and no others that write.
 //!
-//! The modules depend one way, each only on those in the rows above it:
+//! The modules depend one way, each only on those listed before it:
 //!
 //! | Modules | Job |
 //! |---|---|

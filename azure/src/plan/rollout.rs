@@ -309,7 +309,7 @@ impl<'a> Rollout<'a> {
                 .needs([
                     Goal::assigned(assignment),
                     Goal::authorized(assignment),
-                    Goal::tasks_stopped(assignment),
+                    Goal::tasks_stopped(assignment, scope),
                 ]);
         }
     }
@@ -337,8 +337,9 @@ pub(super) fn remove_tasks<'a>(tasks: impl Iterator<Item = &'a Task>, live: &Liv
         let change = plan.add(Action::Delete, Kind::Remediation, live_label(live, &assignment), &task.id);
         change.because("its assignment changes or goes").is_tidying = !active;
         let step = change.step(Phase::StopTasks, Operation::RemoveTask { id: task.id.clone(), active });
+        step.serves(Goal::cleared(&assignment));
         if active {
-            step.serves(Goal::tasks_stopped(&assignment));
+            step.serves(Goal::tasks_stopped(&assignment, &task.scope));
         }
     }
 }

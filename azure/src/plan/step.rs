@@ -4,7 +4,7 @@ use dscc_emitters::{Blob, Grant};
 use dscc_model::azure::Scope;
 use serde_json::Value as Json;
 
-use crate::hierarchy::folded;
+use crate::hierarchy::{folded, root_of};
 
 /// Every request of one phase ends before any of the next begins.
 ///
@@ -60,8 +60,8 @@ pub(super) enum Goal {
     Assigned(String),
     /// This assignment's identity has its roles.
     Authorized(String),
-    /// No task is still running for an earlier version of this assignment.
-    TasksStopped(String),
+    /// No task is still running for an earlier version of this assignment, in this subscription.
+    TasksStopped(String, Scope),
     /// This old assignment is gone.
     Unassigned(String),
     /// This old definition is gone, or nothing is left of this old assignment or in this old container.
@@ -77,8 +77,8 @@ impl Goal {
         Self::Authorized(folded(id))
     }
 
-    pub fn tasks_stopped(id: &str) -> Self {
-        Self::TasksStopped(folded(id))
+    pub fn tasks_stopped(id: &str, scope: &Scope) -> Self {
+        Self::TasksStopped(folded(id), root_of(scope))
     }
 
     pub fn unassigned(id: &str) -> Self {

@@ -62,3 +62,47 @@ fn repairing_one_machine_does_not_set_again_another_that_was_set_once() {
     assert_eq!(world.guests(), ["web1 ApplyAndMonitor", "web2 ApplyAndMonitor"]);
     assert_eq!(world.only("remediations")["properties"]["deploymentStatus"]["totalDeployments"], 1);
 }
+
+#[test]
+fn an_old_package_is_found_whatever_resource_graph_leaves_out() {
+    let Some(world) = World::deployed() else { return };
+    for omitted in [
+        &["/guestConfiguration/contentHash"][..],
+        &["/guestConfiguration", "/assignmentHash", "/parameterHash"],
+    ] {
+        world.azure.configure(|settings| settings.graph_omits = omitted.to_vec());
+        world.assert_settled();
+        world.azure.resync(&workspace("web1").id(), |package| package["contentHash"] = "0".repeat(64).into());
+        assert!(world.converge().reasons("remediation").contains("on another package"), "{omitted:?}");
+    }
+}
+
+#[test]
+fn a_guest_assignment_under_an_unforeseen_name_is_known_by_its_policy_assignment() {
+    let Some(world) = World::deployed() else { return };
+    let mut guest = world.only("guestConfigurationAssignments");
+    let id = guest["id"].as_str().unwrap().to_owned();
+    guest["properties"]["policyAssignmentId"] = world.only("policyAssignments")["id"].take();
+    world.azure.remove(&id);
+    world.azure.put(&format!("{id}x"), guest);
+    world.assert_settled();
+
+    world.azure.edit(&workspace("web1").id(), |machine| machine["tags"] = json!({}));
+    world.converge();
+    assert_eq!(world.guests(), [""; 0]);
+}
+
+#[test]
+fn selecting_more_machines_does_not_set_again_one_that_was_set_once() {
+    let Some(mut world) = World::new() else { return };
+    world.edit("auto_correct", "apply_once");
+    world.deploy();
+    let guest = world.only("guestConfigurationAssignments");
+    world.azure.edit(guest["id"].as_str().unwrap(), |it| {
+        it["properties"]["complianceStatus"] = "NonCompliant".into()
+    });
+    world.edit(r#"tags          = { role = "workspace" }"#, "");
+    world.converge();
+    assert_eq!(world.guests(), ["db1 ApplyAndMonitor", "web1 ApplyAndMonitor"]);
+    assert_eq!(world.only("remediations")["properties"]["deploymentStatus"]["totalDeployments"], 1);
+}
