@@ -35,7 +35,16 @@ fn build(out: &Path) -> Result<PathBuf, String> {
     let manifest =
         PathBuf::from(env::var_os("DEP_DSCC_ENGINE_MANIFEST").expect("dscc-engine says where it is"));
     let workspace = manifest.ancestors().nth(2).expect("the engine is inside the workspace");
-    for source in ["Cargo.toml", "Cargo.lock", "engine", "model/src", "package/src", "runtime/src"] {
+    for source in [
+        "Cargo.toml",
+        "Cargo.lock",
+        "engine",
+        "host/src",
+        "model/src",
+        "package/src",
+        "resources",
+        "runtime/src",
+    ] {
         println!("cargo::rerun-if-changed={}", workspace.join(source).display());
     }
     let profile =

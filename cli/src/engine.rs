@@ -51,10 +51,14 @@ pub fn run(Command::Pin { path, engine }: Command) -> Result<Exit> {
 /// The engine that was asked for, else the project's pinned one, else the built-in one.
 pub fn choose(asked_for: Option<&Path>, project_folder: &Path) -> Result<Option<Engine>> {
     let pinned = project_folder.join(PINNED);
-    let Some(file) = asked_for.or(pinned.symlink_metadata().ok().map(|_| &*pinned)) else {
+    let Some(file) = asked_for.or(is_pinned(project_folder).then_some(&pinned)) else {
         return Ok(built_in());
     };
     Ok(Some(read(file)?.1))
+}
+
+pub fn is_pinned(project_folder: &Path) -> bool {
+    project_folder.join(PINNED).symlink_metadata().is_ok()
 }
 
 pub fn built_in() -> Option<Engine> {

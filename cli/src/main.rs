@@ -3,6 +3,7 @@
 
 mod authoring;
 mod build;
+mod checks;
 mod deploy;
 mod disk;
 mod engine;

@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use dscc_compiler::{Code, Compilation, Given, Options, Purpose};
-use dscc_emitters::{Desired, ErrorClass, Owner};
+use dscc_compiler::{Compilation, Given, Options, Purpose};
+use dscc_emitters::{Desired, Owner};
 use dscc_model::Project;
 use dscc_package::Package;
 
+use crate::checks;
 use crate::disk::Disk;
-use crate::{engine, output, powershell, signing};
+use crate::{output, signing};
 
 pub const ENTRY: &str = "main.dsc";
 
@@ -82,43 +83,17 @@ impl ProjectArgs {
     /// Builds, and leaves the diagnostics to the caller. There is a result unless one of them is an error.
     pub fn try_build(&self, owner: Owner) -> Result<(Compilation, Option<Built>)> {
         let options = Options { parameters: self.parameters.given(), purpose: Purpose::Build };
-        let mut compilation = dscc_compiler::compile(&entry(&self.path)?, &Disk, &options);
-        let Some(project) = compilation.project.take() else { return Ok((compilation, None)) };
-        powershell::check_syntax(&mut compilation, &project.configurations);
-
-        let needs_engine = project.configurations.iter().any(dscc_package::needs_engine);
-        let engine =
-            if needs_engine { engine::choose(self.engine.as_deref(), &self.folder()?)? } else { None };
-        let mut packages = Vec::new();
-        for configuration in &project.configurations {
-            match dscc_package::write(configuration, engine.as_ref()) {
-                Ok(package) => packages.push(package),
-                Err(error) => {
-                    let help = error.help().map(str::to_owned);
-                    compilation.report(Code::AgentCannotRun, &error.site(), error.to_string(), help);
-                }
-            }
-        }
-        if compilation.has_errors() {
+        let (mut compilation, project) = checks::compile(&entry(&self.path)?, &Disk, &options);
+        let Some(project) = project else { return Ok((compilation, None)) };
+        let engine = checks::engine_for(&project, self.engine.as_deref(), &self.folder()?)?;
+        let Some(mut packages) = checks::write_packages(&mut compilation, &project, engine.as_ref()) else {
             return Ok((compilation, None));
-        }
+        };
         if let Some(key) = &self.sign {
             signing::sign_all(key, &mut packages)?;
         }
-        match dscc_emitters::emit(&project, &packages, owner) {
-            Ok(desired) => Ok((compilation, Some(Built { project, packages, desired }))),
-            Err(errors) => {
-                for error in errors {
-                    let code = match error.class() {
-                        ErrorClass::Parameter => Code::BadParameter,
-                        ErrorClass::Conflict => Code::Conflict,
-                        _ => Code::Azure,
-                    };
-                    compilation.report(code, error.site(), error.to_string(), error.help());
-                }
-                Ok((compilation, None))
-            }
-        }
+        let desired = checks::emit(&mut compilation, &project, &packages, owner);
+        Ok((compilation, desired.map(|desired| Built { project, packages, desired })))
     }
 
     /// The folder of the entry file; empty for the current one.

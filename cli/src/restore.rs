@@ -4,9 +4,9 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
+use dscc_host::restore::{Restorable, Version};
+use dscc_host::{Machine, Store};
 use dscc_model::{scalars, text};
-use dscc_runtime::restore::{Restorable, Version};
-use dscc_runtime::{Machine, Store};
 use serde_json::json;
 
 use crate::Exit;

@@ -82,7 +82,7 @@ pub fn compile(entry: &Path, loader: &dyn Loader, options: &Options) -> Compilat
         if let Some(project) = &project {
             credentials::point_out(project, &places, &mut session);
         }
-        let project = project.filter(|_| purpose != Purpose::Edit && !session.has_errors());
+        let project = if session.has_errors() { None } else { project };
         compilation = Compilation { project, index, places, parameters: program.parameters, ..compilation };
     }
     compilation.take_over(session);

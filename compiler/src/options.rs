@@ -30,11 +30,11 @@ pub enum Purpose {
     /// The whole project. Every parameter needs a value, and every value a parameter.
     #[default]
     Build,
-    /// The configurations alone, to run here. The Azure blocks are only type-checked, so parameters that
-    /// nothing else uses need no value. Values that match no `param` are left for
+    /// To run a configuration here. A parameter that only the Azure blocks use needs no value, and
+    /// they are then only type-checked. Values that match no `param` are left for
     /// [`crate::Compilation::policy_values`].
     Run,
     /// For an editor: no parameter needs a value, what depends on one is only type-checked, and the
-    /// [`crate::Index`] is recorded. There is no project.
+    /// [`crate::Index`] is recorded.
     Edit,
 }

@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use dscc_host::Store;
 use dscc_model::{Reason, Resource, ResourceReport, Status};
 use dscc_package::{Contents, Role, UNBOUND};
-use dscc_runtime::{Options, Parameters, Session, Store};
+use dscc_runtime::{Options, Parameters, Session};
 
 use crate::answers::Answers;
 use crate::protocol::{CallingClass, Reply, Request, Verb};

@@ -225,6 +225,11 @@ impl Resource {
         self.kind.can_set() && self.waiver.as_ref().is_none_or(|waiver| waiver.until.is_some())
     }
 
+    /// Whether a waiver holds at this moment, in seconds since 1970.
+    pub fn is_waived(&self, now: u64) -> bool {
+        self.waiver.as_ref().is_some_and(|waiver| !waiver.until.is_some_and(|day| day.has_passed(now)))
+    }
+
     /// The rules across properties that it breaks, given its own or its finished `properties`.
     pub fn problems(&self, properties: &Properties) -> Vec<Problem> {
         let Kind::Builtin(builtin) = self.kind else { return Vec::new() };

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use regex_lite::Regex;
 
-use crate::{Properties, scalars};
+use crate::scalars;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum EditError {
@@ -32,8 +32,8 @@ pub enum EditError {
 }
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
-const BEGIN: &str = " BEGIN dscc ";
-const END: &str = " END dscc ";
+pub const BEGIN: &str = " BEGIN dscc ";
+pub const END: &str = " END dscc ";
 
 /// A file as lines. Its encoding, byte-order mark and line ends are left as they are.
 #[derive(Default)]
@@ -81,7 +81,7 @@ impl Lines {
         self.spans.is_empty()
     }
 
-    fn raw(&self, index: usize) -> &[u8] {
+    pub fn raw(&self, index: usize) -> &[u8] {
         let line = &self.bytes[self.spans[index].clone()];
         let line = line.strip_suffix(b"\n").unwrap_or(line);
         line.strip_suffix(b"\r").unwrap_or(line)
@@ -120,19 +120,19 @@ impl Lines {
         found
     }
 
-    fn markers(&self) -> &[usize] {
+    pub fn markers(&self) -> &[usize] {
         self.markers.get_or_init(|| self.iter().filter(|(_, it)| is_marker(it)).map(|(at, _)| at).collect())
     }
 
     /// The block that a line inserted before `index` would fall into, with its markers.
-    fn block_around(&self, index: usize) -> Option<Range<usize>> {
+    pub fn block_around(&self, index: usize) -> Option<Range<usize>> {
         let (before, after) = self.markers().split_at(self.markers().partition_point(|at| *at < index));
         let (begin, end) = (*before.last()?, *after.first()?);
         (self.line(begin).contains(BEGIN) && self.line(end).contains(END)).then_some(begin..end + 1)
     }
 
     /// Whether the line before `index` runs on into it.
-    fn is_continuation(&self, index: usize) -> bool {
+    pub fn is_continuation(&self, index: usize) -> bool {
         index > 0 && runs_on(&self.line(index - 1))
     }
 
@@ -178,183 +178,10 @@ pub fn is_marker(line: &str) -> bool {
 }
 
 /// Whether a `\` joins the next line to this one. Most formats do not continue a comment.
-fn runs_on(line: &str) -> bool {
+pub fn runs_on(line: &str) -> bool {
     let backslashes = line.len() - line.trim_end_matches('\\').len();
     backslashes % 2 == 1 && !line.trim_start().starts_with('#')
 }
 
-/// An indented line is written for a place inside continued lines, such as one option of a long command.
-fn is_indented(line: &str) -> bool {
-    line.starts_with([' ', '\t'])
-}
-
-fn pattern(properties: &Properties, name: &str) -> Option<Regex> {
-    scalars::regex(properties.text(name)?).ok()
-}
-
-/// Where `new` goes: after the last `insert_after`, before the first `insert_before`, or at the end. From there it
-/// moves on, out of any block and of lines that are joined.
-fn insertion_point(properties: &Properties, lines: &Lines, new: &str) -> Result<usize, EditError> {
-    let missing =
-        |property, pattern: &Regex| EditError::NoAnchor { property, pattern: pattern.as_str().into() };
-    let before = pattern(properties, "insert_before");
-    let mut at = match (pattern(properties, "insert_after"), &before) {
-        (Some(after), _) => lines.matching(&after).last().ok_or_else(|| missing("insert_after", &after))? + 1,
-        (_, Some(before)) => {
-            *lines.matching(before).first().ok_or_else(|| missing("insert_before", before))?
-        }
-        (None, None) => lines.len(),
-    };
-    if at < lines.len()
-        && let Some(block) = lines.block_around(at)
-    {
-        at = if before.is_some() { block.start } else { block.end };
-    }
-    if runs_on(new) {
-        // It belongs among continued lines. Anywhere else it would swallow the next line.
-        let is_in_place = lines.is_continuation(at) || at == lines.len();
-        return if is_in_place { Ok(at) } else { Err(EditError::Continued { line: at + 1 }) };
-    }
-    while lines.is_continuation(at) {
-        if before.is_some() {
-            at -= 1;
-        } else if at < lines.len() {
-            at += 1;
-        } else if is_indented(new) {
-            break;
-        } else {
-            return Err(EditError::Continued { line: at });
-        }
-    }
-    Ok(at)
-}
-
-/// What a `Line` finds in a file.
-pub struct LineEdit<'a> {
-    properties: &'a Properties,
-    lines: &'a Lines,
-    /// The first line that is the wanted one.
-    pub wanted: Option<usize>,
-    /// The lines that must go, in order.
-    pub unwanted: Vec<usize>,
-}
-
-impl<'a> LineEdit<'a> {
-    pub fn new(properties: &'a Properties, lines: &'a Lines) -> Self {
-        let equal = properties.text("line").map(|line| lines.equal_to(line)).unwrap_or_default();
-        let mut unwanted =
-            pattern(properties, "match").map(|pattern| lines.matching(&pattern)).unwrap_or_default();
-        let mut wanted = None;
-        if !properties.is_absent() {
-            // The same text as the tail of another line is not the wanted line.
-            wanted =
-                equal.into_iter().find(|at| !lines.is_continuation(*at) || is_indented(&lines.line(*at)));
-        } else {
-            unwanted.extend(equal);
-            unwanted.sort_unstable();
-            unwanted.dedup();
-        }
-        unwanted.retain(|index| Some(*index) != wanted);
-        Self { properties, lines, wanted, unwanted }
-    }
-
-    pub fn is_needed(&self) -> bool {
-        !self.unwanted.is_empty() || (self.wanted.is_none() && !self.properties.is_absent())
-    }
-
-    pub fn apply(&self) -> Result<Vec<u8>, EditError> {
-        let mut edits: Vec<_> = self.unwanted.iter().map(|index| (*index..index + 1, Vec::new())).collect();
-        let missing =
-            self.properties.text("line").filter(|_| self.wanted.is_none() && !self.properties.is_absent());
-        match (missing, edits.first_mut()) {
-            (Some(line), Some((_, replacement))) => replacement.push(line),
-            (Some(line), None) => {
-                let at = insertion_point(self.properties, self.lines, line)?;
-                return Ok(self.lines.splice(&[(at..at, vec![line])]));
-            }
-            (None, _) => {}
-        }
-        for (range, replacement) in &edits {
-            self.check_can_go(range.start, replacement.first().copied())?;
-        }
-        Ok(self.lines.splice(&edits))
-    }
-
-    /// Refuses to remove or replace a line if that would change what the lines around it mean.
-    fn check_can_go(&self, index: usize, replacement: Option<&str>) -> Result<(), EditError> {
-        let (old, line) = (self.lines.line(index), index + 1);
-        if is_marker(&old) && self.properties.text("line") != Some(&old) {
-            return Err(EditError::MatchesMarker { line });
-        }
-        let keeps_meaning = match (self.lines.is_continuation(index), replacement) {
-            (false, None) => !runs_on(&old),
-            (false, Some(new)) => runs_on(new) == runs_on(&old),
-            (true, None) => is_indented(&old) && runs_on(&old),
-            (true, Some(new)) => is_indented(&old) && is_indented(new) && runs_on(new) == runs_on(&old),
-        };
-        if keeps_meaning { Ok(()) } else { Err(EditError::Continued { line }) }
-    }
-}
-
-/// What a `Block` finds in a file.
-pub struct BlockEdit<'a> {
-    properties: &'a Properties,
-    lines: &'a Lines,
-    /// The whole block as it should be, with its markers; empty when it should be absent.
-    block: Vec<String>,
-    /// The block that is there, with its markers.
-    pub found: Option<Range<usize>>,
-}
-
-impl<'a> BlockEdit<'a> {
-    pub fn new(properties: &'a Properties, lines: &'a Lines) -> Result<Self, EditError> {
-        let [begin, end] = Self::markers(properties);
-        // A formatter may have indented the markers, and an editor may have trimmed them.
-        let find = |marker: &str| -> Vec<usize> {
-            let is_it = |at: &usize| lines.line(*at).trim() == marker.trim();
-            if is_marker(marker) {
-                lines.markers().iter().copied().filter(is_it).collect()
-            } else {
-                (0..lines.len()).filter(is_it).collect()
-            }
-        };
-        let found = match (&find(&begin)[..], &find(&end)[..]) {
-            ([], []) => None,
-            ([first], [last]) if first < last => Some(*first..last + 1),
-            _ => return Err(EditError::BrokenMarkers { begin, end }),
-        };
-        let [begin, end] = match &found {
-            None => [begin, end],
-            Some(found) => {
-                let inside = found.start + 1..found.end - 1;
-                if let Some(other) = lines.markers().iter().find(|at| inside.contains(at)) {
-                    return Err(EditError::TangledMarkers { line: other + 1 });
-                }
-                [found.start, inside.end].map(|at| lines.line(at).into_owned())
-            }
-        };
-        let content = properties.text("content").unwrap_or_default().lines().map(str::to_owned);
-        let block =
-            [begin].into_iter().chain(content).chain([end]).filter(|_| !properties.is_absent()).collect();
-        Ok(Self { properties, lines, block, found })
-    }
-
-    fn markers(properties: &Properties) -> [String; 2] {
-        let text = |name| properties.text(name).unwrap_or_default();
-        [BEGIN, END].map(|edge| format!("{}{edge}{}", text("comment"), text("name")))
-    }
-
-    pub fn is_needed(&self) -> bool {
-        let found = self.found.clone().unwrap_or_default().map(|index| self.lines.raw(index));
-        !found.eq(self.block.iter().map(String::as_bytes))
-    }
-
-    pub fn apply(&self) -> Result<Vec<u8>, EditError> {
-        let range = match self.found.clone() {
-            Some(found) => found,
-            None if self.block.is_empty() => 0..0,
-            None => insertion_point(self.properties, self.lines, "").map(|at| at..at)?,
-        };
-        Ok(self.lines.splice(&[(range, self.block.iter().collect())]))
-    }
-}
+/// Ranges of lines with what replaces each, for [`crate::edits::Lines::splice`].
+pub type Splices = Vec<(std::ops::Range<usize>, Vec<String>)>;

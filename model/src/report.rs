@@ -1,10 +1,11 @@
-//! What a run found. Its JSON is what `dscc test` and `dscc apply` print.
+//! What a run found.
 
-use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+
+use crate::{Finding, Outcome};
 
 /// From best to worst.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
     Waived,
     Compliant,
@@ -44,12 +45,24 @@ impl Status {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Reason {
     /// `Type:Type:what`, without spaces, as the portal expects.
     pub code: String,
     /// One line, with no secret and no control character.
     pub phrase: String,
+    pub comparison: Option<Comparison>,
+}
+
+/// The data of a reason that compares something. It holds no more than the phrase does.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Comparison {
+    pub object: String,
+    pub property: Cow<'static, str>,
+    /// `None` when it is secret.
+    pub expected: Option<Cow<'static, str>>,
+    pub actual: Option<Cow<'static, str>>,
+    pub outcome: Outcome,
 }
 
 impl Reason {
@@ -62,7 +75,31 @@ impl Reason {
         if phrase.len() > LONGEST {
             phrase = crate::text::shorten(&phrase, LONGEST).into_owned();
         }
-        Self { code: [kind, ":", kind, ":", what].concat(), phrase }
+        Self { code: [kind, ":", kind, ":", what].concat(), phrase, comparison: None }
+    }
+
+    /// Whatever must not be shown has been taken out of `finding` by now.
+    pub fn of(kind: &str, finding: Finding) -> Self {
+        let reason = Self::new(kind, finding.code(), finding.to_string());
+        if !finding.is_comparison() {
+            return reason;
+        }
+        let Finding { object, property, expected, actual, outcome, .. } = finding;
+        Self {
+            comparison: Some(Comparison {
+                object,
+                property,
+                expected: expected.into_data(),
+                actual: actual.into_data(),
+                outcome,
+            }),
+            ..reason
+        }
+    }
+
+    /// Whether it says why a resource has this status, as opposed to what a Test found.
+    pub fn explains(&self, status: Status) -> bool {
+        self.code.rsplit(':').next() == Some(status.word())
     }
 }
 
@@ -74,21 +111,18 @@ pub struct ContentChange {
     pub after: Vec<u8>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ResourceReport {
     pub id: String,
-    #[serde(rename = "type")]
     pub kind: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     pub status: Status,
     /// Never empty.
     pub reasons: Vec<Reason>,
-    #[serde(skip)]
     pub changes: Vec<ContentChange>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Report {
     pub compliant: bool,
     pub configuration: String,

@@ -70,3 +70,8 @@ pub fn count(number: usize, noun: &str) -> String {
 pub fn sha256(bytes: &[u8]) -> String {
     format!("{:x}", Sha256::digest(bytes))
 }
+
+/// The text with a space for each control character, so that it cannot break a line or steer a terminal.
+pub fn on_one_line(text: &str) -> Cow<'_, str> {
+    if text.contains(char::is_control) { text.replace(char::is_control, " ").into() } else { text.into() }
+}

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use dscc_model::{Builtin, Configuration, Kind, Presence, Properties, Resource, Value, text};
+use dscc_model::{Configuration, Kind, Presence, Properties, Resource, Value, text};
 
 use crate::embedded::Values;
 use crate::extras::{Extras, Stored};
@@ -271,7 +271,7 @@ impl Decoder<'_, '_> {
         if let Some(kind) = self.kinds.get(class) {
             return Ok(kind.clone());
         }
-        let builtin = class.strip_prefix(PREFIX).and_then(Builtin::named);
+        let builtin = class.strip_prefix(PREFIX).and_then(dscc_resources::named);
         let kind =
             Kind::Builtin(builtin.ok_or_else(|| format!("this version of dscc has no class `{class}`"))?);
         self.kinds.insert(class.into(), kind.clone());

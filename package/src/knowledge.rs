@@ -63,7 +63,7 @@ impl Knowledge {
         let words = [wire::UnaryOp::WORDS, wire::BinaryOp::WORDS, wire::Interpreter::WORDS].concat();
         let features = FEATURES.iter().flat_map(|line| line.split(' ')).chain(words);
         Self {
-            types: Builtin::all().iter().map(|it| (it.name.into(), KnownType::of(it))).collect(),
+            types: dscc_resources::all().iter().map(|it| (it.name.into(), KnownType::of(it))).collect(),
             functions: Function::ALL.iter().map(|function| function.name().into()).collect(),
             facts: Source::ALL.iter().map(|it| (it.name().into(), (&it.result()).into())).collect(),
             features: features.map(str::to_owned).collect(),

@@ -7,6 +7,8 @@
 //! - No error shows a property's value, and nothing here does IO.
 //! - Without the `archive` feature, this is just what the engine needs.
 
+#![deny(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
+
 pub mod mof;
 pub mod powershell;
 pub mod results;

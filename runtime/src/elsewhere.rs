@@ -1,23 +1,29 @@
-//! Stands in for the providers on hosts other than Linux, where only PowerShell's resources can be judged.
+//! The run loop's host on systems other than Linux, where only PowerShell's resources can be judged.
 
-use dscc_model::credentials::{self, Author};
-use dscc_model::{Configuration, Evaluator, Late, Properties, Reason, Resource, Source, Status, Value};
+use dscc_host::{Error, Result, Store};
+use dscc_model::credentials::Author;
+use dscc_model::{
+    Configuration, Evaluator, Late, Properties, Reason, Resource, Source, Status, Value, credentials,
+};
 
-use crate::{Error, Parameters, PowerShell, Result, Store, Verdict, powershell};
+use crate::{Host, Options, Parameters, PowerShell, Verdict, powershell};
 
-pub(crate) struct Native<'a> {
+pub struct OtherHost<'a> {
     configuration: &'a Configuration,
+    store: Store,
     parameters: Parameters,
-    pub powershell: Option<&'a dyn PowerShell>,
+    powershell: Option<&'a dyn PowerShell>,
 }
 
-impl<'a> Native<'a> {
-    pub fn new(configuration: &'a Configuration, _: Store, parameters: Parameters, _: bool) -> Self {
-        Self { configuration, parameters, powershell: None }
+impl Host for OtherHost<'_> {
+    type Lock = std::fs::File;
+
+    fn begin_apply(&mut self) -> Result<Self::Lock> {
+        self.store.lock()
     }
 
-    pub fn test(&self, index: usize) -> Verdict {
-        let resource = &self.configuration.resources[index];
+    fn test(&self, position: usize) -> Verdict {
+        let resource = &self.configuration.resources[position];
         let reason = |phrase: String| Reason::new(resource.kind.name(), "test", masked(&phrase));
         match self.finished(resource).and_then(|it| powershell::test(self.powershell, resource, &it)) {
             Ok((passes, phrases)) => Verdict {
@@ -30,10 +36,17 @@ impl<'a> Native<'a> {
         }
     }
 
-    pub fn set(&self, index: usize) -> Result<(), Verdict> {
-        let resource = &self.configuration.resources[index];
+    fn set(&mut self, position: usize) -> Result<(), Verdict> {
+        let resource = &self.configuration.resources[position];
         let outcome = self.finished(resource).and_then(|it| powershell::set(self.powershell, resource, &it));
         outcome.map_err(|error| Verdict::because(resource, Status::Failed, masked(&error.to_string())))
+    }
+}
+
+impl<'a> OtherHost<'a> {
+    pub(crate) fn new(configuration: &'a Configuration, options: Options<'a>) -> Self {
+        let Options { store, parameters, powershell, .. } = options;
+        Self { configuration, store, parameters, powershell }
     }
 
     fn finished(&self, resource: &Resource) -> Result<Properties> {
@@ -47,41 +60,9 @@ impl<'a> Native<'a> {
             None => Ok(item.properties.into_owned()),
         }
     }
-
-    pub fn refresh(&mut self) {}
-
-    pub fn expect_many_sets(&self, _: bool) {}
-
-    pub fn record_secret_files(&self) {}
-
-    pub fn sweep_secret_files(&self) {}
-
-    pub fn forget_reads(&mut self) {}
-
-    pub fn take_losses(&self, _: &Resource) -> Vec<dscc_model::Reason> {
-        Vec::new()
-    }
-
-    pub fn end_run(&self, _: bool) {}
-
-    pub fn has_deferred_work(&self) -> bool {
-        false
-    }
-
-    pub fn deferred_work_of(&self, _: &Resource) -> Option<String> {
-        None
-    }
-
-    pub fn finish_deferred_work(&mut self) -> Vec<(&'a Resource, Verdict)> {
-        Vec::new()
-    }
 }
 
-fn masked(text: &str) -> String {
-    credentials::mask(text, credentials::find(text, Author::Program)).into_owned()
-}
-
-impl Late for Native<'_> {
+impl Late for OtherHost<'_> {
     fn parameter(&self, name: &str) -> Result<Value, String> {
         self.parameters.get(name).cloned().unwrap_or_else(|| Err("no value was bound to it".into()))
     }

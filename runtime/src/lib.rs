@@ -1,66 +1,48 @@
-//! The Get/Test/Set run loop, facts and providers.
+//! The one run loop, which serves the agent, local runs and pull mode.
 //!
 //! - Unknown is never compliant: whatever cannot be read is an error, and an error in Test is "unknown".
-//! - Test cannot write: it is handed a `Machine`, and only Set gets a `Writer`.
-//! - One [`Session`] serves the agent and local runs. Only it and the state folder work on every host; the
-//!   providers need Linux.
+//! - [`Session`] is portable. It reaches a machine only through the [`Host`] trait, so tests can give it a fake.
+//! - `linux` is the real host: it finishes late values, calls providers, and keeps secrets out of reasons.
 
 #![deny(clippy::disallowed_methods)]
 
-mod error;
+#[cfg(not(target_os = "linux"))]
+mod elsewhere;
+mod host;
+#[cfg(target_os = "linux")]
+mod linux;
 mod powershell;
 mod session;
-mod store;
 
-pub use error::{Error, Result};
-pub use powershell::{ASKS_FOR_RESTART, PowerShell};
-pub use session::{Options, Parameters, Session, Supervisor, Verdict};
-pub use store::Store;
+use std::collections::BTreeMap;
 
-#[cfg(target_os = "linux")]
-mod backups;
-#[cfg(target_os = "linux")]
-mod desired;
-#[cfg(target_os = "linux")]
-mod facts;
-#[cfg(target_os = "linux")]
-mod findings;
-#[cfg(target_os = "linux")]
-pub mod http;
-#[cfg(target_os = "linux")]
-pub mod identity;
-#[cfg(target_os = "linux")]
-mod journal;
-#[cfg(target_os = "linux")]
-pub mod machine;
-#[cfg(target_os = "linux")]
-mod managed;
-#[cfg(target_os = "linux")]
-mod native;
-#[cfg(target_os = "linux")]
-pub mod program;
-#[cfg(target_os = "linux")]
-mod providers;
-#[cfg(target_os = "linux")]
-pub mod restore;
-#[cfg(target_os = "linux")]
-mod secrets;
-#[cfg(target_os = "linux")]
-pub mod survivor;
-#[cfg(target_os = "linux")]
-pub mod writer;
-
-#[cfg(target_os = "linux")]
-pub use {
-    desired::Desired,
-    findings::Findings,
-    machine::Machine,
-    program::{Output, Program},
-    providers::Provider,
-    secrets::{leftovers::Sweeper, record::SecretFiles},
-    writer::Writer,
-};
-
+use dscc_host::Store;
+use dscc_model::{Configuration, Value};
 #[cfg(not(target_os = "linux"))]
-#[path = "elsewhere.rs"]
-mod native;
+pub use elsewhere::OtherHost as ThisHost;
+pub use host::{Host, Verdict};
+#[cfg(target_os = "linux")]
+pub use linux::LinuxHost as ThisHost;
+pub use powershell::{ASKS_FOR_RESTART, PowerShell};
+pub use session::{Session, Supervisor};
+
+/// Each policy parameter's value, or why it has none.
+pub type Parameters = BTreeMap<String, Result<Value, String>>;
+
+pub struct Options<'a> {
+    pub store: Store,
+    pub parameters: Parameters,
+    /// Whether reports carry content changes.
+    pub wants_diffs: bool,
+    /// Without one, `pwsh` and imported resources are unknown.
+    pub powershell: Option<&'a dyn PowerShell>,
+    pub supervisor: Option<Supervisor<'a>>,
+}
+
+impl<'a> Session<'a, ThisHost<'a>> {
+    /// A run on this machine.
+    pub fn new(configuration: &'a Configuration, options: Options<'a>) -> Self {
+        let supervisor = options.supervisor;
+        Self::on(ThisHost::new(configuration, options), configuration, supervisor)
+    }
+}

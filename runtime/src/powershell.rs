@@ -1,8 +1,7 @@
 //! How the run loop reaches PowerShell, which alone can run `pwsh` bodies and imported resources.
 
+use dscc_host::{Error, Result};
 use dscc_model::{Properties, Resource};
-
-use crate::{Error, Result};
 
 /// A PowerShell that has loaded the package's `Runner.ps1`.
 pub trait PowerShell {

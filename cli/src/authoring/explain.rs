@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use dscc_compiler::Code;
-use dscc_model::{Builtin, text};
+use dscc_model::text;
 
 use super::reference::{self, Page};
 
@@ -19,7 +19,7 @@ pub fn run(args: Args) -> Result<()> {
             page.heading(1, "Resource types");
             page.table(
                 ["Type", "Manages"],
-                Builtin::all().iter().map(|ty| [ty.name.into(), ty.summary.into()]),
+                dscc_resources::all().iter().map(|ty| [ty.name.into(), ty.summary.into()]),
             );
             page.heading(1, "Diagnostics");
             page.table(
@@ -33,7 +33,7 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn explain(topic: &str, page: &mut Page) -> Result<()> {
-    let types = Builtin::all();
+    let types = dscc_resources::all();
     if let Some(code) = Code::named(topic) {
         reference::diagnostic(page, code);
     } else if let Some(ty) = types.iter().find(|ty| ty.name.eq_ignore_ascii_case(topic)) {

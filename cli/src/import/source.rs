@@ -7,8 +7,8 @@ use anyhow::{Result, anyhow};
 use dscc_dsl::quote;
 use dscc_model::dsc::{Implementation, ResourceType};
 use dscc_model::{
-    ACTUAL, Builtin, Configuration, Expr, Interpreter, Kind, LateScope, Platform, Presence, Property,
-    Resource, Script, ScriptType, TriggerKind, Type, Value, text,
+    ACTUAL, Configuration, Expr, Interpreter, Kind, LateScope, Platform, Presence, Property, Resource,
+    Script, ScriptType, TriggerKind, Type, Value, text,
 };
 
 use dscc_package::Subject;
@@ -57,7 +57,7 @@ pub fn write(Original { configuration, caveats, resource_ids, .. }: &Original) -
         parameters: configuration.parameters.iter().map(|parameter| &*parameter.name).collect(),
     };
     let mut top_level =
-        Names::without(Builtin::all().iter().map(|builtin| builtin.name).chain(["fact", "secret"]));
+        Names::without(dscc_resources::all().iter().map(|builtin| builtin.name).chain(["fact", "secret"]));
     let name = top_level.take(&identifier(&configuration.name));
     let missing = writer.imports(configuration, &mut top_level);
     for resource in &configuration.resources {

@@ -1,15 +1,19 @@
 //! `dscc test` and `dscc apply`: the fleet's run loop, on this machine.
 
+mod diff;
+pub mod json;
 mod render;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use dscc_compiler::{Compilation, Loader, Options, Purpose};
+use dscc_host::Store;
 use dscc_model::{Configuration, Report, Status, text};
 use dscc_package::Package;
-use dscc_runtime::{Parameters, Session, Store};
+use dscc_runtime::{Parameters, Session};
 
+use crate::checks;
 use crate::disk::Disk;
 use crate::powershell::Pwsh;
 use crate::project::{self, ParameterArgs};
@@ -74,9 +78,10 @@ pub fn run(command: Command) -> Result<Exit> {
         args.run.run_package(package, action)?
     } else {
         let options = Options { parameters: args.run.parameters.given(), purpose: Purpose::Run };
-        let compilation =
-            Box::leak(Box::new(dscc_compiler::compile(&project::entry(&args.path)?, &Disk, &options)));
-        let Some(project) = compilation.project.take() else {
+        let (compilation, project) =
+            checks::compile_without_building(&project::entry(&args.path)?, &Disk, &options);
+        let compilation = Box::leak(Box::new(compilation));
+        let Some(project) = project else {
             output::diagnostics(compilation);
             return Ok(Exit::Failed);
         };

@@ -1,12 +1,12 @@
 //! A run's report, for people and for programs.
 
 use std::fmt::Write;
-use std::time::Duration;
 
 use anstyle::Style;
 use anyhow::Result;
-use dscc_model::{ContentChange, Report, ResourceReport, Status, text};
+use dscc_model::{Report, ResourceReport, Status, text};
 
+use super::{diff, json};
 use crate::integrations::junit;
 use crate::output::{self, BAD, BOLD, DIM, GOOD, WARNING, printable};
 
@@ -24,19 +24,7 @@ pub fn print(report: &Report, format: Format, is_verbose: bool) -> Result<()> {
     match format {
         Format::Text => output::styled(&as_text(report, is_verbose)),
         Format::Junit => output::data(junit::render(report)?.as_bytes()),
-        Format::Json if report.resources.iter().all(|resource| resource.changes.is_empty()) => {
-            output::json(report)
-        }
-        Format::Json => {
-            let mut json = serde_json::to_value(report)?;
-            for (index, resource) in
-                report.resources.iter().enumerate().filter(|(_, it)| !it.changes.is_empty())
-            {
-                json["resources"][index]["diff"] =
-                    resource.changes.iter().map(diff).collect::<String>().into();
-            }
-            output::json(&json)
-        }
+        Format::Json => output::json(&json::Report::with_diffs(report)),
     }
 }
 
@@ -87,7 +75,7 @@ fn write_resource(out: &mut String, resource: &ResourceReport, is_verbose: bool)
     for reason in resource.reasons.iter().filter(|_| is_verbose || resource.status != Status::Compliant) {
         writeln!(out, "{INDENT}{}", printable(&reason.phrase))?;
     }
-    for line in resource.changes.iter().map(diff).collect::<String>().split_terminator('\n') {
+    for line in resource.changes.iter().map(diff::unified).collect::<String>().split_terminator('\n') {
         let style = match line.as_bytes().first() {
             Some(b'+') => GOOD,
             Some(b'-') => BAD,
@@ -96,12 +84,4 @@ fn write_resource(out: &mut String, resource: &ResourceReport, is_verbose: bool)
         writeln!(out, "{INDENT}{style}{}{style:#}", printable(line))?;
     }
     Ok(())
-}
-
-fn diff(ContentChange { path, before, after }: &ContentChange) -> String {
-    let (Ok(old), Ok(new)) = (str::from_utf8(before), str::from_utf8(after)) else {
-        return format!("{path} is not text: {} bytes become {}\n", before.len(), after.len());
-    };
-    let diff = similar::TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(old, new);
-    diff.unified_diff().header(&format!("{path} (found)"), &format!("{path} (wanted)")).to_string()
 }

@@ -38,8 +38,8 @@ impl Process {
     /// Makes the next run wait for this process, should dscc be killed before it has ended.
     #[cfg(target_os = "linux")]
     pub fn record_as_running(&self, limit: Duration) {
-        if let Ok(store) = dscc_runtime::Store::from_environment() {
-            dscc_runtime::survivor::record(&store, self.child.id(), limit);
+        if let Ok(store) = dscc_host::Store::from_environment() {
+            dscc_host::survivor::record(&store, self.child.id(), limit);
         }
     }
 

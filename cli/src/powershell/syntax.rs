@@ -1,6 +1,8 @@
 //! Asks PowerShell's parser about the `pwsh` bodies of a project.
 
+use std::collections::BTreeMap;
 use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 use std::{fs, io};
 
@@ -14,7 +16,7 @@ use crate::output;
 const SCRIPT: &str = "Syntax.ps1";
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
-#[derive(serde::Deserialize)]
+#[derive(Clone, serde::Deserialize)]
 struct ParseError {
     /// A position among the bodies that were sent.
     body: usize,
@@ -33,16 +35,22 @@ pub fn check_syntax(compilation: &mut Compilation, configurations: &[Configurati
             bodies.extend(own.filter(|body| body.interpreter == Interpreter::Pwsh).map(|body| &*body.text));
         }
     }
-    if bodies.is_empty() {
-        return;
+    // An editor asks at every keystroke, and PowerShell is slow to start.
+    static VERDICTS: Mutex<BTreeMap<String, Option<ParseError>>> = Mutex::new(BTreeMap::new());
+    let mut verdicts = VERDICTS.lock().unwrap_or_else(PoisonError::into_inner);
+    let new = Vec::from_iter(bodies.iter().copied().filter(|body| !verdicts.contains_key(*body)));
+    if !new.is_empty() {
+        verdicts.retain(|body, _| bodies.contains(&**body));
+        let errors = ask(&new).unwrap_or_else(|cause| {
+            output::warning(format_args!("the syntax of the `pwsh` bodies was not checked: {cause}"));
+            Vec::new()
+        });
+        for (position, body) in new.into_iter().enumerate() {
+            verdicts.insert(body.into(), errors.iter().find(|error| error.body == position).cloned());
+        }
     }
-    let bodies = Vec::from_iter(bodies);
-    let errors = ask(&bodies).unwrap_or_else(|cause| {
-        output::warning(format_args!("the syntax of the `pwsh` bodies was not checked: {cause}"));
-        Vec::new()
-    });
-    for written in &compilation.pwsh_bodies {
-        if let Some(error) = errors.iter().find(|error| bodies.get(error.body) == Some(&&*written.text)) {
+    for written in compilation.pwsh_bodies.iter().filter(|written| bodies.contains(&*written.text)) {
+        if let Some(Some(error)) = verdicts.get(&*written.text) {
             let at = line_in_source(&compilation.sources, written.at, &written.text, error.offset);
             let words = dscc_model::text::join(error.message.split_whitespace(), " ");
             let message = format!("PowerShell cannot parse this body: {words}");

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use dscc_compiler::Loader;
-use dscc_runtime::http::{Request, without_credentials};
-use dscc_runtime::{Store, identity};
+use dscc_host::http::{Request, without_credentials};
+use dscc_host::{Store, identity};
 
 use crate::disk::Disk;
 
@@ -83,7 +83,7 @@ impl Source {
 /// Whether a fetch failed for want of an answer, and not because of the answer. A missing file counts, since that
 /// is also how a share looks that is not mounted.
 pub fn is_outage(error: &anyhow::Error) -> bool {
-    if let Some(error) = error.downcast_ref::<dscc_runtime::Error>() {
+    if let Some(error) = error.downcast_ref::<dscc_host::Error>() {
         return error.is_outage;
     }
     let refusals = [ErrorKind::PermissionDenied, ErrorKind::IsADirectory, ErrorKind::FileTooLarge];

@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
+use dscc_host::Store;
 use dscc_package::Package;
-use dscc_runtime::Store;
 use serde::{Deserialize, Serialize};
 
 use super::kept::Kept;

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use dscc_compiler::Compilation;
-use dscc_model::{Builtin, Configuration, Kind, Platform, Resource, Trigger, TriggerKind, Value, text};
+use dscc_host::{SecretFiles, Store};
+use dscc_model::{Configuration, Kind, Platform, Resource, Trigger, TriggerKind, Value, text};
 use dscc_package::Package;
-use dscc_runtime::{Options, SecretFiles, Session, Store};
+use dscc_runtime::{Options, Session};
 
 use super::Args;
 use super::fetch::Source;
@@ -109,7 +110,7 @@ fn refuse_replaceable(args: &Args) -> Result<()> {
 }
 
 fn builtin<const N: usize>(id: &str, kind: &str, properties: [(&str, Value); N]) -> Result<Resource> {
-    let kind = Builtin::named(kind).with_context(|| format!("there is no type {kind}"))?;
+    let kind = dscc_resources::named(kind).with_context(|| format!("there is no type {kind}"))?;
     Ok(Resource::new(id, Kind::Builtin(kind), properties.into_iter().collect()))
 }
 

@@ -3,9 +3,9 @@
 use std::fs;
 
 use anyhow::Result;
+use dscc_host::Store;
 use dscc_model::text;
 use dscc_package::Package;
-use dscc_runtime::Store;
 
 use super::fetch::Source;
 

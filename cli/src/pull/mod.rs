@@ -12,9 +12,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use dscc_host::{Store, http};
 use dscc_model::{Report, Status, scalars};
 use dscc_package::Package;
-use dscc_runtime::{Store, http};
 
 use crate::local::{Action, RunArgs};
 use crate::{Exit, output};

@@ -2,14 +2,14 @@
 
 use std::fs;
 use std::path::Path;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
+use dscc_host::Store;
 use dscc_model::Report;
 use dscc_package::Package;
-use dscc_runtime::Store;
 
 use crate::build;
+use crate::local::json;
 
 const FORMAT: u32 = 1;
 const FOLDER: &str = "reports";
@@ -35,7 +35,7 @@ struct Saved<'a> {
     /// Why the source's package did not run.
     source_problem: Option<String>,
     #[serde(flatten)]
-    report: &'a Report,
+    report: json::Report<'a>,
 }
 
 impl Reports<'_> {
@@ -83,13 +83,13 @@ impl Reports<'_> {
     pub fn save(&self, report: &Report, ran: Option<&Package>, source_problem: Option<String>) -> Result<()> {
         let json = serde_json::to_vec_pretty(&Saved {
             format: FORMAT,
-            time: SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs(),
+            time: dscc_host::unix_seconds(),
             source: self.source,
             version: ran.map(Package::version),
             hash: ran.map(Package::hash),
             applied: self.applies && ran.is_some(),
             source_problem,
-            report,
+            report: json::Report::of(report),
         })?;
         let Some(file) = self.file else {
             return Ok(self.store.write(&format!("{FOLDER}/{}.json", report.configuration), &json)?);

@@ -1,9 +1,9 @@
 //! Which packages may run: a pinned hash, a trusted signature, and no going back.
 
 use anyhow::{Context, Result, ensure};
+use dscc_host::Store;
 use dscc_model::text;
 use dscc_package::Package;
-use dscc_runtime::Store;
 
 use super::{Args, floor};
 use crate::signing::Keyring;

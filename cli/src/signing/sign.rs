@@ -14,7 +14,7 @@ pub struct Signer {
     /// Holds what is signed, and the keyring of a key that came as a file or as text.
     scratch: TempDir,
     #[cfg(target_os = "linux")]
-    _sweeper: dscc_runtime::Sweeper,
+    _sweeper: dscc_host::Sweeper,
     has_own_keyring: bool,
     key_id: String,
     key_made: String,
@@ -25,7 +25,7 @@ impl Signer {
         let scratch = private_folder()?;
         let mut signer = Self {
             #[cfg(target_os = "linux")]
-            _sweeper: dscc_runtime::Sweeper::watch(scratch.path()),
+            _sweeper: dscc_host::Sweeper::watch(scratch.path()),
             scratch,
             has_own_keyring: !matches!(key, Key::Named(_)),
             key_id: String::new(),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dscc_model::builtins::access::sshd::{KEYWORDS, Keyword};
+use dscc_resources::types::sshd_config::{KEYWORDS, Keyword};
 use dscc_testkit::root::{inside, sh};
 use proptest::prelude::*;
 use proptest::test_runner::TestRunner;

@@ -1,7 +1,6 @@
 use std::fs;
 
 use dscc_compiler::Code;
-use dscc_model::Builtin;
 use proptest::prelude::*;
 
 use crate::project;
@@ -89,7 +88,7 @@ fn every_code_and_type_is_explained() {
     let project = project(&[]);
     let list = project.run(&["explain"]).exits(0).stdout;
     let codes = Code::ALL.iter().map(|code| (code.id(), code.title()));
-    for (topic, summary) in codes.chain(Builtin::all().iter().map(|ty| (ty.name, ty.summary))) {
+    for (topic, summary) in codes.chain(dscc_resources::all().iter().map(|ty| (ty.name, ty.summary))) {
         let page = project.run(&["explain", &topic.to_lowercase()]).exits(0).stdout;
         assert!(list.contains(summary) && page.starts_with(topic), "{topic}");
     }

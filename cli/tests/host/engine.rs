@@ -1,6 +1,5 @@
 //! Resources that the engine runs, in each order that the agent might call them.
 
-use dscc_model::Report;
 use dscc_testkit::host::{Mode, Order, Run};
 use dscc_testkit::root;
 
@@ -67,16 +66,18 @@ fn an_audit_finds_what_test_finds_and_changes_nothing() {
     let web = broken();
     let Some(host) = web.host() else { return };
     web.write("out/after", "a");
-    let report: Report = serde_json::from_str(&web.local(&["test"]).exits(3).stdout).unwrap();
+    let report: serde_json::Value = serde_json::from_str(&web.local(&["test"]).exits(3).stdout).unwrap();
 
     for order in Order::ALL {
         let run = host.run(Mode::Audit, order);
         run.assert_clean();
-        for resource in &report.resources {
-            let instance = run.instance(&resource.id.replace("[Other one]", "-Other-one"));
-            assert_eq!(instance.tested, resource.status.passes(), "{order:?}: {instance:#?}");
+        for resource in report["resources"].as_array().unwrap() {
+            let instance =
+                run.instance(&resource["id"].as_str().unwrap().replace("[Other one]", "-Other-one"));
+            assert_eq!(instance.tested, resource["status"] == "compliant", "{order:?}: {instance:#?}");
             let phrases = instance.phrases().replace(web.folder().to_str().unwrap(), "$DIR");
-            assert!(resource.reasons.iter().all(|it| phrases.contains(&it.phrase)), "{instance:#?}");
+            let mut reasons = resource["reasons"].as_array().unwrap().iter();
+            assert!(reasons.all(|it| phrases.contains(it["phrase"].as_str().unwrap())), "{instance:#?}");
         }
         assert_eq!(web.statuses(&run), "broken=drifted after=compliant other[Other one]=drifted");
         assert_eq!(failing(&run), ["broken", "other-Other-one"]);

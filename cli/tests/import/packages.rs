@@ -84,7 +84,7 @@ proptest! {
 
     #[test]
     fn any_text_comes_back(texts in prop::collection::vec("([\"'\\\\$\\{\\}\n\r\t é😀a\u{1}\u{feff}]|'''|\n  ){0,12}", 60)) {
-        let file = Kind::Builtin(dscc_model::Builtin::named("File").unwrap());
+        let file = Kind::Builtin(dscc_resources::named("File").unwrap());
         let resources = texts.iter().enumerate().map(|(n, text)| {
             let known = || dscc_model::Expr::from(text.as_str());
             let late = dscc_model::Expr::Text(vec![format!("<{text}").into(), dscc_model::Expr::Read(dscc_model::Source::Arch, None)]);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use dscc_dsl::tree::{Item, ItemKind, Name, Span};
-use dscc_model::{Builtin, Presence, Type, Value};
+use dscc_model::{Presence, Type, Value};
 
 use super::checker::Checker;
 use super::scope::{Declaration, DeclarationId, Meaning, Scope};
@@ -98,7 +98,8 @@ impl<'a> Checker<'a, '_> {
             }
         }
         self.index = Some(index);
-        let built_in: Vec<_> = Builtin::all().iter().map(|builtin| self.built_in(builtin).symbol).collect();
+        let built_in: Vec<_> =
+            dscc_resources::all().iter().map(|builtin| self.built_in(builtin).symbol).collect();
         self.index.iter_mut().for_each(|index| index.globals.extend(&built_in));
     }
 

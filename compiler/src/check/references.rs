@@ -130,7 +130,7 @@ impl<'a> Checker<'a, '_> {
                     format!("there is no instance `{name}`"),
                 );
                 let diagnostic = diagnostic.suggest(name, instances);
-                self.report(match dscc_model::Builtin::named(name) {
+                self.report(match dscc_resources::named(name) {
                     Some(_) => diagnostic.or_help(|| "an instance is named without its type".into()),
                     None => diagnostic,
                 });
@@ -223,7 +223,7 @@ impl<'a> Checker<'a, '_> {
 
     fn is_resource_type(&self, file: FileId, path: &Path) -> bool {
         matches!(self.declaration_named(file, path), Some(Meaning::ResourceType(_) | Meaning::Module(_)))
-            || dscc_model::Builtin::named(&path.name.text).is_some()
+            || dscc_resources::named(&path.name.text).is_some()
     }
 
     pub(super) fn key(&mut self, key: &'a Expr) -> Node {

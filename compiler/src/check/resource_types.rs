@@ -34,7 +34,7 @@ impl<'a> Checker<'a, '_> {
             None => {
                 let declared = self.find_in_file(self.file, &name.text);
                 let is_type = |id: usize| matches!(self.declarations[id].meaning, Meaning::ResourceType(_));
-                match (declared, Builtin::named(&name.text)) {
+                match (declared, dscc_resources::named(&name.text)) {
                     (Some(id), builtin) if builtin.is_none() || is_type(id) => id,
                     (_, Some(builtin)) => {
                         let signature = self.built_in(builtin);
@@ -153,7 +153,7 @@ impl<'a> Checker<'a, '_> {
             }
             _ => {
                 let declared = self.visible_names(|found| matches!(found.meaning, Meaning::ResourceType(_)));
-                let built_in = || Builtin::all().iter().map(|builtin| builtin.name);
+                let built_in = || dscc_resources::all().iter().map(|builtin| builtin.name);
                 let diagnostic = diagnostic.suggest(&name.text, declared.chain(built_in()));
                 return diagnostic
                     .or_help(|| format!("the built-in types are {}", wording::names(built_in())));
@@ -274,7 +274,7 @@ impl<'a> Checker<'a, '_> {
     /// Two files can declare the same name, but a package has one class for each type.
     fn unique_script_name(&mut self, name: &str) -> String {
         let is_built_in =
-            |name: &str| Builtin::all().iter().any(|builtin| builtin.name.eq_ignore_ascii_case(name));
+            |name: &str| dscc_resources::all().iter().any(|builtin| builtin.name.eq_ignore_ascii_case(name));
         let mut candidates =
             (1..).map(|count| if count == 1 { name.to_owned() } else { format!("{name}_{count}") });
         let is_free = |name: &String| !is_built_in(name) && self.script_names.insert(name.to_lowercase());

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use dscc_model::{Configuration, Expr, Kind, Platform, Site, dsc};
+use dscc_model::{Resource, Source, text};
 
 use super::instances::Draft;
 use super::{Expander, Output, ordering};
@@ -141,6 +142,14 @@ impl<'p> Expander<'p, '_, '_> {
                 }
                 None => {}
             },
+            (Kind::Builtin(builtin), Some(platform)) if !builtin.platforms.contains(&platform) => {
+                let message = format!(
+                    "`{name}` is for {}, and this configuration is for {platform}",
+                    text::join(builtin.platforms, " and ")
+                );
+                let help = "use a resource from `import module`, or a `resource` with `pwsh` bodies";
+                found = vec![Diagnostic::new(Code::AgentCannotRun, *type_at, message).help(help)];
+            }
             (kind, Some(Platform::Windows)) if kind.runs_in_engine() => {
                 let message = format!("`{name}` needs the engine, which runs only on Linux");
                 let help =
@@ -148,6 +157,17 @@ impl<'p> Expander<'p, '_, '_> {
                 found = vec![Diagnostic::new(Code::AgentCannotRun, *type_at, message).help(help)];
             }
             _ => {}
+        }
+        if let Some(platform) = platform
+            && found.is_empty()
+            && let Some(source) = unreadable_on(platform, resource)
+        {
+            let message = format!(
+                "`{}` can be read only on {}, and this configuration is for {platform}",
+                source.name(),
+                text::join(source.platforms(), " and ")
+            );
+            found.push(Diagnostic::new(Code::AgentCannotRun, place.at, message));
         }
         let component = self.output.made[*made].parent;
         for diagnostic in found {
@@ -186,4 +206,20 @@ impl<'p> Expander<'p, '_, '_> {
             self.report(diagnostic);
         }
     }
+}
+
+/// A fact or secret that the resource uses, and that this platform does not have.
+fn unreadable_on(platform: Platform, resource: &Resource) -> Option<Source> {
+    let mut found = None;
+    for expr in resource.exprs() {
+        expr.any(&mut |part| {
+            if let Expr::Read(source, _) = part
+                && !source.platforms().contains(&platform)
+            {
+                found = Some(*source);
+            }
+            found.is_some()
+        });
+    }
+    found
 }

@@ -54,7 +54,11 @@ pub fn expand(inputs: Inputs, session: &mut Session) -> (Option<Project>, Places
     let configurations: Vec<_> =
         program.configurations.iter().map(|written| expander.configuration(written)).collect();
     let mut project = Project::default();
-    let deployed = if purpose == Purpose::Run { Ok(()) } else { expander.deployment(&mut project) };
+    let mut deployed = expander.deployment(&mut project);
+    // A parameter that only the Azure blocks use needs no value for a local run, and they are then left out.
+    if purpose == Purpose::Run && deployed.is_err() {
+        (project, deployed) = (Project::default(), Ok(()));
+    }
     let configurations = deployed.and(configurations.into_iter().collect());
     let project = configurations.ok().map(|configurations| Project { configurations, ..project });
     if let Some(project) = &project {

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 
-use dscc_model::builtins::system::security::locks_rules;
 use dscc_model::{Resource, Trigger, TriggerKind};
+use dscc_resources::types::audit_rules::locks_rules;
 
 use super::Expander;
 use super::instances::Draft;

@@ -1,7 +1,6 @@
 //! The examples that the manual and `dscc explain` show.
 
 use dscc_compiler::Code;
-use dscc_model::Builtin;
 
 use crate::support::{linux, source};
 
@@ -22,8 +21,8 @@ fn codes_are_unique_and_in_order() {
 
 #[test]
 fn the_example_of_each_built_in_compiles() {
-    for builtin in Builtin::all() {
-        let resources = linux("", builtin.example).configuration().resources;
+    for builtin in dscc_resources::all() {
+        let resources = linux("", dscc_resources::page(builtin).example).configuration().resources;
         assert!(resources.iter().any(|resource| resource.kind.name() == builtin.name), "{}", builtin.name);
     }
 }

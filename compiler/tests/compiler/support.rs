@@ -89,10 +89,10 @@ impl Source {
             found.join(" ") == codes && rendered.contains(phrase),
             "expected {codes} with {phrase:?}:\n{rendered}"
         );
-        assert_eq!(
-            compilation.project.is_none(),
-            codes.contains('E') || self.options.purpose == Purpose::Edit
-        );
+        // For an editor, a parameter without a value costs the project but is no error.
+        if self.options.purpose != Purpose::Edit {
+            assert_eq!(compilation.project.is_none(), codes.contains('E'));
+        }
     }
 }
 

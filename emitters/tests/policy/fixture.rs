@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use dscc_emitters::{Binding, Desired, Error, Owner, emit};
 use dscc_model::azure::{Assignment, Azure, PackageRef};
 use dscc_model::{
-    Builtin, Configuration, Expr, Interpreter, Kind, Parameter, Platform, Project, Properties, Released,
-    Resource, Script, ScriptType, Type, Value, Waiver,
+    Configuration, Expr, Interpreter, Kind, Parameter, Platform, Project, Properties, Released, Resource,
+    Script, ScriptType, Type, Value, Waiver,
 };
 use dscc_package::{Engine, Package};
 use serde_json::{Value as Json, json};
@@ -27,7 +27,7 @@ pub struct Fixture {
 
 fn file(name: &str, content: Expr) -> Resource {
     let properties = [("path", format!("/etc/{name}").into()), ("content", content)].into_iter().collect();
-    Resource::new(name, Kind::Builtin(Builtin::named("File").unwrap()), properties)
+    Resource::new(name, Kind::Builtin(dscc_resources::named("File").unwrap()), properties)
 }
 
 fn windows_resource() -> Resource {

@@ -1,12 +1,12 @@
 //! How resources are grouped into the rows that the portal lists.
 
-use dscc_model::{Builtin, Configuration, Kind, text};
+use dscc_model::{Configuration, Kind, text};
 
 use crate::samples::*;
 
 /// Each row's key and size. An id that starts with `d` is a `Directory`, and any other a `File`.
 fn rows(ids: &str, most: Option<usize>) -> String {
-    let directory = Kind::Builtin(Builtin::named("Directory").unwrap());
+    let directory = Kind::Builtin(dscc_resources::named("Directory").unwrap());
     let make = |id: &str| {
         if id.starts_with('d') { resource(id, &directory, [("path", "/d".into())]) } else { file(id, "") }
     };

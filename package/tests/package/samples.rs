@@ -79,7 +79,7 @@ pub fn resource<const N: usize>(id: &str, kind: &Kind, properties: [(&str, Expr)
 }
 
 pub fn file(id: &str, content: impl Into<Expr>) -> Resource {
-    let kind = Kind::Builtin(Builtin::named("File").unwrap());
+    let kind = Kind::Builtin(dscc_resources::named("File").unwrap());
     resource(id, &kind, [("path", "/etc/motd".into()), ("content", content.into())])
 }
 

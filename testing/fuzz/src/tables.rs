@@ -1,9 +1,11 @@
 //! Files that are read a line at a time: sshd's, fstab, audit rules, sysctl's and dpkg's.
 
-use dscc_model::builtins::access::sshd::{Condition, Directive, Keyword};
-use dscc_model::builtins::system::mount_options::{MountOption, OptionSet};
-use dscc_model::builtins::system::versions::Scheme;
-use dscc_model::builtins::system::{audit_rule, fstab, kernel};
+use dscc_resources::types::sshd_config::{Condition, Directive, Keyword};
+use dscc_resources::types::mount::options::{MountOption, OptionSet};
+use dscc_model::versions::{Scheme};
+use dscc_resources::types::{kernel_module};
+use dscc_resources::types::audit_rules::{rule};
+use dscc_resources::types::mount::{fstab};
 use dscc_model::edits::Lines;
 
 // The runtime keeps this to itself, and it needs nothing else from there.

@@ -200,6 +200,7 @@ pub struct Standing {
 #[derive(Debug, Serialize)]
 pub struct Finding {
     pub id: Arc<str>,
+    #[serde(serialize_with = "as_word")]
     pub status: dscc_model::Status,
     pub code: Arc<str>,
     pub phrase: Arc<str>,
@@ -369,4 +370,8 @@ fn rules(bindings: &[&Binding], machines: &[MachineStatus]) -> Vec<RuleStatus> {
     let mut rules: Vec<_> = failing.into_iter().map(describe).collect();
     rules.sort_by(|a, b| (b.failing, &a.package, &a.id).cmp(&(a.failing, &b.package, &b.id)));
     rules
+}
+
+fn as_word<S: serde::Serializer>(status: &dscc_model::Status, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(status.word())
 }

@@ -52,7 +52,7 @@ pub struct Analysis {
 impl Analysis {
     fn new(entry: &Path, loader: &dyn Loader) -> Self {
         let options = Options { purpose: Purpose::Edit, ..Options::default() };
-        let mut compilation = dscc_compiler::compile(entry, loader, &options);
+        let (mut compilation, _) = crate::checks::compile_without_building(entry, loader, &options);
         let texts = compilation.sources.iter().map(|_| OnceCell::new()).collect();
         Self { index: compilation.index.take().unwrap_or_default(), compilation, texts }
     }

@@ -24,7 +24,7 @@ pub fn write(folder: &Path, dscc: clap::Command) -> Result<()> {
     write("diagnostics", &diagnostics)?;
     write("functions", &functions)?;
     write("resources", &resources)?;
-    Builtin::all()
+    dscc_resources::all()
         .iter()
         .try_for_each(|ty| write(&format!("resources/{}", ty.name), &|page| resource(page, ty)))
 }
@@ -66,20 +66,21 @@ fn functions(page: &mut Page) {
 fn resources(page: &mut Page) {
     page.heading(1, "Built-in resource types");
     page.prose(
-        "These are for Linux. A property that is left out, or `null`, is not managed. Every type also takes \
+        "A property that is left out, or `null`, is not managed. Every type also takes \
          `depends_on`, a list of the instances that must come first. `dscc explain TYPE` prints a type's page.",
     );
-    let row = |ty: &Builtin| [format!("[`{0}`](resources/{0}.md)", ty.name), ty.summary.into()];
-    page.table(["Type", "Manages"], Builtin::all().iter().map(row));
+    let row = |ty: &Builtin| {
+        [format!("[`{0}`](resources/{0}.md)", ty.name), text::join(ty.platforms, ", "), ty.summary.into()]
+    };
+    page.table(["Type", "Platform", "Manages"], dscc_resources::all().iter().map(row));
 }
 
 pub fn resource(page: &mut Page, ty: &Builtin) {
     page.heading(1, ty.name);
     page.prose(ty.summary);
-    let example = format!(
-        "configuration Example {{\nplatform = \"linux\"\nversion = \"1.0.0\"\n\n{}\n}}\n",
-        ty.example
-    );
+    let dscc_resources::Page { example, behaviour } = dscc_resources::page(ty);
+    let example =
+        format!("configuration Example {{\nplatform = \"linux\"\nversion = \"1.0.0\"\n\n{example}\n}}\n");
     page.code("dsc", &dscc_dsl::format(&example).unwrap_or(example));
 
     page.heading(2, "Properties");
@@ -94,10 +95,8 @@ pub fn resource(page: &mut Page, ty: &Builtin) {
     if !ty.at_least_one_of.is_empty() {
         page.prose(&format!("It needs at least one of `{}`.", text::join(ty.at_least_one_of, "`, `")));
     }
-    if !ty.details.is_empty() {
-        page.heading(2, "Behaviour");
-        page.prose(ty.details);
-    }
+    page.heading(2, "Behaviour");
+    page.prose(behaviour);
 }
 
 fn property(property: &Property) -> [String; 4] {

@@ -1,0 +1,101 @@
+//! Every check on a project, in one place, so that `check`, `build`, `test`, `apply` and the editor agree.
+
+use std::path::Path;
+
+use anyhow::Result;
+use dscc_compiler::{Code, Compilation, Loader, Options};
+use dscc_emitters::{Desired, ErrorClass, Owner};
+use dscc_model::Project;
+use dscc_package::{Engine, Package, WriteError};
+
+use crate::{engine, powershell};
+
+/// Compiles a project, and checks what the agent would refuse. The project is there unless it has an error.
+pub fn compile(entry: &Path, loader: &dyn Loader, options: &Options) -> (Compilation, Option<Project>) {
+    let mut compilation = dscc_compiler::compile(entry, loader, options);
+    let Some(project) = compilation.project.take() else { return (compilation, None) };
+    powershell::check_syntax(&mut compilation, &project.configurations);
+    for configuration in &project.configurations {
+        if let Err(error) = dscc_package::check(configuration) {
+            report(&mut compilation, &error);
+        }
+    }
+    let project = (!compilation.has_errors()).then_some(project);
+    (compilation, project)
+}
+
+/// The same for a command that needs no package. It makes them only for the checks that rest on one: those of
+/// Azure's objects, and of what a pinned engine knows.
+pub fn compile_without_building(
+    entry: &Path,
+    loader: &dyn Loader,
+    options: &Options,
+) -> (Compilation, Option<Project>) {
+    let (mut compilation, project) = compile(entry, loader, options);
+    let folder = entry.parent().unwrap_or(Path::new(""));
+    // Such a command runs no engine, so the want of one is not its concern.
+    if let Some(project) = &project
+        && (project.azure.is_some() || engine::is_pinned(folder))
+        && let Ok(engine) = engine_for(project, None, folder)
+        && (engine.is_some() || !needs_engine(project))
+        && let Some(packages) = write_packages(&mut compilation, project, engine.as_ref())
+    {
+        emit(&mut compilation, project, &packages, Owner::Dscc);
+    }
+    let has_errors = compilation.has_errors();
+    (compilation, if has_errors { None } else { project })
+}
+
+fn needs_engine(project: &Project) -> bool {
+    project.configurations.iter().any(dscc_package::needs_engine)
+}
+
+pub fn engine_for(project: &Project, asked_for: Option<&Path>, folder: &Path) -> Result<Option<Engine>> {
+    if needs_engine(project) { engine::choose(asked_for, folder) } else { Ok(None) }
+}
+
+/// One for each configuration, in their order.
+pub fn write_packages(
+    compilation: &mut Compilation,
+    project: &Project,
+    engine: Option<&Engine>,
+) -> Option<Vec<Package>> {
+    let mut packages = Vec::new();
+    for configuration in &project.configurations {
+        match dscc_package::write(configuration, engine) {
+            Ok(package) => packages.push(package),
+            Err(error) => report(compilation, &error),
+        }
+    }
+    (!compilation.has_errors()).then_some(packages)
+}
+
+pub fn emit(
+    compilation: &mut Compilation,
+    project: &Project,
+    packages: &[Package],
+    owner: Owner,
+) -> Option<Desired> {
+    let errors = match dscc_emitters::emit(project, packages, owner) {
+        Ok(desired) => return Some(desired),
+        Err(errors) => errors,
+    };
+    for error in errors {
+        let code = match error.class() {
+            ErrorClass::Parameter => Code::BadParameter,
+            ErrorClass::Conflict => Code::Conflict,
+            _ => Code::Azure,
+        };
+        compilation.report(code, error.site(), error.to_string(), error.help());
+    }
+    None
+}
+
+fn report(compilation: &mut Compilation, error: &WriteError) {
+    compilation.report(
+        Code::AgentCannotRun,
+        &error.site(),
+        error.to_string(),
+        error.help().map(str::to_owned),
+    );
+}

@@ -1,0 +1,90 @@
+//! A run's report as JSON: what `--format json` prints, and what pull mode stores.
+//!
+//! Programs read this, so it has types of its own, and a field is only ever added.
+
+use dscc_model::{Comparison, Outcome};
+use serde::Serialize;
+
+use super::diff;
+
+#[derive(Serialize)]
+pub struct Report<'a> {
+    compliant: bool,
+    configuration: &'a str,
+    resources: Vec<Resource<'a>>,
+}
+
+#[derive(Serialize)]
+struct Resource<'a> {
+    id: &'a str,
+    r#type: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    title: Option<&'a str>,
+    status: &'static str,
+    reasons: Vec<Reason<'a>>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    diff: String,
+}
+
+#[derive(Default, Serialize)]
+struct Reason<'a> {
+    code: &'a str,
+    phrase: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    object: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    property: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expected: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    actual: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    outcome: Option<&'static str>,
+}
+
+impl<'a> Report<'a> {
+    /// Without diffs, which show the content of files.
+    pub fn of(report: &'a dscc_model::Report) -> Self {
+        let resource = |it: &'a dscc_model::ResourceReport| Resource {
+            id: &it.id,
+            r#type: &it.kind,
+            title: it.title.as_deref(),
+            status: it.status.word(),
+            reasons: it.reasons.iter().map(Reason::of).collect(),
+            diff: String::new(),
+        };
+        let resources = report.resources.iter().map(resource).collect();
+        Self { compliant: report.compliant, configuration: &report.configuration, resources }
+    }
+
+    pub fn with_diffs(report: &'a dscc_model::Report) -> Self {
+        let mut json = Self::of(report);
+        for (json, resource) in json.resources.iter_mut().zip(&report.resources) {
+            json.diff = resource.changes.iter().map(diff::unified).collect();
+        }
+        json
+    }
+}
+
+impl<'a> Reason<'a> {
+    fn of(reason: &'a dscc_model::Reason) -> Self {
+        let bare = Self { code: &reason.code, phrase: &reason.phrase, ..Self::default() };
+        let Some(Comparison { object, property, expected, actual, outcome }) = &reason.comparison else {
+            return bare;
+        };
+        let outcome = match outcome {
+            Outcome::Pass => "pass",
+            Outcome::Drift => "drift",
+            Outcome::Unfixable => "unfixable",
+            Outcome::NeedsReboot => "needs_reboot",
+        };
+        Self {
+            object: Some(object),
+            property: Some(property),
+            expected: expected.as_deref(),
+            actual: actual.as_deref(),
+            outcome: Some(outcome),
+            ..bare
+        }
+    }
+}

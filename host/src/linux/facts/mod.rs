@@ -1,0 +1,135 @@
+//! The facts that expressions can read.
+
+mod privileged;
+
+use std::collections::BTreeMap;
+
+use dscc_model::{Source, Value, scalars};
+
+use crate::machine::FileKind;
+use crate::{Error, Machine, Result, mounts, packages};
+
+const LARGEST_CONTENT: u64 = 1 << 20;
+
+pub fn read(machine: &Machine, source: Source, argument: &str) -> Result<Value> {
+    let read = || match source {
+        Source::Os => os(machine),
+        Source::Arch => Ok((*rustix::system::uname().machine().to_string_lossy()).into()),
+        Source::Hostname => Ok((*rustix::system::uname().nodename().to_string_lossy()).into()),
+        Source::Cpu => cpu(machine),
+        Source::Users => users(machine),
+        Source::Groups => groups(machine),
+        Source::UidMin => uid_min(machine),
+        Source::File => file(machine, argument),
+        Source::Glob => machine.glob(argument).map(Value::list),
+        Source::Mounts => mounts::fact(machine),
+        Source::Packages => packages::fact(machine),
+        Source::PrivilegedPrograms => privileged::fact(machine),
+        Source::SecretFile | Source::SecretKeyVault => Err(Error::new("a secret is not a fact")),
+    };
+    machine.cached(&format!("{} {argument}", source.name()), read).map(|value| Value::clone(&value))
+}
+
+fn os(machine: &Machine) -> Result<Value> {
+    let text = match machine.read_text("/etc/os-release")? {
+        Some(text) => text,
+        None => machine
+            .read_text("/usr/lib/os-release")?
+            .ok_or_else(|| Error::new("there is no os-release file"))?,
+    };
+    let fields: BTreeMap<_, _> = text.lines().filter_map(|line| line.trim().split_once('=')).collect();
+    let field = |name| fields.get(name).map_or("", |value| value.trim_matches(['"', '\'']));
+    let family = |id| match id {
+        "debian" | "ubuntu" => Some("debian"),
+        "rhel" | "fedora" | "centos" | "amzn" | "ol" => Some("redhat"),
+        "suse" | "sles" | "opensuse" => Some("suse"),
+        "azurelinux" | "mariner" => Some("azurelinux"),
+        _ => None,
+    };
+    let id = field("ID");
+    let family = [id].into_iter().chain(field("ID_LIKE").split_whitespace()).find_map(family).unwrap_or(id);
+    let facts = [
+        ("id", id),
+        ("family", family),
+        ("version", field("VERSION_ID")),
+        ("codename", field("VERSION_CODENAME")),
+    ];
+    Ok(Value::map(facts.map(|(name, text)| (name, text.into()))))
+}
+
+fn cpu(machine: &Machine) -> Result<Value> {
+    let text = machine.read_text("/proc/cpuinfo")?.ok_or_else(|| Error::new("/proc is not mounted"))?;
+    let fields = || {
+        text.lines().filter_map(|line| line.split_once(':')).map(|(name, text)| (name.trim(), text.trim()))
+    };
+    let first =
+        |names: [&str; 2]| fields().find(|(name, _)| names.contains(name)).map_or("", |(_, text)| text);
+    Ok(Value::map([
+        ("count", Value::Int(fields().filter(|(name, _)| *name == "processor").count() as i64)),
+        ("vendor", first(["vendor_id", "CPU implementer"]).into()),
+        ("model", first(["model name", "CPU part"]).into()),
+        ("flags", Value::list(first(["flags", "Features"]).split_whitespace())),
+    ]))
+}
+
+fn users(machine: &Machine) -> Result<Value> {
+    Ok(Value::list(machine.users()?.iter().map(|user| {
+        Value::map([
+            ("name", user.name.as_str().into()),
+            ("uid", user.uid.into()),
+            ("gid", user.gid.into()),
+            ("home", user.home.as_str().into()),
+            ("shell", user.shell.as_str().into()),
+        ])
+    })))
+}
+
+fn groups(machine: &Machine) -> Result<Value> {
+    Ok(Value::list(machine.groups()?.iter().map(|group| {
+        let members = Value::list(group.members.iter().map(String::as_str));
+        Value::map([("name", group.name.as_str().into()), ("gid", group.gid.into()), ("members", members)])
+    })))
+}
+
+fn uid_min(machine: &Machine) -> Result<Value> {
+    const SHADOW_DEFAULT: i64 = 1000;
+    let text = machine.read_text("/etc/login.defs")?.unwrap_or_default();
+    let mut settings = text.lines().filter_map(|line| line.trim().split_once(char::is_whitespace));
+    let Some((_, number)) = settings.rfind(|(name, _)| *name == "UID_MIN") else {
+        return Ok(SHADOW_DEFAULT.into());
+    };
+    number
+        .trim()
+        .parse()
+        .map(Value::Int)
+        .map_err(|_| Error::new("UID_MIN in /etc/login.defs is not a number"))
+}
+
+fn file(machine: &Machine, path: &str) -> Result<Value> {
+    let Some(found) = machine.stat(path)? else { return Ok(Value::map([("exists", false.into())])) };
+    let kind =
+        if matches!(found.kind, FileKind::File | FileKind::Directory) { found.kind.word() } else { "other" };
+    let mut fields = vec![
+        ("exists", true.into()),
+        ("kind", kind.into()),
+        ("mode", scalars::mode_text(found.mode).into()),
+        ("owner", machine.user_name(found.uid).into()),
+        ("group", machine.group_name(found.gid).into()),
+        ("size", Value::Int(found.size as i64)),
+    ];
+    if found.kind == FileKind::File {
+        let content = content(machine, path, found.size);
+        // Null would say that the file holds nothing, and so pass a search for what it must not hold.
+        fields.push((
+            "content",
+            content.map_or_else(|cause| Value::Unreadable(cause.to_string().into()), Value::from),
+        ));
+    }
+    Ok(Value::map(fields))
+}
+
+fn content(machine: &Machine, path: &str, size: u64) -> Result<String> {
+    let bytes = if size <= LARGEST_CONTENT { machine.read(path)? } else { None };
+    let text = bytes.and_then(|bytes| String::from_utf8(bytes).ok());
+    text.ok_or_else(|| Error::new(format!("the `content` of {path} is not UTF-8 text of up to 1 MiB")))
+}

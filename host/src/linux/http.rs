@@ -1,0 +1,143 @@
+//! HTTP through `curl`, which keeps TLS out of the engine and uses the machine's own proxies and trust store.
+
+use std::time::Duration;
+
+use crate::{Error, Output, Program, Result, Writer};
+
+const GRACE: Duration = Duration::from_secs(5);
+/// curl's exit codes for a name that does not resolve, and a connection that fails, breaks or times out.
+const NO_ANSWER: [i32; 11] = [5, 6, 7, 16, 18, 28, 35, 52, 55, 56, 92];
+
+/// A GET. The URL and headers reach curl on its input, never in its arguments.
+pub struct Request {
+    url: String,
+    config: String,
+    timeout: Duration,
+}
+
+pub struct Response {
+    pub status: u16,
+    head: String,
+    pub body: String,
+}
+
+impl Response {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        let mut headers = self.head.lines().filter_map(|line| line.split_once(':'));
+        headers.find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(_, value)| value.trim())
+    }
+}
+
+impl Request {
+    pub fn get(url: &str, timeout: Duration) -> Self {
+        Self { url: url.into(), config: String::new(), timeout }.option("url", url)
+    }
+
+    pub fn header(self, name: &str, value: &str) -> Self {
+        self.option("header", &format!("{name}: {value}"))
+    }
+
+    /// For addresses that only this machine can reach.
+    pub fn without_proxy(self) -> Self {
+        self.option("noproxy", "*")
+    }
+
+    /// Never for a request with a token. An https URL leads only to https.
+    pub fn following_redirects(mut self) -> Self {
+        self.config.push_str("location\n");
+        let protocols = if self.url.starts_with("https:") { "=https" } else { "=http,https" };
+        self.option("proto-redir", protocols)
+    }
+
+    pub fn at_most(self, bytes: u64) -> Self {
+        self.option("max-filesize", &bytes.to_string())
+    }
+
+    fn option(mut self, name: &str, value: &str) -> Self {
+        let value = value.replace('\\', "\\\\").replace('"', "\\\"").replace(['\n', '\r'], " ");
+        self.config.push_str(&format!("{name} = \"{value}\"\n"));
+        self
+    }
+
+    /// Any status is a result.
+    pub fn send(self) -> Result<Response> {
+        let output = self.curl(&["--include", "--suppress-connect-headers"], |_| None)?;
+        let (head, body) = output.stdout.split_once("\r\n\r\n").unwrap_or((&output.stdout, ""));
+        let status = head.split_whitespace().nth(1).and_then(|status| status.parse().ok());
+        let status = status.ok_or_else(|| Error::new("the reply was not HTTP"))?;
+        Ok(Response { status, head: head.into(), body: body.into() })
+    }
+
+    /// Saves the body; an error status is an error.
+    pub fn save(self, path: &str) -> Result<()> {
+        let error_status =
+            |printed: &str| printed.split(' ').flat_map(str::parse).find(|status| *status >= 400);
+        // The second status is a proxy's.
+        let arguments = ["--fail", "--output", path, "--write-out", "%{http_code} %{http_connect}"];
+        self.curl(&arguments, error_status).map(drop)
+    }
+
+    fn curl(self, arguments: &[&str], error_status: fn(&str) -> Option<u16>) -> Result<Output> {
+        let always = [
+            "--disable",
+            "--silent",
+            "--show-error",
+            "--globoff",
+            "--connect-timeout",
+            "15",
+            "--config",
+            "-",
+        ];
+        // curl's own limit comes first, so that a slow server is told from a curl that does not work.
+        let limit = self.timeout.as_secs().max(1).to_string();
+        let program = Program::new("curl").args(always).args(["--max-time", &limit]).args(arguments);
+        let error = match program.timeout(self.timeout + GRACE).stdin(self.config).run() {
+            Ok(output) if output.is_success() => return Ok(output),
+            Ok(output) => {
+                let status = error_status(&output.stdout);
+                Error {
+                    is_outage: status.map_or(NO_ANSWER.contains(&output.code), is_outage),
+                    ..output.failure()
+                }
+            }
+            Err(error) => error,
+        };
+        Err(error.context(format!("cannot get {}", without_credentials(&self.url))))
+    }
+}
+
+/// Whether a status says to try again later.
+pub fn is_outage(status: u16) -> bool {
+    matches!(status, 408 | 429 | 500..)
+}
+
+/// A URL without its user and query, which may hold a password or a signature.
+pub fn without_credentials(url: &str) -> String {
+    let url = url.split(['?', '#']).next().unwrap_or_default();
+    let Some((scheme, rest)) = url.split_once("://") else { return url.into() };
+    let user_end = rest.split('/').next().and_then(|authority| authority.rfind('@'));
+    format!("{scheme}://{}", &rest[user_end.map_or(0, |at| at + 1)..])
+}
+
+/// A downloaded file with the right digest. It is deleted when this is dropped.
+pub struct Download {
+    pub path: String,
+    _folder: tempfile::TempDir,
+}
+
+impl Writer<'_> {
+    /// Fetches `url` into a private file called `name`, and checks it.
+    pub fn download(&self, url: &str, sha256: &str, name: &str, timeout: Duration) -> Result<Download> {
+        let folder = self.scratch()?;
+        let path = folder.path().join(name).to_string_lossy().into_owned();
+        Request::get(url, timeout).following_redirects().save(&path)?;
+        let (place, found) = self.existing(&path)?.ok_or_else(|| Error::new("the download was empty"))?;
+        match place.sha256(&found)? {
+            actual if actual.eq_ignore_ascii_case(sha256) => Ok(Download { path, _folder: folder }),
+            actual => {
+                let url = without_credentials(url);
+                Err(Error::new(format!("{url} has SHA-256 {actual}, expected {sha256}; it was not used")))
+            }
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Work that a change has made necessary. It is on disk before the change, so a crash cannot lose it.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use dscc_model::TriggerKind;
+use serde::{Deserialize, Serialize};
+
+use crate::backups::Backups;
+use crate::writer::Changes;
+use crate::writer::staging::Staging;
+use crate::{Machine, Result, Store};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pending {
+    /// By the id of the resource that must act.
+    pub triggers: BTreeMap<String, Triggered>,
+    /// By the name of the type whose provider finishes it.
+    pub deferred: BTreeMap<String, Deferred>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Triggered {
+    #[serde(with = "StoredKind")]
+    pub kind: TriggerKind,
+    pub because_of: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Deferred {
+    pub what: String,
+    pub note: serde_json::Value,
+    pub asked_by: BTreeSet<String>,
+}
+
+/// The names that the file has for each kind, whatever the model calls them.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "TriggerKind")]
+enum StoredKind {
+    #[serde(rename = "run")]
+    Run,
+    #[serde(rename = "reload")]
+    Reload,
+    #[serde(rename = "restart")]
+    Restart,
+}
+
+/// The pending work of one configuration, whichever version or caller left it.
+pub struct Journal {
+    pub store: Store,
+    pub changes: RefCell<Changes>,
+    pub staging: Staging,
+    name: String,
+}
+
+impl Journal {
+    pub fn new(store: Store, configuration: &str) -> Self {
+        let name = configuration.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
+        let changes = Changes::new(Backups::new(store.clone(), Some(name.clone()))).into();
+        Self { store, changes, staging: Staging::default(), name: format!("pending/{name}.json") }
+    }
+
+    /// A restore belongs to no configuration, and leaves no work.
+    pub fn for_restore(store: Store) -> Self {
+        Self { changes: Changes::new(Backups::new(store.clone(), None)).into(), ..Self::new(store, "") }
+    }
+
+    pub fn read(&self, machine: &Machine) -> Result<Rc<Pending>> {
+        machine.cached("", || self.store.load(&self.name))
+    }
+
+    /// Writes only if `change` changes something.
+    pub fn update(&self, machine: &Machine, change: impl FnOnce(&mut Pending)) -> Result<()> {
+        let before = self.read(machine)?;
+        let mut after = Pending::clone(&before);
+        change(&mut after);
+        if after != *before {
+            machine.forget_reads();
+            self.store.save(&self.name, &after)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,148 @@
+//! Asking systemd about units, and telling it what to do.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use crate::{Error, Machine, Program, Result, Writer};
+
+const PROPERTIES: &str = "--property=Id,LoadState,ActiveState,SubState,UnitFileState,TriggeredBy";
+
+/// A unit, in systemd's own words.
+#[derive(Debug, Clone, Default)]
+pub struct Unit {
+    /// Its real name, when it was asked for by an alias.
+    pub id: String,
+    pub load_state: String,
+    /// Empty where systemd is not running.
+    pub active_state: String,
+    pub sub_state: String,
+    pub file_state: String,
+    /// The sockets, timers and paths that start it.
+    pub triggered_by: String,
+}
+
+impl Unit {
+    /// `name` has its suffix.
+    pub fn read(machine: &Machine, name: &str) -> Result<Self> {
+        let read = || match is_booted(machine)? {
+            true => Ok(show(machine, &[name.into()])?.remove(name).unwrap_or_default()),
+            false => read_unit_file(machine, name),
+        };
+        machine.cached(name, read).map(|unit| Self::clone(&unit))
+    }
+
+    /// Like [`Self::read`], but it learns about the `others` with the same question, and keeps the answer. They
+    /// must be the same units for a whole run.
+    pub fn read_among(machine: &Machine, name: &str, others: impl FnOnce() -> Vec<String>) -> Result<Self> {
+        let all = || if is_booted(machine)? { show(machine, &others()) } else { Ok(HashMap::new()) };
+        // A name that systemd refuses fails the whole question, and must not hide the other units.
+        let known = machine.cached("", all).ok().and_then(|units| units.get(name).cloned());
+        known.map_or_else(|| Self::read(machine, name), Ok)
+    }
+
+    /// One whose file is gone exists for as long as it runs.
+    pub fn exists(&self) -> bool {
+        self.load_state != "not-found" || self.is_stopped() == Some(false)
+    }
+
+    /// `None` where systemd is not running. One that is starting or stopping is neither running nor stopped.
+    pub fn is_running(&self) -> Option<bool> {
+        self.is_in(&["active", "reloading", "refreshing"])
+    }
+
+    pub fn is_stopped(&self) -> Option<bool> {
+        self.is_in(&["inactive", "failed"])
+    }
+
+    fn is_in(&self, states: &[&str]) -> Option<bool> {
+        (!self.active_state.is_empty()).then(|| states.contains(&&*self.active_state))
+    }
+
+    /// Now, whether or not that lasts past a boot.
+    pub fn is_masked(&self) -> bool {
+        self.load_state == "masked"
+    }
+}
+
+pub fn is_booted(machine: &Machine) -> Result<bool> {
+    machine.exists("/run/systemd/system")
+}
+
+fn show(machine: &Machine, names: &[String]) -> Result<HashMap<String, Unit>> {
+    if names.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let shown =
+        machine.ask(Program::new("systemctl").args(["show", PROPERTIES, "--"]).args(names))?.checked()?;
+    let mut units: Vec<_> = shown.stdout.split("\n\n").map(parse).collect();
+    if units.len() != names.len()
+        || units.iter().any(|unit| unit.id.is_empty() || unit.active_state.is_empty())
+    {
+        return Err(Error::new("`systemctl show` did not describe every unit").quoting(&shown.stderr));
+    }
+    // For a SysV script, only this question looks at the runlevels.
+    for unit in
+        units.iter_mut().filter(|unit| unit.file_state == "generated" && unit.id.ends_with(".service"))
+    {
+        unit.file_state = read_unit_file(machine, &unit.id)?.file_state;
+    }
+    Ok(names.iter().cloned().zip(units).collect())
+}
+
+fn parse(paragraph: &str) -> Unit {
+    let field = |name: &str| {
+        let mut fields = paragraph.lines().filter_map(|line| line.split_once('='));
+        fields.find(|(other, _)| *other == name).map_or("", |(_, value)| value).to_owned()
+    };
+    Unit {
+        id: field("Id"),
+        load_state: field("LoadState"),
+        active_state: field("ActiveState"),
+        sub_state: field("SubState"),
+        file_state: field("UnitFileState"),
+        triggered_by: field("TriggeredBy"),
+    }
+}
+
+/// What can be told from the files alone.
+fn read_unit_file(machine: &Machine, name: &str) -> Result<Unit> {
+    let output = machine.ask(Program::new("systemctl").args(["is-enabled", "--", name]))?;
+    let file_state = output.stdout.lines().last().unwrap_or_default().to_owned();
+    let load_state = match &*file_state {
+        "" if output.stderr.contains("No such file") => "not-found",
+        "" => return Err(output.failure()),
+        "not-found" => "not-found",
+        "masked" | "masked-runtime" => "masked",
+        "alias" => return read_unit_file(machine, &aliased(machine, name)?),
+        _ => "loaded",
+    };
+    Ok(Unit { id: name.into(), load_state: load_state.into(), file_state, ..Unit::default() })
+}
+
+fn aliased(machine: &Machine, alias: &str) -> Result<String> {
+    for folder in ["/etc", "/usr/local/lib", "/usr/lib", "/lib"] {
+        let real = machine.real_path(&format!("{folder}/systemd/system/{alias}"))?;
+        if let Some((_, name)) = real.rsplit_once('/').filter(|(_, name)| *name != alias) {
+            return Ok(name.into());
+        }
+    }
+    Err(Error::new(format!("cannot tell which unit {alias} stands for")))
+}
+
+/// Runs `systemctl VERB UNIT`, and waits for the result. `verb` may hold options too.
+pub fn control(writer: &Writer, verb: &str, unit: &str, timeout: Duration) -> Result<()> {
+    let program = Program::new("systemctl").arg("--no-ask-password").args(verb.split(' ')).args(["--", unit]);
+    writer.run(program.called(format!("`systemctl {verb} {unit}`")).timeout(timeout))?.checked().map(drop)
+}
+
+/// Has systemd read its unit files and fstab again, if it is running.
+pub fn daemon_reload(writer: &Writer) -> Result<()> {
+    if is_booted(writer)? {
+        // It changes no resource, so nothing that listens to this one has to act.
+        writer
+            .ask(Program::new("systemctl").arg("daemon-reload").called("`systemctl daemon-reload`"))?
+            .checked()?;
+        writer.forget_reads();
+    }
+    Ok(())
+}

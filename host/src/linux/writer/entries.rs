@@ -1,0 +1,176 @@
+//! Making and removing folders and links.
+
+use dscc_model::system_folders;
+use rustix::fs;
+use rustix::fs::{AtFlags, Mode};
+use rustix::io::Errno;
+
+use super::backup::Loss;
+use super::replace::Candidate;
+use super::{Attributes, Writer};
+use crate::machine::place::Place;
+use crate::machine::{FileKind, Metadata, User};
+use crate::{Error, Result};
+
+/// Their programs make these private, and gpg complains about one that is not.
+const PRIVATE_FOLDERS: [&str; 2] = [".ssh", ".gnupg"];
+
+impl Writer<'_> {
+    /// Makes a folder unless it is there, then gives it the attributes. By default a new one has mode 0755, and
+    /// inside a user's home it is that user's.
+    pub fn make_folder(&self, path: &str, attributes: Attributes) -> Result<()> {
+        match self.existing(path)? {
+            Some((place, found)) if found.kind == FileKind::Directory => {
+                self.set_attributes_at(&place, attributes)
+            }
+            Some((_, found)) => {
+                Err(Error::new(format!("{path} is a {}, not a directory", found.kind.word())))
+            }
+            None => {
+                let place = self.make_parents(path)?;
+                if place.metadata()?.is_some_and(|found| found.kind == FileKind::Link) {
+                    return Err(Error::new(format!("{path} is a link to nothing, not a directory")));
+                }
+                let made = || fs::mkdirat(&place.folder.fd, &*place.name, Mode::RWXU);
+                self.change(|| made().map_err(|cause| place.error("make", cause)))?;
+                self.label(&place);
+                // A folder inherits setgid, which is how a group shares a tree.
+                let inherited = place.metadata()?.map_or(0, |made| made.mode & 0o2000);
+                let mut defaults = Attributes::mode(0o755 | inherited);
+                if let Some(user) =
+                    self.home_owner(&place)?.filter(|it| attributes.uid.is_none_or(|uid| uid == it.uid))
+                {
+                    defaults.uid = Some(user.uid);
+                    if inherited == 0 {
+                        defaults.gid = Some(user.gid);
+                    }
+                    if PRIVATE_FOLDERS.contains(&&*place.name) || place.path() == user.home {
+                        defaults.mode = Some(0o700 | inherited);
+                    }
+                }
+                let Attributes { uid, gid, mode } = attributes;
+                let (uid, gid, mode) = (uid.or(defaults.uid), gid.or(defaults.gid), mode.or(defaults.mode));
+                self.set_attributes_at(&place, Attributes { uid, gid, mode })
+            }
+        }
+    }
+
+    /// The user whose home a new folder is, or is in. What root has kept for itself in a home stays root's.
+    fn home_owner(&self, new: &Place) -> Result<Option<User>> {
+        if !self.is_root() {
+            return Ok(None);
+        }
+        let (path, around) = (new.path(), Metadata::of(&new.folder.fd, &new.folder.path)?);
+        if around.uid != 0 {
+            let holds_it =
+                |user: &User| self.real_path(&user.home).is_ok_and(|it| path.starts_with(&format!("{it}/")));
+            return Ok(self.user(&around.uid.to_string())?.filter(holds_it));
+        }
+        if !path.contains("/home/") {
+            return Ok(None);
+        }
+        Ok(self.users()?.iter().find(|user| user.home == path).cloned())
+    }
+
+    pub fn make_parents(&self, path: &str) -> Result<Place> {
+        if let Some(place) = self.locate(path)? {
+            return Ok(place);
+        }
+        let parent = path.trim_end_matches('/').rsplit_once('/').unwrap_or_default().0;
+        self.make_folder(parent, Attributes::default())?;
+        self.locate(path)?.ok_or_else(|| Error::io("enter", parent, Errno::NOENT))
+    }
+
+    /// Makes `path` a link, in one step. A file that is there is backed up; a folder is an error.
+    pub fn make_link(&self, path: &str, target: &str) -> Result<()> {
+        let place = self.make_parents(path)?;
+        let folder = if target.starts_with('/') { "".into() } else { format!("{}/", place.folder.path) };
+        self.guard_with_file(&place, &format!("{folder}{target}"))?;
+        let link = |_| {
+            let candidate = Candidate::beside(&place);
+            fs::symlinkat(target, &place.folder.fd, &*candidate.0.name)
+                .map_err(|cause| place.error("make", cause))?;
+            self.change(|| candidate.rename_to(&place))
+        };
+        match place.metadata()? {
+            Some(found) => {
+                check_not_folder(&place, &found)?;
+                check_replaceable(&place, &found)?;
+                self.back_up_and(&place, &found, Loss::Replacement, link)?;
+            }
+            None => link(None)?,
+        }
+        self.forget_everything();
+        Ok(())
+    }
+
+    /// Removes a file, after backing it up, or a link. Nothing there is fine; a folder is an error.
+    pub fn remove(&self, path: &str) -> Result<()> {
+        let Some(place) = self.locate(path)? else { return Ok(()) };
+        place.metadata()?.map_or(Ok(()), |found| self.remove_at(&place, &found))
+    }
+
+    fn remove_at(&self, place: &Place, found: &Metadata) -> Result<()> {
+        if found.kind == FileKind::Link && system_folders::is_system_folder(&place.path()) {
+            return Err(Error::new(format!("{} is a system folder, which is never deleted", place.path())));
+        }
+        check_not_folder(place, found)?;
+        check_replaceable(place, found)?;
+        (self.guards.content)(self, &place.path(), None)?;
+        self.unlink(place, found, AtFlags::empty())
+    }
+
+    pub fn remove_empty_folder(&self, place: &Place, found: &Metadata) -> Result<()> {
+        self.unlink(place, found, AtFlags::REMOVEDIR)
+    }
+
+    /// Removes whatever is at a place and all below it, without following a link or crossing a mount point.
+    pub fn remove_tree(&self, place: &Place) -> Result<()> {
+        let Some(found) = place.metadata()? else { return Ok(()) };
+        let Some(folder) = place.enter()? else { return self.remove_at(place, &found) };
+        check_replaceable(place, &found)?;
+        if folder.path.len() > 4096 {
+            return Err(place.error("remove", Errno::NAMETOOLONG));
+        }
+        place.names(&found)?.iter().try_for_each(|name| self.remove_tree(&folder.child(name)))?;
+        self.remove_empty_folder(place, &found)
+    }
+
+    fn unlink(&self, place: &Place, found: &Metadata, flags: AtFlags) -> Result<()> {
+        let unlink = || {
+            fs::unlinkat(&place.folder.fd, &*place.name, flags).map_err(|cause| place.error("remove", cause))
+        };
+        self.back_up_and(place, found, Loss::Removal, |_| match self.tell_listeners() {
+            Ok(()) => unlink(),
+            // A restart is recorded before its change, except where only the change makes room for the record.
+            Err(_) if self.shares_disk_with_store(place) && self.store().is_nearly_full(0) => {
+                unlink().and_then(|()| self.tell_listeners())
+            }
+            Err(error) => Err(error),
+        })?;
+        self.forget_everything();
+        Ok(())
+    }
+}
+
+fn check_not_folder(place: &Place, found: &Metadata) -> Result<()> {
+    if found.kind == FileKind::Directory {
+        return Err(Error::new(format!(
+            "{} is a directory, which is never removed implicitly",
+            place.path()
+        )));
+    }
+    Ok(())
+}
+
+/// Refuses to take away a mount point, or one of the links that stand for a system folder, such as `/bin`.
+pub(super) fn check_replaceable(place: &Place, found: &Metadata) -> Result<()> {
+    let path = place.path();
+    if system_folders::is_vital(&path) {
+        return Err(Error::new(format!("{path} is a system folder, which is never deleted or replaced")));
+    }
+    if place.is_boundary(found)? {
+        return Err(Error::new(format!("{path} is a mount point, so it is not removed")));
+    }
+    Ok(())
+}

@@ -1,0 +1,239 @@
+//! Replacing a file in one step: written aside, validated, backed up, synced, then renamed.
+
+use std::fs::File;
+use std::io::Write;
+
+use rustix::fs;
+use rustix::fs::{Access, AtFlags, Mode, OFlags};
+
+use super::backup::Loss;
+use super::entries::check_replaceable;
+use super::{Attributes, Writer};
+use crate::backups::short_name;
+use crate::machine::place::Place;
+use crate::machine::{FileKind, Metadata};
+use crate::{Error, Program, Result};
+
+#[derive(Clone, Copy)]
+pub enum Content<'a> {
+    Bytes(&'a [u8]),
+    /// The rest of an open file, such as a download.
+    File(&'a File),
+}
+
+/// How to replace a file. The default keeps all its attributes, and edits the file that a link leads to.
+#[derive(Clone, Default)]
+pub struct Replacement<'a> {
+    pub attributes: Attributes,
+    /// For a file that does not exist yet; otherwise 0644, or 0600 for a secret.
+    pub new_mode: Option<u32>,
+    /// A program and its arguments, with `%s` for the candidate.
+    pub validate: Option<Vec<&'a str>>,
+    /// A link at the path is itself replaced.
+    pub replaces_link: bool,
+    /// Puts back what was there before, so the guards against lock-outs do not apply.
+    pub is_restore: bool,
+}
+
+/// A name beside the target, which is removed unless it has been renamed into place.
+pub struct Candidate(pub Place);
+
+impl Candidate {
+    /// The name is fixed, so what a killed run left behind goes now; `.d` folders ignore a name like this.
+    pub fn beside(target: &Place) -> Self {
+        let candidate = target.folder.child(&Self::name_for(&target.name));
+        let _ = fs::unlinkat(&candidate.folder.fd, &*candidate.name, AtFlags::empty());
+        Self(candidate)
+    }
+
+    /// Where the candidate for `path` will be.
+    pub fn path_beside(path: &str) -> String {
+        let (folder, name) = path.rsplit_once('/').unwrap_or_default();
+        format!("{folder}/{}", Self::name_for(name))
+    }
+
+    fn name_for(target: &str) -> String {
+        format!(".{}.dscc-new~", short_name(target))
+    }
+
+    pub fn rename_to(mut self, target: &Place) -> Result<()> {
+        let folder = &target.folder.fd;
+        fs::renameat(folder, &*self.0.name, folder, &*target.name)
+            .map_err(|cause| target.error("replace", cause))?;
+        self.0.name.clear();
+        Ok(())
+    }
+}
+
+impl Drop for Candidate {
+    fn drop(&mut self) {
+        if !self.0.name.is_empty() {
+            let _ = fs::unlinkat(&self.0.folder.fd, &*self.0.name, AtFlags::empty());
+        }
+    }
+}
+
+impl Writer<'_> {
+    /// Replaces or makes a file, keeping its attributes.
+    pub fn write(&self, path: &str, content: &[u8]) -> Result<()> {
+        self.replace(path, Content::Bytes(content), &Replacement::default())
+    }
+
+    pub fn replace(&self, path: &str, content: Content, how: &Replacement) -> Result<()> {
+        let target =
+            self.make_parents(&if how.replaces_link { path.into() } else { self.real_path(path)? })?;
+        let found = target.metadata()?;
+        let old = match found {
+            Some(found) if found.kind != FileKind::Link => Some((target.open_file(&found)?, found)),
+            _ => None,
+        };
+        if let Some(link) = found.filter(|found| found.kind == FileKind::Link) {
+            check_replaceable(&target, &link)?;
+        }
+
+        let basis = match found {
+            // The reading went through the link, to a file that is not the one replaced.
+            Some(link) if link.kind == FileKind::Link => found,
+            _ => self.seen.borrow().get(&target.path()).copied().unwrap_or(found),
+        };
+        let is_mounted = old.is_some() && target.is_mount_point()?;
+        // A mounted file is often the only thing that can be written in its folder.
+        let is_folder_writable =
+            || fs::accessat(&target.folder.fd, ".", Access::WRITE_OK, AtFlags::empty()).is_ok();
+        let scratch = if is_mounted && !is_folder_writable() { Some(self.scratch()?) } else { None };
+        let beside = match &scratch {
+            Some(folder) => self.make_parents(&folder.path().join(&target.name).to_string_lossy())?,
+            None => target.clone(),
+        };
+
+        let (candidate, written) = match self.journal.staging.take(path, content, how, found) {
+            Some(staged) => (staged.candidate, staged.written),
+            None => {
+                // The file is closed before a validator runs, which could not otherwise execute it.
+                let (candidate, file) = self.write_candidate(path, &beside, old.as_ref(), content, how)?;
+                // A new, empty file has nothing that a power cut could tear.
+                if old.is_some() || !matches!(content, Content::Bytes([])) {
+                    file.sync_all().map_err(|cause| target.error("write", cause))?;
+                }
+                (candidate, Metadata::of(file, path)?)
+            }
+        };
+
+        if let Some(words) = &how.validate {
+            self.validate(words, &candidate.0.path(), path)?;
+            // The guard may remember the old content, so that must not be stale.
+            self.check_unchanged(&target, basis)?;
+        }
+        let is_edit = self.seen.borrow().contains_key(&target.path());
+        match content {
+            _ if how.is_restore => {}
+            Content::Bytes(bytes) => {
+                let (real, new) = (target.path(), candidate.0.path());
+                if real != path {
+                    (self.guards.linked_content)(self, path, &real, Some((&new, bytes)))?;
+                }
+                (self.guards.content)(self, &real, Some((&new, bytes)))?
+            }
+            Content::File(_) => self.guard_with_file(&target, &candidate.0.path())?,
+        }
+        let put_in_place = |backup| {
+            if !candidate.0.metadata()?.is_some_and(|found| found.is_same_file(&written)) {
+                return Err(Error::new(format!("the new {path} was tampered with before it was in place")));
+            }
+            // That takes a sync, so it comes before the last look at the file.
+            self.tell_listeners()?;
+            self.check_unchanged(&target, basis)?;
+            match &found {
+                Some(found) if is_mounted => {
+                    self.overwrite((&target, found), (&candidate.0, &written), backup)
+                }
+                _ => self.change(|| candidate.rename_to(&target)),
+            }
+        };
+        let loss = if matches!(content, Content::File(_)) { Loss::Upgrade } else { Loss::Replacement };
+        match &found {
+            Some(found) => self.back_up_and(&target, found, loss, put_in_place)?,
+            None => put_in_place(None)?,
+        }
+        self.seen.borrow_mut().remove(&target.path());
+        self.journal.changes.borrow_mut().note_written(target.path(), written);
+        match &old {
+            Some((file, found)) if is_edit && !is_mounted => {
+                self.carry_over_appended(&target, file, found)?
+            }
+            Some(_) => {}
+            None => self.label(&target),
+        }
+        Ok(())
+    }
+
+    /// The new file beside `target`, with its attributes, not yet synced.
+    pub(super) fn write_candidate(
+        &self,
+        path: &str,
+        target: &Place,
+        old: Option<&(File, Metadata)>,
+        content: Content,
+        how: &Replacement,
+    ) -> Result<(Candidate, File)> {
+        let candidate = Candidate::beside(target);
+        let default_mode =
+            how.new_mode.unwrap_or_else(|| if self.holds_secret(path) { 0o600 } else { 0o644 });
+        let write = || -> std::io::Result<File> {
+            let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+            let private = Mode::RUSR | Mode::WUSR;
+            let mut file = File::from(fs::openat(&target.folder.fd, &*candidate.0.name, flags, private)?);
+            match content {
+                Content::Bytes(bytes) => file.write_all(bytes)?,
+                Content::File(mut source) => drop(std::io::copy(&mut source, &mut file)?),
+            }
+            how.attributes.give_to_replacement(
+                &file,
+                old.map(|(file, found)| (file, found)),
+                default_mode,
+            )?;
+            Ok(file)
+        };
+        let file = write().map_err(|cause| target.error("write", cause))?;
+        Ok((candidate, file))
+    }
+
+    /// Guards a change after which `target` reads as the file at `source` does, or as nothing.
+    pub(super) fn guard_with_file(&self, target: &Place, source: &str) -> Result<()> {
+        /// No file that decides logins is larger.
+        const LARGEST_GUARDED: u64 = 4 << 20;
+        let content = match self.stat(source).ok().flatten() {
+            Some(found) if found.size > LARGEST_GUARDED => return Ok(()),
+            Some(_) => self.read(source).ok().flatten(),
+            None => None,
+        };
+        (self.guards.content)(self, &target.path(), content.as_deref().map(|bytes| (source, bytes)))
+    }
+
+    /// A validator that refuses fails the resource; one that cannot run makes it unknown. Either blocks the write.
+    fn validate(&self, words: &[&str], candidate: &str, path: &str) -> Result<()> {
+        const SHELL_COULD_NOT_RUN: [i32; 2] = [126, 127];
+        let words: Vec<_> = words.iter().map(|word| word.replace("%s", candidate)).collect();
+        let cannot = |error: Error| error.context(format!("cannot validate the new {path}")).unknown();
+        match self.ask(Program::from_words(&words)).map_err(cannot)? {
+            output if output.is_success() => Ok(()),
+            output if SHELL_COULD_NOT_RUN.contains(&output.code) => Err(cannot(output.failure())),
+            output => {
+                Err(output.failure().context(format!("the new {path} is not valid, so the old one stays")))
+            }
+        }
+    }
+
+    /// Writes to a file of the kernel's, under /proc or /sys, which cannot be replaced.
+    pub fn write_in_place(&self, path: &str, content: &[u8]) -> Result<()> {
+        let write = || File::options().write(true).open(path)?.write_all(content);
+        self.change(|| write().map_err(|cause| Error::io("write", path, cause)))
+    }
+
+    /// Something new inherits its folder's SELinux label, which is not always the one that the policy wants.
+    pub(super) fn label(&self, new: &Place) {
+        if std::path::Path::new("/sys/fs/selinux/enforce").exists() {
+            let _ = self.ask(Program::new("restorecon").arg(new.path()));
+        }
+    }
+}

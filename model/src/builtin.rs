@@ -1,0 +1,65 @@
+//! The schema of a built-in resource type. The types themselves are in `dscc-resources`.
+
+use std::fmt;
+
+use crate::claims::Claim;
+use crate::{Platform, Problem, Properties, Property, TriggerKind};
+
+pub struct Builtin {
+    pub name: &'static str,
+    /// One sentence.
+    pub summary: &'static str,
+    /// The systems that it has a provider for.
+    pub platforms: &'static [Platform],
+    pub properties: Vec<Property>,
+    pub triggers: &'static [TriggerKind],
+    /// Names of properties or triggers.
+    pub at_least_one_of: &'static [&'static str],
+    pub can_set: bool,
+    /// Rules across properties. It runs at build time, when some may be late, and again on the machine.
+    pub check: fn(&Properties, &mut Vec<Problem>),
+    /// It claims nothing that depends on a value that is still late.
+    pub claims: for<'a> fn(&'a Properties) -> Vec<Claim<'a>>,
+    /// Whether an instance deletes, mounts or changes a whole tree, so that its path must not start with a blank.
+    pub is_sweeping: fn(&Properties) -> bool,
+    /// The properties of plain text in which a path can stand, and so must not lose a name to a blank.
+    pub path_texts: &'static [&'static str],
+}
+
+impl Builtin {
+    /// One with no rules and no claims.
+    pub fn new(
+        name: &'static str,
+        summary: &'static str,
+        platforms: &'static [Platform],
+        properties: Vec<Property>,
+    ) -> Self {
+        Self {
+            name,
+            summary,
+            platforms,
+            properties,
+            triggers: &[],
+            at_least_one_of: &[],
+            can_set: true,
+            check: |_, _| {},
+            claims: |_| Vec::new(),
+            is_sweeping: Properties::is_absent,
+            path_texts: &[],
+        }
+    }
+}
+
+impl PartialEq for Builtin {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Builtin {}
+
+impl fmt::Debug for Builtin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}

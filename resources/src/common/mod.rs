@@ -1,0 +1,13 @@
+//! What the schemas of several types share.
+
+mod claims;
+pub mod names;
+pub mod placement;
+mod properties;
+mod rules;
+mod spelling;
+
+pub use claims::*;
+pub use properties::*;
+pub use rules::*;
+pub use spelling::*;

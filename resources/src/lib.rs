@@ -1,0 +1,20 @@
+//! The built-in resource types. Each has one folder under `types/`, with its schema, claims, provider, file syntax
+//! and manual page.
+//!
+//! - Schemas, rules, claims and file syntaxes do no IO, and build on every host. The compiler sees only those.
+//! - Providers need the feature `providers` and their platform. They reach the machine only through `dscc-host`.
+//! - No property is read by a string: see [`declare`].
+
+#![deny(clippy::disallowed_methods)]
+
+pub mod common;
+pub mod declare;
+#[cfg(linux_providers)]
+pub mod linux;
+pub mod types;
+
+mod registry;
+
+#[cfg(linux_providers)]
+pub use registry::provider;
+pub use registry::{Page, all, named, page};

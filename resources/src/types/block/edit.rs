@@ -1,0 +1,72 @@
+//! What a `Block` finds in a file, and how it changes it.
+
+use std::ops::Range;
+
+use dscc_model::Properties;
+use dscc_model::edits::{BEGIN, END, EditError, Lines, is_marker};
+
+use super::Block;
+use crate::common::placement::insertion_point;
+
+/// What a `Block` finds in a file.
+pub struct BlockEdit<'a> {
+    properties: &'a Properties,
+    lines: &'a Lines,
+    /// The whole block as it should be, with its markers; empty when it should be absent.
+    block: Vec<String>,
+    /// The block that is there, with its markers.
+    pub found: Option<Range<usize>>,
+}
+
+impl<'a> BlockEdit<'a> {
+    pub fn new(properties: &'a Properties, lines: &'a Lines) -> Result<Self, EditError> {
+        let [begin, end] = Self::markers(properties);
+        // A formatter may have indented the markers, and an editor may have trimmed them.
+        let find = |marker: &str| -> Vec<usize> {
+            let is_it = |at: &usize| lines.line(*at).trim() == marker.trim();
+            if is_marker(marker) {
+                lines.markers().iter().copied().filter(is_it).collect()
+            } else {
+                (0..lines.len()).filter(is_it).collect()
+            }
+        };
+        let found = match (&find(&begin)[..], &find(&end)[..]) {
+            ([], []) => None,
+            ([first], [last]) if first < last => Some(*first..last + 1),
+            _ => return Err(EditError::BrokenMarkers { begin, end }),
+        };
+        let [begin, end] = match &found {
+            None => [begin, end],
+            Some(found) => {
+                let inside = found.start + 1..found.end - 1;
+                if let Some(other) = lines.markers().iter().find(|at| inside.contains(at)) {
+                    return Err(EditError::TangledMarkers { line: other + 1 });
+                }
+                [found.start, inside.end].map(|at| lines.line(at).into_owned())
+            }
+        };
+        let content = properties.text(Block::content).unwrap_or_default().lines().map(str::to_owned);
+        let block =
+            [begin].into_iter().chain(content).chain([end]).filter(|_| !properties.is_absent()).collect();
+        Ok(Self { properties, lines, block, found })
+    }
+
+    fn markers(properties: &Properties) -> [String; 2] {
+        let text = |name| properties.text(name).unwrap_or_default();
+        [BEGIN, END].map(|edge| format!("{}{edge}{}", text(Block::comment), text(Block::name)))
+    }
+
+    pub fn is_needed(&self) -> bool {
+        let found = self.found.clone().unwrap_or_default().map(|index| self.lines.raw(index));
+        !found.eq(self.block.iter().map(String::as_bytes))
+    }
+
+    pub fn apply(&self) -> Result<Vec<u8>, EditError> {
+        let range = match self.found.clone() {
+            Some(found) => found,
+            None if self.block.is_empty() => 0..0,
+            None => insertion_point(self.properties, self.lines, "").map(|at| at..at)?,
+        };
+        Ok(self.lines.splice(&[(range, self.block.iter().collect())]))
+    }
+}

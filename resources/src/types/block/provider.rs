@@ -1,0 +1,43 @@
+//! Tests and sets a `Block`.
+
+use dscc_host::{Machine, Result, Writer};
+use dscc_model::Findings;
+
+use super::Block;
+use super::edit::BlockEdit;
+use crate::linux::line_edits::{preview, refused, write};
+use crate::linux::provider::{self, Provider};
+
+type Desired<'a> = provider::Desired<'a, Block<'a>>;
+
+impl<'a> Provider<'a> for Block<'a> {
+    fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
+        let (path, lines) = (desired.path, machine.lines(desired.path)?.unwrap_or_default());
+        let edit =
+            BlockEdit::new(&desired.instance.properties, &lines).map_err(|cause| refused(path, &cause))?;
+        let actual = match &edit.found {
+            None => "missing".into(),
+            Some(at) if edit.is_needed() && !desired.state.is_absent() => {
+                format!("at line {} with other content", at.start + 1)
+            }
+            Some(at) => format!("at line {}", at.start + 1),
+        };
+        let expected = if desired.state.is_absent() { "none" } else { "the given content" };
+        let block = format!("{path}: the block `{}`", desired.name);
+        findings.state(block, !edit.is_needed(), actual, expected).about("content").coded("block");
+        if edit.is_needed() {
+            preview(path, &lines, || edit.apply(), findings);
+        }
+        Ok(())
+    }
+
+    fn set(writer: &Writer, desired: &Desired) -> Result<()> {
+        let (path, lines) = (desired.path, writer.lines(desired.path)?.unwrap_or_default());
+        write(
+            writer,
+            path,
+            desired.validate.clone(),
+            BlockEdit::new(&desired.instance.properties, &lines).and_then(|edit| edit.apply()),
+        )
+    }
+}

@@ -1,0 +1,22 @@
+//! `Check`.
+
+#[cfg(linux_providers)]
+pub(crate) mod provider;
+
+use dscc_model::{Builtin, Platform, Type};
+
+use crate::declare::{Declared, optional, required, resource_type};
+
+resource_type! {
+    /// A condition on facts.
+    pub struct Check<'a> {
+        /// What must be true.
+        assert: bool = required(Type::Bool),
+        /// What reports say about it.
+        message: Option<&'a str> = optional(Type::String),
+    }
+}
+
+pub(crate) fn schema() -> Builtin {
+    Builtin { can_set: false, ..Check::declaration(&[Platform::Linux]) }
+}

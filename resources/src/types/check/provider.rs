@@ -1,0 +1,24 @@
+//! Tests and sets a `Check`.
+
+use dscc_host::{Error, Machine, Result, Writer};
+use dscc_model::Findings;
+
+use super::Check;
+use crate::linux::provider::{self, Provider};
+
+type Desired<'a> = provider::Desired<'a, Check<'a>>;
+
+impl<'a> Provider<'a> for Check<'a> {
+    fn test(_: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
+        let holds = desired.assert;
+        let verdict = if holds { "the check holds" } else { "the check does not hold" };
+        let phrase =
+            desired.message.map_or_else(|| verdict.into(), |message| format!("{verdict}: {message}"));
+        findings.note("assert", holds, phrase);
+        Ok(())
+    }
+
+    fn set(_: &Writer, _: &Desired) -> Result<()> {
+        Err(Error::new("a Check only audits"))
+    }
+}

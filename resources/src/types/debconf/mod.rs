@@ -1,0 +1,60 @@
+//! `Debconf`.
+
+#[cfg(linux_providers)]
+pub(crate) mod provider;
+
+use dscc_model::claims::{Object, Want};
+use dscc_model::{Builtin, Platform, Problem, Type, Value};
+
+use crate::common;
+use crate::common::check_words;
+use crate::declare::{Declared, key, optional, required, resource_type};
+
+resource_type! {
+    /// The answer to a question that a Debian package asks.
+    pub struct Debconf<'a> {
+        /// The question's name, as `debconf-show` lists it.
+        question: &'a str = key(Type::String),
+        /// The package that asks it.
+        package: &'a str = required(Type::String),
+        /// The kind of question.
+        r#type: &'a str = optional(Type::one_of(&["string", "boolean", "select", "multiselect", "password"])).with_default("string"),
+        /// The answer. Separate the choices of a `multiselect` with commas. Only a `password` is kept private.
+        value: &'a Value = required(Type::union([Type::String, Type::INT, Type::Bool])).taking_secret(),
+    }
+}
+
+pub(crate) fn schema() -> Builtin {
+    Builtin {
+        check: |properties, problems| {
+            check_words(properties, Debconf::package, "a package's name", "+-._:", problems);
+            check_words(properties, Debconf::question, "a question's name", "+-._/:", problems);
+            common::check_single_line(properties, &[Debconf::value], problems);
+            let Some(value) = properties.value(Debconf::value).map(dscc_model::Value::to_text) else {
+                return;
+            };
+            if value.ends_with('\\') || value.contains("\\n") || value.trim() != value {
+                let message =
+                    "debconf cannot keep an answer with `\\n`, a final `\\`, or a space at either end";
+                problems.push(Problem::at(Debconf::value, message));
+            }
+            if properties.text(Debconf::r#type) == Some("boolean") && !matches!(&*value, "true" | "false") {
+                problems
+                    .push(Problem::at(Debconf::value, "the answer to a boolean question is true or false"));
+            }
+        },
+        claims: |properties| {
+            let claim = properties.text(Debconf::question).zip(properties.value(Debconf::value)).map(
+                |(question, value)| {
+                    Object::new("question", question).claim(
+                        Debconf::value,
+                        "answer",
+                        Want::Is(value.to_text().into()),
+                    )
+                },
+            );
+            claim.into_iter().collect()
+        },
+        ..Debconf::declaration(&[Platform::Linux])
+    }
+}

@@ -1,0 +1,88 @@
+//! `Directory`.
+
+#[cfg(linux_providers)]
+pub(crate) mod provider;
+
+use dscc_model::claims::{CONTENT, KIND, Object, Want};
+use dscc_model::{Builtin, Platform, Problem, Properties, Type, Value, scalars, system_folders};
+
+use crate::common;
+use crate::common::whole_path;
+use crate::declare::{Declared, Map, State, key, optional, resource_type};
+
+resource_type! {
+    /// A folder, and optionally a tree of files in it.
+    pub struct Directory<'a> {
+        /// The folder. Missing folders above it are made.
+        path: &'a str = key(Type::Path),
+        state: State = common::state(),
+        owner: Option<&'a str> = common::owner(),
+        group: Option<&'a str> = common::group(),
+        mode: Option<u32> = common::mode(),
+        /// Files to put in it, by relative path: `tree(…)`.
+        source: Option<&'a Map> = optional(Type::map(Type::Bytes)),
+        /// The mode of each file from `source`.
+        file_mode: Option<u32> = optional(Type::Mode),
+        /// Whether to delete what is not in `source`.
+        purge: bool = optional(Type::Bool).with_default(false),
+    }
+}
+
+pub(crate) fn schema() -> Builtin {
+    Builtin {
+        check: |properties, problems| {
+            if let Some(path) = properties.text(Directory::path)
+                && deletes(properties)
+                && system_folders::is_system_folder(path)
+            {
+                let message = format!("{path} is a system folder, which is never deleted or purged");
+                problems.push(Problem::at(Directory::path, message).with_help("name a folder inside it"));
+            }
+            common::check_needs(properties, Directory::file_mode, Directory::source, problems);
+            common::check_unset_when_absent(
+                properties,
+                &[Directory::owner, Directory::group, Directory::mode, Directory::source],
+                problems,
+            );
+            for (name, _) in source(properties) {
+                let absolute = format!("/{name}");
+                if name.is_empty() || !scalars::path(&absolute).is_ok_and(|tidy| tidy == absolute) {
+                    problems.push(Problem::at(
+                        Directory::source,
+                        format!("{name:?} is not a plain relative path"),
+                    ));
+                }
+            }
+        },
+        claims: |properties| {
+            let mut claims =
+                whole_path(properties, "directory", &[Directory::owner, Directory::group, Directory::mode]);
+            let Some(path) = properties.text(Directory::path) else { return claims };
+            for (name, content) in source(properties) {
+                let file = Object::path(format!("{}/{name}", path.trim_end_matches('/')));
+                claims.push(file.claim(Directory::source, KIND, Want::Is("file".into())));
+                claims.push(file.claim(Directory::source, CONTENT, Want::Is(content.clone())));
+                claims.extend(
+                    [Directory::owner, Directory::group]
+                        .into_iter()
+                        .filter_map(|name| file.exact(properties, name)),
+                );
+                let mode = properties.value(Directory::file_mode);
+                claims.extend(
+                    mode.map(|mode| file.claim(Directory::file_mode, "mode", Want::Is(mode.clone()))),
+                );
+            }
+            claims
+        },
+        is_sweeping: deletes,
+        ..Directory::declaration(&[Platform::Linux])
+    }
+}
+
+fn source(properties: &Properties) -> impl Iterator<Item = (&String, &Value)> {
+    properties.value(Directory::source).and_then(dscc_model::Value::as_map).into_iter().flatten()
+}
+
+fn deletes(properties: &Properties) -> bool {
+    properties.is_absent() || properties.flag(Directory::purge) == Some(true)
+}

@@ -1,0 +1,157 @@
+//! Tests and sets a `Directory`.
+
+mod purge;
+
+use std::collections::BTreeSet;
+
+use dscc_host::machine::place::Place;
+use dscc_host::machine::{FileKind, Metadata};
+use dscc_host::writer::staging::{BATCH, Wanted};
+use dscc_host::writer::{Attributes, Replacement};
+use dscc_host::{Error, Machine, Result, Writer};
+use dscc_model::{Findings, Outcome, Term, Value, scalars, text};
+
+use self::purge::Survey;
+use super::Directory;
+use crate::linux::files::{judge_content, look, put, test_absent};
+use crate::linux::ownership::Ownership;
+use crate::linux::provider::{self, Provider};
+
+type Desired<'a> = provider::Desired<'a, Directory<'a>>;
+
+impl<'a> Provider<'a> for Directory<'a> {
+    fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
+        let path = desired.path;
+        if desired.state.is_absent() {
+            return test_absent(machine, path, findings);
+        }
+        let Some(folder) = judge_folder(machine, ownership(desired, desired.mode), path, findings)? else {
+            return Ok(());
+        };
+        let own_findings = findings.all.len();
+        for subfolder in subfolders(desired, path) {
+            judge_folder(machine, ownership(desired, None), &subfolder, findings)?;
+        }
+        for (file, content) in files(desired, path) {
+            match look(machine, &file, true)? {
+                Some((place, found)) if found.kind == FileKind::File => {
+                    judge_content(&file, (&place, &found), bytes(content), false, findings)?;
+                    ownership(desired, desired.file_mode).judge(machine, &file, &found, findings)?;
+                }
+                other => {
+                    findings
+                        .state(&file, false, other.map(|(_, found)| found.kind.noun()), "a file")
+                        .coded("source");
+                    findings.content_change(&file, || (Vec::new(), bytes(content).to_vec()));
+                }
+            }
+        }
+        let Survey { strays, boundaries } = survey(machine, desired, &folder)?;
+        for stray in strays {
+            findings.state(stray.path(), false, "not in `source`", Term::Absent).about("purge");
+        }
+        // One line says that a whole tree is right.
+        let mut in_tree = findings.all.split_off(own_findings);
+        in_tree.retain(|finding| finding.outcome != Outcome::Pass);
+        if in_tree.is_empty() && desired.source.is_some() {
+            let files = text::count(files(desired, path).count(), "file");
+            findings.judge(path, "source", true, format!("{files} in place"), format!("{files} in place"));
+        }
+        findings.all.extend(in_tree);
+        for why in boundaries {
+            findings.note("purge", true, format!("{why}, so it is not purged"));
+        }
+        Ok(())
+    }
+
+    fn set(writer: &Writer, desired: &Desired) -> Result<()> {
+        let path = desired.path;
+        if desired.state.is_absent() {
+            return remove(writer, desired, path);
+        }
+        let mut strays = Vec::new();
+        if let Some(folder) = writer.existing(path)?.filter(|(_, found)| found.kind == FileKind::Directory) {
+            strays = survey(writer, desired, &folder)?.strays;
+        }
+        writer.make_folder(path, ownership(desired, desired.mode).resolve(writer)?)?;
+        strays.into_iter().try_for_each(|stray| writer.remove_tree(&stray))?;
+        let attributes = ownership(desired, desired.file_mode).resolve(writer)?;
+        for subfolder in subfolders(desired, path) {
+            writer.make_folder(&subfolder, Attributes { mode: None, ..attributes })?;
+        }
+        let how = Replacement { attributes, replaces_link: true, ..Replacement::default() };
+        for batch in files(desired, path).collect::<Vec<_>>().chunks(BATCH) {
+            writer.stage(batch.iter().map(|(path, content)| Wanted { path, content, attributes }));
+            let written =
+                batch.iter().try_for_each(|(file, content)| put(writer, file, bytes(content), &how));
+            writer.drop_batch();
+            written?;
+        }
+        Ok(())
+    }
+}
+
+fn ownership<'a>(desired: &Desired<'a>, mode: Option<u32>) -> Ownership<'a> {
+    Ownership { owner: desired.owner, group: desired.group, mode }
+}
+
+fn judge_folder(
+    machine: &Machine,
+    ownership: Ownership,
+    path: &str,
+    findings: &mut Findings,
+) -> Result<Option<(Place, Metadata)>> {
+    let existing = machine.existing(path)?;
+    let kind = existing.as_ref().map(|(_, found)| found.kind);
+    findings.state(path, kind == Some(FileKind::Directory), kind.map(FileKind::noun), "a directory");
+    let folder = existing.filter(|(_, found)| found.kind == FileKind::Directory);
+    if let Some((_, found)) = &folder {
+        ownership.judge(machine, path, found, findings)?;
+    }
+    Ok(folder)
+}
+
+fn files<'a>(desired: &'a Desired, path: &'a str) -> impl Iterator<Item = (String, &'a Value)> {
+    let source = desired.source.into_iter().flatten();
+    source.map(move |(name, content)| (format!("{}/{name}", path.trim_end_matches('/')), content))
+}
+
+fn bytes(content: &Value) -> &[u8] {
+    content.as_bytes().unwrap_or_default()
+}
+
+/// The folders that `source` needs, each after its parent.
+fn subfolders(desired: &Desired, path: &str) -> BTreeSet<String> {
+    let mut folders = BTreeSet::new();
+    for (file, _) in files(desired, path) {
+        folders.extend(
+            scalars::ancestors(&file).take_while(|folder| folder.len() > path.len()).map(str::to_owned),
+        );
+    }
+    folders
+}
+
+fn survey(machine: &Machine, desired: &Desired, folder: &(Place, Metadata)) -> Result<Survey> {
+    if desired.purge { purge::survey(machine, desired, folder) } else { Ok(Survey::default()) }
+}
+
+fn remove(writer: &Writer, desired: &Desired, path: &str) -> Result<()> {
+    let Some(folder) = look(writer, path, true)? else { return Ok(()) };
+    let (place, found) = &folder;
+    if found.kind != FileKind::Directory {
+        return Err(Error::new(format!(
+            "{path} is a {}, which a Directory does not remove",
+            found.kind.word()
+        )));
+    }
+    purge::check_removable(writer, desired, &folder)?;
+    if desired.purge {
+        writer.remove_tree(place)
+    } else if place.names(found)?.is_empty() {
+        writer.remove_empty_folder(place, found)
+    } else {
+        Err(Error::new(format!(
+            "{path} is not empty; set `purge = true` to remove it with all that it holds"
+        )))
+    }
+}

@@ -1,0 +1,125 @@
+//! What a `Directory` may delete.
+
+use dscc_host::machine::place::Place;
+use dscc_host::machine::{FileKind, Metadata};
+use dscc_host::{Error, Machine, Result};
+use dscc_model::text;
+
+use super::Desired;
+use crate::linux::managed::Managed;
+
+/// Each level holds a folder open.
+const DEEPEST: usize = 200;
+
+/// What a look through a folder has found.
+#[derive(Default)]
+pub(crate) struct Survey {
+    /// Each can go, with all that is in it.
+    pub strays: Vec<Place>,
+    /// Why each thing that no resource uses stays all the same: "/srv/app/data is a mount point".
+    pub boundaries: Vec<String>,
+}
+
+/// Finds all that no resource uses.
+pub(crate) fn survey(machine: &Machine, desired: &Desired, folder: &(Place, Metadata)) -> Result<Survey> {
+    let managed = desired.instance.managed()?;
+    Walk::new(machine, desired, Some(&managed)).run(folder)
+}
+
+/// Refuses to remove a folder, before anything in it is deleted, unless all of it can go.
+pub(crate) fn check_removable(
+    machine: &Machine,
+    desired: &Desired,
+    folder: &(Place, Metadata),
+) -> Result<()> {
+    let (path, walk) = (folder.0.path(), Walk::new(machine, desired, None));
+    let mut why = walk.boundary(&folder.0, &folder.1)?;
+    if why.is_none() && desired.purge {
+        let managed = desired.instance.managed()?;
+        why = match managed.needed_within(&path) {
+            Some((needed, id)) => Some(format!("{id} needs {needed}")),
+            None => walk.run(folder)?.boundaries.into_iter().next(),
+        };
+    }
+    why.map_or(Ok(()), |why| Err(Error::new(format!("{path} is left as it is, because {why}"))))
+}
+
+struct Walk<'a> {
+    machine: &'a Machine,
+    id: &'a str,
+    managed: Option<&'a Managed>,
+    state_folder: Option<Metadata>,
+    survey: Survey,
+}
+
+impl<'a> Walk<'a> {
+    fn new(machine: &'a Machine, desired: &'a Desired, managed: Option<&'a Managed>) -> Self {
+        let state_folder =
+            rustix::fs::stat(desired.instance.surroundings.store().path("")).ok().map(Metadata::from);
+        Self { machine, id: &desired.instance.resource.id, managed, state_folder, survey: Survey::default() }
+    }
+
+    fn run(mut self, (place, found): &(Place, Metadata)) -> Result<Survey> {
+        if let Some(what) = self.protected(found)? {
+            return Err(Error::new(format!("{} is {what}, which is never purged", place.path())));
+        }
+        self.look_inside(place, found, 0)?;
+        Ok(self.survey)
+    }
+
+    /// Adds the strays in a folder, and tells whether they are all that it holds.
+    fn look_inside(&mut self, place: &Place, found: &Metadata, depth: usize) -> Result<bool> {
+        let Some(folder) = place.enter()? else { return Ok(true) };
+        if depth > DEEPEST {
+            let path = place.path();
+            return Err(Error::new(format!(
+                "{} is more than {DEEPEST} folders deep",
+                text::shorten(&path, 200)
+            )));
+        }
+        let mut is_all_stray = true;
+        for name in place.names(found)? {
+            is_all_stray &= self.look_at(folder.child(&name), depth)?;
+        }
+        Ok(is_all_stray)
+    }
+
+    /// Tells whether this can go as a whole.
+    fn look_at(&mut self, place: Place, depth: usize) -> Result<bool> {
+        let path = place.path();
+        if self.managed.is_some_and(|managed| managed.is_used(&path, self.id)) {
+            return Ok(false);
+        }
+        let Some(found) = place.metadata()? else { return Ok(true) };
+        if let Some(why) = self.boundary(&place, &found)? {
+            self.survey.boundaries.push(why);
+            return Ok(false);
+        }
+        if found.kind == FileKind::Directory {
+            let earlier = self.survey.strays.len();
+            let is_all_stray = self.look_inside(&place, &found, depth + 1)?;
+            if !is_all_stray || self.managed.is_some_and(|managed| managed.is_used_below(&path)) {
+                return Ok(false);
+            }
+            self.survey.strays.truncate(earlier);
+        }
+        self.survey.strays.push(place);
+        Ok(true)
+    }
+
+    fn boundary(&self, place: &Place, found: &Metadata) -> Result<Option<String>> {
+        let what =
+            if place.is_boundary(found)? { Some("a mount point".into()) } else { self.protected(found)? };
+        Ok(what.map(|what| format!("{} is {what}", place.path())))
+    }
+
+    fn protected(&self, found: &Metadata) -> Result<Option<String>> {
+        if found.kind != FileKind::Directory {
+            return Ok(None);
+        }
+        if self.state_folder.is_some_and(|state| state.is_same_file(found)) {
+            return Ok(Some("dscc's state folder".into()));
+        }
+        Ok(self.machine.system_folder(found)?.map(|name| format!("the system folder {name}")))
+    }
+}

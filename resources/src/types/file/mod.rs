@@ -1,0 +1,61 @@
+//! `File`.
+
+#[cfg(linux_providers)]
+pub(crate) mod provider;
+
+use dscc_model::claims::{CONTENT, Object, Want};
+use dscc_model::{Builtin, Platform, Type, text};
+
+use crate::common;
+use crate::common::{check_not_vital, whole_path};
+use crate::declare::{Declared, State, key, optional, resource_type};
+
+resource_type! {
+    /// A whole file: its content, owner and mode, or its absence.
+    pub struct File<'a> {
+        /// The file. Missing folders above it are made.
+        path: &'a str = key(Type::Path),
+        state: State = common::state(),
+        /// Its exact bytes.
+        content: Option<&'a [u8]> = optional(Type::Bytes).taking_secret(),
+        /// Where to download it from, when its SHA-256 is not `sha256`.
+        url: Option<&'a str> = optional(Type::String),
+        sha256: Option<&'a str> = common::sha256(),
+        owner: Option<&'a str> = common::owner(),
+        group: Option<&'a str> = common::group(),
+        mode: Option<u32> = common::mode(),
+        validate: Option<Vec<&'a str>> = common::validate(),
+    }
+}
+
+pub(crate) fn schema() -> Builtin {
+    Builtin {
+        check: |properties, problems| {
+            check_not_vital(properties, problems);
+            common::check_exclusive(properties, &[File::content, File::url], problems);
+            common::check_download(properties, File::url, problems);
+            common::check_validate(properties, problems);
+            if properties.text(File::state) == Some("present") && !properties.has(File::url) {
+                common::check_needs(properties, File::validate, File::content, problems);
+            }
+            let managed = [File::content, File::url, File::owner, File::group, File::mode, File::validate];
+            common::check_unset_when_absent(properties, &managed, problems);
+        },
+        claims: |properties| {
+            let mut claims =
+                whole_path(properties, "file", &[File::content, File::owner, File::group, File::mode]);
+            if let (Some(path), Some(digest)) = (properties.text(File::path), properties.text(File::sha256)) {
+                let has_digest = |bytes: &[u8]| text::sha256(bytes).eq_ignore_ascii_case(digest);
+                let want = Want::meets(move |content| content.as_bytes().is_some_and(has_digest));
+                claims.push(Object::path(path).claim(File::url, CONTENT, want));
+                claims.push(Object::path(path).claim(
+                    File::sha256,
+                    "sha256",
+                    Want::Is(digest.to_lowercase().into()),
+                ));
+            }
+            claims
+        },
+        ..File::declaration(&[Platform::Linux])
+    }
+}

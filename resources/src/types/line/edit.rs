@@ -1,0 +1,76 @@
+//! What a `Line` finds in a file, and how it changes it.
+
+use dscc_model::Properties;
+use dscc_model::edits::{EditError, Lines, is_marker, runs_on};
+
+use super::Line;
+use crate::common::placement::{insertion_point, is_indented, pattern};
+
+/// What a `Line` finds in a file.
+pub struct LineEdit<'a> {
+    properties: &'a Properties,
+    lines: &'a Lines,
+    /// The first line that is the wanted one.
+    pub wanted: Option<usize>,
+    /// The lines that must go, in order.
+    pub unwanted: Vec<usize>,
+}
+
+impl<'a> LineEdit<'a> {
+    pub fn new(properties: &'a Properties, lines: &'a Lines) -> Self {
+        let equal = properties.text(Line::line).map(|line| lines.equal_to(line)).unwrap_or_default();
+        let mut unwanted =
+            pattern(properties, Line::r#match).map(|pattern| lines.matching(&pattern)).unwrap_or_default();
+        let mut wanted = None;
+        if !properties.is_absent() {
+            // The same text as the tail of another line is not the wanted line.
+            wanted =
+                equal.into_iter().find(|at| !lines.is_continuation(*at) || is_indented(&lines.line(*at)));
+        } else {
+            unwanted.extend(equal);
+            unwanted.sort_unstable();
+            unwanted.dedup();
+        }
+        unwanted.retain(|index| Some(*index) != wanted);
+        Self { properties, lines, wanted, unwanted }
+    }
+
+    pub fn is_needed(&self) -> bool {
+        !self.unwanted.is_empty() || (self.wanted.is_none() && !self.properties.is_absent())
+    }
+
+    pub fn apply(&self) -> Result<Vec<u8>, EditError> {
+        let mut edits: Vec<_> = self.unwanted.iter().map(|index| (*index..index + 1, Vec::new())).collect();
+        let missing = self
+            .properties
+            .text(Line::line)
+            .filter(|_| self.wanted.is_none() && !self.properties.is_absent());
+        match (missing, edits.first_mut()) {
+            (Some(line), Some((_, replacement))) => replacement.push(line),
+            (Some(line), None) => {
+                let at = insertion_point(self.properties, self.lines, line)?;
+                return Ok(self.lines.splice(&[(at..at, vec![line])]));
+            }
+            (None, _) => {}
+        }
+        for (range, replacement) in &edits {
+            self.check_can_go(range.start, replacement.first().copied())?;
+        }
+        Ok(self.lines.splice(&edits))
+    }
+
+    /// Refuses to remove or replace a line if that would change what the lines around it mean.
+    fn check_can_go(&self, index: usize, replacement: Option<&str>) -> Result<(), EditError> {
+        let (old, line) = (self.lines.line(index), index + 1);
+        if is_marker(&old) && self.properties.text(Line::line) != Some(&old) {
+            return Err(EditError::MatchesMarker { line });
+        }
+        let keeps_meaning = match (self.lines.is_continuation(index), replacement) {
+            (false, None) => !runs_on(&old),
+            (false, Some(new)) => runs_on(new) == runs_on(&old),
+            (true, None) => is_indented(&old) && runs_on(&old),
+            (true, Some(new)) => is_indented(&old) && is_indented(new) && runs_on(new) == runs_on(&old),
+        };
+        if keeps_meaning { Ok(()) } else { Err(EditError::Continued { line }) }
+    }
+}

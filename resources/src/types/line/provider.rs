@@ -1,0 +1,48 @@
+//! Tests and sets a `Line`.
+
+use dscc_host::{Machine, Result, Writer};
+use dscc_model::{Findings, text};
+
+use super::Line;
+use super::edit::LineEdit;
+use crate::linux::line_edits::{preview, write};
+use crate::linux::provider::{self, Provider};
+
+type Desired<'a> = provider::Desired<'a, Line<'a>>;
+
+impl<'a> Provider<'a> for Line<'a> {
+    fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
+        let (path, lines) = (desired.path, machine.lines(desired.path)?.unwrap_or_default());
+        let edit = LineEdit::new(&desired.instance.properties, &lines);
+        // The file's own lines are never quoted, since reports are widely readable.
+        let wanted = match (desired.line, desired.r#match) {
+            _ if desired.instance.is_secret => "the line (not shown, since the file holds a secret)".into(),
+            (Some(line), _) => format!("the line `{}`", text::shorten(line, 200)),
+            (None, pattern) => format!("a line matching `{}`", pattern.unwrap_or_default()),
+        };
+        let unwanted = || text::join(edit.unwanted.iter().take(20).map(|index| index + 1), ", ");
+        let actual = match (edit.wanted, edit.unwanted.is_empty()) {
+            (None, true) => "missing".into(),
+            (None, false) if desired.state.is_absent() => format!("at line {}", unwanted()),
+            (None, false) => format!("missing, and line {} matches in its place", unwanted()),
+            (Some(index), true) => format!("at line {}", index + 1),
+            (Some(index), false) => format!("at line {}, but line {} matches too", index + 1, unwanted()),
+        };
+        let expected = if desired.state.is_absent() { "none" } else { "it once" };
+        findings.state(format!("{path}: {wanted}"), !edit.is_needed(), actual, expected).about("line");
+        if edit.is_needed() {
+            preview(path, &lines, || edit.apply(), findings);
+        }
+        Ok(())
+    }
+
+    fn set(writer: &Writer, desired: &Desired) -> Result<()> {
+        let (path, lines) = (desired.path, writer.lines(desired.path)?.unwrap_or_default());
+        write(
+            writer,
+            path,
+            desired.validate.clone(),
+            LineEdit::new(&desired.instance.properties, &lines).apply(),
+        )
+    }
+}

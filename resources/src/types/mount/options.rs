@@ -1,0 +1,180 @@
+//! Mount options, compared by meaning: fstab and the kernel spell many of them differently.
+
+use dscc_model::mount_table::split_options;
+
+/// Flags of every filesystem: the one that holds when neither is given, and its opposite.
+const PAIRS: [(&str, &str); 8] = [
+    ("rw", "ro"),
+    ("exec", "noexec"),
+    ("suid", "nosuid"),
+    ("dev", "nodev"),
+    ("async", "sync"),
+    ("diratime", "nodiratime"),
+    ("symfollow", "nosymfollow"),
+    ("auto", "noauto"),
+];
+
+/// Options that only `mount` and systemd read, or whose value the kernel negotiates or rewrites.
+const NOT_SHOWN: &str = "defaults auto _netdev fail user users owner group comment bind rbind loop bg fg retry \
+    intr sloppy rsize wsize credentials password pass guest serverino private rprivate shared rshared slave \
+    rslave actimeo";
+
+/// What holds, by type of filesystem, when the kernel shows nothing of that name.
+const UNSHOWN_DEFAULTS: [(&str, &str); 5] = [
+    ("tmpfs", "mode=1777,uid=0,gid=0"),
+    ("ext", "acl,user_xattr,barrier,data=ordered,commit=5,errors=continue,nodiscard"),
+    (
+        "nfs",
+        "lock,ac,cto,acl,sharecache,resvport,nconnect=1,port=2049,acregmin=3,acregmax=60,acdirmin=30,acdirmax=60",
+    ),
+    ("proc", "hidepid=off"),
+    ("xfs", "nodiscard"),
+];
+
+/// One option. Two with the same `name` set the same thing.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct MountOption<'a> {
+    /// As it was written.
+    pub text: &'a str,
+    pub name: &'a str,
+    value: Setting,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Setting {
+    On,
+    Off,
+    To(String),
+}
+
+impl<'a> MountOption<'a> {
+    pub fn parse(text: &'a str) -> Self {
+        let to = |name, value: &str| (name, Setting::To(value.into()));
+        let (name, value) = match text.split_once('=') {
+            Some(("nfsvers", version)) => to("vers", version),
+            Some(("user", user)) => to("username", user),
+            Some(("hidepid", "0")) => to("hidepid", "off"),
+            Some(("hidepid", "1")) => to("hidepid", "noaccess"),
+            Some(("hidepid", "2")) => to("hidepid", "invisible"),
+            Some((name @ ("size" | "nr_inodes"), size)) => to(name, &in_bytes(size).unwrap_or(size.into())),
+            Some((name, bits)) if name.ends_with("mode") || name.ends_with("mask") => {
+                to(name, bits.trim_start_matches('0'))
+            }
+            Some((name, value)) => to(name, value.trim_matches('"')),
+            None => match text {
+                "tcp" | "udp" | "rdma" => to("proto", text),
+                "hard" | "soft" | "softerr" => to("recovery", text),
+                "noatime" | "relatime" | "strictatime" => to("atime", text),
+                "ro" => ("rw", Setting::Off),
+                "sync" => ("async", Setting::Off),
+                _ => text.strip_prefix("no").map_or((text, Setting::On), |name| (name, Setting::Off)),
+            },
+        };
+        Self { text, name, value }
+    }
+
+    /// Whether `other` is this option, or a case of it: `vers=4` covers `vers=4.1`, and `uid` covers `uid=7`.
+    pub fn covers(&self, other: &MountOption) -> bool {
+        self.name == other.name
+            && match (&self.value, &other.value) {
+                (Setting::On, Setting::To(_)) => self.name != "atime" || other.text != "noatime",
+                (Setting::To(major), Setting::To(full)) if self.name == "vers" => {
+                    full.strip_prefix(major).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+                }
+                (ours, theirs) => ours == theirs,
+            }
+    }
+
+    pub fn contradicts(&self, other: &MountOption) -> bool {
+        self.name == other.name && !self.is_repeatable() && !self.covers(other) && !other.covers(self)
+    }
+
+    /// Whether it can stand several times with different values.
+    pub fn is_repeatable(&self) -> bool {
+        let dependencies = ["requires", "before", "after", "wanted-by", "required-by", "requires-mounts-for"];
+        self.name.strip_prefix("x-systemd.").is_some_and(|name| dependencies.contains(&name))
+    }
+
+    /// Whether a live mount's options can tell if this one is in effect.
+    pub fn is_shown_by_kernel(&self) -> bool {
+        let is_relative = matches!(&self.value, Setting::To(value) if value.ends_with('%'));
+        let is_account_name = matches!(&self.value, Setting::To(id)
+            if matches!(self.name, "uid" | "gid") && id.parse::<u32>().is_err());
+        !(is_relative
+            || is_account_name
+            || self.name.starts_with("x-")
+            || self.name.starts_with("X-")
+            || NOT_SHOWN.split_whitespace().any(|name| name == self.name))
+    }
+
+    /// Whether it belongs to one mount point, rather than to the filesystem that is mounted there.
+    pub fn is_per_mount(&self) -> bool {
+        matches!(self.name, "rw" | "exec" | "suid" | "dev" | "atime" | "diratime" | "symfollow")
+    }
+
+    /// For a flag of every filesystem, the flag that undoes it.
+    pub fn opposite(&self) -> Option<&'static str> {
+        PAIRS.iter().find_map(|&(usual, other)| match self.text {
+            text if text == usual => Some(other),
+            text if text == other => Some(usual),
+            "noatime" => Some("relatime"),
+            _ => None,
+        })
+    }
+}
+
+fn in_bytes(size: &str) -> Option<String> {
+    let digits = size.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    let unit = size[digits.len()..].to_ascii_lowercase();
+    let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == unit)?;
+    Some(digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power))?.to_string())
+}
+
+/// The options in effect for one mount. Of two that contradict each other, the later wins.
+#[derive(Debug, Clone)]
+pub struct OptionSet<'a> {
+    options: Vec<MountOption<'a>>,
+}
+
+impl<'a> OptionSet<'a> {
+    pub fn from_fstab(list: &'a str, fstype: &str) -> Self {
+        let with_implied = |text| {
+            let implied: &[&str] = match text {
+                "user" | "users" => &["noexec", "nosuid", "nodev"],
+                "owner" | "group" => &["nosuid", "nodev"],
+                _ => &[],
+            };
+            std::iter::once(text).chain(implied.iter().copied())
+        };
+        Self::new(split_options(list).flat_map(with_implied), fstype, "relatime")
+    }
+
+    pub fn from_kernel(list: &'a str, fstype: &str) -> Self {
+        let mut set = Self::new(split_options(list), fstype, "strictatime");
+        // The kernel folds `minorversion` into `vers`.
+        let version = set.options.iter().find_map(|option| option.text.strip_prefix("vers=4."));
+        let minor = version.map(|minor| Setting::To(minor.into()));
+        set.options.extend(minor.map(|value| MountOption {
+            text: "minorversion",
+            name: "minorversion",
+            value,
+        }));
+        set
+    }
+
+    fn new(given: impl Iterator<Item = &'a str>, fstype: &str, atime: &'static str) -> Self {
+        let unshown = UNSHOWN_DEFAULTS.iter().filter(|(family, _)| fstype.starts_with(family));
+        let defaults = PAIRS.iter().map(|(usual, _)| *usual).chain([atime]);
+        let defaults = defaults.chain(unshown.flat_map(|(_, list)| split_options(list)));
+        let mut options: Vec<MountOption<'a>> = defaults.map(MountOption::parse).collect();
+        for option in given.map(MountOption::parse) {
+            options.retain(|earlier| earlier.name != option.name || option.is_repeatable());
+            options.push(option);
+        }
+        Self { options }
+    }
+
+    pub fn has(&self, wanted: &MountOption) -> bool {
+        wanted.text == "defaults" || self.options.iter().any(|option| wanted.covers(option))
+    }
+}

@@ -1,0 +1,369 @@
+//! Tests and sets a `Mount`.
+
+mod wanted;
+
+use std::time::Duration;
+
+use dscc_host::mounts::LiveMount;
+use dscc_host::writer::Attributes;
+use dscc_host::{Error, Machine, Output, Program, Result, Writer, mounts, systemd};
+use dscc_model::mount_table::split_options;
+use dscc_model::{Findings, system_folders};
+
+use self::wanted::{Fault, Wanted, is_in_memory, is_remote, is_same_type, resolve};
+use super::fstab::Entry;
+use super::options::{MountOption, OptionSet};
+use super::{Mount, fstab};
+use crate::linux::drop_ins;
+use crate::linux::guards::guard_mount;
+use crate::linux::programs::retry;
+use crate::linux::provider::{self, Provider};
+
+type Desired<'a> = provider::Desired<'a, Mount<'a>>;
+
+impl<'a> Provider<'a> for Mount<'a> {
+    fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
+        let wanted = Wanted::of(desired);
+        let path = wanted.path;
+        let live = mounts::at(machine, path)?;
+        let saved = saved_entries(machine, &wanted, live.as_ref())?;
+        if desired.state.is_absent() {
+            findings
+                .state(
+                    path,
+                    live.is_none(),
+                    if live.is_some() { "mounted" } else { "not mounted" },
+                    "not mounted",
+                )
+                .now();
+            for (index, _) in saved {
+                findings.state(path, false, "mounted", "no entry").at_boot().set_by(place(index));
+            }
+            return Ok(());
+        }
+        match (&live, wanted.source) {
+            (Some(live), _) => test_live(machine, &wanted, live, findings)?,
+            (None, _) if wanted.requires("noauto") => {
+                findings.state(path, true, "not mounted", "noauto").now().tolerated();
+            }
+            (None, Some((source, _))) => {
+                findings.state(path, false, "not mounted", source.to_owned()).now();
+            }
+            (None, None) => {
+                findings.missing(format!("the mount on {path}"), desired.if_missing.passes(), "one");
+            }
+        }
+        for (index, entry) in &saved {
+            match saved_fault(machine, &wanted, entry)? {
+                Some(Fault { property, actual, expected }) => {
+                    findings.judge(path, property, false, actual, expected).labelled("the mount at boot")
+                }
+                None => findings.state(path, true, "mounted in that way", "mounted in that way"),
+            }
+            .at_boot()
+            .set_by(place(*index));
+        }
+        if !needs_entry(&wanted, live.as_ref()) {
+            return Ok(());
+        }
+        if let Some(unit) = overriding_unit(machine, live.as_ref().map_or(path, |live| &live.path))? {
+            findings
+                .state(path, false, "mounted by a unit", format!("{} to decide", fstab::PATH))
+                .at_boot()
+                .set_by(unit)
+                .unfixable()
+                .remarking("remove that unit, or set `persist = false`");
+        }
+        if saved.is_empty() {
+            let finding = findings
+                .state(
+                    path,
+                    false,
+                    format!("not in {}", fstab::PATH),
+                    "an entry that keeps it this way after a boot",
+                )
+                .about("persist")
+                .coded("boot");
+            if new_entry(&wanted, live.as_ref()).is_none() {
+                finding.unfixable().remarking("give its `source`, or set `persist = false`");
+            }
+        }
+        Ok(())
+    }
+
+    fn set(writer: &Writer, desired: &Desired) -> Result<()> {
+        let (wanted, timeout) = (Wanted::of(desired), desired.timeout);
+        let live = mounts::at(writer, wanted.path)?;
+        let saved = saved_entries(writer, &wanted, live.as_ref())?;
+        if desired.state.is_absent() {
+            check_not_vital(live.as_ref().map_or(wanted.path, |live| &live.path), "unmounted")?;
+            if live.is_some() {
+                // Our own open folders would keep it busy.
+                writer.forget_everything();
+                writer.run(Program::new("umount").args(["--", wanted.path]).timeout(timeout))?.checked()?;
+            }
+            return save(writer, saved.into_iter().map(|(index, _)| (Some(index), None)).collect());
+        }
+
+        let mut edits = Vec::new();
+        for (index, entry) in &saved {
+            if saved_fault(writer, &wanted, entry)?.is_some() {
+                edits.push((Some(*index), Some(corrected(writer, &wanted, entry)?)));
+            }
+        }
+        if saved.is_empty() && needs_entry(&wanted, live.as_ref()) {
+            edits.extend(new_entry(&wanted, live.as_ref()).map(|entry| (None, Some(entry))));
+        }
+        if covers_folder(writer, &wanted, live.as_ref())? {
+            if live.is_none() && writer.list(wanted.path)?.is_some_and(|names| !names.is_empty()) {
+                check_not_vital(&writer.real_path(wanted.path)?, "hidden under a mount")?;
+            }
+            guard_mount(writer, wanted.path)?;
+        }
+        match &live {
+            None if wanted.source.is_some() && !wanted.requires("noauto") => {
+                let entry = match saved.first() {
+                    Some((_, entry)) => Some(corrected(writer, &wanted, entry)?),
+                    None => new_entry(&wanted, None),
+                };
+                entry.iter().try_for_each(|entry| mount(writer, entry, timeout))?;
+            }
+            None if wanted.source.is_some() => make_mount_point(writer, wanted.path)?,
+            Some(live)
+                if live.fstype != "autofs" && wanted.may_remount && wanted.is_source_of(writer, live)? =>
+            {
+                remount(writer, &wanted, live, timeout)?;
+            }
+            _ => {}
+        }
+        for (index, entry) in &edits {
+            let old = saved.iter().find(|(at, _)| Some(*at) == *index).map(|(_, old)| old);
+            entry.iter().try_for_each(|entry| check_safe_to_boot(writer, &wanted, old, entry))?;
+        }
+        save(writer, edits)
+    }
+}
+
+fn place(index: usize) -> String {
+    format!("{}:{}", fstab::PATH, index + 1)
+}
+
+fn check_not_vital(real_path: &str, what: &str) -> Result<()> {
+    if system_folders::is_vital(real_path) {
+        return Err(Error::new(format!("the system needs what is in {real_path}, so it is never {what}")));
+    }
+    Ok(())
+}
+
+/// Whether other files take the place of the folder's present ones, now or at the next boot.
+fn covers_folder(machine: &Machine, wanted: &Wanted, live: Option<&LiveMount>) -> Result<bool> {
+    Ok(match (wanted.source, live) {
+        (None, _) => false,
+        (Some((source, _)), None) => source != wanted.path && !wanted.requires("noauto"),
+        (_, Some(live)) => live.fstype != "autofs" && !wanted.is_source_of(machine, live)?,
+    })
+}
+
+fn saved_entries(
+    machine: &Machine,
+    wanted: &Wanted,
+    live: Option<&LiveMount>,
+) -> Result<Vec<(usize, Entry)>> {
+    let paths = [wanted.path, live.map_or(wanted.path, |live| &live.path)];
+    let lines = if wanted.persists { machine.lines(fstab::PATH)? } else { None };
+    Ok(lines.map(|lines| fstab::entries(&lines, paths)).unwrap_or_default())
+}
+
+/// systemd prefers an administrator's unit, or mask, to the unit that it makes from fstab.
+fn overriding_unit(machine: &Machine, path: &str) -> Result<Option<String>> {
+    let escape = |(at, byte): (usize, u8)| match byte {
+        b'/' => "-".into(),
+        b'.' if at > 0 => ".".into(),
+        _ if byte.is_ascii_alphanumeric() || b":_".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("\\x{byte:02x}"),
+    };
+    let name: String = path.strip_prefix('/').unwrap_or(path).bytes().enumerate().map(escape).collect();
+    let name = format!("{}.mount", if name.is_empty() { "-" } else { &name });
+    let units = machine.list("/etc/systemd/system")?.unwrap_or_default();
+    Ok(units.contains(&name).then(|| format!("/etc/systemd/system/{name}")))
+}
+
+fn test_live(machine: &Machine, wanted: &Wanted, live: &LiveMount, findings: &mut Findings) -> Result<()> {
+    let LiveMount { path, source, fstype, .. } = live;
+    if fstype == "autofs" {
+        if !wanted.persists {
+            return Err(Error::new(format!("{path} is mounted on first use, so it has no live options yet")));
+        }
+        findings.state(path, true, "mounted on first use", "mounted").now().tolerated();
+    } else if let (false, Some((expected, _))) = (wanted.is_source_of(machine, live)?, wanted.source) {
+        findings
+            .state(path, false, format!("{source} ({fstype})"), expected.to_owned())
+            .about("source")
+            .needing_reboot("unmount it, or a reboot is needed");
+    } else if let Some(Fault { property, actual, expected }) = wanted.live_faults(live) {
+        let finding =
+            findings.judge(path, property, false, actual, expected).labelled("the live mount").now();
+        if !wanted.may_remount {
+            finding.needing_reboot("set `remount = true`, or a reboot is needed");
+        }
+    } else {
+        findings.state(path, true, format!("{source} ({fstype}, {})", live.options), "mounted").now();
+    }
+    Ok(())
+}
+
+fn saved_fault(machine: &Machine, wanted: &Wanted, entry: &Entry) -> Result<Option<Fault>> {
+    if let Some((source, fstype)) = wanted.source {
+        let is_same = entry.source == source
+            || is_in_memory(fstype)
+            || resolve(machine, &entry.source)? == resolve(machine, source)?;
+        if !is_same || !(is_same_type(&entry.fstype, fstype) || entry.fstype == "auto") {
+            return Ok(Some(Fault {
+                property: Mount::source,
+                actual: format!("{} ({})", entry.source, entry.fstype),
+                expected: format!("{source} ({fstype})"),
+            }));
+        }
+        let is_manual = OptionSet::from_fstab(&entry.options, fstype).has(&MountOption::parse("noauto"));
+        if is_manual && !wanted.requires("noauto") && !entry.options.contains("x-systemd.automount") {
+            return Ok(Some(Fault {
+                property: Mount::options,
+                actual: "left out, because of noauto".into(),
+                expected: "it to be made".into(),
+            }));
+        }
+    }
+    Ok(wanted.saved_faults(&entry.options, &entry.fstype))
+}
+
+fn corrected(machine: &Machine, wanted: &Wanted, old: &Entry) -> Result<Entry> {
+    let Some((source, fstype)) = wanted.source else {
+        return Ok(Entry { options: wanted.merged_into(&old.options, &old.fstype), ..old.clone() });
+    };
+    // A UUID must not give way to a device's name, which can mean another disk after a boot.
+    let source =
+        if resolve(machine, &old.source)? == resolve(machine, source)? { &old.source } else { source };
+    // Another type of filesystem would refuse the old options.
+    let kept = if is_same_type(&old.fstype, fstype) || old.fstype == "auto" { &*old.options } else { "" };
+    let kept: Vec<_> = split_options(kept).filter(|option| *option != "noauto").collect();
+    let options = wanted.merged_into(&kept.join(","), fstype);
+    Ok(Entry { source: source.into(), path: old.path.clone(), fstype: fstype.into(), options })
+}
+
+fn needs_entry(wanted: &Wanted, live: Option<&LiveMount>) -> bool {
+    let has_options = !wanted.required.is_empty() || !wanted.forbidden.is_empty();
+    wanted.persists && (wanted.source.is_some() || (live.is_some() && has_options))
+}
+
+/// Without a `source`, an entry is made up only for a filesystem that cannot fail to be there at boot.
+fn new_entry(wanted: &Wanted, live: Option<&LiveMount>) -> Option<Entry> {
+    let (source, fstype, options) = match (wanted.source, live) {
+        (Some((source, fstype)), _) => (source, fstype, String::new()),
+        (None, Some(live)) if is_in_memory(&live.fstype) => {
+            let options: Vec<_> =
+                split_options(&live.options).filter(|option| *option != "seclabel").collect();
+            (&*live.fstype, &*live.fstype, options.join(","))
+        }
+        _ => return None,
+    };
+    let options = wanted.merged_into(&options, fstype);
+    Some(Entry { source: source.into(), path: wanted.path.into(), fstype: fstype.into(), options })
+}
+
+fn make_mount_point(writer: &Writer, path: &str) -> Result<()> {
+    if writer.exists(path)? { Ok(()) } else { writer.make_folder(path, Attributes::default()) }
+}
+
+fn mount(writer: &Writer, entry: &Entry, timeout: Duration) -> Result<()> {
+    const MOUNT_FAILURE: i32 = 32;
+    make_mount_point(writer, &entry.path)?;
+    // With `nofail`, mount would call a missing device a success.
+    let strict = |option| if option == "nofail" { "auto" } else { option };
+    let options: Vec<_> = split_options(&entry.options).map(strict).collect();
+    let arguments =
+        ["-t", &entry.fstype, "-o", &options.join(","), "--source", &entry.source, "--target", &entry.path];
+    let attempt = || writer.run(Program::new("mount").args(arguments).timeout(timeout));
+    let may_pass = |output: &Output| {
+        let lacks_client =
+            ["helper program", "unknown filesystem type"].iter().any(|it| output.stderr.contains(it));
+        is_remote(&entry.fstype) && output.code == MOUNT_FAILURE && !lacks_client
+    };
+    retry(timeout, attempt, may_pass)?.checked().map(drop)
+}
+
+fn remount(writer: &Writer, wanted: &Wanted, live: &LiveMount, timeout: Duration) -> Result<()> {
+    if wanted.live_faults(live).is_none() {
+        return Ok(());
+    }
+    // This reaches one mount point alone, whereas a plain remount changes every mount of the filesystem.
+    let flags = wanted.merged_into(&live.flags, &live.fstype);
+    let flags: Vec<_> =
+        split_options(&flags).filter(|text| MountOption::parse(text).is_per_mount()).collect();
+    let run = |options: String| {
+        let arguments = ["-o", &options, "--source", &live.fstype, "--target", &live.path];
+        writer.run(Program::new("mount").args(arguments).timeout(timeout))?.checked()
+    };
+    run(format!("remount,bind,{}", flags.join(",")))?;
+    if let Some(live) = mounts::at(writer, wanted.path)?
+        .filter(|live| wanted.live_faults(live).is_some() && !wanted.is_bind())
+    {
+        run(format!("remount,{}", wanted.merged_into(&live.options, &live.fstype)))?;
+    }
+    Ok(())
+}
+
+/// A local filesystem that fails to mount stops the boot, so its entry gets only what is known to work.
+fn check_safe_to_boot(machine: &Machine, wanted: &Wanted, old: Option<&Entry>, new: &Entry) -> Result<()> {
+    let options = || split_options(&new.options);
+    if is_remote(&new.fstype) || options().any(|option| matches!(option, "nofail" | "noauto")) {
+        return Ok(());
+    }
+    let refusal = |why: String| Err(Error::new(format!("{} is left as it is: {why}", fstab::PATH)));
+    let source = resolve(machine, &new.source)?;
+    if old.is_none_or(|old| old.source != new.source)
+        && source.starts_with('/')
+        && !machine.exists(&source)?
+    {
+        return refusal(format!("there is no {}, so the next boot would stop", new.source));
+    }
+    let live = mounts::at(machine, wanted.path)?;
+    let is_new = old.is_none_or(|old| old.source != new.source || old.fstype != new.fstype);
+    let cannot_fail = is_in_memory(&new.fstype)
+        || (wanted.is_bind() && source.starts_with('/'))
+        || options().any(|option| option == "x-systemd.automount");
+    if let Some(live) = live.as_ref().filter(|_| is_new && !cannot_fail)
+        && !wanted.is_source_of(machine, live)?
+    {
+        return refusal(format!(
+            "{} ({}) cannot be tried while {} ({}) is mounted there, so a mistake in it could stop the next boot; \
+             unmount that, or add `nofail`",
+            new.source, new.fstype, live.source, live.fstype
+        ));
+    }
+    let live = live.filter(|live| is_same_type(&live.fstype, &new.fstype));
+    let known = [old.map(|old| &*old.options), live.as_ref().map(|live| &*live.options)];
+    let is_untried = |option: &MountOption| {
+        let is_known =
+            known.iter().flatten().any(|list| OptionSet::from_kernel(list, &new.fstype).has(option));
+        option.is_shown_by_kernel() && !option.is_per_mount() && option.opposite().is_none() && !is_known
+    };
+    match options().map(MountOption::parse).find(is_untried) {
+        Some(MountOption { text, .. }) => refusal(format!(
+            "`{text}` is not in effect, so a mistake in it could stop the next boot; set `remount = true`, or add `nofail`"
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Each edit is the line to replace, if any, and the entry to put there, if any.
+fn save(writer: &Writer, edits: Vec<(Option<usize>, Option<Entry>)>) -> Result<()> {
+    let lines = writer.lines(fstab::PATH)?;
+    for (index, entry) in &edits {
+        let old = index.zip(lines.as_ref()).map(|(index, lines)| lines.line(index));
+        let new = entry
+            .as_ref()
+            .map(|entry| old.as_ref().map_or_else(|| entry.to_line(), |old| entry.write_into(old)));
+        drop_ins::replace_lines(writer, fstab::PATH, |line| Some(line) == old.as_deref(), new.as_slice())?;
+    }
+    if edits.is_empty() { Ok(()) } else { systemd::daemon_reload(writer) }
+}

@@ -1,0 +1,137 @@
+//! `Package`.
+
+#[cfg(linux_providers)]
+pub(crate) mod provider;
+
+use std::time::Duration;
+
+use dscc_model::claims::{Claim, Object, Want};
+use dscc_model::{Builtin, Platform, Problem, Properties, Type, Value, versions};
+
+use crate::common;
+use crate::common::check_words;
+use crate::declare::{Declared, State, key, optional, resource_type};
+
+resource_type! {
+    /// Software packages that must be installed, or must not be.
+    pub struct Package<'a> {
+        /// The packages. For apt, `name:arch` works too.
+        names: Vec<&'a str> = key(Type::set(Type::String)),
+        state: State = common::state(),
+        /// The version that each must have. The epoch and the release may be left out, and a final `*` stands for
+        /// any ending.
+        version: Option<&'a str> = optional(Type::String),
+        /// Older versions than this are upgraded.
+        min_version: Option<&'a str> = optional(Type::String),
+        /// Whether upgrades must leave the packages alone.
+        hold: Option<bool> = optional(Type::Bool),
+        /// The URL of a .deb or .rpm file, which is downloaded only when it has to be installed.
+        source: Option<&'a str> = optional(Type::String),
+        sha256: Option<&'a str> = common::sha256(),
+        /// The package manager; otherwise the distribution's own.
+        manager: Option<&'a str> = optional(Type::one_of(&["apt", "dnf", "tdnf", "zypper", "snap"])),
+        /// Whether a snap is installed without confinement.
+        classic: Option<bool> = optional(Type::Bool),
+        /// The channel that a snap tracks.
+        channel: Option<&'a str> = optional(Type::String),
+        /// Whether recommended packages come too; otherwise as the manager is set up.
+        recommends: Option<bool> = optional(Type::Bool),
+        /// Whether an absent package's configuration files, or a snap's data, must go too.
+        purge: Option<bool> = optional(Type::Bool),
+        /// Whether packages that conflict with these, or need them, may be removed.
+        allow_removals: Option<bool> = optional(Type::Bool),
+        /// An older package index is refreshed before installing.
+        max_index_age: Duration = optional(Type::Duration).with_default("1h"),
+        /// How long to wait for another program to release the manager.
+        lock_timeout: Duration = optional(Type::Duration).with_default("5m"),
+        timeout: Duration = common::timeout("30m"),
+    }
+}
+
+pub(crate) fn schema() -> Builtin {
+    Builtin { check: check_package, claims: package_claims, ..Package::declaration(&[Platform::Linux]) }
+}
+
+fn check_package(properties: &Properties, problems: &mut Vec<Problem>) {
+    check_words(properties, Package::names, "a package's name", "+-._:", problems);
+    check_words(properties, Package::min_version, "a version", "+-._:~^", problems);
+    check_words(properties, Package::version, "a version", "+-._:~^*", problems);
+    check_words(properties, Package::channel, "a channel", "-._/", problems);
+    common::check_exclusive(properties, &[Package::version, Package::min_version], problems);
+    common::check_download(properties, Package::source, problems);
+    let installing = [
+        Package::version,
+        Package::min_version,
+        Package::hold,
+        Package::source,
+        Package::classic,
+        Package::channel,
+        Package::recommends,
+    ];
+    common::check_unset_when_absent(properties, &installing, problems);
+
+    let names = properties.texts(Package::names);
+    // apt-get reads `install name-` as an order to remove it.
+    // A name that ends in `:` or `.` has lost its architecture.
+    if let Some(name) = names.iter().flatten().find(|name| name.ends_with(['-', ':', '.'])) {
+        let end = &name[name.len() - 1..];
+        problems.push(Problem::at(
+            Package::names,
+            format!("{name:?} is not a package's name: it ends in `{end}`"),
+        ));
+    }
+    if properties.value(Package::source).is_some() && names.is_some_and(|names| names.len() != 1) {
+        problems
+            .push(Problem::at(Package::names, "with `source`, name exactly the one package in that file"));
+    }
+    if properties.text(Package::version).is_some_and(|version| version.trim_end_matches('*').contains('*')) {
+        problems.push(Problem::at(Package::version, "`*` can only end a version"));
+    }
+    if properties.flag(Package::purge) == Some(true) && properties.text(Package::state) == Some("present") {
+        problems.push(Problem::at(Package::purge, "`purge` needs `state = \"absent\"`"));
+    }
+    if properties.is_late(Package::manager) {
+        return;
+    }
+    let (unusable, why): (&[&str], _) = match properties.text(Package::manager) {
+        Some("snap") => (
+            &[Package::version, Package::min_version, Package::source, Package::recommends],
+            "does not apply to a snap",
+        ),
+        _ => (&[Package::classic, Package::channel], "needs `manager = \"snap\"`"),
+    };
+    for name in unusable.iter().filter(|name| properties.value(name).is_some()) {
+        problems.push(Problem::at(name, format!("`{name}` {why}")));
+    }
+}
+
+fn package_claims(properties: &Properties) -> Vec<Claim<'_>> {
+    if properties.is_late(Package::manager) {
+        return Vec::new();
+    }
+    let kind = if properties.text(Package::manager) == Some("snap") { "snap" } else { "package" };
+    let mut claims = Vec::new();
+    for name in properties.texts(Package::names).unwrap_or_default() {
+        let package = Object::new(kind, name);
+        let exact = [Package::state, Package::hold, Package::classic, Package::channel];
+        claims.extend(exact.into_iter().filter_map(|property| package.exact(properties, property)));
+        if let Some(wanted) = properties.text(Package::version) {
+            let fits = move |other: &Value| versions::fits(&other.to_text(), wanted);
+            claims.push(package.claim(
+                Package::version,
+                "version",
+                Want::Prefers(wanted.into(), Box::new(fits)),
+            ));
+        }
+        if let Some(least) = properties.text(Package::min_version) {
+            // Which distribution's order applies is not known yet, so either may pass it.
+            let is_enough = move |other: &Value| {
+                let other = other.to_text();
+                let schemes = [versions::Scheme::Debian, versions::Scheme::Rpm];
+                other.ends_with('*') || schemes.iter().any(|scheme| scheme.is_at_least(&other, least))
+            };
+            claims.push(package.claim(Package::min_version, "version", Want::meets(is_enough)));
+        }
+    }
+    claims
+}

@@ -1,0 +1,234 @@
+//! Installing, removing and holding, in each manager's words.
+
+use dscc_host::packages::Manager;
+use dscc_host::{Error, Program, Result};
+use dscc_model::versions;
+
+use super::Desired;
+use crate::linux::guards::guard_loss_of;
+use crate::linux::package_runner::Runner;
+
+/// The packages that administrators log in with, and the program that each brings.
+const LOGIN_PACKAGES: [(&str, &str); 3] =
+    [("openssh-server", "sshd"), ("sudo", "sudo"), ("sudo-ldap", "sudo")];
+
+fn would_remove(others: &str) -> Error {
+    Error::new("this would remove other packages too; set `allow_removals = true` to accept that")
+        .quoting(others)
+}
+
+impl Runner<'_> {
+    pub(crate) fn install(&self, desired: &Desired, names: &[&str]) -> Result<()> {
+        if self.manager == Manager::Tdnf && (desired.recommends == Some(true)) {
+            return Err(Error::new("tdnf cannot install recommended packages"));
+        }
+        // A source that is down need not stop what the others offer.
+        let refreshed = self.refresh_index(desired.max_index_age);
+        self.install_from_index(desired, names).map_err(|error| match refreshed {
+            Err(cause) => error.context(format!("the package index could not be refreshed ({cause})")),
+            Ok(()) => error,
+        })
+    }
+
+    fn install_from_index(&self, desired: &Desired, names: &[&str]) -> Result<()> {
+        let mut arguments = vec!["install".to_owned()];
+        arguments.extend(self.install_options(desired).into_iter().map(String::from));
+        let download = match desired.source.zip(desired.sha256) {
+            Some((url, digest)) => {
+                let file = if self.manager == Manager::Apt { "package.deb" } else { "package.rpm" };
+                Some(self.writer.download(url, digest, file, self.timeout)?)
+            }
+            None => None,
+        };
+        for name in names {
+            arguments.push(match &download {
+                Some(download) => {
+                    self.check_holds_package(&download.path, name).map(|()| download.path.clone())?
+                }
+                None => self.request(desired, name)?,
+            });
+        }
+        match self.manage_after_repair(&arguments) {
+            Err(error) if error.quoted.as_ref().is_some_and(|said| said.contains("remove is disabled")) => {
+                arguments.retain(|argument| argument != "--no-remove");
+                Err(would_remove(&self.apt_would_remove(&arguments)?.join(", ")))
+            }
+            result => result,
+        }
+    }
+
+    fn install_options(&self, desired: &Desired) -> Vec<&'static str> {
+        let (removes, recommends) = ((desired.allow_removals == Some(true)), desired.recommends);
+        let is_pinned = desired.version.is_some();
+        let options = match self.manager {
+            Manager::Apt => vec![
+                ("--no-remove", !removes),
+                ("--allow-downgrades", is_pinned),
+                ("--install-recommends", recommends == Some(true)),
+                ("--no-install-recommends", recommends == Some(false)),
+            ],
+            Manager::Dnf => vec![
+                ("--allowerasing", removes),
+                ("--setopt=install_weak_deps=True", recommends == Some(true)),
+                ("--setopt=install_weak_deps=False", recommends == Some(false)),
+            ],
+            Manager::Zypper => vec![
+                ("--force-resolution", removes),
+                ("--oldpackage", is_pinned),
+                ("--allow-unsigned-rpm", desired.source.is_some()),
+                ("--recommends", recommends == Some(true)),
+                ("--no-recommends", recommends == Some(false)),
+            ],
+            _ => vec![("--allowerasing", removes)],
+        };
+        options.into_iter().filter_map(|(option, applies)| applies.then_some(option)).collect()
+    }
+
+    /// How to ask for the wanted version of a package.
+    fn request(&self, desired: &Desired, name: &str) -> Result<String> {
+        Ok(match (self.manager, desired.version, desired.min_version) {
+            (Manager::Apt | Manager::Zypper, Some(version), _) => {
+                format!("{name}={}", self.best_offer(name, version)?)
+            }
+            (_, Some(version), _) => format!("{name}-{version}"),
+            (Manager::Dnf, _, Some(least)) => format!("{name} >= {least}"),
+            _ => name.into(),
+        })
+    }
+
+    /// These managers want a version spelled in full.
+    fn best_offer(&self, name: &str, wanted: &str) -> Result<String> {
+        let (question, name_column, version_column) = match self.manager {
+            Manager::Apt => (Program::new("apt-cache").args(["madison", name]), 0, 1),
+            _ => (
+                Program::new("zypper").args(["--no-refresh", "search", "--details", "--match-exact", name]),
+                1,
+                3,
+            ),
+        };
+        let table = self.writer.ask(question)?.stdout;
+        let rows = table.lines().map(|row| row.split('|').map(str::trim).collect::<Vec<_>>());
+        let rows = rows
+            .filter(|row| row.get(name_column).is_some_and(|own| !own.is_empty() && name.starts_with(own)));
+        let offers: Vec<_> = rows.filter_map(|row| row.get(version_column).copied()).collect();
+        let fitting = offers.iter().filter(|version| versions::fits(version, wanted));
+        fitting.max_by(|a, b| self.manager.scheme().compare(a, b)).map(|best| (*best).into()).ok_or_else(
+            || {
+                let offers = if offers.is_empty() { "none".into() } else { offers.join(", ") };
+                Error::new(format!("no source offers version {wanted} of {name}; they offer {offers}"))
+            },
+        )
+    }
+
+    fn check_holds_package(&self, file: &str, name: &str) -> Result<()> {
+        let question = match self.manager {
+            Manager::Apt => Program::new("dpkg-deb").args(["--field", file, "Package"]),
+            _ => Program::new("rpm").args(["--query", "--queryformat", "%{NAME}", "--package", file]),
+        };
+        match self.writer.ask(question)?.checked()?.stdout.trim() {
+            inside if name.split(':').next() == Some(inside) => Ok(()),
+            inside => Err(Error::new(format!(
+                "`source` holds the package {inside}, not {name}; it was not installed"
+            ))),
+        }
+    }
+
+    /// apt does nothing until the work of an interrupted dpkg is finished.
+    fn manage_after_repair(&self, arguments: &[String]) -> Result<()> {
+        match self.manage(arguments) {
+            Err(error) if error.quoted.as_ref().is_some_and(|said| said.contains("dpkg was interrupted")) => {
+                self.run("dpkg", &["--force-confdef", "--force-confold", "--configure", "--pending"])?;
+                self.manage(arguments).map(drop)
+            }
+            result => result.map(drop),
+        }
+    }
+
+    fn apt_would_remove(&self, arguments: &[String]) -> Result<Vec<String>> {
+        let plan = self.manage(&[&["--simulate".into()], arguments].concat())?.stdout;
+        let removals =
+            plan.lines().filter_map(|line| line.strip_prefix("Remv ").or(line.strip_prefix("Purg ")));
+        Ok(removals.filter_map(|rest| rest.split(' ').next()).map(String::from).collect())
+    }
+
+    pub(crate) fn remove(&self, desired: &Desired, names: &[&str]) -> Result<()> {
+        let verb: &[&str] = match (self.manager, (desired.purge == Some(true))) {
+            (Manager::Apt, true) => &["purge"],
+            (Manager::Apt, false) => &["remove", "-oAPT::Get::Purge=false"],
+            (Manager::Snap, true) => &["remove", "--purge"],
+            // Otherwise zypper may take a name for something that other packages provide.
+            (Manager::Zypper, _) => &["remove", "--name"],
+            _ => &["remove"],
+        };
+        let arguments: Vec<_> = verb.iter().chain(names).map(|word| (*word).to_owned()).collect();
+        let others = self.dependants(&arguments, names)?;
+        if !others.is_empty() && desired.allow_removals != Some(true) {
+            return Err(would_remove(&others));
+        }
+        // rpm gives each dependant with its version.
+        let is_lost = |package: &str| {
+            let is_it = |word: &str| {
+                word.strip_prefix(package).is_some_and(|rest| match rest.strip_prefix('-') {
+                    Some(version) => version.starts_with(|c: char| c.is_ascii_digit()),
+                    None => rest.is_empty() || rest.starts_with([':', '.']),
+                })
+            };
+            names.iter().copied().chain(others.split([',', ' ', '\n'])).any(is_it)
+        };
+        for (package, program) in LOGIN_PACKAGES {
+            if self.manager != Manager::Snap && is_lost(package) {
+                guard_loss_of(self.writer, program)?;
+            }
+        }
+        self.manage_after_repair(&arguments)
+    }
+
+    /// The other packages that a removal would take away, in the manager's words.
+    fn dependants(&self, arguments: &[String], names: &[&str]) -> Result<String> {
+        match self.manager {
+            Manager::Snap => Ok(String::new()),
+            Manager::Apt => {
+                // apt leaves out the machine's own architecture.
+                let is_named = |other: &str| {
+                    names.iter().any(|name| *name == other || name.split(':').next() == Some(other))
+                };
+                let mut others = self.apt_would_remove(arguments)?;
+                others.retain(|other| !is_named(other));
+                Ok(others.join(", "))
+            }
+            _ => {
+                let trial = Program::new("rpm").args(["--erase", "--test", "--allmatches"]).args(names);
+                let trial = self.writer.ask(trial)?;
+                match trial.stderr.split_once("Failed dependencies:") {
+                    Some((_, dependants)) => Ok(dependants.into()),
+                    None => trial.checked().map(|_| String::new()),
+                }
+            }
+        }
+    }
+
+    pub(crate) fn hold(&self, names: &[&str], is_held: bool) -> Result<()> {
+        let with_names = |words: &[&'static str]| [words, names].concat();
+        match (self.manager, is_held) {
+            _ if names.is_empty() => return Ok(()),
+            (Manager::Apt, true) => self.run("apt-mark", &with_names(&["hold"])),
+            (Manager::Apt, false) => self.run("apt-mark", &with_names(&["unhold"])),
+            (Manager::Dnf, true) => self.manage(&with_names(&["versionlock", "add"])),
+            (Manager::Dnf, false) => self.manage(&with_names(&["versionlock", "delete"])),
+            (Manager::Zypper, true) => self.manage(&with_names(&["addlock"])),
+            (Manager::Zypper, false) => self.manage(&with_names(&["removelock"])),
+            (Manager::Snap, true) => self.manage(&with_names(&["refresh", "--hold"])),
+            (Manager::Snap, false) => self.manage(&with_names(&["refresh", "--unhold"])),
+            (Manager::Tdnf, _) => Err(Error::new("tdnf cannot hold packages")),
+        }
+        .map(drop)
+    }
+
+    /// snap takes options for only one name at a time.
+    pub(crate) fn install_snap(&self, desired: &Desired, name: &str, is_installed: bool) -> Result<()> {
+        let mut arguments = vec![if is_installed { "refresh" } else { "install" }, name];
+        arguments.extend((desired.classic == Some(true)).then_some("--classic"));
+        arguments.extend(desired.channel.into_iter().flat_map(|channel| ["--channel", channel]));
+        self.manage(&arguments).map(drop)
+    }
+}

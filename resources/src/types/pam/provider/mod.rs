@@ -1,0 +1,147 @@
+//! Tests and sets a `Pam`.
+
+pub(crate) mod stack;
+
+mod profile;
+
+use dscc_host::writer::{Content, Replacement};
+use dscc_host::{Error, Machine, Result, Writer};
+use dscc_model::{Findings, Term, text};
+
+use self::stack::{Stack, is_installed, read_rules};
+use super::{FOLDER, Pam, PamError, Rule, Wish};
+use crate::common::members_wanted;
+use crate::declare::listed;
+use crate::linux::provider::{self, Provider};
+use crate::linux::view::View;
+
+type Desired<'a> = provider::Desired<'a, Pam<'a>>;
+
+impl<'a> Provider<'a> for Pam<'a> {
+    fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
+        if let Some(name) = desired.profile {
+            return profile::test(machine, desired, name, findings);
+        }
+        let (wish, service) = (wish(desired)?, desired.service.unwrap_or_default());
+        let Some((path, rules)) = read_rules(View::current(machine), service)? else {
+            findings.missing(format!("{FOLDER}/{service}"), may_be_missing(desired), "a PAM service");
+            return Ok(());
+        };
+        let stack = Stack::only_of(View::current(machine), service, wish.ty)?;
+        let (own, inherited): (Vec<_>, Vec<_>) = stack
+            .modules()
+            .into_iter()
+            .filter(|step| wish.concerns(&step.rule))
+            .partition(|step| step.path == path);
+        let expected = expected(desired, &wish);
+        let subject = format!("{path}: the rule {}", wish.subject());
+        // The place of a rule in the service's own file is judged below.
+        let is_in_place = !own.is_empty() || {
+            let all: Vec<_> = stack.modules().into_iter().map(|step| step.rule.clone()).collect();
+            wish.is_in_place(&all) == Ok(true)
+        };
+        for step in &inherited {
+            let passes = !desired.state.is_absent() && is_in_place && wish.corrected(&step.rule) == step.rule;
+            let finding = findings
+                .state(&subject, passes, Term::Quoted(shown(&step.rule)), expected.clone())
+                .about("rule")
+                .set_by(format!("{}:{}, which it includes", step.path, step.rule.lines.start + 1));
+            if !passes {
+                finding.unfixable().remarking("set it with that file as `service`");
+            }
+        }
+        if inherited.is_empty() || !own.is_empty() {
+            let lines = machine.lines(&path)?.unwrap_or_default();
+            let edited = wish.apply(&lines, &rules);
+            if let Err(PamError::NoRule) = edited {
+                findings.missing(&subject, may_be_missing(desired), expected);
+            } else {
+                let actual = (!own.is_empty())
+                    .then(|| Term::Quoted(text::join(own.iter().map(|step| shown(&step.rule)), ", then ")));
+                let finding =
+                    findings.state(&subject, matches!(edited, Ok(None)), actual, expected).about("rule");
+                if !own.is_empty() {
+                    finding.set_by(text::join(
+                        own.iter().map(|step| format!("line {}", step.rule.lines.start + 1)),
+                        " and ",
+                    ));
+                }
+            }
+            if let Ok(Some(edited)) = edited {
+                findings.content_change(&path, || (lines.bytes().to_vec(), edited));
+            }
+        }
+        let is_needed = !desired.state.is_absent()
+            && (wish.control.is_some() || !own.is_empty() || !inherited.is_empty());
+        if is_needed && !is_installed(machine, wish.module)? {
+            findings
+                .state(format!("the PAM module {}", wish.module), false, "not installed", "installed")
+                .about("module")
+                .unfixable();
+        }
+        Ok(())
+    }
+
+    fn set(writer: &Writer, desired: &Desired) -> Result<()> {
+        if let Some(name) = desired.profile {
+            return profile::set(writer, desired, name);
+        }
+        let service = desired.service.unwrap_or_default();
+        // A file of the distribution's, under /usr, is overridden by a copy in /etc.
+        let target = format!("{FOLDER}/{service}");
+        let real = writer.real_path(&target)?;
+        if real.starts_with("/etc/authselect/") {
+            return Err(Error::new(format!(
+                "authselect generates {target} and would undo the change; use `profile`"
+            )));
+        }
+        let is_vendors = real.starts_with("/usr/") || real.starts_with("/lib/");
+        if writer.read_link(&target)?.is_some() && !is_vendors {
+            return Err(Error::new(format!(
+                "{target} is a link to {real}, so the change would reach beyond this service; name that file as \
+                 `service`, or replace the link with a copy"
+            )));
+        }
+        let (path, rules) = read_rules(View::current(writer), service)?.unwrap_or_default();
+        let edited = wish(desired)?.apply(&writer.lines(&path)?.unwrap_or_default(), &rules);
+        let edited = edited.map_err(|cause| Error::new(format!("{path}: {cause}")))?;
+        let how = Replacement { replaces_link: true, ..Replacement::default() };
+        edited.map_or(Ok(()), |edited| writer.replace(&target, Content::Bytes(&edited), &how))
+    }
+}
+
+fn wish<'a>(desired: &'a Desired) -> Result<Wish<'a>> {
+    Wish::of(&desired.instance.properties).ok_or_else(|| Error::new("it names neither a rule nor a profile"))
+}
+
+fn may_be_missing(desired: &Desired) -> bool {
+    desired.state.is_absent() || desired.if_missing.passes()
+}
+
+fn shown(rule: &Rule) -> String {
+    // Database modules take their credentials as arguments.
+    let is_private = |name: &str| matches!(name, "passwd" | "password" | "secret" | "key" | "bindpw");
+    let arguments = rule.arguments.iter().map(|argument| match argument.split_once('=') {
+        Some((name, _)) if is_private(name) => format!(" {name}=…"),
+        _ => format!(" {argument}"),
+    });
+    format!("{} {} {}{}", rule.ty.unwrap_or_default(), rule.control, rule.module, text::join(arguments, ""))
+}
+
+fn expected(desired: &Desired, wish: &Wish) -> String {
+    if desired.state.is_absent() {
+        return "none".into();
+    }
+    let directly = if desired.directly { "directly " } else { "" };
+    let parts = [
+        wish.control.as_ref().map(|control| format!("that is {control}")),
+        desired
+            .arguments
+            .clone()
+            .map(|arguments| format!("whose arguments are {}", Term::Quoted(arguments.join(" ")))),
+        Some(members_wanted(listed(&desired.includes), listed(&desired.excludes))),
+        desired.after.map(|anchor| format!("{directly}after {anchor}")),
+        desired.before.map(|anchor| format!("{directly}before {anchor}")),
+    ];
+    format!("one {}", text::join(parts.into_iter().flatten().filter(|part| !part.is_empty()), ", "))
+}

@@ -1,0 +1,334 @@
+//! Tests and sets a `Permissions`.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use dscc_host::machine::place::Place;
+use dscc_host::machine::{FileKind, Metadata};
+use dscc_host::writer::Attributes;
+use dscc_host::{Error, Machine, Result, Writer};
+use dscc_model::{Findings, scalars, system_folders, text};
+use glob::{MatchOptions, Pattern};
+
+use super::{Permissions, STICKY, is_pattern, matches_any_name};
+use crate::declare::listed;
+use crate::linux::instance::Instance;
+use crate::linux::managed::Managed;
+use crate::linux::ownership::Ownership;
+use crate::linux::provider::{self, Provider};
+
+/// Each level holds a folder open.
+const DEEPEST: usize = 200;
+const MOST_REPORTED: usize = 25;
+const WHOLE_NAMES: MatchOptions = MatchOptions {
+    case_sensitive: true,
+    require_literal_separator: true,
+    require_literal_leading_dot: false,
+};
+
+type Desired<'a> = provider::Desired<'a, Permissions<'a>>;
+
+impl<'a> Provider<'a> for Permissions<'a> {
+    fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
+        let (path, wanted) = (desired.path, Wanted::of(machine, desired)?);
+        let (mut matched, mut drifted, mut spared, mut first) = (0, 0, 0, None);
+        let others = Others::of(desired);
+        Walk::run(machine, desired, &mut |place, found, is_inside| {
+            matched += 1;
+            if wanted.is_met_by(found) {
+                first.get_or_insert_with(|| (place.path(), *found));
+                return Ok(());
+            }
+            let own = wanted.at(place, found, is_inside, &others)?;
+            if own.is_met_by(found) {
+                spared += 1;
+                return Ok(());
+            }
+            drifted += 1;
+            if drifted <= MOST_REPORTED {
+                own.report(machine, &place.path(), found, findings);
+            }
+            Ok(())
+        })?;
+        if spared > 0 {
+            matched -= spared;
+            let paths = text::count(spared, "path");
+            findings.note("spared", true, format!("{paths} under {path} left to other resources or mounts"));
+        }
+        match first {
+            None if drifted + spared == 0 => {
+                findings.missing(path, desired.if_missing.passes(), "something that matches");
+            }
+            _ if drifted > MOST_REPORTED => {
+                findings.note(
+                    "more",
+                    false,
+                    format!("and {}", text::count(drifted - MOST_REPORTED, "more path")),
+                );
+            }
+            Some((first, found)) if drifted == 0 => {
+                if matched > 1 {
+                    findings.note(
+                        "path",
+                        true,
+                        format!("all {matched} paths that {path} matches are as expected"),
+                    );
+                }
+                wanted.report(machine, &first, &found, findings);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn set(writer: &Writer, desired: &Desired) -> Result<()> {
+        let (wanted, given) = (
+            Wanted::of(writer, desired)?,
+            Ownership { owner: desired.owner, group: desired.group, mode: desired.mode }.resolve(writer),
+        );
+        // Many service accounts have a home such as /usr/sbin, which a loop over the users would hand to them.
+        let gives_tree_away =
+            desired.recursive && given.as_ref().is_ok_and(|given| given.uid.is_some_and(|uid| uid != 0));
+        // One path that cannot be changed does not hold up the rest.
+        let mut outcome = Ok(());
+        let others = Others::of(desired);
+        Walk::run(writer, desired, &mut |place, found, is_inside| {
+            if gives_tree_away && found.kind == FileKind::Directory && system_folders::is_vital(&place.path())
+            {
+                let path = place.path();
+                return Err(Error::new(format!(
+                    "the system needs all of {path}, so it is not given to another owner"
+                )));
+            }
+            if !wanted.is_met_by(found) {
+                let changes = wanted.at(place, found, is_inside, &others)?.changes(found, &given);
+                let changed = changes.and_then(|changes| writer.set_attributes_at(place, changes));
+                outcome = outcome.clone().and(changed);
+            }
+            Ok(())
+        })?;
+        outcome
+    }
+}
+
+#[derive(Clone)]
+struct Wanted<'a> {
+    desired: &'a Desired<'a>,
+    /// The ids that pass; `None` when that is not managed.
+    uids: Option<Vec<u32>>,
+    gids: Option<Vec<u32>>,
+    mode: Option<u32>,
+    max_mode: Option<u32>,
+}
+
+impl<'a> Wanted<'a> {
+    fn of(machine: &Machine, desired: &'a Desired) -> Result<Self> {
+        let ids = |names: Vec<&str>, id: fn(&Machine, &str) -> Result<Option<u32>>| {
+            let ids = names.iter().filter_map(|name| id(machine, name).transpose());
+            (!names.is_empty()).then(|| ids.collect::<Result<Vec<_>>>()).transpose()
+        };
+        Ok(Self {
+            desired,
+            uids: ids(passing(desired.owner, &desired.also_owners), Machine::uid)?,
+            gids: ids(passing(desired.group, &desired.also_groups), Machine::gid)?,
+            mode: desired.mode,
+            max_mode: desired.max_mode,
+        })
+    }
+
+    /// What is left of this for one path. What `recursive` has found inside a folder gives way to others.
+    fn at(&self, place: &Place, found: &Metadata, is_inside: bool, others: &Others) -> Result<Self> {
+        let mut own = self.clone();
+        if !is_inside {
+            return Ok(own);
+        }
+        // Mounted folders are not entered; a mounted file is looked for only now that it matters.
+        if place.is_mount_point()? {
+            return Ok(Self { uids: None, gids: None, mode: None, max_mode: None, ..own });
+        }
+        let (path, managed) = (place.path(), others.managed()?);
+        let rules = others.closer_rules(&path, found);
+        let is_set =
+            |name| managed.sets(&path, name) || rules.iter().any(|rule| rule.instance.properties.has(name));
+        if is_set(Permissions::owner) || managed.is_secret_source(&path) {
+            own.uids = None;
+        }
+        if is_set(Permissions::group) || managed.is_secret_source(&path) {
+            own.gids = None;
+        }
+        if is_set(Permissions::mode) {
+            (own.mode, own.max_mode) = (None, None);
+        }
+        if let Some(mode) = &mut own.mode {
+            for most in rules.iter().filter_map(|rule| rule.max_mode) {
+                *mode &= most | STICKY;
+            }
+            if found.kind == FileKind::File && self.desired.instance.surroundings.holds_secret(&path) {
+                *mode &= found.mode | 0o700;
+            }
+        }
+        Ok(own)
+    }
+
+    fn mode_for(&self, actual: u32) -> u32 {
+        self.mode.unwrap_or(actual & (self.max_mode.unwrap_or(u32::MAX) | STICKY))
+    }
+
+    /// Whether the owner, the group and the mode pass.
+    fn verdicts(&self, found: &Metadata) -> [bool; 3] {
+        let passes = |ids: &Option<Vec<u32>>, id| ids.as_ref().is_none_or(|ids| ids.contains(&id));
+        [
+            passes(&self.uids, found.uid),
+            passes(&self.gids, found.gid),
+            self.mode_for(found.mode) == found.mode,
+        ]
+    }
+
+    fn is_met_by(&self, found: &Metadata) -> bool {
+        self.verdicts(found) == [true; 3]
+    }
+
+    fn changes(&self, found: &Metadata, given: &Result<Attributes>) -> Result<Attributes> {
+        let [owner_passes, group_passes, _] = self.verdicts(found);
+        let uid = if owner_passes { None } else { given.clone()?.uid };
+        let gid = if group_passes { None } else { given.clone()?.gid };
+        // A program must not stay setuid or setgid for a new owner unless `mode` says so.
+        let is_handed_over = found.kind == FileKind::File && !(owner_passes && group_passes);
+        let kept = if is_handed_over { found.mode & !0o6000 } else { found.mode };
+        Ok(Attributes { uid, gid, mode: Some(self.mode_for(kept)) })
+    }
+
+    fn report(&self, machine: &Machine, path: &str, found: &Metadata, findings: &mut Findings) {
+        let [owner_passes, group_passes, mode_passes] = self.verdicts(found);
+        if self.uids.is_some() {
+            let expected = passing(self.desired.owner, &self.desired.also_owners).join(" or ");
+            findings.judge(path, "owner", owner_passes, machine.user_name(found.uid), expected);
+        }
+        if self.gids.is_some() {
+            let expected = passing(self.desired.group, &self.desired.also_groups).join(" or ");
+            findings.judge(path, "group", group_passes, machine.group_name(found.gid), expected);
+        }
+        let most = self.max_mode.map(|most| format!("at most {}", scalars::mode_text(most)));
+        if let Some(expected) = self.mode.map(scalars::mode_text).or(most) {
+            findings.judge(path, "mode", mode_passes, scalars::mode_text(found.mode), expected);
+        }
+    }
+}
+
+/// The owners or groups that pass. `also_owners` and `also_groups` never stand alone.
+fn passing<'a>(first: Option<&'a str>, others: &Option<Vec<&'a str>>) -> Vec<&'a str> {
+    first.into_iter().chain(others.iter().flatten().copied()).collect()
+}
+
+/// The rest of the configuration. It is worked out only once something differs, so a passing audit pays nothing.
+struct Others<'a> {
+    desired: &'a Desired<'a>,
+    managed: OnceCell<Result<Rc<Managed>>>,
+    rules: OnceCell<Vec<Instance<'a>>>,
+}
+
+impl<'a> Others<'a> {
+    fn of(desired: &'a Desired) -> Self {
+        Self { desired, managed: OnceCell::new(), rules: OnceCell::new() }
+    }
+
+    fn managed(&self) -> Result<Rc<Managed>> {
+        self.managed.get_or_init(|| self.desired.instance.managed()).clone()
+    }
+
+    /// The `Permissions` that cover `path` and start further down than this one does.
+    fn closer_rules(&self, path: &str, found: &Metadata) -> Vec<Desired<'_>> {
+        let depth = |path: &str| path.matches('/').count();
+        let rules = self.rules.get_or_init(|| {
+            let mut rules = self.desired.instance.finished_peers(|peer| peer.waiver.is_none());
+            rules.retain(|rule| {
+                depth(rule.text(Permissions::path).unwrap_or_default()) > depth(self.desired.path)
+            });
+            rules
+        });
+        let covers = |rule: &Desired| {
+            let matches =
+                |text: &str, path: &str| pattern(text).is_ok_and(|it| it.matches_with(path, WHOLE_NAMES));
+            let reaches =
+                |text: &str| matches(text, path) || scalars::ancestors(path).any(|it| matches(text, it));
+            let own = rule.path;
+            (if rule.recursive { reaches(own) } else { matches(own, path) })
+                && rule.kind.is_none_or(|kind| kind == found.kind.word())
+                && !rule.exclude.iter().flatten().copied().any(reaches)
+        };
+        rules.iter().filter_map(|rule| Desired::of(rule).ok()).filter(covers).collect()
+    }
+}
+
+/// It is told whether `recursive` has found the place inside a folder that the path names.
+type Visit<'a> = &'a mut dyn FnMut(&Place, &Metadata, bool) -> Result<()>;
+
+/// Finds what a resource is about. Past the first wildcard it follows no link.
+struct Walk<'a> {
+    kind: Option<&'a str>,
+    is_recursive: bool,
+    excluded: Vec<Pattern>,
+    visit: Visit<'a>,
+    /// How many names of the path are left after the last plain one; deeper than that is inside.
+    pattern_depth: usize,
+}
+
+impl<'a> Walk<'a> {
+    fn run(machine: &Machine, desired: &'a Desired, visit: Visit<'a>) -> Result<()> {
+        let names: Vec<_> = desired.path.split('/').filter(|name| !name.is_empty()).collect();
+        let (plain, rest) =
+            names.split_at(names.iter().position(|name| is_pattern(name)).unwrap_or(names.len()));
+        let excluded = listed(&desired.exclude).iter().copied().map(pattern).collect::<Result<_>>()?;
+        let is_recursive = desired.recursive;
+        let mut walk = Self { kind: desired.kind, is_recursive, excluded, visit, pattern_depth: rest.len() };
+        let Some((place, found)) = machine.existing(&format!("/{}", plain.join("/")))? else { return Ok(()) };
+        let is_everything =
+            if rest.is_empty() { is_recursive } else { rest.iter().all(|it| matches_any_name(it)) };
+        if is_everything && machine.stat("/")?.is_some_and(|root| root.is_same_file(&found)) {
+            let path = desired.path;
+            return Err(Error::new(format!(
+                "{path} leads to everything under the root folder, so it is refused"
+            )));
+        }
+        walk.step(&place, &found, rest, 0)
+    }
+
+    /// `rest` is what is left of the pattern below this place.
+    fn step(&mut self, place: &Place, found: &Metadata, rest: &[&str], depth: usize) -> Result<()> {
+        if found.kind == FileKind::Link
+            || self.excluded.iter().any(|it| it.matches_with(&place.path(), WHOLE_NAMES))
+        {
+            return Ok(());
+        }
+        if rest.is_empty() && self.kind.is_none_or(|kind| kind == found.kind.word()) {
+            (self.visit)(place, found, depth > self.pattern_depth)?;
+        }
+        let goes_deeper = found.kind == FileKind::Directory && (self.is_recursive || !rest.is_empty());
+        let Some(folder) = goes_deeper.then(|| place.enter()).transpose()?.flatten() else { return Ok(()) };
+        if depth > DEEPEST {
+            return Err(Error::new(format!(
+                "{} is more than {DEEPEST} folders deep",
+                text::shorten(&place.path(), 200)
+            )));
+        }
+        let names = match rest.first() {
+            None => place.names(found)?,
+            Some(name) if is_pattern(name) => {
+                let pattern = pattern(name)?;
+                place.names(found)?.into_iter().filter(|name| pattern.matches(name)).collect()
+            }
+            Some(name) => vec![(*name).into()],
+        };
+        for child in names.iter().map(|name| folder.child(name)) {
+            let Some(inner) = child.metadata()? else { continue };
+            if !(rest.is_empty() && inner.kind == FileKind::Directory && child.is_boundary(&inner)?) {
+                self.step(&child, &inner, rest.get(1..).unwrap_or_default(), depth + 1)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn pattern(text: &str) -> Result<Pattern> {
+    Pattern::new(text).map_err(|cause| Error::new(format!("{text} is not a valid pattern: {}", cause.msg)))
+}

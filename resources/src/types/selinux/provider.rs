@@ -1,0 +1,265 @@
+//! Tests and sets a `SELinux`.
+
+use std::rc::Rc;
+
+use dscc_host::{Error, Machine, Program, Result, Writer};
+use dscc_model::Findings;
+
+use super::{SELINUX_CONFIG as CONFIG, SELINUX_KEYS, SELinux, port_range};
+use crate::linux::drop_ins;
+use crate::linux::provider::{self, Provider};
+
+const ENFORCE: &str = "/sys/fs/selinux/enforce";
+const RELABEL: &str = "/.autorelabel";
+const DISABLED: &str = "disabled";
+
+type Desired<'a> = provider::Desired<'a, SELinux<'a>>;
+
+impl<'a> Provider<'a> for SELinux<'a> {
+    fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
+        let live = live_mode(machine)?;
+        if !machine.exists(CONFIG)? {
+            if desired.mode == Some(live) && live == DISABLED {
+                findings.state("SELinux", true, "not installed", DISABLED).about("mode").tolerated();
+            } else {
+                findings.missing(CONFIG, false, "SELinux to be set up");
+            }
+            return Ok(());
+        }
+        if let Some(mode) = desired.mode {
+            test_mode(machine, live, mode, findings)?;
+        }
+        if let Some(policy) = desired.policy {
+            test_policy(machine, live, policy, findings)?;
+        }
+        if live == DISABLED {
+            if desired.booleans.is_some() || desired.ports.is_some() {
+                findings
+                    .state("SELinux", false, DISABLED, "it to be on")
+                    .now()
+                    .unfixable()
+                    .remarking("no boolean or port type is in effect");
+            }
+            return Ok(());
+        }
+        for (name, wanted) in booleans(desired) {
+            match boolean(machine, name)? {
+                Some([now, at_boot]) => {
+                    findings.compare(name, "value", &*now, wanted).now().coded("booleans");
+                    findings.compare(name, "value", &*at_boot, wanted).at_boot().coded("booleans");
+                }
+                None => {
+                    findings
+                        .missing(format!("the boolean {name}"), false, "it in the policy")
+                        .coded("booleans");
+                }
+            }
+        }
+        for (port, wanted) in desired.ports.into_iter().flatten() {
+            let (labels, wanted) = (port_types(machine, port)?, wanted.to_text());
+            let passes = labels.contains(&wanted);
+            let actual = (!labels.is_empty()).then(|| labels.join(" and "));
+            findings.judge(port, "ports", passes, actual, wanted).labelled("the type");
+        }
+        Ok(())
+    }
+
+    fn set(writer: &Writer, desired: &Desired) -> Result<()> {
+        let (live, mode) = (live_mode(writer)?, desired.mode);
+        let old_policy = configured(writer, "SELINUXTYPE")?;
+        let policy = desired.policy.unwrap_or(&old_policy);
+        let will_be_on = mode.map_or(configured(writer, "SELINUX")? != DISABLED, |mode| mode != DISABLED);
+        if will_be_on
+            && writer.list(&format!("/etc/selinux/{policy}/policy"))?.is_none_or(|files| files.is_empty())
+        {
+            return Err(Error::new(format!(
+                "the policy `{policy}` is not installed, so the machine would not boot"
+            )));
+        }
+        let starts_relabel = will_be_on && (live == DISABLED || policy != old_policy);
+        if starts_relabel {
+            check_boots_permissive(writer, mode)?;
+        }
+        let is_held_back = mode == Some("enforcing") && (starts_relabel || awaits_labels(writer, live)?);
+        // First, so that enforcement does not cut off what these allow.
+        if live != DISABLED {
+            set_booleans_and_ports(writer, desired)?;
+        }
+        if starts_relabel && !writer.exists(RELABEL)? {
+            // As `fixfiles -F onboot` asks: the whole of each label is reset.
+            writer.write(RELABEL, b"-F\n")?;
+        }
+        let mode_at_boot = if is_held_back { Some("permissive") } else { mode };
+        for ((_, key), value) in SELINUX_KEYS.into_iter().zip([mode_at_boot, desired.policy]) {
+            if let Some(value) = value {
+                drop_ins::replace_lines(
+                    writer,
+                    CONFIG,
+                    |line| value_of(line, key).is_some(),
+                    &[format!("{key}={value}")],
+                )?;
+            }
+        }
+        match (live, mode) {
+            ("permissive", Some("enforcing")) if !is_held_back => writer.write_in_place(ENFORCE, b"1"),
+            ("enforcing", Some("permissive")) => writer.write_in_place(ENFORCE, b"0"),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn live_mode(machine: &Machine) -> Result<&'static str> {
+    match machine.read_text(ENFORCE)?.as_deref().map(str::trim) {
+        Some("1") => Ok("enforcing"),
+        Some(_) => Ok("permissive"),
+        None if machine.exists("/sys/fs")? => Ok(DISABLED),
+        None => Err(Error::new("/sys is not mounted")),
+    }
+}
+
+/// Whether enforcing must wait for a boot that labels the files. Without labels, init itself can be denied.
+fn awaits_labels(machine: &Machine, live: &str) -> Result<bool> {
+    Ok(live == DISABLED || (machine.exists(RELABEL)? && configured(machine, "SELINUX")? != "enforcing"))
+}
+
+fn check_boots_permissive(machine: &Machine, mode: Option<&str>) -> Result<()> {
+    let remedy = if kernel_argument(machine, &["enforcing=1"])?.is_some() {
+        "remove the kernel argument enforcing=1"
+    } else if mode.is_none() && configured(machine, "SELINUX")? == "enforcing" {
+        "give `mode` too, so that one boot can be permissive"
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(format!(
+        "the machine might not boot if it enforces before files are relabelled; {remedy}"
+    )))
+}
+
+fn kernel_argument(machine: &Machine, among: &[&str]) -> Result<Option<String>> {
+    let arguments = machine.read_text("/proc/cmdline")?.unwrap_or_default();
+    Ok(arguments.split_whitespace().find(|argument| among.contains(argument)).map(Into::into))
+}
+
+fn value_of<'a>(line: &'a str, key: &str) -> Option<&'a str> {
+    Some(line.trim().strip_prefix(key)?.strip_prefix('=')?.trim())
+}
+
+fn configured(machine: &Machine, key: &str) -> Result<String> {
+    let text = machine.read_text(CONFIG)?.unwrap_or_default();
+    let mut values = text.lines().filter_map(|line| value_of(line, key));
+    // libselinux takes the first mode, and the last policy.
+    let value = if key == "SELINUX" {
+        values.next().map(str::to_lowercase)
+    } else {
+        values.next_back().map(Into::into)
+    };
+    Ok(value.unwrap_or_else(|| "not set".into()))
+}
+
+fn test_mode(machine: &Machine, live: &str, wanted: &str, findings: &mut Findings) -> Result<()> {
+    let is_held_back = wanted == "enforcing" && awaits_labels(machine, live)?;
+    let at_boot = if is_held_back { "permissive" } else { wanted };
+    findings.compare(CONFIG, "mode", &*configured(machine, "SELINUX")?, at_boot);
+    if is_held_back {
+        let plan = "a reboot is needed, in permissive mode, to relabel files before SELinux can enforce";
+        findings
+            .judge("SELinux", "mode", false, live.to_owned(), wanted.to_owned())
+            .now()
+            .needing_reboot(plan);
+    } else if [live, wanted].contains(&DISABLED) {
+        findings.compare("SELinux", "mode", live, wanted).now().needing_reboot("a reboot is needed");
+    } else {
+        findings.compare("SELinux", "mode", live, wanted).now();
+    }
+    let overriding: &[&str] = match wanted {
+        "enforcing" => &["selinux=0", "enforcing=0"],
+        "permissive" => &["selinux=0", "enforcing=1"],
+        _ => &[],
+    };
+    if let Some(argument) = kernel_argument(machine, overriding)? {
+        findings
+            .judge("SELinux", "mode", false, "overridden", wanted.to_owned())
+            .at_boot()
+            .set_by(format!("the kernel argument {argument}"))
+            .unfixable();
+    }
+    Ok(())
+}
+
+fn test_policy(machine: &Machine, live: &str, wanted: &str, findings: &mut Findings) -> Result<()> {
+    findings.compare(CONFIG, "policy", &*configured(machine, "SELINUXTYPE")?, wanted);
+    // The kernel does not know its policy's name, but the request to relabel lasts until the boot that loads it.
+    if live != DISABLED && machine.exists(RELABEL)? {
+        findings
+            .state("the relabelling of files", false, "still to come", "it to be done")
+            .about("policy")
+            .needing_reboot("a reboot is needed");
+    }
+    Ok(())
+}
+
+fn booleans<'a>(desired: &'a Desired) -> impl Iterator<Item = (&'a str, &'static str)> {
+    desired
+        .booleans
+        .into_iter()
+        .flatten()
+        .map(|(name, value)| (name.as_str(), if value.as_bool() == Some(true) { "on" } else { "off" }))
+}
+
+/// The rows of one of semanage's tables, as words.
+fn table(machine: &Machine, subject: &str) -> Result<Rc<Vec<Vec<String>>>> {
+    machine.cached(&format!("semanage {subject}"), || {
+        let listed =
+            machine.ask(Program::new("semanage").args([subject, "--list", "--noheading"]))?.checked()?;
+        let words = |line: &str| {
+            line.split([' ', '\t', ',', '(', ')'])
+                .filter(|word| !word.is_empty())
+                .map(str::to_owned)
+                .collect()
+        };
+        Ok(listed.stdout.lines().map(words).collect())
+    })
+}
+
+/// Its value now and at boot.
+fn boolean(machine: &Machine, name: &str) -> Result<Option<[String; 2]>> {
+    Ok(table(machine, "boolean")?.iter().find_map(|row| match &row[..] {
+        [own, now, at_boot, ..] if own == name => Some([now.clone(), at_boot.clone()]),
+        _ => None,
+    }))
+}
+
+/// The types that are given to exactly this port or range.
+fn port_types(machine: &Machine, port: &str) -> Result<Vec<String>> {
+    let wanted = port_range(port);
+    let label = |row: &Vec<String>| match &row[..] {
+        [label, protocol, ranges @ ..] => ranges
+            .iter()
+            .any(|range| port_range(&format!("{protocol}/{range}")) == wanted)
+            .then(|| label.clone()),
+        _ => None,
+    };
+    Ok(table(machine, "port")?.iter().filter_map(label).collect())
+}
+
+/// In one transaction, since each rebuilds the whole policy.
+fn set_booleans_and_ports(writer: &Writer, desired: &Desired) -> Result<()> {
+    let mut orders = String::new();
+    for (name, wanted) in booleans(desired) {
+        if boolean(writer, name)?.is_some_and(|values| values != [wanted; 2]) {
+            orders += &format!("boolean --modify --{wanted} {name}\n");
+        }
+    }
+    for (port, wanted) in desired.ports.into_iter().flatten() {
+        let (labels, wanted) = (port_types(writer, port)?, wanted.to_text());
+        if let Some((protocol, range)) = port.split_once('/').filter(|_| !labels.contains(&wanted)) {
+            let verb = if labels.is_empty() { "add" } else { "modify" };
+            orders += &format!("port --{verb} --type {wanted} --proto {protocol} {range}\n");
+        }
+    }
+    if !orders.is_empty() {
+        let import = Program::new("semanage").arg("import").stdin(orders);
+        writer.run(import.timeout(std::time::Duration::from_secs(600)))?.checked()?;
+    }
+    Ok(())
+}

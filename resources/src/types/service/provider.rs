@@ -1,0 +1,251 @@
+//! Tests and sets a `Service`.
+
+use dscc_host::systemd::Unit;
+use dscc_host::{Error, Machine, Result, Writer, systemd};
+use dscc_model::{Findings, Term, TriggerKind};
+
+use super::{Service, unit_name};
+use crate::linux::guards::guard_loss_of;
+use crate::linux::provider::{self, Provider};
+
+const SSH_UNITS: [&str; 4] = ["ssh.service", "sshd.service", "ssh.socket", "sshd.socket"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Switch {
+    Masked,
+    Enabled,
+    Running,
+}
+
+impl Switch {
+    const ALL: [Self; 3] = [Self::Masked, Self::Enabled, Self::Running];
+
+    fn property(self) -> &'static str {
+        match self {
+            Self::Masked => Service::masked,
+            Self::Enabled => Service::enabled,
+            Self::Running => Service::running,
+        }
+    }
+
+    fn of(self, service: &Service) -> Option<bool> {
+        match self {
+            Self::Masked => service.masked,
+            Self::Enabled => service.enabled,
+            Self::Running => service.running,
+        }
+    }
+}
+
+type Desired<'a> = provider::Desired<'a, Service<'a>>;
+
+impl<'a> Provider<'a> for Service<'a> {
+    fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
+        let unit = read(machine, desired)?;
+        let (id, name) = (&unit.id, unit_name(desired.name));
+        if !unit.exists() {
+            findings
+                .state(id, may_be_missing(desired), Term::Absent, "a unit of that name")
+                .tolerated()
+                .coded("missing");
+            return Ok(());
+        }
+        if is_blocked_by_mask(&unit, desired) {
+            findings
+                .state(id, false, "masked", "a unit that can start")
+                .about("masked")
+                .unfixable()
+                .remarking("set `masked = false` to unmask it");
+            return Ok(());
+        }
+        if let Some((actual, why)) = why_boot_is_in_doubt(&unit, desired) {
+            let expected = if desired.enabled == Some(true) { "enabled" } else { "not enabled" };
+            findings.state(id, false, actual, expected).about("enabled").unfixable().remarking(why);
+        }
+        let mut is_judged = false;
+        for (switch, wanted) in
+            Switch::ALL.into_iter().filter_map(|switch| Some((switch, switch.of(desired)?)))
+        {
+            let subject = if switch == Switch::Masked { &*name } else { id };
+            let actual = match switch {
+                Switch::Masked if subject != id && !unit.is_masked() => format!("another name for {id}"),
+                Switch::Running
+                    if !wanted && unit.is_stopped() == Some(false) && !unit.triggered_by.is_empty() =>
+                {
+                    format!("{} (and can be started by {})", unit.active_state, unit.triggered_by)
+                }
+                Switch::Running => format!("{} ({})", unit.active_state, unit.sub_state),
+                _ if unit.file_state.is_empty() => unit.load_state.clone(),
+                _ => unit.file_state.clone(),
+            };
+            let passes = is_as_wanted(&unit, switch, wanted)?;
+            let expected = format!("{}{}", if wanted { "" } else { "not " }, switch.property());
+            findings.state(subject, passes, actual, expected).about(switch.property()).tolerated();
+            is_judged = true;
+        }
+        if !is_judged {
+            findings.state(id, true, "there", "there").about("name");
+        }
+        Ok(())
+    }
+
+    fn set(writer: &Writer, desired: &Desired) -> Result<()> {
+        let timeout = desired.timeout;
+        // Always: systemd does not notice every change, such as one to the service that a timer starts.
+        systemd::daemon_reload(writer)?;
+        let mut unit = read(writer, desired)?;
+        let id = unit.id.clone();
+        let control = |verb| systemd::control(writer, verb, &id, timeout);
+        // A mask is on a name, so it never follows an alias to the unit behind it.
+        let name = unit_name(desired.name);
+        let control_name = |verb| systemd::control(writer, verb, &name, timeout);
+        let needs = |unit: &Unit, switch, wanted| -> Result<bool> {
+            Ok(Switch::of(switch, desired) == Some(wanted) && !is_as_wanted(unit, switch, wanted)?)
+        };
+
+        if !unit.exists() && may_be_missing(desired) {
+            return Ok(());
+        }
+        if needs(&unit, Switch::Masked, false)? {
+            control_name("unmask")?;
+            if systemd::is_booted(writer)? {
+                control_name("unmask --runtime")?;
+            }
+            unit = read(writer, desired)?;
+            if unit.is_masked() {
+                return Err(Error::new(format!(
+                    "{name} is masked through the unit or template that it stands for; unmask that by its own name"
+                )));
+            }
+        }
+        if !unit.exists() {
+            return match desired.masked {
+                _ if may_be_missing(desired) => Ok(()),
+                Some(true) => control_name("mask"),
+                _ => Err(Error::new(format!("there is no unit {id}; install the package that has it"))),
+            };
+        }
+
+        let is_lost = [
+            needs(&unit, Switch::Running, false)?,
+            needs(&unit, Switch::Enabled, false)?,
+            needs(&unit, Switch::Masked, true)? && name == id,
+        ];
+        if SSH_UNITS.contains(&&*id) && !keeps_sshd(writer, desired, &unit, is_lost)? {
+            guard_loss_of(writer, "sshd")?;
+        }
+
+        // Disabling comes first, since it can take away the alias by which a socket starts the unit again.
+        for (switch, wanted, verb) in [
+            (Switch::Enabled, true, "enable"),
+            (Switch::Enabled, false, "disable"),
+            (Switch::Running, false, "stop"),
+        ] {
+            if needs(&unit, switch, wanted)? {
+                control(verb)?;
+            }
+        }
+        // Masking comes last, since it hides the unit's own way of stopping.
+        if needs(&unit, Switch::Masked, true)? {
+            let is_linked = name != id && writer.read_link(&format!("/etc/systemd/system/{name}"))?.is_some();
+            if is_linked && !name.ends_with(".target") {
+                return Err(Error::new(format!(
+                    "{name} is only another name that {id} was enabled under, so a mask would not keep that from \
+                     starting; name {id} to mask it"
+                )));
+            }
+            control_name(if is_linked { "mask --force" } else { "mask" })?;
+            if needs(&Unit::read(writer, &id)?, Switch::Running, false)? {
+                control("stop")?;
+            }
+        }
+        if needs(&unit, Switch::Running, true)? {
+            if unit.active_state == "failed" {
+                // Too many failed starts would otherwise refuse this one.
+                control("reset-failed")?;
+            }
+            // One that is already starting may have read the old settings.
+            return control(if desired.instance.triggered.is_some() { "restart" } else { "start" });
+        }
+        let stays_up = unit.is_stopped() == Some(false) && desired.running != Some(false);
+        match desired.instance.triggered.filter(|_| stays_up) {
+            Some(TriggerKind::Reload) => control("reload-or-restart"),
+            Some(_) => control("restart"),
+            None => Ok(()),
+        }
+    }
+}
+
+fn read(machine: &Machine, desired: &Desired) -> Result<Unit> {
+    let names = desired.instance.peers().filter_map(|peer| peer.properties.text(Service::name));
+    let others = || names.map(|name| unit_name(name).into_owned()).collect();
+    Unit::read_among(machine, &unit_name(desired.name), others)
+}
+
+/// Whether something still listens for SSH, now and after a boot, once `unit` is stopped, disabled or masked.
+fn keeps_sshd(machine: &Machine, desired: &Desired, unit: &Unit, change: [bool; 3]) -> Result<bool> {
+    let [stops, disables, masks] = change;
+    // A socket only starts the service.
+    if masks && unit.id.ends_with(".service") {
+        return Ok(false);
+    }
+    let mut others = Vec::new();
+    for name in SSH_UNITS {
+        others.push((name, Unit::read(machine, name)?));
+    }
+    others.retain(|(_, other)| other.id != unit.id);
+    // Going from the socket to the service, or back, takes two resources.
+    let is_asked_for = |name: &str, switch| {
+        desired.instance.peers().any(|peer| {
+            peer.properties.flag(Switch::property(switch)) == Some(true)
+                && peer.properties.text(Service::name).is_some_and(|own| unit_name(own) == name)
+        })
+    };
+    let runs = others
+        .iter()
+        .any(|(name, other)| other.is_running() == Some(true) || is_asked_for(name, Switch::Running));
+    let starts = others
+        .iter()
+        .any(|(name, other)| other.file_state == "enabled" || is_asked_for(name, Switch::Enabled));
+    let was_enabled = unit.file_state == "enabled";
+    Ok((runs || !stops) && (starts || !((disables || masks) && was_enabled)))
+}
+
+/// Being missing is one way of being off, but an instance that only listens for changes would bind to nothing.
+fn may_be_missing(desired: &Desired) -> bool {
+    let wants = |wanted| Switch::ALL.iter().any(|switch| switch.of(desired) == Some(wanted));
+    desired.if_missing.passes() || (wants(false) && !wants(true))
+}
+
+fn is_blocked_by_mask(unit: &Unit, desired: &Desired) -> bool {
+    let needs_to_start = desired.running == Some(true) || desired.enabled == Some(true);
+    unit.is_masked() && needs_to_start && desired.masked.is_none()
+}
+
+/// When the state of the unit's file would pass `enabled` without saying what the next boot does.
+fn why_boot_is_in_doubt(unit: &Unit, desired: &Desired) -> Option<(&'static str, &'static str)> {
+    match (desired.enabled?, &*unit.load_state, &*unit.file_state) {
+        (true, "not-found", _) => Some(("without its unit file", "it cannot start at boot")),
+        (true, "bad-setting" | "error", _) => {
+            Some(("in a unit file that systemd refuses", "it cannot start at boot"))
+        }
+        (false, _, "masked-runtime") if desired.masked.is_none() => {
+            Some(("masked only until the next boot", "that hides whether it starts then, so set `masked`"))
+        }
+        _ => None,
+    }
+}
+
+fn is_as_wanted(unit: &Unit, switch: Switch, wanted: bool) -> Result<bool> {
+    Ok(match (switch, &*unit.file_state) {
+        (Switch::Running, _) => {
+            if wanted { unit.is_running() } else { unit.is_stopped() }.ok_or_else(|| {
+                Error::new(format!("cannot tell whether {} runs, since systemd is not running", unit.id))
+            })?
+        }
+        (Switch::Masked, state) if wanted => state == "masked",
+        (Switch::Masked, _) => !unit.is_masked(),
+        (_, "static" | "indirect" | "") => true,
+        (_, state) => matches!(state, "enabled" | "generated") == wanted,
+    })
+}

@@ -1,0 +1,249 @@
+//! What a `Setting` finds in a file, and how it changes it.
+
+use std::collections::HashSet;
+use std::convert::Infallible;
+
+use dscc_model::edits::{Lines, Splices};
+use dscc_model::{Properties, Value, text};
+
+use super::document::{Document, Entry, Format, SettingError};
+use super::shell::Word;
+use super::{Setting, shell};
+use crate::common::items;
+
+pub struct SettingEdit<'a> {
+    properties: &'a Properties,
+    document: &'a Document,
+    /// The key's entries, in order.
+    pub found: Vec<Entry>,
+    /// What each of them must become.
+    fates: Vec<Fate>,
+    /// Values that need a line of their own.
+    added: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Fate {
+    Keep,
+    Remove,
+    Value(String),
+    /// Keeps the items that are marked, and gains others.
+    Items(Vec<bool>, Vec<String>),
+}
+
+impl<'a> SettingEdit<'a> {
+    /// `accepts` judges a value other than the wanted one.
+    pub fn new<E>(
+        properties: &'a Properties,
+        document: &'a Document,
+        mut accepts: impl FnMut(&str) -> Result<bool, E>,
+    ) -> Result<Self, E> {
+        let text = |name| properties.text(name).unwrap_or_default();
+        let found = document.entries(text(Setting::section), text(Setting::key));
+        let mut edit =
+            Self { properties, document, fates: vec![Fate::Remove; found.len()], found, added: vec![] };
+        if let Some(value) = properties.value(Setting::value).map(Value::to_text) {
+            let judge =
+                |entry: &Entry| Ok(!entry.expands && (entry.value == value || accepts(&entry.value)?));
+            let passing = edit.found.iter().map(judge).collect::<Result<Vec<_>, E>>()?;
+            edit.plan_one(value, &passing);
+        } else if let Some(values) = properties.value(Setting::values).and_then(Value::as_list) {
+            edit.plan_several(values.iter().map(Value::to_text));
+        } else if !properties.is_absent() {
+            edit.plan_items();
+        }
+        Ok(edit)
+    }
+
+    fn plan_one(&mut self, value: String, passing: &[bool]) {
+        let kept = passing.iter().position(|passes| *passes).unwrap_or_default();
+        for (index, passes) in passing.iter().enumerate() {
+            // A script may assign in each branch of an `if`, which must not be left empty.
+            if index == kept || self.document.format == Format::Shell {
+                self.fates[index] = if *passes { Fate::Keep } else { Fate::Value(value.clone()) };
+            }
+        }
+        self.added.extend(passing.is_empty().then_some(value));
+    }
+
+    fn plan_several(&mut self, values: impl Iterator<Item = String>) {
+        for (index, value) in values.enumerate() {
+            match self.found.get(index) {
+                Some(entry) if entry.value == value && !entry.expands => self.fates[index] = Fate::Keep,
+                Some(_) => self.fates[index] = Fate::Value(value),
+                None => self.added.push(value),
+            }
+        }
+    }
+
+    fn plan_items(&mut self) {
+        let (includes, excludes) =
+            (items(self.properties, Setting::includes), items(self.properties, Setting::excludes));
+        let is_by_line = separator(self.properties).is_none();
+        let mut missing = includes.clone();
+        for (index, entry) in self.found.iter().enumerate() {
+            // Only a script's last assignment counts, while other files add their lines up.
+            if self.document.format == Format::Shell {
+                missing.clone_from(&includes);
+            }
+            let is_kept = |item: &&str| match missing.iter().position(|wanted| wanted == item) {
+                Some(at) => {
+                    missing.remove(at);
+                    true
+                }
+                None => !includes.contains(item) && !excludes.contains(item),
+            };
+            let kept: Vec<bool> = split_items(self.properties, &entry.value).iter().map(is_kept).collect();
+            let is_last = index + 1 == self.found.len() && !is_by_line;
+            let gained: Vec<_> = missing.extract_if(.., |_| is_last).map(str::to_owned).collect();
+            self.fates[index] = match kept.contains(&false) {
+                false if gained.is_empty() => Fate::Keep,
+                true if is_by_line => Fate::Remove,
+                _ => Fate::Items(kept, gained),
+            };
+        }
+        self.added = match separator(self.properties) {
+            Some(separator) if !missing.is_empty() => vec![missing.join(separator)],
+            _ => missing.into_iter().map(str::to_owned).collect(),
+        };
+    }
+
+    pub fn is_needed(&self) -> bool {
+        !self.added.is_empty() || self.fates.iter().any(|fate| *fate != Fate::Keep)
+    }
+
+    /// The file as it should be. `lines` is what the document was read from.
+    pub fn apply(&self, lines: &Lines) -> Result<Vec<u8>, SettingError> {
+        self.check_is_plain(self.document)?;
+        if let Some([first, second]) = self.found.windows(2).find(|pair| pair[0].part != pair[1].part) {
+            let (first, second) = (first.lines.start + 1, second.lines.start + 1);
+            return Err(SettingError::SeveralParts { first, second });
+        }
+        let mut splices = Splices::new();
+        for (entry, fate) in self.found.iter().zip(&self.fates) {
+            let raw = match fate {
+                Fate::Keep => continue,
+                Fate::Remove => None,
+                Fate::Value(value) => Some(self.spell(value, &entry.raw)),
+                Fate::Items(kept, gained) => Some(self.spell_items(entry, kept, gained)?),
+            };
+            if entry.lines.clone().any(|index| text::has_hidden_line_end(&lines.line(index))) {
+                return Err(SettingError::HiddenLineEnd { line: entry.lines.start + 1 });
+            }
+            splices.push((entry.lines.clone(), self.rewrite(entry, raw)?));
+        }
+        if !self.added.is_empty() {
+            if let Some(last) = self.found.last().filter(|last| last.is_depended_on) {
+                return Err(SettingError::DependedOn { line: last.lines.start + 1 });
+            }
+            splices.push(self.addition(lines));
+        }
+        let edited = Lines::new(lines.splice(&splices)).ok().filter(|edited| self.is_settled_in(edited));
+        Ok(edited.ok_or(SettingError::Unsettled)?.bytes().to_vec())
+    }
+
+    /// An edit can change what its neighbours mean: an indented line may come to continue the value.
+    fn is_settled_in(&self, edited: &Lines) -> bool {
+        let Ok(document) = Document::parse(edited, self.document.format) else { return false };
+        let kept = self.found.iter().zip(&self.fates).filter(|(_, fate)| **fate == Fate::Keep);
+        let kept: HashSet<_> = kept.map(|(entry, _)| entry.value.as_str()).collect();
+        let was_accepted = |value: &str| Ok::<_, Infallible>(kept.contains(value));
+        let Ok(again) = SettingEdit::new(self.properties, &document, was_accepted);
+        !again.is_needed() && self.check_is_plain(&document).is_ok()
+    }
+
+    fn check_is_plain(&self, document: &Document) -> Result<(), SettingError> {
+        let text = |name| self.properties.text(name).unwrap_or_default();
+        document.check_is_plain(text(Setting::section), text(Setting::key), self.properties.is_absent())
+    }
+
+    fn spell(&self, value: &str, old: &str) -> String {
+        if self.document.format == Format::Shell { shell::quote(value, old) } else { value.into() }
+    }
+
+    fn spell_items(&self, entry: &Entry, kept: &[bool], gained: &[String]) -> Result<String, SettingError> {
+        let separator = if entry.value.contains(", ") && separator(self.properties) == Some(",") {
+            ", "
+        } else {
+            separator(self.properties).unwrap_or_default()
+        };
+        let join = |old: &str, spell: fn(&str) -> String| {
+            let old = split_items(self.properties, old).into_iter().zip(kept).filter(|(_, kept)| **kept);
+            let all = old.map(|(item, _)| item.to_owned()).chain(gained.iter().map(|item| spell(item)));
+            dscc_model::text::join(all, separator)
+        };
+        match Word::parse(&entry.raw).filter(|_| entry.expands) {
+            Some(_) if entry.raw.starts_with('(') => Err(SettingError::Array { line: entry.lines.start + 1 }),
+            Some(word) => Ok(format!("\"{}\"", join(&word.for_double_quotes, shell::escape))),
+            None => Ok(self.spell(&join(&entry.value, str::to_owned), &entry.raw)),
+        }
+    }
+
+    fn rewrite(&self, entry: &Entry, raw: Option<String>) -> Result<Vec<String>, SettingError> {
+        let (Entry { head, tail, .. }, line) = (entry, entry.lines.start + 1);
+        let Some(raw) = raw else {
+            if entry.is_depended_on {
+                return Err(SettingError::DependedOn { line });
+            }
+            let is_alone = tail.trim_start_matches([' ', '\t', ';']).chars().next().is_none_or(|c| c == '#');
+            return if is_alone { Ok(Vec::new()) } else { Err(SettingError::SharedLine { line }) };
+        };
+        if entry.runs_on() {
+            return Err(SettingError::SharedLine { line });
+        }
+        let is_delimited = match self.document.format {
+            Format::Ini => head.contains('='),
+            Format::Space => head.ends_with([' ', '\t']),
+            Format::Colon => !entry.raw.is_empty() || head.ends_with([' ', '\t']),
+            Format::Shell => true,
+        };
+        let gap = match self.document.format {
+            _ if is_delimited || raw.is_empty() => "",
+            Format::Ini => "=",
+            _ => " ",
+        };
+        let text = format!("{head}{gap}{raw}{tail}");
+        let is_lossy = |text: &str| text.contains(char::REPLACEMENT_CHARACTER);
+        if is_lossy(&text) && [head, &entry.value, &entry.raw, tail].iter().any(|part| is_lossy(part)) {
+            return Err(SettingError::NotText { line });
+        }
+        Ok(text.split('\n').map(str::to_owned).collect())
+    }
+
+    fn addition(&self, lines: &Lines) -> (std::ops::Range<usize>, Vec<String>) {
+        let text = |name| self.properties.text(name).unwrap_or_default();
+        let head = self.document.head(text(Setting::section), text(Setting::key), self.found.last());
+        let line = |value: &String| format!("{head}{}", self.spell(value, "")).trim_end().to_owned();
+        let mut added: Vec<_> = self.added.iter().map(line).collect();
+        let at =
+            self.found.last().map(|last| last.lines.end).or(self.document.end_of(text(Setting::section)));
+        if at.is_none() {
+            added.insert(0, format!("[{}]", text(Setting::section)));
+        }
+        let at = at.unwrap_or(lines.len());
+        let previous = at.checked_sub(1).map(|previous| lines.line(previous)).unwrap_or_default();
+        let is_new_section = added.len() > self.added.len();
+        // A backslash at the end of the file would swallow the next line.
+        if previous.trim_end().ends_with('\\') || (is_new_section && !previous.trim().is_empty()) {
+            added.insert(0, String::new());
+        }
+        (at..at, added)
+    }
+}
+
+/// What joins items; `None` when each has its own line.
+fn separator(properties: &Properties) -> Option<&'static str> {
+    match properties.text(Setting::items) {
+        Some("lines") => None,
+        Some("commas") => Some(","),
+        _ => Some(" "),
+    }
+}
+
+pub(crate) fn split_items<'v>(properties: &Properties, value: &'v str) -> Vec<&'v str> {
+    match separator(properties) {
+        None => vec![value],
+        Some(",") => value.split(',').map(str::trim).filter(|item| !item.is_empty()).collect(),
+        Some(_) => value.split_whitespace().collect(),
+    }
+}

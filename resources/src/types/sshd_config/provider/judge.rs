@@ -1,0 +1,229 @@
+//! Judges one setting in each scope that it concerns: everywhere, and in `Match` blocks.
+
+use dscc_host::{Error, Machine, Result};
+use dscc_model::{Findings, Term, text};
+
+use super::Desired;
+use super::config::{Config, Entry, joined, winners};
+use super::options::overrides;
+use super::program::built_in;
+use crate::common::members_wanted;
+use crate::linux::guards::pattern_list_matches;
+use crate::linux::instance::is_waived;
+use crate::types::sshd_config::{Condition, SshdConfig, Syntax, Wish};
+
+/// The setting as it stands outside all blocks, or under one condition.
+pub(crate) struct Scope<'c> {
+    pub condition: Option<Condition>,
+    /// The entries that decide it; none when nothing sets it here.
+    pub entries: Vec<&'c Entry>,
+    /// The value that Set would give it; `None` when it passes, and empty when its lines must go.
+    pub correction: Option<String>,
+    /// The value in effect; `None` when nothing sets it and it has no default here.
+    actual: Option<String>,
+}
+
+pub(crate) struct Judge<'a> {
+    pub machine: &'a Machine,
+    pub desired: &'a Desired<'a>,
+    pub wish: Wish<'a>,
+    pub config: &'a Config,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(machine: &'a Machine, desired: &'a Desired, config: &'a Config) -> Result<Self> {
+        let wish = Wish::of(&desired.instance.properties)
+            .ok_or_else(|| Error::new("this is not a setting of sshd"))?;
+        Ok(Self { machine, desired, wish, config })
+    }
+
+    fn entries(&self) -> impl Iterator<Item = &'a Entry> {
+        self.config.entries(self.wish.keyword).iter().filter(|entry| self.wish.concerns(&entry.value))
+    }
+
+    fn under(&self, condition: &Condition) -> Vec<&'a Entry> {
+        let own = self.entries().filter(|entry| entry.condition.as_deref() == Some(condition));
+        if self.desired.state.is_absent() { own.collect() } else { winners(self.wish.keyword, own, |_| true) }
+    }
+
+    /// The scope that the instance names, then each block that weakens it.
+    pub fn scopes(&self) -> Result<Vec<Scope<'a>>> {
+        if let Some(condition) = &self.wish.condition {
+            return Ok(vec![self.scope(Some(condition), self.under(condition))?]);
+        }
+        let entries = match self.desired.state.is_absent() {
+            true => self
+                .entries()
+                .filter(|entry| entry.condition.as_deref().is_none_or(Condition::is_all))
+                .collect(),
+            false => winners(self.wish.keyword, self.entries(), Condition::is_all),
+        };
+        let mut scopes = vec![self.scope(None, entries)?];
+        if self.desired.match_blocks == "ignore" || self.desired.state.is_absent() {
+            return Ok(scopes);
+        }
+        let mut seen = Vec::new();
+        for condition in self.entries().filter_map(|entry| entry.condition.as_deref()) {
+            if !condition.is_all() && !seen.contains(&condition) {
+                seen.push(condition);
+                let scope = self.scope(Some(condition), self.under(condition))?;
+                scopes.extend(
+                    (scope.correction.is_some() && !self.is_set_by_another(condition)).then_some(scope),
+                );
+            }
+        }
+        Ok(scopes)
+    }
+
+    fn is_set_by_another(&self, condition: &Condition) -> bool {
+        let others = self
+            .desired
+            .instance
+            .finished_peers(|peer| peer.properties.has(SshdConfig::r#match) && !is_waived(peer));
+        let mut wishes = others.iter().filter(|other| !other.is_absent()).filter_map(|other| Wish::of(other));
+        wishes.any(|other| other.keyword == self.wish.keyword && other.condition.as_ref() == Some(condition))
+    }
+
+    fn scope(&self, condition: Option<&Condition>, entries: Vec<&'a Entry>) -> Result<Scope<'a>> {
+        let keyword = self.wish.keyword;
+        let is_inherent = keyword.syntax == Syntax::Inherent && !self.desired.state.is_absent();
+        let entries = if is_inherent { Vec::new() } else { entries };
+        let actual = match (&entries[..], condition) {
+            ([], Some(_)) => None,
+            ([], None) => self.built_in(),
+            _ => self.resolved(&joined(&entries)),
+        };
+        let correction = match &actual {
+            _ if self.desired.state.is_absent() => (!entries.is_empty()).then(String::new),
+            Some(actual) => self.correction(actual, condition.is_some() && self.wish.condition.is_none())?,
+            None => self.correction_unseen(&entries, condition)?,
+        };
+        let actual = actual.or_else(|| (!entries.is_empty()).then(|| joined(&entries)));
+        Ok(Scope { condition: condition.cloned(), entries, correction, actual })
+    }
+
+    pub fn report(&self, scope: &Scope, findings: &mut Findings) {
+        let block = scope.condition.as_ref().map(|condition| format!(" in {condition}")).unwrap_or_default();
+        let setting = format!("sshd's {}{block}", self.wish.keyword.name);
+        let actual = scope.actual.clone().map(Term::Quoted);
+        let finding =
+            findings.state(setting, scope.correction.is_none(), actual, self.expected()).about("value");
+        if !scope.entries.is_empty() {
+            finding.set_by(text::join(
+                scope.entries.iter().take(10).map(|entry| self.config.place(entry)),
+                " and ",
+            ));
+        } else if scope.actual.is_some() {
+            finding.set_by("sshd's default");
+        }
+        if scope.condition.is_some() {
+            finding.coded("match");
+        }
+    }
+
+    fn built_in(&self) -> Option<String> {
+        built_in(self.machine, self.wish.keyword)
+    }
+
+    /// `None` when it depends on a default that sshd cannot be asked for.
+    fn resolved(&self, value: &str) -> Option<String> {
+        match self.wish.keyword.is_relative(value) {
+            true => Some(self.wish.keyword.resolve(value, &self.built_in()?)),
+            false => Some(value.into()),
+        }
+    }
+
+    fn correction(&self, actual: &str, may_be_stricter: bool) -> Result<Option<String>> {
+        let (keyword, target) = (self.wish.keyword, self.wish.target(actual));
+        let resolved = self.resolved(&target).unwrap_or_else(|| target.clone());
+        let passes = keyword.comparable(&resolved) == keyword.comparable(actual)
+            || (may_be_stricter && keyword.is_as_strict(actual, &resolved))
+            || self.desired.instance.accepts(actual)?;
+        Ok((!passes).then_some(target))
+    }
+
+    /// When no value can be read, a `value` is simply written, but a list cannot be changed in part.
+    fn correction_unseen(&self, entries: &[&Entry], condition: Option<&Condition>) -> Result<Option<String>> {
+        if let Some(value) = &self.wish.value {
+            return Ok((joined(entries) != *value).then(|| value.clone()));
+        }
+        // A block's list replaces the global one, so a new one starts from that.
+        let global = winners(self.wish.keyword, self.entries(), Condition::is_all);
+        let inherited = if global.is_empty() { self.built_in() } else { self.resolved(&joined(&global)) };
+        let name = self.wish.keyword.name;
+        let unseen =
+            || Error::new(format!("{name} depends on sshd's built-in list, which `sshd -T` did not give"));
+        let inherited = inherited.filter(|_| entries.is_empty() && condition.is_some()).ok_or_else(unseen)?;
+        self.correction(&inherited, false)
+    }
+
+    fn expected(&self) -> Term {
+        match &self.wish.value {
+            Some(value) => Term::quoted(value),
+            None if self.desired.state.is_absent() => Term::Absent,
+            None => format!("a list {}", members_wanted(&self.wish.includes, &self.wish.excludes)).into(),
+        }
+    }
+
+    /// An option on sshd's command line that undoes the instance's own scope. Blocks win over those.
+    pub fn report_overriding_option(&self, scope: &Scope, findings: &mut Findings) -> Result<()> {
+        let (keyword, all) = (self.wish.keyword, overrides(self.machine)?);
+        let own = all.iter().filter(|it| it.keyword == keyword && self.wish.concerns(&it.value));
+        let own: Vec<_> = own.take(if keyword.accumulates() { usize::MAX } else { 1 }).collect();
+        let (Some(first), None) = (own.first(), &scope.condition) else { return Ok(()) };
+        let given = text::join(own.iter().map(|it| &it.value), " ");
+        let actual = match keyword.accumulates() {
+            true => Some(format!("{given} {}", joined(&scope.entries)).trim_end().into()),
+            false => self.resolved(&given),
+        };
+        if let Some(actual) = actual
+            && !self.desired.state.is_absent()
+            && self.correction(&actual, false)?.is_none()
+        {
+            return Ok(());
+        }
+        findings
+            .state(format!("sshd's {}", keyword.name), false, Term::Quoted(given), self.expected())
+            .about("value")
+            .coded("option")
+            .set_by(&first.place)
+            .unfixable();
+        Ok(())
+    }
+
+    /// An earlier block that certainly applies to the same connections, and so wins over the instance's own.
+    pub fn report_shadowing_block(&self, findings: &mut Findings) -> Result<()> {
+        let (Some(own), false) = (&self.wish.condition, self.desired.state.is_absent()) else {
+            return Ok(());
+        };
+        for entry in self.entries().take_while(|entry| entry.condition.as_deref() != Some(own)) {
+            let Some(earlier) = entry.condition.as_deref().filter(|earlier| overlaps(earlier, own)) else {
+                continue;
+            };
+            if !self.wish.keyword.accumulates() && self.correction(&entry.value, false)?.is_some() {
+                let setting = format!("sshd's {}", self.wish.subject());
+                findings
+                    .state(setting, false, Term::quoted(&entry.value), self.expected())
+                    .about("value")
+                    .coded("match")
+                    .set_by(format!("the earlier {earlier}, at {}", self.config.place(entry)))
+                    .unfixable();
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether `earlier` holds for all connections of some name that `own` gives in full.
+fn overlaps(earlier: &Condition, own: &Condition) -> bool {
+    earlier.0.iter().all(|(criterion, patterns)| {
+        let mut same = own.0.iter().filter(|(other, _)| other == criterion);
+        same.any(|(_, names)| {
+            names == patterns
+                || names
+                    .split(',')
+                    .any(|name| !name.contains(['*', '?', '!']) && pattern_list_matches(patterns, &[name]))
+        })
+    })
+}

@@ -1,0 +1,316 @@
+//! Tests and sets a `User`.
+
+mod home;
+
+use std::rc::Rc;
+
+use dscc_host::machine::User as Account;
+use dscc_host::{Error, Machine, Program, Result, Writer};
+use dscc_model::scalars::Date;
+use dscc_model::{Findings, Term};
+
+use super::User;
+use crate::declare::listed;
+use crate::linux::accounts::{judge_existence, not_local, run};
+use crate::linux::guards::{Accounts, keep_an_administrator};
+use crate::linux::provider::{self, Provider};
+use crate::linux::shadow;
+use crate::linux::shadow::{Password, Shadow};
+use crate::types::group::Group;
+
+type Days = fn(&mut Password) -> &mut Option<i64>;
+
+/// Each property of ageing, with the option of `chage` and the field that it sets.
+const AGEING: [(&str, &str, Days); 5] = [
+    (User::min_days, "--mindays", |password| &mut password.min_days),
+    (User::max_days, "--maxdays", |password| &mut password.max_days),
+    (User::warn_days, "--warndays", |password| &mut password.warn_days),
+    (User::inactive_days, "--inactive", |password| &mut password.inactive_days),
+    (User::expires, "--expiredate", |password| &mut password.expires),
+];
+
+type Desired<'a> = provider::Desired<'a, User<'a>>;
+
+impl<'a> Provider<'a> for User<'a> {
+    fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
+        let subject = format!("user {}", desired.name);
+        let account = local(machine, desired)?;
+        judge_existence(&subject, account.is_some(), desired.state, findings);
+        let (Some(account), false) = (account, desired.state.is_absent()) else { return Ok(()) };
+        if let Some(uid) = desired.uid {
+            findings.compare(&subject, "uid", account.uid.into(), uid);
+        }
+        if let Some(group) = desired.group {
+            let is_right = machine.gid(group)? == Some(account.gid);
+            findings.compare(
+                &subject,
+                "group",
+                &*if is_right { group.into() } else { machine.group_name(account.gid) },
+                group,
+            );
+        }
+        for (property, actual, expected) in [
+            (User::shell, &account.shell, desired.shell),
+            (User::home, &account.home, desired.home),
+            (User::comment, &account.comment, desired.comment),
+        ] {
+            if let Some(expected) = expected {
+                findings.compare(&subject, property, actual.as_str(), expected);
+            }
+        }
+        if desired.groups.is_some() {
+            let (actual, wanted) = memberships(machine, desired, &account)?;
+            findings
+                .compare(&subject, "groups", actual.join(", "), wanted.join(", "))
+                .labelled("its list of groups");
+        }
+        if manages_password(desired) {
+            judge_password(&subject, desired, shadow(machine)?.of(&account), findings);
+        }
+        Ok(())
+    }
+
+    fn set(writer: &Writer, desired: &Desired) -> Result<()> {
+        let name = desired.name;
+        if desired.state.is_absent() {
+            keep_an_administrator(writer, |accounts| accounts.users.retain(|user| user.name != name))?;
+            let home = (desired.remove_home).then_some("--remove");
+            if let (Some(account), Some(_)) = (local(writer, desired)?, home) {
+                home::check_is_its_own(writer, &account, "deleted")?;
+            }
+            return run(writer, "userdel", home, name);
+        }
+        check_references(writer, desired)?;
+        let existing = local(writer, desired)?;
+        if existing.is_none() {
+            create(writer, desired, name)?;
+        }
+        let old =
+            local(writer, desired)?.ok_or_else(|| Error::new(format!("useradd did not make {name}")))?;
+        let new = wanted_account(writer, desired, &old)?;
+        let (old_groups, groups) = memberships(writer, desired, &new)?;
+        let old_password = shadow(writer)?.of(&old);
+        let password = wanted_password(desired, &old_password);
+        if existing.is_some() {
+            keep_an_administrator(writer, |accounts| act_out(accounts, desired, &new, &groups, &password))?;
+        }
+        let mut options = differences(&old, &new);
+        if new.home != old.home && desired.move_home {
+            home::check_is_its_own(writer, &old, "moved")?;
+            options.push("--move-home".into());
+        }
+        if new.uid != old.uid {
+            home::check_has_no_twin(writer, &old)?;
+        }
+        if groups != old_groups {
+            options.extend(["--groups".into(), groups.join(",")]);
+        }
+        if !options.is_empty() {
+            run(writer, "usermod", options, name)?;
+        }
+        set_password(writer, name, old_password, password)
+    }
+}
+
+fn local(machine: &Machine, desired: &Desired) -> Result<Option<Account>> {
+    let name = desired.name;
+    match machine.users()?.iter().find(|user| user.name == name) {
+        None if machine.user(name)?.is_some() => Err(not_local("user", name)),
+        found => Ok(found.cloned()),
+    }
+}
+
+fn shadow(machine: &Machine) -> Result<Rc<Shadow>> {
+    machine.cached("", || Ok(Shadow::parse(&machine.read_text(shadow::PATH)?.unwrap_or_default())))
+}
+
+/// The groups that list the user, and those that should; both sorted.
+fn memberships(
+    machine: &Machine,
+    desired: &Desired,
+    account: &Account,
+) -> Result<(Vec<String>, Vec<String>)> {
+    let groups = machine.groups()?;
+    let listing = groups.iter().filter(|group| group.members.contains(&account.name));
+    let mut actual: Vec<_> = listing.map(|group| group.name.clone()).collect();
+    actual.sort();
+    actual.dedup();
+    let (mut wanted, named) = (actual.clone(), listed(&desired.groups));
+    wanted.retain(|group| !desired.only_groups || named.contains(&group.as_str()));
+    for &name in named {
+        let is_in = |group: dscc_host::machine::Group| {
+            group.gid == account.gid || group.members.contains(&account.name)
+        };
+        wanted.extend((!machine.group(name)?.is_some_and(is_in)).then(|| name.into()));
+    }
+    wanted.sort();
+    Ok((actual, wanted))
+}
+
+fn check_references(machine: &Machine, desired: &Desired) -> Result<()> {
+    for group in desired.group.into_iter().chain(listed(&desired.groups).iter().copied()) {
+        machine.group(group)?.ok_or_else(|| Error::new(format!("there is no group `{group}`")))?;
+    }
+    match desired.shell {
+        Some(shell) if !machine.exists(shell)? => {
+            Err(Error::new(format!("the shell {shell} does not exist")))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn create(writer: &Writer, desired: &Desired, name: &str) -> Result<()> {
+    let is_system = desired.system;
+    let home = if desired.create_home.unwrap_or(!is_system) { "--create-home" } else { "--no-create-home" };
+    let mut options: Vec<String> =
+        [home].into_iter().chain(is_system.then_some("--system")).map(Into::into).collect();
+    let uid = desired.uid.map(|uid| uid.to_string());
+    for (option, value) in [
+        ("--uid", uid.as_deref()),
+        ("--gid", desired.group),
+        ("--shell", desired.shell),
+        ("--home-dir", desired.home),
+    ] {
+        options.extend(value.into_iter().flat_map(|value| [option.into(), value.into()]));
+    }
+    // The limit in login.defs would end the key logins of an account that has no password to change.
+    if desired.max_days.is_none() && desired.password_hash.is_none_or(|hash| hash.trim_end() == "*") {
+        options.extend(["--key".into(), "PASS_MAX_DAYS=99999".into()]);
+    }
+    // A group that happens to share the name, such as `admin` or `docker`, may grant more than anyone meant to.
+    if desired.group.is_none() && writer.group(name)?.is_some() {
+        let mut resources = desired.instance.surroundings.resources().iter();
+        if !resources.any(|it| Group::is_type_of(it) && it.properties.text(Group::name) == Some(name)) {
+            let advice = format!("set `group = \"{name}\"` if the new user is meant to be in it");
+            return Err(Error::new(format!("a group called {name} exists already; {advice}")));
+        }
+        options.extend(["--gid".into(), name.into()]);
+    }
+    run(writer, "useradd", options, name)
+}
+
+fn wanted_account(machine: &Machine, desired: &Desired, old: &Account) -> Result<Account> {
+    Ok(Account {
+        uid: desired.uid.and_then(|uid| uid.try_into().ok()).unwrap_or(old.uid),
+        gid: desired.group.map(|group| machine.gid(group)).transpose()?.flatten().unwrap_or(old.gid),
+        comment: desired.comment.unwrap_or(&old.comment).into(),
+        home: desired.home.unwrap_or(&old.home).into(),
+        shell: desired.shell.unwrap_or(&old.shell).into(),
+        ..old.clone()
+    })
+}
+
+/// The options of `usermod` that turn `old` into `new`.
+fn differences(old: &Account, new: &Account) -> Vec<String> {
+    let fields = |it: &Account| {
+        [it.uid.to_string(), it.gid.to_string(), it.comment.clone(), it.home.clone(), it.shell.clone()]
+    };
+    let options =
+        ["--uid", "--gid", "--comment", "--home", "--shell"].into_iter().zip(fields(old)).zip(fields(new));
+    options.filter(|((_, old), new)| old != new).flat_map(|((option, _), new)| [option.into(), new]).collect()
+}
+
+/// Acts the change out, for the guard against lock-outs.
+fn act_out(
+    accounts: &mut Accounts,
+    desired: &Desired,
+    new: &Account,
+    groups: &[String],
+    password: &Password,
+) {
+    for user in accounts.users.iter_mut().filter(|user| user.name == new.name) {
+        // The keys move with the home, and until then they are in the old one.
+        let home = if desired.move_home { &user.home } else { &new.home };
+        *user = Account { home: home.clone(), password: "x".into(), ..new.clone() };
+    }
+    for group in &mut accounts.groups {
+        group.members.retain(|member| *member != new.name);
+        group.members.extend(groups.contains(&group.name).then(|| new.name.clone()));
+    }
+    accounts.shadow.0.insert(new.name.clone(), password.clone());
+}
+
+fn manages_password(desired: &Desired) -> bool {
+    desired.locked.is_some()
+        || desired.password_hash.is_some()
+        || wanted_ageing(desired).iter().any(Option::is_some)
+}
+
+/// In the order of [`AGEING`], with -1 for no limit.
+fn wanted_ageing(user: &User) -> [Option<i64>; 5] {
+    let expires = user.expires.map(|day| Date::parse(day).map_or(-1, Date::unix_days));
+    [user.min_days, user.max_days, user.warn_days, user.inactive_days, expires]
+}
+
+fn wanted_password(desired: &Desired, old: &Password) -> Password {
+    let hash = desired.password_hash.map_or(old.hash(), str::trim_end);
+    let was_unset = matches!(old.hash(), "" | "*");
+    let mut new = old.clone();
+    // The `!` of an account that never had a password does not lock the one that it is given.
+    new.field = match desired.locked.unwrap_or(old.is_locked() && (hash == old.hash() || !was_unset)) {
+        true if hash == old.hash() && (old.is_locked() || hash.starts_with('*')) => old.field.clone(),
+        true => format!("!{hash}"),
+        false if hash.is_empty() && old.is_locked() => "*".into(),
+        false => hash.into(),
+    };
+    if hash != old.hash() {
+        new.changed = Some(shadow::today());
+    }
+    for ((_, _, field), days) in AGEING.iter().zip(wanted_ageing(desired)) {
+        if let Some(days) = days {
+            *field(&mut new) = Some(days).filter(|days| *days >= 0);
+        }
+    }
+    new
+}
+
+fn judge_password(subject: &str, desired: &Desired, mut actual: Password, findings: &mut Findings) {
+    let mut wanted = wanted_password(desired, &actual);
+    if desired.password_hash.is_some() {
+        let passes = actual.hash() == wanted.hash();
+        findings
+            .judge(subject, "password_hash", passes, Term::Secret, Term::Secret)
+            .labelled("its password hash");
+    }
+    if let Some(locked) = desired.locked {
+        let passes = actual.is_locked() == wanted.is_locked();
+        let state = match actual.is_locked() {
+            true => "locked",
+            false if actual.field.starts_with('*') => "unusable",
+            false => "not locked",
+        };
+        findings
+            .judge(subject, "locked", passes, state, if locked { "locked" } else { "not locked" })
+            .labelled("its password");
+    }
+    for ((name, _, field), _) in
+        AGEING.into_iter().zip(wanted_ageing(desired)).filter(|(_, days)| days.is_some())
+    {
+        let text = |days: Option<i64>| match (name, days) {
+            (User::expires, None) => "never".into(),
+            (User::expires, Some(day)) => shadow::calendar_day(day),
+            (_, days) => days.unwrap_or(-1).to_string(),
+        };
+        findings.compare(subject, name, text(*field(&mut actual)), text(*field(&mut wanted)));
+    }
+}
+
+fn set_password(writer: &Writer, name: &str, mut old: Password, mut new: Password) -> Result<()> {
+    if new.hash() != old.hash() {
+        // On its input, since arguments show in the process list.
+        let program = Program::new("chpasswd").arg("--encrypted").stdin(format!("{name}:{}\n", new.field));
+        writer.run(program)?.checked()?;
+    } else if new.field != old.field {
+        let option = if new.is_locked() { "--lock" } else { "--unlock" };
+        // Each call adds or removes one `!`.
+        (0..old.field.len().abs_diff(new.field.len()))
+            .try_for_each(|_| run(writer, "usermod", [option], name))?;
+    }
+    let mut options = Vec::new();
+    for (_, option, field) in AGEING {
+        if field(&mut old) != field(&mut new) {
+            options.extend([option.into(), field(&mut new).unwrap_or(-1).to_string()]);
+        }
+    }
+    if options.is_empty() { Ok(()) } else { run(writer, "chage", options, name) }
+}

@@ -1,0 +1,78 @@
+//! What the run loop needs of a machine.
+
+use dscc_host::Result;
+use dscc_model::{ContentChange, Reason, Resource, ResourceReport, Status};
+
+/// A machine with one configuration. Resources are named by their position in it.
+pub trait Host {
+    /// Held for as long as an apply lasts.
+    type Lock;
+
+    /// Waits until no other run is changing the machine.
+    fn begin_apply(&mut self) -> Result<Self::Lock>;
+
+    /// Called under the lock. `has_ended_well` is false if something failed, was skipped or is unknown.
+    fn end_apply(&mut self, _has_ended_well: bool) {}
+
+    /// Forgets all that was read from the machine.
+    fn begin_pass(&mut self) {}
+
+    /// Changes nothing. Whatever cannot be read gives [`Status::Unknown`].
+    fn test(&self, position: usize) -> Verdict;
+
+    /// Called only after a Test whose verdict was fixable.
+    fn set(&mut self, position: usize) -> Result<(), Verdict>;
+
+    /// What the last Set replaced or removed without a backup.
+    fn take_losses(&mut self, _position: usize) -> Vec<Reason> {
+        Vec::new()
+    }
+
+    /// Whether some Set, of this run or an earlier one, has left work for the end, such as a reload.
+    fn has_deferred_work(&self) -> bool {
+        false
+    }
+
+    /// What a change by this resource is still waiting for.
+    fn deferred_work_of(&self, _position: usize) -> Option<String> {
+        None
+    }
+
+    /// Gives the resources whose work could not be finished.
+    fn finish_deferred_work(&mut self) -> Vec<(usize, Verdict)> {
+        Vec::new()
+    }
+
+    /// Seconds since 1970, by which waivers end.
+    fn now(&self) -> u64 {
+        dscc_host::unix_seconds()
+    }
+}
+
+/// What one Test found, or why a Set went wrong.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Verdict {
+    pub status: Status,
+    pub reasons: Vec<Reason>,
+    pub changes: Vec<ContentChange>,
+    /// Whether Set has something to do.
+    pub is_fixable: bool,
+}
+
+impl Verdict {
+    pub fn because(resource: &Resource, status: Status, phrase: impl Into<String>) -> Self {
+        let reasons = vec![Reason::new(resource.kind.name(), status.word(), phrase)];
+        Self { reasons, ..Self::bare(status) }
+    }
+
+    /// One to which reasons are still to be added.
+    pub(crate) fn bare(status: Status) -> Self {
+        Self { status, reasons: Vec::new(), changes: Vec::new(), is_fixable: false }
+    }
+
+    pub(crate) fn report(self, resource: &Resource) -> ResourceReport {
+        let Self { status, reasons, changes, .. } = self;
+        let (id, kind, title) = (resource.id.clone(), resource.kind.name().into(), resource.title.clone());
+        ResourceReport { id, kind, title, status, reasons, changes }
+    }
+}

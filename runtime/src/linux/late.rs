@@ -1,0 +1,84 @@
+//! The values that only this machine knows, and the conflicts that they bring.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use dscc_host::{Result, Store, facts};
+use dscc_model::{Claimant, Late, Resource, Source, Value};
+use dscc_resources::linux::instance::{Instance, Surroundings, is_waived};
+use dscc_resources::linux::managed::Managed;
+
+use super::LinuxHost;
+
+impl Late for LinuxHost<'_> {
+    fn parameter(&self, name: &str) -> Result<Value, String> {
+        self.parameters.get(name).cloned().unwrap_or_else(|| Err("no value was bound to it".into()))
+    }
+
+    fn read(&self, source: Source, argument: Option<&str>) -> Result<Value, String> {
+        let argument = argument.unwrap_or_default();
+        if source == Source::File {
+            self.custody.files_read.borrow_mut().insert(argument.into());
+        }
+        let value = match source {
+            Source::SecretFile => self.secrets.file(&self.machine, argument),
+            Source::SecretKeyVault => self.secrets.key_vault(argument),
+            fact => facts::read(&self.machine, fact, argument),
+        };
+        value.map_err(|error| error.to_string())
+    }
+}
+
+impl Surroundings for LinuxHost<'_> {
+    fn resources(&self) -> &[Resource] {
+        &self.configuration.resources
+    }
+
+    fn managed(&self) -> Rc<Managed> {
+        let find = || Managed::of(&self.configuration.resources, self, &self.machine).into();
+        self.managed.get_or_init(find).clone()
+    }
+
+    fn holds_secret(&self, path: &str) -> bool {
+        LinuxHost::holds_secret(self, path)
+    }
+
+    fn store(&self) -> &Store {
+        &self.journal.store
+    }
+}
+
+impl LinuxHost<'_> {
+    /// The compiler has compared all that it knew; this adds late values and waivers that have ended.
+    pub(super) fn find_late_conflicts(&self) -> HashMap<usize, String> {
+        let resources = &self.configuration.resources;
+        let is_late = |it: &Resource| it.waiver.is_some() || it.exprs().any(|expr| expr.as_value().is_none());
+        if !resources.iter().any(is_late) {
+            return HashMap::new();
+        }
+        let active = resources.iter().enumerate().filter(|(_, resource)| !is_waived(resource));
+        let items: Vec<_> = active
+            .flat_map(|(index, resource)| {
+                Instance::all(resource, self).into_iter().flatten().map(move |it| (index, it))
+            })
+            .collect();
+        let claimants = items.iter().map(|(index, instance)| Claimant {
+            index: *index,
+            kind: &instance.resource.kind,
+            properties: &instance.properties,
+            scopes: &[],
+        });
+        let mut found = HashMap::new();
+        for conflict in dscc_model::conflicts(claimants) {
+            let (first, second) = (conflict.first.index, conflict.second.index);
+            for (own, other) in [(first, second), (second, first)] {
+                let phrase = match &resources[other].id {
+                    _ if own == other => format!("not set: two items of its `for` disagree about {conflict}"),
+                    other => format!("not set: it and {other} disagree about {conflict}"),
+                };
+                found.entry(own).or_insert_with(|| self.disclosure(&resources[own], None).phrase(phrase));
+            }
+        }
+        found
+    }
+}

@@ -1,0 +1,276 @@
+//! The run loop's host on Linux. It runs each resource through its provider, and turns the findings into reasons that are safe to publish.
+
+mod custody;
+mod late;
+mod providers;
+mod script;
+mod secrets;
+
+use std::cell::{Cell, OnceCell};
+use std::collections::HashMap;
+use std::fs::File;
+use std::rc::Rc;
+
+use dscc_host::journal::Journal;
+use dscc_host::{Error, Machine, Result, Writer};
+use dscc_model::{Configuration, ContentChange, Findings, Outcome, Reason, Resource, Status, TriggerKind};
+use dscc_resources::linux::guards::GUARDS;
+use dscc_resources::linux::instance::{Instance, is_waived};
+use dscc_resources::linux::managed::Managed;
+
+use self::secrets::Secrets;
+use self::secrets::exposure::Exposed;
+use crate::{Host, Options, Parameters, PowerShell, Verdict};
+
+/// A late `for` or a tree can find thousands of things; a report stays readable.
+const MOST_REASONS: usize = 100;
+
+pub struct LinuxHost<'a> {
+    configuration: &'a Configuration,
+    parameters: Parameters,
+    is_under_the_agent: bool,
+    powershell: Option<&'a dyn PowerShell>,
+    machine: Machine,
+    journal: Journal,
+    secrets: Secrets,
+    custody: custody::Custody,
+    wants_diffs: bool,
+    /// Who must act when a resource changes, by the id of that resource.
+    listeners: HashMap<&'a str, Vec<(&'a str, TriggerKind)>>,
+    /// What needs every resource's late values, so is worked out once a pass.
+    late_conflicts: OnceCell<HashMap<usize, String>>,
+    managed: OnceCell<Rc<Managed>>,
+    /// A removal gives no path a new name, so many removals in a row need not each work `managed` out again.
+    was_removal: Cell<bool>,
+}
+
+impl Host for LinuxHost<'_> {
+    type Lock = File;
+
+    fn begin_apply(&mut self) -> Result<Self::Lock> {
+        let lock = self.journal.store.lock()?;
+        self.machine.forget_everything();
+        self.record_secret_files();
+        self.sweep_secret_files();
+        Ok(lock)
+    }
+
+    fn end_apply(&mut self, has_ended_well: bool) {
+        self.journal.staging.clear();
+        // Until a run ends well, the backups keep what each file was before the first run that did not.
+        self.journal.changes.borrow_mut().end_run(has_ended_well);
+    }
+
+    fn begin_pass(&mut self) {
+        self.machine.forget_everything();
+        self.journal.staging.clear();
+        self.secrets.forget_downloads();
+        self.late_conflicts.take();
+        self.custody = Default::default();
+        // The agent never applies to a machine that complies, so its audits must keep this record.
+        if self.is_under_the_agent {
+            self.record_secret_files();
+        }
+    }
+
+    fn test(&self, position: usize) -> Verdict {
+        let resource = &self.configuration.resources[position];
+        if !providers::is_written_ahead(resource) {
+            self.journal.staging.clear();
+        }
+        if let Some(conflict) = self.late_conflicts.get_or_init(|| self.find_late_conflicts()).get(&position)
+        {
+            return Verdict::because(resource, Status::Failed, conflict);
+        }
+        let items = self.items(resource);
+        if items.is_empty() {
+            return Verdict::because(resource, Status::Compliant, "it does not apply to this machine");
+        }
+        let mut verdict = Verdict::bare(Status::Compliant);
+        let mut passes = Vec::new();
+        for item in items {
+            match item {
+                Ok(instance) => self.test_item(&instance, &mut verdict, &mut passes),
+                Err(error) => self.add_error(&mut verdict, resource, Status::Unknown, &error, None),
+            }
+        }
+        if verdict.reasons.is_empty() {
+            verdict.reasons = passes;
+        }
+        if verdict.reasons.len() > MOST_REASONS {
+            let more = verdict.reasons.drain(MOST_REASONS..).len();
+            verdict.reasons.push(Reason::new(resource.kind.name(), "more", format!("and {more} more")));
+        }
+        verdict
+    }
+
+    fn set(&mut self, position: usize) -> Result<(), Verdict> {
+        let resource = &self.configuration.resources[position];
+        let mut failure = Verdict::bare(Status::Unknown);
+        let items = self.items(resource);
+        self.was_removal.set(resource.properties.is_absent());
+        let (is_only_item, is_whole) = (items.len() == 1, items.iter().all(Result::is_ok));
+        for instance in items.into_iter().flatten() {
+            if !is_only_item && !self.examine(&instance).is_ok_and(|findings| findings.has_drift()) {
+                continue;
+            }
+            let listeners = self.listeners.get(&*resource.id).map_or(&[][..], Vec::as_slice);
+            let is_secret =
+                |path: &str| !instance.secrecy.properties.is_empty() || self.must_not_be_copied(path);
+            let writer =
+                Writer::new(&self.machine, &self.journal, &resource.id, listeners, &is_secret, GUARDS);
+            let set = || writer.attempt(|| self.call_set(&writer, &instance));
+            if let Err(error) = self.set_in_custody(&instance, set) {
+                let status = if error.is_unknown { Status::Unknown } else { Status::Failed };
+                self.add_error(&mut failure, resource, status, &error, Some(&instance));
+            }
+        }
+        if failure.reasons.is_empty() && is_whole && !resource.triggers.is_empty() {
+            let done =
+                self.journal.update(&self.machine, |pending| drop(pending.triggers.remove(&resource.id)));
+            done.unwrap_or_else(|error| self.add_error(&mut failure, resource, Status::Failed, &error, None));
+        }
+        self.machine.forget_everything();
+        if failure.reasons.is_empty() { Ok(()) } else { Err(failure) }
+    }
+
+    fn has_deferred_work(&self) -> bool {
+        self.journal.read(&self.machine).is_ok_and(|pending| !pending.deferred.is_empty())
+    }
+
+    fn deferred_work_of(&self, position: usize) -> Option<String> {
+        let resource = &self.configuration.resources[position];
+        let pending = self.journal.read(&self.machine).ok()?;
+        pending
+            .deferred
+            .values()
+            .find(|work| work.asked_by.contains(&resource.id))
+            .map(|work| work.what.clone())
+    }
+
+    fn finish_deferred_work(&mut self) -> Vec<(usize, Verdict)> {
+        self.journal.staging.clear();
+        let mut failures = Vec::new();
+        for (kind, work) in &self.journal.read(&self.machine).unwrap_or_default().deferred {
+            let is_secret = |path: &str| self.must_not_be_copied(path);
+            let writer = Writer::new(&self.machine, &self.journal, kind, &[], &is_secret, GUARDS);
+            let finished = providers::finish(kind, &writer, &work.note);
+            let Err(error) = finished.and_then(|()| writer.cancel_deferred(kind)) else { continue };
+            for (position, resource) in self
+                .configuration
+                .resources
+                .iter()
+                .enumerate()
+                .filter(|(_, it)| work.asked_by.contains(&it.id))
+            {
+                let phrase = self
+                    .disclosure(resource, None)
+                    .error(&error.clone().context(format!("{} failed", work.what)));
+                failures.push((position, Verdict::because(resource, Status::Failed, phrase)));
+            }
+        }
+        failures
+    }
+
+    fn take_losses(&mut self, position: usize) -> Vec<Reason> {
+        let kind = self.configuration.resources[position].kind.name();
+        let unsaved = self.journal.changes.borrow_mut().take_unsaved();
+        unsaved.into_iter().map(|phrase| Reason::new(kind, "backup", phrase)).collect()
+    }
+}
+
+impl<'a> LinuxHost<'a> {
+    pub(crate) fn new(configuration: &'a Configuration, options: Options<'a>) -> Self {
+        let Options { store, parameters, wants_diffs, powershell, supervisor } = options;
+        let mut listeners: HashMap<_, Vec<_>> = HashMap::new();
+        for resource in configuration.resources.iter().filter(|resource| !is_waived(resource)) {
+            for trigger in &resource.triggers {
+                listeners.entry(&*trigger.source).or_default().push((&*resource.id, trigger.kind));
+            }
+        }
+        Self {
+            configuration,
+            parameters,
+            powershell,
+            is_under_the_agent: supervisor.is_some(),
+            machine: Machine::default(),
+            journal: Journal::new(store, &configuration.name),
+            secrets: Secrets::default(),
+            custody: Default::default(),
+            wants_diffs,
+            listeners,
+            late_conflicts: OnceCell::new(),
+            managed: OnceCell::new(),
+            was_removal: Cell::new(false),
+        }
+    }
+
+    fn test_item(&self, instance: &Instance, verdict: &mut Verdict, passes: &mut Vec<Reason>) {
+        let resource = instance.resource;
+        let findings = match self.examine(instance) {
+            Ok(findings) => findings,
+            Err(error) => return self.add_error(verdict, resource, Status::Unknown, &error, Some(instance)),
+        };
+        verdict.is_fixable |= findings.has_drift();
+        let is_public = |change: &ContentChange| {
+            !self.holds_secret(&change.path) && !self.secrets.are_partly_in(&change.before)
+        };
+        verdict.changes.extend(findings.changes.into_iter().flatten().filter(is_public));
+        for finding in findings.all {
+            let outcome = finding.outcome;
+            let reason = self.disclosure(resource, Some(instance)).finding(finding);
+            if outcome == Outcome::Pass {
+                passes.push(reason);
+            } else {
+                verdict.status = verdict.status.max(Status::Drifted);
+                verdict.reasons.push(reason);
+            }
+        }
+    }
+
+    fn examine(&self, instance: &Instance) -> Result<Findings> {
+        let mut findings = self.examine_provider(instance)?;
+        Exposed::find(&self.machine, instance)?.iter().for_each(|file| file.report(&mut findings));
+        Ok(findings)
+    }
+
+    fn examine_provider(&self, instance: &Instance) -> Result<Findings> {
+        let changes = (self.wants_diffs && instance.secrecy.properties.is_empty()).then(Vec::new);
+        let mut findings = Findings { changes, ..Findings::default() };
+        self.call_test(instance, &mut findings)?;
+        if instance.triggered.is_some()
+            && let Some(pending) = self.journal.read(&self.machine)?.triggers.get(&instance.resource.id)
+        {
+            let (verb, source) = (pending.kind.verb(), &pending.because_of);
+            findings.note("pending", false, format!("a {verb} is pending, because {source} changed"));
+        }
+        if findings.all.is_empty() {
+            return Err(Error::new("nothing was checked"));
+        }
+        Ok(findings)
+    }
+
+    fn items<'s>(&'s self, resource: &'s Resource) -> Vec<Result<Instance<'s>>> {
+        let complete = |mut instance: Instance<'s>| {
+            if !resource.triggers.is_empty() {
+                let pending = self.journal.read(&self.machine)?;
+                instance.triggered = pending.triggers.get(&resource.id).map(|triggered| triggered.kind);
+            }
+            Ok(instance)
+        };
+        self.classified_items(resource).into_iter().map(|item| item.and_then(complete)).collect()
+    }
+
+    fn add_error(
+        &self,
+        verdict: &mut Verdict,
+        resource: &Resource,
+        status: Status,
+        error: &Error,
+        item: Option<&Instance>,
+    ) {
+        let phrase = self.disclosure(resource, item).error(error);
+        verdict.status = verdict.status.max(status);
+        verdict.reasons.push(Reason::new(resource.kind.name(), status.word(), phrase));
+    }
+}
