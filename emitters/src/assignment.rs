@@ -1,5 +1,7 @@
 //! Policy assignments, and what hangs on them: roles, exemptions and remediation tasks.
 
+use std::collections::HashSet;
+
 use dscc_model::azure::{Azure, Exemption, Scope, ScopeKind, digest, limits, unique_name};
 use serde_json::{Map, Value as Json, json};
 
@@ -212,6 +214,19 @@ pub fn pause(assignment: &mut Json) {
     if let Some(switch) = properties.get_mut("parameters").and_then(|all| all.get_mut(AUTO_REMEDIATION)) {
         switch["value"] = "false".into();
     }
+}
+
+/// Adds to the scopes that an assignment's body leaves out. Gives `false`, and changes nothing, if Azure would
+/// not take so many.
+pub fn exclude(assignment: &mut Json, scopes: &[Scope]) -> bool {
+    let mut all = assignment["properties"]["notScopes"].as_array().cloned().unwrap_or_default();
+    let listed: HashSet<String> = all.iter().filter_map(Json::as_str).map(str::to_lowercase).collect();
+    all.extend(scopes.iter().filter(|it| !listed.contains(it.folded())).map(|it| Json::from(it.as_str())));
+    let fits = all.len() <= limits::EXCLUDED_SCOPES;
+    if fits {
+        assignment["properties"]["notScopes"] = all.into();
+    }
+    fits
 }
 
 /// Cuts a display name of our own making to what Azure allows.

@@ -1,6 +1,6 @@
 //! Plans policy assignments. A new one is in place before the one that it replaces goes.
 
-use dscc_emitters::{Binding, Desired, Mark, PolicyAssignment, pause};
+use dscc_emitters::{Binding, Desired, Mark, PolicyAssignment, exclude, pause};
 use dscc_model::azure::{Azure, Mode};
 use serde_json::Value as Json;
 
@@ -166,6 +166,10 @@ impl<'a> Planner<'a, '_> {
         if enforces && desired.exemptions.iter().any(|it| !has_expired(&it.body)) {
             let mut paused = desired.body.clone();
             pause(&mut paused);
+            // Where they fit, this spares the exempt machines even an audit.
+            let exempt =
+                desired.exemptions.iter().map(|it| it.scope.clone()).filter(|it| *it != desired.scope);
+            exclude(&mut paused, &exempt.collect::<Vec<_>>());
             change.put(Phase::Assign, api::POLICY, &desired.id, paused).part_of(assigned.clone());
             change.put(Phase::Unpause, api::POLICY, &desired.id, desired.body.clone()).part_of(assigned);
         } else {

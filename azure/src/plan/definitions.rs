@@ -1,6 +1,6 @@
 //! Plans the definition of each `assignment` block.
 
-use dscc_emitters::{Binding, Mark, pause};
+use dscc_emitters::{Binding, Mark, exclude, pause};
 use serde_json::Value as Json;
 
 use super::change::{Action, Kind, PackageChange};
@@ -102,7 +102,9 @@ impl<'a> Planner<'a, '_> {
         {
             let mut body = as_request(&live.json);
             if live.id.eq_ignore_ascii_case(&binding.assignment.id) {
-                add_exclusions(&mut body, &binding.assignment.body);
+                if !exclude(&mut body, &binding.selector.exclude) {
+                    pause(&mut body);
+                }
             } else {
                 pause(&mut body);
             }
@@ -111,19 +113,6 @@ impl<'a> Planner<'a, '_> {
             }
         }
         writes
-    }
-}
-
-fn add_exclusions(assignment: &mut Json, desired: &Json) {
-    let listed = |body: &Json| body["properties"]["notScopes"].as_array().cloned().unwrap_or_default();
-    let (mut scopes, new) = (listed(assignment), listed(desired));
-    let is_same = |a: &Json, b: &Json| a.as_str().map(str::to_lowercase) == b.as_str().map(str::to_lowercase);
-    scopes.retain(|old| !new.iter().any(|scope| is_same(scope, old)));
-    scopes.extend(new);
-    if scopes.len() > dscc_model::azure::limits::EXCLUDED_SCOPES {
-        pause(assignment);
-    } else {
-        assignment["properties"]["notScopes"] = scopes.into();
     }
 }
 

@@ -171,12 +171,8 @@ fn stop_at(world: &World, command: &[&str], request: usize, stop: Stop) {
     [CONTAINER, "elsewhere"].into_iter().for_each(|container| world.azure.end_leases(container));
 }
 
-/// Azure may give an exempt machine an audit in the moment before its exemption, which takes one more run.
 fn finish(world: &World, command: &[&str], moment: &str) -> Json {
     world.run(command).exits(0);
-    if world.run(command).exits(0).stdout.contains("Plan:") {
-        world.run(command).exits(0).says("No changes.");
-    }
     assert_no_harm(world, moment);
     state(world)
 }
@@ -186,7 +182,9 @@ fn recovers(make: fn() -> Option<World>, command: &[&str], stop: Stop) {
     undisturbed.azure.clear_exchanges();
     undisturbed.run(command).exits(0);
     let requests = undisturbed.azure.exchanges().len();
-    let expected = finish(&undisturbed, command, "undisturbed");
+    assert_no_harm(&undisturbed, "undisturbed");
+    let expected = state(&undisturbed);
+    undisturbed.run(command).exits(0).says("No changes.");
 
     let mut world = make().unwrap();
     for request in 1..=requests {

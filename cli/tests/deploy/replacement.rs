@@ -10,9 +10,18 @@ fn a_new_assignment_cannot_act_before_its_exemptions_exist() {
     let web2 = world.azure.add_machine(workspace("web2"));
     world.azure.configure(|settings| settings.applies_at_once = true);
     world.set("assignment", &format!(r#"exempt = [{{ scope = "{web2}", reason = "Frozen" }}]"#));
-    world.deploy();
+    world.converge();
     assert_eq!(world.azure.take_enforced(), ["web1"]);
     assert_eq!(world.only("policyAssignments")["properties"]["enforcementMode"], "Default");
+}
+
+#[test]
+fn nor_can_one_whose_whole_scope_is_exempt() {
+    let Some(mut world) = World::new() else { return };
+    world.azure.configure(|settings| settings.applies_at_once = true);
+    world.set("assignment", r#"exempt = [{ scope = "$SCOPE/resourceGroups/research", reason = "Frozen" }]"#);
+    world.deploy();
+    assert_eq!(world.azure.take_enforced(), [""; 0]);
 }
 
 #[test]
