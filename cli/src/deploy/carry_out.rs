@@ -60,7 +60,11 @@ impl Run {
     }
 
     /// Signs in, carries out the plan that `make` gives, and says how it went.
-    pub fn to_end(self, cloud: Cloud, make: impl AsyncFn(&Client) -> Result<Plan, Failure>) -> Result<Exit> {
+    pub fn complete(
+        self,
+        cloud: Cloud,
+        make: impl AsyncFn(&Client) -> Result<Plan, Failure>,
+    ) -> Result<Exit> {
         block_on(async {
             let client = Client::connect(cloud).await?;
             self.carry_out(&client, make).await?.tell(self.format(), None).await

@@ -191,13 +191,13 @@ impl Deploy {
 
 fn deploy(built: &Built, stage: Option<Stage>, run: Run) -> Result<Exit> {
     let azure = azure_of(built)?;
-    run.to_end(azure.cloud, async |client| plan::deploy(client, azure, &built.desired, stage).await)
+    run.complete(azure.cloud, async |client| plan::deploy(client, azure, &built.desired, stage).await)
 }
 
 fn enroll(built: &Built, consent: Consent) -> Result<Exit> {
     let azure = azure_of(built)?;
     Run::new("enroll", consent, None)
-        .to_end(azure.cloud, async |client| plan::enroll(client, azure, &built.desired).await)
+        .complete(azure.cloud, async |client| plan::enroll(client, azure, &built.desired).await)
 }
 
 impl Destroy {
@@ -228,7 +228,7 @@ fn destroy(
     packages: Packages,
     run: Run,
 ) -> Result<Exit> {
-    run.to_end(cloud, async |client| {
+    run.complete(cloud, async |client| {
         plan::destroy(client, tenancy.clone(), container.clone(), packages).await
     })
 }

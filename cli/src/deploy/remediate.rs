@@ -57,7 +57,7 @@ pub fn remediate_unattended(built: &Built) -> Result<Exit> {
     let (all, pace): (Vec<_>, _) =
         (desired.bindings.iter().collect(), Pace { max_failures: 100, ..DEFAULT_PACE });
     Run::unattended("remediate")
-        .to_end(azure.cloud, async |client| plan::remediate(client, azure, desired, &all, pace).await)
+        .complete(azure.cloud, async |client| plan::remediate(client, azure, desired, &all, pace).await)
 }
 
 impl Args {
@@ -69,7 +69,7 @@ impl Args {
         let make = async |client: &Client| plan::remediate(client, azure, desired, &chosen, pace).await;
         let run = Run::new("remediate", self.consent, Some(self.lock));
         if self.no_wait {
-            return run.to_end(azure.cloud, make);
+            return run.complete(azure.cloud, make);
         }
         block_on(async {
             let client = Client::connect(azure.cloud).await?;
