@@ -1,5 +1,7 @@
 //! Plans policy assignments. A new one is in place before the one that it replaces goes.
 
+use std::collections::HashSet;
+
 use dscc_emitters::{Binding, Desired, Mark, PolicyAssignment, exclude, pause};
 use dscc_model::azure::{Azure, Mode};
 use serde_json::Value as Json;
@@ -50,9 +52,10 @@ impl<'a> Planner<'a, '_> {
     fn predecessors(&mut self, planned: &[PlannedAssignment]) -> Vec<Option<Predecessor<'a>>> {
         let is_same_scope =
             |old: &Mark, new: &Mark| scope_of(&old.assignment_id) == scope_of(&new.assignment_id);
+        let blocks: HashSet<_> =
+            planned.iter().filter_map(|it| it.binding).map(|it| &it.mark.assignment).collect();
         let is_renamed = |old: &Mark, new: &Mark| {
-            let is_gone =
-                !planned.iter().filter_map(|it| it.binding).any(|it| it.mark.assignment == old.assignment);
+            let is_gone = !blocks.contains(&old.assignment);
             old.package.is_some() && old.package == new.package && !old.is_stand_in() && is_gone
         };
         // The surest first, so that a guess never takes what is certainly another's.

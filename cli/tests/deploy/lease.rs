@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use dscc_fake_azure::{Fault, When};
+use dscc_fake_azure::{Exchange, Fault, When};
 
 use crate::world::{CONTAINER, DeployOutcome, World};
 
@@ -55,9 +55,15 @@ fn the_lease_of_a_killed_run_has_an_end() {
 }
 
 #[test]
-fn a_run_that_cannot_renew_its_lease_stops() {
+fn a_slow_run_renews_its_lease_and_stops_when_it_cannot() {
     let Some(world) = World::new() else { return };
-    let deploy = world.start_until(&DEPLOY, "PUT", "policyDefinitions");
+    let mut deploy = world.start_until(&DEPLOY, "PUT", "policyDefinitions");
+    let is_renewal =
+        |it: &Exchange| it.request.header("x-ms-lease-action") == Some("renew") && it.status == 200;
+    while !world.azure.writes().iter().any(is_renewal) {
+        assert!(deploy.try_wait().unwrap().is_none(), "it ended without renewing");
+        std::thread::sleep(std::time::Duration::from_millis(200));
+    }
     world.azure.end_leases(CONTAINER);
     let output = deploy.wait_with_output().unwrap();
     assert_eq!(output.status.code(), Some(1));
