@@ -25,6 +25,16 @@ const scenarios = {
     assert.equal(await page.locator("script").count(), 2);
   },
 
+  async manyRules(page) {
+    const row = await page.locator("#rows summary").boundingBox();
+    assert.ok(row && row.height < 100, "the list of rules must not stretch the machine's row");
+    await page.selectOption("#rule", "rule[a 999]");
+    assert.equal(await shown(page), "1 of 1");
+    await page.click("#rows summary");
+    await page.waitForSelector(".reason");
+    assert.equal(await page.locator(".reason").count(), 1000);
+  },
+
   async large(page) {
     assert.equal(await shown(page), "10000 of 10000");
     assert.ok((await page.locator("*").count()) < 1500);

@@ -4,6 +4,7 @@ use dscc_fake_azure::{Machine, Report, SCOPE, STORAGE_ACCOUNT};
 use dscc_model::Status;
 use dscc_testkit::{tool, tools_dir};
 
+use crate::findings::{engine, failing};
 use crate::scene::{DAY, drift, machine_of};
 use crate::world::{World, workspace};
 
@@ -45,6 +46,13 @@ fn ten_thousand_machines_are_drawn_a_page_at_a_time() {
         Some(if name.ends_with('7') { drift(&format!("{name} differs")) } else { Report::compliant() })
     });
     browse(&world, "large");
+}
+
+#[test]
+fn a_thousand_failing_rules_can_each_be_found() {
+    let Some(world) = engine(1000) else { return };
+    world.azure.run_agents(|_| Some(failing(0..1000).thrown()));
+    browse(&world, "manyRules");
 }
 
 const RULES: [(&str, &str, &str, usize); 6] = [

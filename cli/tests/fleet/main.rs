@@ -6,6 +6,7 @@ mod findings;
 mod format_1;
 mod gate;
 mod notices;
+mod real_reports;
 mod reports;
 mod rollout;
 mod scene;

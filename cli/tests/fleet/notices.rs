@@ -111,6 +111,15 @@ fn a_notice_about_many_machines_fits_both_services() {
 }
 
 #[test]
+fn drift_in_an_incomplete_report_is_announced() {
+    let Some(world) = World::assigned_plain([workspace("web1")]) else { return };
+    world.azure.run_agents(|_| Some(drift("differs").thrown()));
+    let webhooks = Webhooks::new(&world, accept);
+    webhooks.run(&world, &["status"]).exits(1);
+    assert!(webhooks.take()[0].to_string().contains("motd; its report is incomplete"));
+}
+
+#[test]
 fn a_slow_or_failing_webhook_neither_blocks_nor_undoes_the_work() {
     let Some(world) = World::new() else { return };
     let webhooks = Webhooks::new(&world, |request, _| {

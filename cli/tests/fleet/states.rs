@@ -5,7 +5,6 @@ use std::time::Duration;
 use dscc_fake_azure::http::Response;
 use dscc_fake_azure::{Fault, Machine, Report, SCOPE, When};
 use dscc_model::Status;
-use dscc_testkit::host::{Host, Mode, Order};
 use serde_json::{Value as Json, json};
 
 use crate::scene::{DAY, drift, machine_of};
@@ -126,45 +125,6 @@ fn a_pass_by_another_package_or_from_before_the_deploy_does_not_count() {
     assert!(world.status(3).has("web1", "old_package", "not deployed").notes().contains("dscc plan"));
     world.edit("auto_correct", "apply_once");
     world.status(3).has("web1", "wrong_mode", "auto_correct, not apply_once");
-}
-
-#[test]
-fn what_the_deployed_package_really_reports_is_understood() {
-    let Some(mut world) = World::new() else { return };
-    let check =
-        r#"Check site["a b"] { assert = fact.file("$DIR/absent").exists, message = "it is missing" }"#;
-    world.edit("  File motd", &format!("  for n in [1] {{ {check} }}\n  File motd"));
-    world.deploy();
-    world.azure.remediate();
-    let package = world.only("guestConfigurationAssignments")["properties"]["guestConfiguration"].take();
-    world.project.write("deployed.zip", world.azure.download(text(&package["contentUri"])).unwrap());
-    let Some(host) = Host::new(world.project.path("deployed.zip")) else { return };
-    let parameter = &package["configurationParameter"][0];
-    let host = host.bind(text(&parameter["name"]), text(&parameter["value"]));
-    let run_agent = |mode| {
-        let mut report = Report::new();
-        for instance in host.run(mode, Order::Passes).instances {
-            for reason in &instance.reasons {
-                report =
-                    report.row(&instance.resource_id, instance.compliant(), &reason.code, &reason.phrase);
-            }
-        }
-        world.azure.run_agents(|_| Some(report.clone()));
-    };
-    let failing = || {
-        let rules = world.status(3).has("web1", "drifted", "").of("web1")["rules"].clone();
-        rules.as_array().unwrap().iter().map(|rule| text(&rule["id"]).to_owned()).collect::<Vec<_>>()
-    };
-    run_agent(Mode::Audit);
-    assert_eq!(failing(), ["site[a b]", "motd"]);
-    run_agent(Mode::Apply);
-    assert_eq!(failing(), ["site[a b]"], "though the agent calls it compliant, since its Set returned");
-    let detail =
-        world.run(&["status", "--machine", "web1"]).says("drifted    site[a b]: the check does not hold");
-    assert_eq!(detail.stdout.matches("site[a b]").count(), 1, "{detail}");
-    world.project.write("absent", "");
-    run_agent(Mode::Apply);
-    world.status(0);
 }
 
 #[test]

@@ -51,7 +51,7 @@ impl Default for Settings {
             page_size: 1000,
             graph_page_size: 1000,
             graph_page_bytes: 16 << 20,
-            graph_omits: vec!["/guestConfiguration/contentUri"],
+            graph_omits: vec!["/guestConfiguration/contentHash", "/guestConfiguration/contentUri"],
             principal_delay: 0,
             definition_delay: 0,
             assignment_delay: 0,

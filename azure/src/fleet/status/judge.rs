@@ -4,13 +4,12 @@ use std::time::Duration;
 
 use azure_core::time::{OffsetDateTime, to_rfc3339};
 use dscc_emitters::{Binding, MachineKind, Verdict};
-use dscc_model::Status;
 use dscc_model::azure::Mode;
 use dscc_model::text::{count, join, shorten};
 
 use super::guests::{Guest, Orders};
 use super::policy::Deployed;
-use super::{Standing, State};
+use super::{Finding, Standing, State};
 use crate::inventory::{Host, Readiness};
 
 /// How far ahead of ours a report's clock may be.
@@ -198,12 +197,12 @@ impl Case<'_> {
 
 /// What a current report says. A failed rule outweighs an overall "Compliant".
 fn outcome(guest: &Guest) -> (State, Option<&str>) {
-    let has = |status| guest.evidence.findings.iter().any(|finding| finding.status == status);
+    let findings = &guest.evidence.findings;
     if let Some(gap) = &guest.evidence.gap {
         (State::Unknown, Some(gap))
-    } else if has(Status::Drifted) || has(Status::Failed) {
+    } else if findings.iter().any(Finding::is_drift) {
         (State::Drifted, None)
-    } else if has(Status::Unknown) || has(Status::Skipped) {
+    } else if findings.iter().any(|finding| !finding.status.passes()) {
         (State::Unknown, None)
     } else if guest.compliant == Some(true) {
         (State::Compliant, None)

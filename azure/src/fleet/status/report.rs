@@ -206,6 +206,13 @@ pub struct Finding {
     pub phrase: Arc<str>,
 }
 
+impl Finding {
+    /// Whether the rule is known not to hold.
+    pub(super) fn is_drift(&self) -> bool {
+        matches!(self.status, dscc_model::Status::Drifted | dscc_model::Status::Failed)
+    }
+}
+
 impl AssignmentStatus {
     pub(super) fn new(binding: &Binding, cloud: Cloud) -> Self {
         let id = &binding.assignment.id;
@@ -304,7 +311,10 @@ impl Status {
 
     /// `None` when no machine has drifted.
     pub fn drift_notice(&self) -> Option<Notice> {
-        let drifted = |standing: &Standing| standing.state == State::Drifted;
+        // An incomplete report makes a machine unknown, but the drift that it does show is news all the same.
+        let drifted = |standing: &Standing| {
+            standing.state == State::Drifted || standing.rules.iter().any(Finding::is_drift)
+        };
         let machines = self.machines.iter().filter(|machine| machine.assignments.iter().any(drifted)).count();
         let title =
             format!("{}: drift on {machines} of {}", self.project, count(self.machines.len(), "machine"));

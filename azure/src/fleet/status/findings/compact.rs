@@ -28,7 +28,11 @@ pub fn read(reader: &mut Reader, layout: &Layout, digest: &str, rows: &[Resource
     let is_wanted = |status: Status| keeps_passes || !status.passes();
     let mut findings = Vec::new();
     if statuses.iter().any(|status| is_wanted(*status)) {
-        let wanted = |position: usize, _| Some(statuses[position]).filter(|status| is_wanted(*status));
+        // A row may have been read before an apply changed its rules, so the results have the last word.
+        let wanted = |position: usize, said: Status| {
+            let status = statuses[position];
+            (is_wanted(status) && said.passes() == status.passes()).then_some(status)
+        };
         let mut explained = explanations(reader, layout, rows, wanted).into_iter().peekable();
         for (position, &status) in statuses.iter().enumerate().filter(|(_, status)| is_wanted(**status)) {
             let before = findings.len();
@@ -46,7 +50,7 @@ pub fn read(reader: &mut Reader, layout: &Layout, digest: &str, rows: &[Resource
             }
         }
     }
-    add_parameters(reader, layout, rows, &mut findings);
+    add_parameters(reader, rows, &mut findings);
     Evidence { findings, ..Evidence::default() }
 }
 
@@ -83,19 +87,25 @@ fn explanations(
     }
     found.sort_by_key(|(position, _)| *position);
     // A thrown text may repeat what a row says.
-    found.dedup_by(|(a, later), (b, earlier)| a == b && later.phrase == earlier.phrase);
-    found
+    let mut distinct: Vec<(usize, Finding)> = Vec::with_capacity(found.len());
+    for (position, finding) in found {
+        let mut same_rule = distinct.iter().rev().take_while(|(earlier, _)| *earlier == position);
+        if !same_rule.any(|(_, earlier)| earlier.phrase == finding.phrase) {
+            distinct.push((position, finding));
+        }
+    }
+    distinct
 }
 
 /// A parameter that could not be bound is no rule, but it is why the rules that use it are unknown.
-fn add_parameters(reader: &mut Reader, layout: &Layout, rows: &[Resource], findings: &mut Vec<Finding>) {
-    let keeps_passes = reader.keeps_passes;
+fn add_parameters(reader: &mut Reader, rows: &[Resource], findings: &mut Vec<Finding>) {
     let Some(row) = rows.iter().find(|row| row.id().starts_with(PARAMETERS_ROW)) else { return };
-    for (parameter, reason) in layout.package.configuration().parameters.iter().zip(row.reasons()) {
-        let status = status_of(reason).unwrap_or(Status::Compliant);
-        if keeps_passes || !status.passes() {
-            let id = reader.text(&format!("param {}", parameter.name));
-            let phrase = reason.phrase.as_deref().unwrap_or(super::NO_REASON);
+    let is_unbound = |reason| status_of(reason) == Some(Status::Unknown);
+    let status = if row.reasons().iter().any(is_unbound) { Status::Unknown } else { Status::Compliant };
+    for reason in row.reasons() {
+        if is_unbound(reason) || (status.passes() && reader.keeps_passes) {
+            let (id, phrase) =
+                (reader.text("policy parameters"), reason.phrase.as_deref().unwrap_or(super::NO_REASON));
             findings.push(reader.finding(id, status, reason.code.as_deref(), phrase));
         }
     }

@@ -1,0 +1,89 @@
+//! What the deployed package really reports under PowerShell, as `status` reads it.
+
+use dscc_fake_azure::Report;
+use dscc_testkit::host::{Host, Mode, Order};
+use serde_json::Value as Json;
+
+use crate::findings::{assert_incomplete, findings, standing};
+use crate::scene::PLAIN_TYPE;
+use crate::world::{World, text, workspace};
+
+/// The agent of the only machine, with its parameters not yet bound.
+fn agent(world: &World) -> Option<Host> {
+    world.project.write("deployed.zip", world.deployed_package().bytes());
+    Host::new(world.project.path("deployed.zip"))
+}
+
+#[track_caller]
+fn after_run(world: &World, host: &Host, mode: Mode, exit: i32) -> Json {
+    let mut report = Report::new();
+    for row in host.run(mode, Order::Passes).report() {
+        for reason in &row.reasons {
+            report = report.row(&row.resource_id, row.compliant, &reason.code, &reason.phrase);
+        }
+    }
+    standing(world, report, exit)
+}
+
+fn ids(standing: &Json) -> Vec<&str> {
+    findings(standing).into_iter().map(|[id, ..]| id).collect()
+}
+
+#[test]
+fn an_audit_an_apply_and_an_unbound_parameter_are_understood() {
+    let Some(mut world) = World::empty() else { return };
+    let check =
+        r#"Check site["a b"] { assert = fact.file("$DIR/absent").exists, message = "it is missing" }"#;
+    world.edit("  File motd", &format!("  for n in [1] {{ {check} }}\n  File motd"));
+    world.assign([workspace("web1")]);
+    let Some(host) = agent(&world) else { return };
+    let unbound = after_run(&world, &host, Mode::Audit, 3);
+    assert_eq!(ids(&unbound), ["site[a b]", "motd", "policy parameters"]);
+    assert!(
+        findings(&unbound)[1][1] == "unknown" && findings(&unbound)[2][2].contains("banner"),
+        "{unbound:#}"
+    );
+
+    let guest = world.only("guestConfigurationAssignments");
+    let parameter = &guest["properties"]["guestConfiguration"]["configurationParameter"][0];
+    let host = host.bind(text(&parameter["name"]), text(&parameter["value"]));
+    assert_eq!(ids(&after_run(&world, &host, Mode::Audit, 3)), ["site[a b]", "motd"]);
+    assert_eq!(ids(&after_run(&world, &host, Mode::Apply, 3)), ["site[a b]"]);
+    let detail = world.run(&["status", "--machine", "web1"]).says("site[a b]: the check does not hold");
+    assert_eq!(detail.stdout.matches("site[a b]").count(), 1, "{detail}");
+    world.project.write("absent", "");
+    after_run(&world, &host, Mode::Apply, 0);
+}
+
+#[test]
+fn a_thousand_failing_resources_are_named_with_rows_and_without() {
+    let Some(mut world) = World::empty() else { return };
+    world.set_rules(
+        r#"for n in range(0, 1000) { Check rule[n] { assert = fact.file("$DIR/absent${n}").exists } }
+           File motd { path = "$DIR/motd", content = "" }"#,
+    );
+    world.assign([workspace("web1")]);
+    let Some(host) = agent(&world) else { return };
+    let checks: Vec<_> = (0..1000).map(|n| format!("rule[{n}]")).collect();
+    assert_eq!(ids(&after_run(&world, &host, Mode::Audit, 3)), [&checks[..], &["motd".into()]].concat());
+    assert_eq!(ids(&after_run(&world, &host, Mode::Apply, 3)), checks);
+    let thrown = after_run(&world, &host.failing_whole_runs(), Mode::Apply, 3);
+    assert_eq!(ids(&thrown), checks);
+    assert!(findings(&thrown)[0][2].contains("the check does not hold"), "{:?}", findings(&thrown)[0]);
+}
+
+#[test]
+fn a_plain_packages_failed_repair_is_named_with_rows_and_without() {
+    let Some(mut world) = World::empty() else { return };
+    world.set_rules(r#"Note motd { name = "motd" }"#);
+    world.append(&PLAIN_TYPE.replace("$true", "$false"));
+    world.assign([workspace("web1")]);
+    let Some(host) = agent(&world) else { return };
+    let mut with_rows =
+        ids(&after_run(&world, &host, Mode::Apply, 3)).into_iter().map(String::from).collect::<Vec<_>>();
+    with_rows.dedup();
+    assert_eq!(with_rows, ["motd"]);
+    let thrown = after_run(&world, &host.failing_whole_runs(), Mode::Apply, 1);
+    assert_incomplete(&thrown);
+    assert_eq!(ids(&thrown), ["motd"]);
+}
