@@ -20,7 +20,7 @@ fn repeated_keys_are_kept_or_merged_as_the_resource_says() {
     for (more, status, after) in cases {
         let project = setting(more);
         project.write("a.ini", "[s]\nInclude = a\nInclude = b\n");
-        project.report("apply").has(&format!("it={status}")).says("`a` at line 2 and `b` at line 3");
+        project.report("apply").has(&format!("it={status}")).says("`a, then b` (from line 2 and line 3)");
         assert_eq!(project.read("a.ini"), format!("[s]\n{after}"));
     }
 }
@@ -64,7 +64,7 @@ fn a_missing_path_passes_only_when_asked_to() {
     let grub = |more| {
         case(&format!(r#"Permissions it {{ path = "$DIR/grub*/grub.cfg", max_mode = "0600", {more} }}"#))
     };
-    grub("").report("apply").exits(3).says("nothing matches");
+    grub("").report("apply").exits(3).says("expected something that matches");
     grub(r#"if_missing = "pass""#).report("test").exits(0);
 }
 
@@ -137,6 +137,6 @@ fn a_job_that_would_never_run_is_not_compliant() {
         };
         refused(&job("nobody-at-all"), "there is no user");
         sh("rm /usr/sbin/cron");
-        case(&job("root")).report("apply").exits(3).says("no cron daemon");
+        case(&job("root")).report("apply").exits(3).says("the cron daemon is not installed");
     });
 }

@@ -78,7 +78,7 @@ fn included_rules_count_but_are_edited_in_their_own_file() {
 #[test]
 fn what_is_missing_never_passes_unless_asked_to() {
     inside(|| {
-        for (service, why) in [("nothing", "there is no PAM service"), ("su", "has no rule")] {
+        for (service, why) in [("nothing", "expected a PAM service"), ("su", "pam_ldap.so")] {
             case(&rule(service, "pam_ldap.so", r#"includes = ["a"]"#)).report("apply").exits(3).says(why);
             case(&rule(service, "pam_ldap.so", r#"includes = ["a"], if_missing = "pass""#))
                 .report("test")

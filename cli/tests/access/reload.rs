@@ -108,7 +108,7 @@ fn a_socket_unit_decides_the_port() {
     inside_booted(|| {
         add_administrator("ops");
         sh("systemctl disable --now ssh.service; systemctl enable --now ssh.socket");
-        case(NEW_PORT).report("apply").exits(3).says("ssh.socket listens for sshd on port 22 instead");
+        case(NEW_PORT).report("apply").exits(3).says("port is 22 (from ssh.socket), expected 2222");
         assert_eq!(log_in("ops", 22), "root");
 
         // A stand-in for Ubuntu's generator, which copies the port to the socket.

@@ -38,7 +38,7 @@ fn an_earlier_drop_in_wins_and_is_overridden_without_being_edited() {
         write(DROP_IN, "# cloud-init\nPasswordAuthentication yes\n");
         let before = format!("# top\n{INCLUDE}PasswordAuthentication no\n");
         let after = format!("# top\nPasswordAuthentication no\n{INCLUDE}PasswordAuthentication no\n");
-        edits(NO_PASSWORDS, &before, &format!("`yes` at {DROP_IN} line 2, expected `no`"), &after);
+        edits(NO_PASSWORDS, &before, &format!("`yes` (from {DROP_IN} line 2), expected `no`"), &after);
         assert_eq!(read(DROP_IN), "# cloud-init\nPasswordAuthentication yes\n");
         assert_eq!(effective("a")["passwordauthentication"], "no");
     });
@@ -48,7 +48,7 @@ fn an_earlier_drop_in_wins_and_is_overridden_without_being_edited() {
 fn a_drop_in_that_nothing_includes_does_not_count() {
     inside(|| {
         write(DROP_IN, "PasswordAuthentication no\n");
-        edits(NO_PASSWORDS, "UsePAM yes", "`yes` by default", "UsePAM yes\nPasswordAuthentication no\n");
+        edits(NO_PASSWORDS, "UsePAM yes", "`yes` (from sshd's default)", "UsePAM yes\nPasswordAuthentication no\n");
     });
 }
 
@@ -57,7 +57,7 @@ fn a_global_setting_goes_above_the_first_match() {
     inside(|| {
         let ciphers = r#"SshdConfig it { key = "Ciphers", value = "aes256-ctr" }"#;
         let block = "# for backups\nMatch User a\n  PermitTTY no";
-        edits(ciphers, block, "by default", &format!("Ciphers aes256-ctr\n{block}"));
+        edits(ciphers, block, "from sshd's default", &format!("Ciphers aes256-ctr\n{block}"));
         assert_eq!(effective("a")["ciphers"], "aes256-ctr");
     });
 }
@@ -73,7 +73,7 @@ fn other_spellings_pass_and_are_kept_when_edited() {
             SshdConfig b { key = "PermitRootLogin", value = "prohibit-password" }
             SshdConfig c { key = "KbdInteractiveAuthentication", value = "no" }
             SshdConfig d { key = "Protocol", value = 2 }"#;
-        case(same).report("test").exits(0).says("`60` at /etc/ssh/sshd_config line 1");
+        case(same).report("test").exits(0).says("`60` (from /etc/ssh/sshd_config line 1)");
         let (before, after) =
             ("\tpasswordauthentication=yes # old\r\nPort 22", "\tpasswordauthentication=no # old\r\nPort 22");
         edits(NO_PASSWORDS, before, "line 1", after);
@@ -87,7 +87,7 @@ fn a_match_block_may_tighten_a_rule_but_not_weaken_it() {
         edits(
             NO_PASSWORDS,
             weak,
-            "in Match User a is `yes` at /etc/ssh/sshd_config line 3",
+            "in Match User a is `yes` (from /etc/ssh/sshd_config line 3)",
             &weak.replace("yes", "no"),
         );
         assert_eq!(effective("a")["passwordauthentication"], "no");
@@ -117,7 +117,7 @@ fn match_settings_share_a_block_and_name_an_earlier_one_that_wins() {
         );
 
         write(SSHD_CONFIG, &format!("Match User *,!root\n  ForceCommand other\n{}", &after[12..]));
-        case(sftp).report("apply").has("a=drifted b=compliant").says("in the earlier Match User !root,*");
+        case(sftp).report("apply").has("a=drifted b=compliant").says("from the earlier Match User !root,*");
     });
 }
 
@@ -149,7 +149,7 @@ fn some_keywords_add_up() {
         let port = r#"SshdConfig it { key = "Port", value = 22 }"#;
         edits(port, "Port 22\nPort 2222\n", "`22 2222`", "Port 22\n");
         let second = r#"SshdConfig it { key = "Port", includes = ["2222"] }"#;
-        edits(second, "#Port 22\n\n", "`22` by default", "#Port 22\nPort 22\nPort 2222\n\n");
+        edits(second, "#Port 22\n\n", "`22` (from sshd's default)", "#Port 22\nPort 22\nPort 2222\n\n");
 
         write(DROP_IN, "DenyUsers a b\n");
         let deny = r#"SshdConfig it { key = "DenyUsers", includes = ["root"], excludes = ["a"] }"#;
@@ -158,7 +158,7 @@ fn some_keywords_add_up() {
 
         write(SSHD_CONFIG, "AllowUsers a\nListenAddress 127.0.0.1:2200\n");
         refused(r#"SshdConfig it { key = "AllowUsers", excludes = ["a"] }"#, "no restriction");
-        case(port).report("apply").exits(3).says("listen on port 2200 instead");
+        case(port).report("apply").exits(3).says("port is 2200");
     });
 }
 
@@ -174,7 +174,7 @@ fn subsystems_are_told_apart_and_absent_removes_every_line() {
         );
         write(DROP_IN, "Banner /a\nUsePAM yes\n");
         let none = r#"SshdConfig it { key = "Banner", state = "absent" }"#;
-        edits(none, &format!("{INCLUDE}Banner /b\n"), "expected no such line", INCLUDE);
+        edits(none, &format!("{INCLUDE}Banner /b\n"), "expected nothing", INCLUDE);
         assert_eq!(read(DROP_IN), "UsePAM yes\n");
     });
 }
@@ -226,7 +226,7 @@ fn an_image_without_host_keys_can_be_configured() {
 fn without_sshd_if_missing_decides() {
     inside(|| {
         sh("rm /usr/sbin/sshd");
-        case(NO_PASSWORDS).report("apply").exits(3).says("sshd is not installed");
+        case(NO_PASSWORDS).report("apply").exits(3).says("sshd does not exist");
         case(&NO_PASSWORDS.replace(" }", r#", if_missing = "pass" }"#)).report("test").exits(0);
     });
 }

@@ -56,7 +56,7 @@ fn locked_rules_wait_for_a_reboot_at_which_an_untried_one_cannot_cost_the_others
         "-a always,exit -F arch=b32 -S open\n-w /etc/hosts -p wa\nenabled 2\n"
     );
     vm.audit(&rules(r#""-w /etc/hosts -p wa", "-e 2""#)).exits(0);
-    vm.audit(&untried).exits(3).says("does not have the rule `-w /opt/gone/file`");
+    vm.audit(&untried).exits(3).says("the rule `-w /opt/gone/file` is not loaded");
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn rules_that_record_nothing_do_not_pass() {
     vm.sh("echo '-e 0' >/etc/audit/rules.d/quiet.rules; augenrules --load");
     vm.audit(&watch).exits(3).says("auditing is off");
     vm.sh("rm /sbin/auditctl");
-    vm.audit(&watch).exits(3).says("auditctl is not installed");
+    vm.audit(&watch).exits(3).says("auditctl does not exist");
 }
 
 #[test]

@@ -81,7 +81,7 @@ fn turning_selinux_on_needs_a_policy_and_a_permissive_boot() {
     let Some(vm) = Vm::start(DSCC) else { return };
     vm.sh("mv /etc/selinux/config .");
     vm.audit(r#"SELinux s { mode = "disabled" }"#).exits(0);
-    vm.audit(ENFORCING).exits(3).says("not set up");
+    vm.audit(ENFORCING).exits(3).says("expected SELinux to be set up");
     vm.sh("sed s/^SELINUX=.*/SELINUX=disabled/ config >/etc/selinux/config; rm -f /.autorelabel");
     vm.apply(r#"SELinux s { mode = "enforcing", policy = "mls" }"#).has("s=failed").says("would not boot");
     vm.sh("grep SELINUX=disabled /etc/selinux/config");

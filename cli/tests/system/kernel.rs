@@ -55,7 +55,7 @@ fn refused_missing_and_accepted_values() {
                Sysctl stricter { key = "net.ipv4.tcp_syn_retries", value = 9, accept = int(actual) <= 9 }"#,
         )
         .says("Invalid argument")
-        .says("this kernel has no net.ipv4.nonesuch");
+        .says("the kernel's net.ipv4.nonesuch does not exist");
         assert_eq!(sh("cat /etc/sysctl.d/zz-dscc.conf"), "net.ipv4.tcp_syn_retries = 6\n");
     });
 }
@@ -88,7 +88,7 @@ fn the_boot_value_is_the_one_that_systemd_sets() {
             }
             sh(&format!("{script}\nsysctl -qw {KEY}=1; /lib/systemd/systemd-sysctl --prefix=/net/ipv4/conf/lo 2>&1 || :"));
             let expected = match sh(&format!("sysctl -n {KEY}")).trim() {
-                "1" => "no file sets it".into(),
+                "1" => "at boot is not set".into(),
                 value => format!("at boot is {value} "),
             };
             let report = project.report("test").stdout;

@@ -40,8 +40,8 @@ fn a_removed_option_is_noticed_live_and_in_fstab() {
             )
         };
         audit(&wanted(""))
-            .says("the live mount lacks nodev and has the forbidden noexec")
-            .says("at boot it lacks nodev and has the forbidden noexec (/etc/fstab:2)");
+            .says("the live mount is with noexec and without nodev")
+            .says("at boot is with noexec and without nodev (from /etc/fstab:2)");
 
         apply(&wanted("")).exits(3).says("a reboot is needed");
         assert_eq!(sh("cat /etc/fstab"), fstab("size=2m,nodev"));
@@ -106,7 +106,7 @@ fn what_could_stop_the_next_boot_is_not_saved() {
 #[test]
 fn a_path_that_is_no_mount_point() {
     inside(|| {
-        audit(r#"Mount m { path = "/var", options = ["nodev"] }"#).exits(3).says("not a mount point");
+        audit(r#"Mount m { path = "/var", options = ["nodev"] }"#).exits(3).says("does not exist, expected one");
         audit(r#"Mount m { path = "/var", options = ["nodev"], if_missing = "pass" }"#).exits(0);
     });
 }
@@ -188,8 +188,8 @@ fn a_mount_that_is_covered_or_overridden_does_not_pass() {
         let wanted = r#"Mount m { path = "/mnt/a-b/c", options = ["noexec"] }"#;
         audit(wanted).exits(0);
         sh(r#"ln -s /dev/null "/etc/systemd/system/$(systemd-escape --path /mnt/a-b/c).mount""#);
-        audit(wanted).exits(3).says("wins over /etc/fstab");
+        audit(wanted).exits(3).says("expected /etc/fstab to decide");
         sh("rm /etc/systemd/system/mnt-*.mount; mount -t tmpfs tmpfs /mnt; mkdir -p /mnt/a-b/c");
-        audit(wanted).exits(3).says("not a mount point");
+        audit(wanted).exits(3).says("does not exist, expected one");
     });
 }
