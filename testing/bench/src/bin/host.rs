@@ -25,6 +25,11 @@ fn main() {
     build(&dscc, &dscc_testkit::workspace().join("examples/hardening"), &folder.join("hardening-dist"));
     let host = |zip| Host::new(folder.join(zip)).expect("PowerShell");
     let (files, hardening) = (host("files-dist/Files.zip"), host("hardening-dist/Hardening.zip"));
+    let values =
+        [("warning", "Authorised use only."), ("min_password_length", "14"), ("max_password_days", "365")];
+    let hardening = values.into_iter().fold(hardening, |host, (name, value)| {
+        host.bind(&format!("[DsccParameters]policy-parameters;Dscc_{name}"), value)
+    });
     let remove_files = || drop(fs::remove_dir_all(folder.join("files")));
 
     println!(
