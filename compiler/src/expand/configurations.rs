@@ -158,8 +158,10 @@ impl<'p> Expander<'p, '_, '_> {
             }
             _ => {}
         }
+        // What a `pwsh` or imported resource cannot read has been reported at its value.
         if let Some(platform) = platform
             && found.is_empty()
+            && resource.kind.runs_in_engine()
             && let Some(source) = unreadable_on(platform, resource)
         {
             let message = format!(
