@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 
+use dscc_model::credentials::{self, Author};
 use dscc_model::{Reason, ResourceReport, Status, text};
 use dscc_package::{Contents, Role, results};
 use dscc_runtime::Parameters;
@@ -119,6 +120,7 @@ fn parameters_answer(parameters: &Parameters) -> Answer {
                 ("Parameter:Parameter:unknown", format!("the policy parameter `{name}` has no value: {why}"))
             }
         };
+        let phrase = credentials::mask(&phrase, credentials::find(&phrase, Author::Dscc));
         let mut line = Line::new(code, &text::shorten(&phrase, 500));
         while cost(&line) > PARAMETERS_SHARE / parameters.len() && line.phrase.chars().count() > 20 {
             line.phrase = text::shorten(&line.phrase, line.phrase.chars().count() - 10).into_owned();

@@ -37,20 +37,29 @@ impl<'a> Calls<'a> {
         let role = self.contents.role(request.key);
         let role = role.ok_or_else(|| format!("the package has no instance `{}`", request.key))?;
         if role == Role::Parameters {
-            self.run.bind(&request.values);
+            self.run.bind(request.key, &request.values);
         }
         if let Some(work) = self.run.enter(request.verb, request.key, now()) {
+            // If this engine is killed at its work, the next must not find the answers or values from before it.
+            self.save(&self.run.next());
             let parameters = self.parameters();
             let reports = self.judge(work, parameters.clone(), &request.losses);
             self.run.answers = Some(Answers::new(self.contents, &parameters, &reports, work));
         }
         let reply = self.reply(role, request.verb).ok_or("the record of this run does not fit the package");
         self.run.answered_at = now();
-        // An audit must work on a full disk, but then no other process may believe the old record.
-        if self.store.save(&self.record_name, &self.run).is_err() {
-            let _ = self.store.save(&self.record_name, &Run::default());
+        self.save(&self.run);
+        if role == Role::Parameters && self.run.is_bound_late {
+            return Err("other instances were called before the parameters had these values".into());
         }
         Ok(reply?)
+    }
+
+    /// An audit must work on a full disk, but then no other process may believe the old record.
+    fn save(&self, run: &Run) {
+        if self.store.save(&self.record_name, run).is_err() {
+            let _ = self.store.save(&self.record_name, &Run::default());
+        }
     }
 
     fn reply(&mut self, role: Role, verb: Verb) -> Option<Reply> {

@@ -23,6 +23,8 @@ pub struct Run {
     /// Those of this run's audit, and then those of its apply.
     pub answers: Option<Answers>,
     pub has_thrown: bool,
+    /// Some instances were answered before this run's values arrived, and so with other values.
+    pub is_bound_late: bool,
     /// The keys of the instances that have had any call, a Set, and a Get that will not be repeated.
     called: BTreeSet<String>,
     set: BTreeSet<String>,
@@ -43,11 +45,18 @@ impl Run {
         format!("agent/{}.run.json", &text::sha256(folder.as_os_str().as_encoded_bytes())[..16])
     }
 
-    /// Other values make another run.
-    pub fn bind(&mut self, values: &BTreeMap<String, String>) {
-        if self.values != *values {
-            self.start_afresh();
-            self.values = values.clone();
+    /// Notes the values of the parameters' instance, whose key is given. Other values make another run, unless
+    /// this one has begun without that instance.
+    pub fn bind(&mut self, key: &str, values: &BTreeMap<String, String>) {
+        if self.values == *values {
+            return;
+        }
+        self.values = values.clone();
+        if self.called.is_empty() || self.called.contains(key) {
+            *self = self.next();
+        } else {
+            (self.is_bound_late, self.answers) = (true, None);
+            self.set.clear();
         }
     }
 
@@ -60,7 +69,7 @@ impl Run {
             Verb::Get => self.got.contains(key),
         };
         if starts_a_run || now.abs_diff(self.answered_at) > LONGEST_PAUSE_SECONDS {
-            self.start_afresh();
+            *self = self.next();
         }
         let is_first_set = verb == Verb::Set && self.set.is_empty();
         self.called.insert(key.into());
@@ -82,9 +91,9 @@ impl Run {
         }
     }
 
-    fn start_afresh(&mut self) {
-        let (digest, values) = (std::mem::take(&mut self.digest), std::mem::take(&mut self.values));
-        *self = Self { digest, values, ..Self::default() };
+    /// A run that has had no call yet. It keeps the values, since its first call may not bring them.
+    pub fn next(&self) -> Self {
+        Self { digest: self.digest.clone(), values: self.values.clone(), ..Self::default() }
     }
 }
 

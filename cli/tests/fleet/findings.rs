@@ -121,6 +121,15 @@ fn a_trimmed_report_is_unknown_unless_its_results_survive() {
 }
 
 #[test]
+fn a_call_that_the_engine_could_not_answer_is_unknown_and_not_drift() {
+    let Some(world) = engine(2) else { return };
+    let report = Report::compliant().row("[DsccRules]rule", false, "Engine:Engine:unknown", "it was killed");
+    let standing = standing(&world, report, 1);
+    assert_incomplete(&standing);
+    assert!(text(&standing["cause"]).ends_with("It said: it was killed"), "{standing:#}");
+}
+
+#[test]
 fn an_incomplete_report_fails_the_gate_and_counts_for_no_rule_that_it_leaves_out() {
     let Some(world) = engine(20) else { return };
     world.assign(["web2", "web3"].map(workspace));

@@ -5,4 +5,5 @@
 mod engine;
 mod local;
 mod mixed;
+mod parameters;
 mod web;

@@ -51,7 +51,15 @@ pub fn read(reader: &mut Reader, layout: &Layout, digest: &str, rows: &[Resource
         }
     }
     add_parameters(reader, rows, &mut findings);
-    Evidence { findings, ..Evidence::default() }
+    let gap = if findings.iter().all(|it| it.status.passes()) { unexplained_failure(rows) } else { None };
+    Evidence { findings, gap, ..Evidence::default() }
+}
+
+/// A row that fails although every rule passes had a call that the engine could not answer.
+fn unexplained_failure(rows: &[Resource]) -> Option<String> {
+    let row = rows.iter().find(|row| !row.passes())?;
+    let cause = row.reasons().iter().find(|reason| status_of(reason) == Some(Status::Unknown));
+    Some(super::gap(cause.and_then(|reason| reason.phrase.as_deref())))
 }
 
 /// No rule is known to pass, but sentences may still name some that fail.
