@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use dscc_model::{Configuration, Kind, Platform, Problem, Resource, Site, dsc};
 
-use super::plain::{self, bound_parameter, called_by_the_agent};
+use super::plain::{self, bound_parameter};
 use super::{WriteError, quoted};
 use crate::layout::MODULE_NAME;
 use crate::mof;
@@ -107,9 +107,9 @@ fn imported_problem(
         .or_else(|| (!is_bundled).then(missing))
 }
 
-/// What the agent compares to tell two instances of an imported class apart.
+/// What DSC compares to tell two instances of an imported class apart.
 fn identity(configuration: &Configuration, resource: &Resource) -> Option<Vec<String>> {
-    let of_type = called_by_the_agent(resource)?;
+    let (Kind::Imported(of_type), None) = (&resource.kind, &resource.waiver) else { return None };
     let keys = of_type.properties.iter().filter(|property| property.is_key).map(|key| {
         let expr = resource.properties.expr(&key.name)?;
         let value = expr.as_value().or_else(|| bound_parameter(configuration, expr)?.default.as_ref());

@@ -72,7 +72,7 @@ impl<'a> Document<'a> {
                 }
                 Reader::Agent => {
                     document.roles.insert(key.to_ascii_lowercase(), Role::Resource(position));
-                    if resource.waiver.is_none() && called_by_the_agent(resource).is_none() {
+                    if resource.waiver.is_none() && called_by_the_agent(configuration, resource).is_none() {
                         document.declared.insert(classes.positions[position]);
                     }
                     document.for_agent(resource, class, &key)
@@ -110,7 +110,7 @@ impl<'a> Document<'a> {
     }
 
     fn for_agent(&mut self, resource: &'a Resource, class: &Class, key: &str) -> Result<String, Problem> {
-        let direct = called_by_the_agent(resource);
+        let direct = called_by_the_agent(self.configuration, resource);
         let (mut properties, mut extras) = self.common(resource, key, direct.is_none());
         for (name, value) in known_values(resource) {
             match direct {

@@ -19,14 +19,30 @@ pub(super) fn bound_parameter<'a>(configuration: &'a Configuration, expr: &Expr)
     configuration.parameters.iter().find(|parameter| parameter.name == *name)
 }
 
-/// The type, if the agent itself is to call this resource. A class of ours calls one whose values the agent would
-/// alter, and one with a bound value, which the last instance could not test again.
-pub(super) fn called_by_the_agent(resource: &Resource) -> Option<&dsc::ResourceType> {
+/// The type, if the agent itself is to call this resource. A class of ours calls one whose values would be altered
+/// on their way, and one with a bound value, which the last instance could not test again.
+pub(super) fn called_by_the_agent<'a>(
+    configuration: &Configuration,
+    resource: &'a Resource,
+) -> Option<&'a dsc::ResourceType> {
     let Kind::Imported(of_type) = &resource.kind else { return None };
-    let arrives_whole = |expr: &Expr| expr.as_value().is_some_and(|value| !dsc::agent_alters(value));
+    let may_be_rewritten = !configuration.parameters.is_empty();
+    let is_altered = |value| dsc::agent_alters(value) || (may_be_rewritten && rewriting_alters(value));
+    let arrives_whole = |expr: &'a Expr| expr.as_value().is_some_and(|value| !is_altered(value));
     let only_the_agent_can = of_type.is_native() || of_type.implementation == dsc::Implementation::Unknown;
     let is_direct = only_the_agent_can || resource.properties.iter().all(|(_, expr)| arrives_whole(expr));
     (is_direct && resource.waiver.is_none()).then_some(of_type)
+}
+
+/// To bind a parameter, Microsoft's cmdlets write the MOF again with each value as one string. A list then has one
+/// item, and PowerShell takes `"False"` for true.
+fn rewriting_alters(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains(char::is_control),
+        Value::List(items) => items.len() > 1 || items.iter().any(rewriting_alters),
+        Value::Bool(false) | Value::Map(_) => true,
+        _ => false,
+    }
 }
 
 /// The first thing in a configuration that needs the engine, worded for a platform that has none.

@@ -5,7 +5,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
-use dscc_model::{Configuration, Resource};
+use dscc_model::{Configuration, Resource, text};
 
 use super::Names;
 use crate::Row;
@@ -23,8 +23,18 @@ pub(super) fn group(configuration: &Configuration) -> Vec<Row> {
     let mut keys = Names::for_keys(MAX_ROWS);
     keys.take(PARAMETERS_KEY);
     let mut rows = gather(names.iter().map(String::as_str));
-    rows.iter_mut().for_each(|row| row.key = keys.take(&row.key));
+    rows.iter_mut().for_each(|row| row.key = keys.take(&distinctive(&row.key)));
     rows
+}
+
+/// A key has only ASCII and is short. Where that would lose what tells two names apart, a hash does, because a
+/// number would move to another row whenever one is added.
+fn distinctive(name: &str) -> String {
+    const LONGEST_WHOLE: usize = 90;
+    if name.is_ascii() && name.len() <= LONGEST_WHOLE {
+        return name.into();
+    }
+    format!("{} {}", &name[..name.floor_char_boundary(LONGEST_WHOLE)], &text::sha256(name.as_bytes())[..6])
 }
 
 /// The name of each resource's row, by the finest grouping that fits.

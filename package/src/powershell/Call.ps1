@@ -1,5 +1,6 @@
 # Makes one call of a resource's own code, inside the worker runspace.
-# Returns its Result, the first Lines that it gave, whether it asked for a Restart, and any Failure.
+# Returns its Result, whether it ever SaidFalse, the first Lines that it gave, whether it asked for a Restart, and
+# any Failure.
 param([hashtable] $DsccResource, [string] $DsccVerb)
 
 $DsccModules = [IO.Path]::GetDirectoryName($PSScriptRoot)
@@ -20,7 +21,11 @@ function Invoke-DsccScript {
     }
     & $DsccScript.Path @DsccArguments *>&1 | & {
         process {
-            if ($_ -is [bool]) { $DsccCall.Result = $_; return }
+            if ($_ -is [bool]) {
+                $DsccCall.Result = $_
+                if (-not $_) { $DsccCall.SaidFalse = $true }
+                return
+            }
             $lines = $_ -is [Collections.IDictionary] ? $_.GetEnumerator().ForEach{ "$($_.Key)=$($_.Value)" } : "$_"
             foreach ($line in $lines) { if ($DsccCall.Lines.Count -lt 20) { $DsccCall.Lines.Add($line) } }
         }

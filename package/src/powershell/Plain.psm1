@@ -73,26 +73,29 @@ class DsccWaived : DsccResource {
 # The last instance. It tests the others again, so that its Set throws if one of theirs did not help.
 [DscResource()]
 class DsccVerify : DsccResource {
-    # Get reuses what the Test or Set before it found.
+    # What a Test or Set found, until the Get after it has shown that.
     hidden static [hashtable] $Found
 
     hidden [string] Complain([hashtable] $Outcome) { return $Outcome.Phrases -join "`n" }
 
     hidden [hashtable] Judge([string] $Verb) {
-        if ($Verb -ne 'get' -or -not [DsccVerify]::Found) { [DsccVerify]::Found = $this.Recheck() }
-        return [DsccVerify]::Found
+        $outcome = $Verb -eq 'get' -and [DsccVerify]::Found ? [DsccVerify]::Found : $this.Recheck()
+        [DsccVerify]::Found = $Verb -eq 'get' ? $null : $outcome
+        return $outcome
     }
 
     hidden [hashtable] Recheck() {
         try {
             $resources = Read-DsccJson ([IO.File]::ReadAllText("$PSScriptRoot/rechecks.json"))
-            $wrong = @(foreach ($resource in $resources) {
-                    $outcome = Invoke-DsccResource $resource 'test'
-                    if ($outcome.Status -eq 'compliant') { continue }
-                    "$($resource.id) ($($outcome.Status)): $($outcome.Phrases -join ' ' -replace '(?<=^.{300}).+', '...')"
-                })
-            if ($wrong.Count -gt 50) { $wrong = $wrong[0..49] + "And $($wrong.Count - 50) more." }
-            if ($wrong) { return @{ Status = 'drifted'; Phrases = $wrong } }
+            $wrong = [Collections.Generic.List[string]]::new()
+            foreach ($resource in $resources) {
+                $outcome = Invoke-DsccResource $resource 'test'
+                if ($outcome.Status -eq 'compliant') { continue }
+                # All are named, since their own rows may pass. To keep the report small, only some are explained.
+                $why = $wrong.Count -lt 50 ? $outcome.Phrases -join ' ' -replace '(?<=^.{300}).+', '...' : 'It fails a second test.'
+                $wrong.Add("$($resource.id) ($($outcome.Status)): $why")
+            }
+            if ($wrong.Count) { return @{ Status = 'drifted'; Phrases = $wrong.ToArray() } }
             return @{ Status = 'compliant'; Phrases = "Resources that passed a second test: $($resources.Count)." }
         } catch {
             return @{ Status = 'unknown'; Phrases = "The second test could not be made: $($_.Exception.Message)" }

@@ -121,6 +121,8 @@ function Invoke-DsccResource([hashtable] $Resource, [string] $Verb) {
         $step = 'test'
         $test = Invoke-DsccCall $Resource 'test'
         if ($test.Result -isnot [bool]) { throw 'it must return $true or $false' }
+        # As `Test-Path` does for several paths, of which only the last exists.
+        if ($test.Result -and $test.SaidFalse) { throw 'it returned $false and then $true, and must return only one' }
         $status = $Verb -eq 'set' ? ($test.Result ? 'corrected' : 'failed') : ($test.Result ? 'compliant' : 'drifted')
         $phrases = @("$($Verb -eq 'set' ? 'After Set, ' : '')Test returned $("$($test.Result)".ToLower()).") + $test.Lines
         $step = 'get'

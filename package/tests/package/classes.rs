@@ -136,6 +136,7 @@ fn a_pwsh_body_that_misbehaves_is_unknown_and_disturbs_no_other() {
         ("complains", "Write-Error 'bad'; $true", "The test failed: bad"),
         ("mute", "'true'", "The test failed: it must return $true or $false"),
         ("exits", "exit 1", "The test failed: it must return $true or $false"),
+        ("wavers", "Test-Path /no/such/path, /", "The test failed: it returned $false and then $true"),
         ("broken", "if (", "The test failed: "),
         ("hangs", "sh -c 'exec sleep 60'; $true", "The test failed: it was stopped after 2 seconds"),
         ("noisy", noisy, "Test returned true.\nw\nh\nnative\n1\n"),
@@ -197,6 +198,42 @@ fn the_last_instance_names_what_a_set_left_wrong() {
         run.last().set_error.as_ref().is_some_and(|error| error.contains("ignored (drifted)"))
             && !run.compliant()
     );
+}
+
+#[test]
+fn the_last_instance_names_every_set_that_did_not_help() {
+    let folder = tempfile::tempdir().unwrap();
+    let resources = (0..52).map(|n| note(folder.path(), &format!("n{n}"), "ignore"));
+    let plain = Configuration { modules: vec![notes().module], ..configuration(resources) };
+    let Some(run) = run(&plain, Mode::Apply, None) else { return };
+    let phrases = run.last().phrases();
+    let named = dscc_package::results::sentences(&phrases).map(|(id, ..)| id);
+    assert!(named.eq(plain.resources.iter().map(|resource| &resource.id)), "{phrases}");
+}
+
+#[test]
+fn an_imported_resource_keeps_its_lists_and_flags_when_another_has_a_bound_value() {
+    let class =
+        "[DscResource()] class Echo { [DscProperty(Key)] [string] $Name; [DscProperty()] [string[]] $Words
+        [DscProperty()] [bool] $Flag
+        [bool] Test() { return $this.Name -eq \"$($this.Words -join '+') $($this.Flag)\" }
+        [void] Set() { } \n [Echo] Get() { return $this } }";
+    let manifest = "@{ ModuleVersion = '1.0'; RootModule = 'Echo.psm1'; DscResourcesToExport = @('Echo') }";
+    let module =
+        dscc_package::modules::read_folder(files([("Echo.psd1", manifest), ("Echo.psm1", class)])).unwrap();
+    let echo = imported(&module, "Echo");
+    let resources = [
+        resource("list", &echo, [("Name", "a+b False".into()), ("Words", Value::list(["a", "b"]).into())]),
+        resource("flag", &echo, [("Name", " False".into()), ("Flag", false.into())]),
+        resource("bound", &echo, [("Name", Expr::Parameter("p".into())), ("Flag", true.into())]),
+    ];
+    let plain = Configuration {
+        parameters: vec![parameter("p", "default")],
+        modules: vec![module.module.clone()],
+        ..configuration(resources)
+    };
+    let Some(run) = run(&plain, Mode::Audit, Some(("p", " True"))) else { return };
+    assert!(run.compliant(), "{run:#?}");
 }
 
 #[test]

@@ -53,8 +53,16 @@ fn an_engine_package_reads_back_and_looks_like_this() {
 fn a_plain_package_reads_back_and_looks_like_this() {
     let package = reads_back(&everything_plain());
     assert!(package.engine().is_none() && package.rows().is_empty());
-    assert_eq!(package.role("[Layout]layout"), Some(Role::Resource(3)));
+    assert_eq!(package.role("[Dscc_Layout]layout"), Some(Role::Resource(3)));
     snapshots("package").bind(|| insta::assert_snapshot!("plain", shown(&package, &["Sample.mof"])));
+
+    // With no parameter to bind, the agent gets the embedded instances themselves.
+    let mut direct = everything_plain();
+    direct.parameters.clear();
+    direct.resources.retain(|resource| resource.id == "layout");
+    let package = reads_back(&direct);
+    let document = text_of(&package, "Sample.mof").replace(package.digest().unwrap(), "DIGEST");
+    snapshots("package").bind(|| insta::assert_snapshot!("plain_embedded", document));
 }
 
 #[test]

@@ -30,3 +30,16 @@ fn there_are_twenty_at_most_unless_the_configuration_asks_for_more() {
     assert_eq!(rows(&ids, None).split(' ').count(), 20);
     assert_eq!(rows(&ids, Some(40)).split(' ').count(), 30);
 }
+
+#[test]
+fn a_name_that_a_key_cannot_spell_keeps_its_row_when_another_is_added() {
+    let long = "x".repeat(200);
+    for [old, new] in [["site[日本]".into(), "site[中文]".into()], [1, 2].map(|n| format!("site[{long}{n}]"))]
+    {
+        let (before, after) = (rows(&old, None), rows(&format!("{new} {old}"), None));
+        assert!(
+            before.starts_with("site-") && after.ends_with(&format!(" {before}")),
+            "{before}, then {after}"
+        );
+    }
+}
