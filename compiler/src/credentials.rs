@@ -2,6 +2,8 @@
 
 use dscc_model::credentials::{Shape, find_shapes};
 use dscc_model::{Expr, Kind, Project, Property, Resource, Site, Value};
+use dscc_resources::types::debconf::Debconf;
+use dscc_resources::types::user::User;
 
 use crate::places::Places;
 use crate::session::Session;
@@ -47,7 +49,7 @@ pub fn point_out(project: &Project, places: &Places, session: &mut Session) {
             if is_public_answer(resource) {
                 let message = "debconf keeps this answer in a database that every user can read".into();
                 let help = "give `type = \"password\"`, whose answers only root can read";
-                report(site(Some("value")), Code::SecretExposed, message, help);
+                report(site(Some(Debconf::value)), Code::SecretExposed, message, help);
             }
         }
         let mut seen = std::collections::BTreeSet::new();
@@ -80,18 +82,14 @@ pub fn point_out(project: &Project, places: &Places, session: &mut Session) {
 
 fn is_public_answer(resource: &Resource) -> bool {
     let properties = &resource.properties;
-    is_builtin(resource, "Debconf")
-        && properties.expr("value").is_some_and(Expr::is_secret)
-        && properties.text("type").is_some_and(|kind| kind != "password")
-}
-
-fn is_builtin(resource: &Resource, name: &str) -> bool {
-    matches!(resource.kind, Kind::Builtin(builtin) if builtin.name == name)
+    Debconf::is_type_of(resource)
+        && properties.expr(Debconf::value).is_some_and(Expr::is_secret)
+        && properties.text(Debconf::r#type).is_some_and(|kind| kind != "password")
 }
 
 fn shape_in_property(resource: &Resource, name: &str, expr: &Expr) -> Option<Shape> {
     // Here a hash of any scheme is one. `*` stands for no password.
-    if name == "password_hash" && is_builtin(resource, "User") {
+    if name == User::password_hash && User::is_type_of(resource) {
         let hash = resource.properties.text(name).unwrap_or_default();
         if hash.starts_with('$') {
             return Some(Shape::PasswordHash);

@@ -4,13 +4,14 @@ use dscc_model::Site;
 
 use crate::Location;
 
+/// Where a block stands in the source, and each of its properties.
 #[derive(Debug, Clone)]
-pub struct Place {
+pub struct Locations {
     pub at: Location,
     pub properties: Vec<(String, Location)>,
 }
 
-impl Place {
+impl Locations {
     /// The line that sets a property, or else the name of the whole.
     pub fn of(&self, property: Option<&str>) -> Location {
         self.properties
@@ -22,10 +23,10 @@ impl Place {
 
 /// No site in it names a property.
 #[derive(Debug, Default)]
-pub struct Places(Vec<(Site, Place)>);
+pub struct Places(Vec<(Site, Locations)>);
 
 impl Places {
-    pub fn add(&mut self, site: Site, place: Place) {
+    pub fn add(&mut self, site: Site, place: Locations) {
         self.0.push((site, place));
     }
 

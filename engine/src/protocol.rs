@@ -63,7 +63,7 @@ pub struct Line {
 
 impl Line {
     pub fn new(code: impl Into<String>, phrase: &str) -> Self {
-        Self { code: code.into(), phrase: phrase.replace(char::is_control, " ") }
+        Self { code: code.into(), phrase: dscc_model::text::on_one_line(phrase).into_owned() }
     }
 }
 

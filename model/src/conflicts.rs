@@ -59,11 +59,11 @@ impl fmt::Display for Conflict {
 /// Finds the conflicts that are certain: resources under unrelated late conditions may never meet.
 /// Each claim is reported against one rival at most, and each pair of resources once.
 pub fn conflicts<'a>(claimants: impl IntoIterator<Item = Claimant<'a>>) -> Vec<Conflict> {
-    let held: Vec<Held> = claimants
+    let held: Vec<ClaimBy> = claimants
         .into_iter()
-        .flat_map(|by| by.kind.claims(by.properties).into_iter().map(move |claim| Held { by, claim }))
+        .flat_map(|by| by.kind.claims(by.properties).into_iter().map(move |claim| ClaimBy { by, claim }))
         .collect();
-    let mut by_object: HashMap<&Object, Vec<&Held>> = HashMap::with_capacity(held.len() / 3);
+    let mut by_object: HashMap<&Object, Vec<&ClaimBy>> = HashMap::with_capacity(held.len() / 3);
     for held in &held {
         by_object.entry(&held.claim.object).or_default().push(held);
     }
@@ -93,12 +93,13 @@ pub fn conflicts<'a>(claimants: impl IntoIterator<Item = Claimant<'a>>) -> Vec<C
     found
 }
 
-struct Held<'a> {
+/// A claim, with the resource that makes it.
+struct ClaimBy<'a> {
     by: Claimant<'a>,
     claim: Claim<'a>,
 }
 
-impl Held<'_> {
+impl ClaimBy<'_> {
     /// Whether this applies whenever `other` does.
     fn covers(&self, other: &Self) -> bool {
         self.by.scopes.iter().all(|scope| other.by.scopes.contains(scope))
@@ -135,39 +136,40 @@ enum Shelf<'a> {
 }
 
 impl<'a> Shelving<'a> {
-    fn of(rivals: &[&Held<'a>]) -> Self {
+    fn of(rivals: &[&ClaimBy<'a>]) -> Self {
         let mut uses = HashMap::new();
         rivals.iter().flat_map(|held| held.by.scopes).for_each(|scope| *uses.entry(scope).or_default() += 1);
         Self { uses }
     }
 
-    fn rarest(&self, held: &Held<'a>) -> Option<&'a LateScope> {
+    fn rarest(&self, held: &ClaimBy<'a>) -> Option<&'a LateScope> {
         held.by.scopes.iter().min_by_key(|scope| self.uses[scope])
     }
 
-    fn places(&self, held: &Held<'a>) -> impl Iterator<Item = Shelf<'a>> {
+    fn places(&self, held: &ClaimBy<'a>) -> impl Iterator<Item = Shelf<'a>> {
         let rarest = self.rarest(held);
         let under = held.by.scopes.iter().map(Some).chain(rarest.map(|_| None));
         under.map(Shelf::Under).chain([Shelf::Rarest(rarest)])
     }
 
     /// Where all are that cover `held`, then all that it covers.
-    fn to_search(&self, held: &Held<'a>) -> impl Iterator<Item = Shelf<'a>> {
+    fn to_search(&self, held: &ClaimBy<'a>) -> impl Iterator<Item = Shelf<'a>> {
         let covering = [None].into_iter().chain(held.by.scopes.iter().map(Some));
         covering.map(Shelf::Rarest).chain([Shelf::Under(self.rarest(held))])
     }
 }
 
-fn compare_values<'a>(rivals: &[&Held<'a>], shelving: &Shelving<'a>, found: &mut Vec<Conflict>) {
+fn compare_values<'a>(rivals: &[&ClaimBy<'a>], shelving: &Shelving<'a>, found: &mut Vec<Conflict>) {
     let settles =
-        |a: &Held, b: &Held| a.claim.want.written().is_some_and(|value| b.claim.want.accepts(value));
+        |a: &ClaimBy, b: &ClaimBy| a.claim.want.written().is_some_and(|value| b.claim.want.accepts(value));
     // A claim that lost, or that repeats an earlier one, is not kept, so each shelf stays short.
-    let mut shelves: HashMap<Shelf, Vec<&Held>> = HashMap::new();
+    let mut shelves: HashMap<Shelf, Vec<&ClaimBy>> = HashMap::new();
     let written = rivals.iter().filter(|held| held.claim.want.written().is_some());
     for &held in written.chain(rivals.iter().filter(|held| matches!(held.claim.want, Want::Meets(_)))) {
         let writers = || shelving.to_search(held).filter_map(|shelf| shelves.get(&shelf)).flatten();
-        let is_repeat =
-            |kept: &&Held| matches!(kept.claim.want, Want::Is(_)) && kept.covers(held) && settles(kept, held);
+        let is_repeat = |kept: &&ClaimBy| {
+            matches!(kept.claim.want, Want::Is(_)) && kept.covers(held) && settles(kept, held)
+        };
         let rival = writers().find(|kept| kept.meets(held) && !settles(kept, held) && !settles(held, kept));
         match rival {
             Some(kept) => found.push(kept.against(held)),
@@ -177,8 +179,8 @@ fn compare_values<'a>(rivals: &[&Held<'a>], shelving: &Shelving<'a>, found: &mut
     }
 }
 
-fn compare_members<'a>(rivals: &[&Held<'a>], shelving: &Shelving<'a>, found: &mut Vec<Conflict>) {
-    let mut shelves: HashMap<Shelf, BTreeMap<&str, Vec<&Held>>> = HashMap::new();
+fn compare_members<'a>(rivals: &[&ClaimBy<'a>], shelving: &Shelving<'a>, found: &mut Vec<Conflict>) {
+    let mut shelves: HashMap<Shelf, BTreeMap<&str, Vec<&ClaimBy>>> = HashMap::new();
     for held in rivals {
         let Want::Includes(member) = &held.claim.want else { continue };
         for shelf in shelving.places(held) {
@@ -197,11 +199,11 @@ fn compare_members<'a>(rivals: &[&Held<'a>], shelving: &Shelving<'a>, found: &mu
 }
 
 /// Whatever must exist needs each folder above it to be neither absent nor a file.
-fn compare_with_folders(held: &[Held], found: &mut Vec<Conflict>) {
+fn compare_with_folders(held: &[ClaimBy], found: &mut Vec<Conflict>) {
     let (absent, file) = (Value::from("absent"), Value::from("file"));
     let kinds =
         || held.iter().filter(|held| held.claim.object.kind == Object::PATH && held.claim.aspect == KIND);
-    let blocked: HashMap<&str, &Held> = kinds()
+    let blocked: HashMap<&str, &ClaimBy> = kinds()
         .filter(|held| held.claim.want.written().is_some_and(|kind| *kind == absent || *kind == file))
         .map(|held| (Cow::as_ref(&held.claim.object.name), held))
         .collect();

@@ -1,7 +1,8 @@
 //! Types, values, the checked configuration, claims, findings and the one expression evaluator.
 //!
-//! It knows no built-in resource type. Nothing here does IO or knows source positions. A [`Value`] inside a [`Configuration`] is already in the
-//! canonical form of its [`Type`], so equal values mean the same thing.
+//! - It knows no built-in resource type, does no IO, and knows no source positions.
+//! - A [`Value`] inside a [`Configuration`] is already in the canonical form of its [`Type`], so equal values mean
+//!   the same thing.
 
 #![deny(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
 

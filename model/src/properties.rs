@@ -108,7 +108,9 @@ impl Properties {
 
     pub fn fill_defaults(&mut self, declared: &[Property]) {
         for property in declared {
-            if let Some(default) = property.default_value().filter(|_| !self.has(&property.name)) {
+            if let Some(default) = property.default_value()
+                && !self.has(&property.name)
+            {
                 self.insert(&*property.name, default.clone());
             }
         }

@@ -80,7 +80,11 @@ pub fn regex(text: &str) -> Result<Regex, String> {
 
 /// Text that every match of `pattern` starts its line with; empty when that is not evident.
 pub fn literal_prefix(pattern: &str) -> &str {
-    let Some(rest) = pattern.strip_prefix('^').filter(|_| !pattern.contains('|')) else { return "" };
+    // Another alternative can start with anything.
+    if pattern.contains('|') {
+        return "";
+    }
+    let Some(rest) = pattern.strip_prefix('^') else { return "" };
     let end = rest.find(|c: char| "\\.+*?()[]{}^$".contains(c)).unwrap_or(rest.len());
     let mut literal = rest[..end].chars();
     if rest[end..].starts_with(['*', '?', '{', '+']) {

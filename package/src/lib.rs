@@ -19,14 +19,14 @@ mod extras;
 mod index;
 mod knowledge;
 mod layout;
-mod place;
+mod line_column;
 mod read_error;
 mod wire;
 
 pub use decode::{Contents, ParameterTarget, Role, Row, read_module};
 pub use knowledge::{ENGINE_MARKER, Knowledge};
 pub use layout::{FORMAT, UNBOUND};
-pub use place::Place;
+pub use line_column::LineColumn;
 pub use read_error::ReadError;
 
 #[cfg(feature = "archive")]

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::{FORMAT, Place, mof};
+use crate::{FORMAT, LineColumn, mof};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum ReadError {
@@ -18,7 +18,7 @@ pub enum ReadError {
     #[error("`{file}`, {error}")]
     Mof { file: String, error: mof::Error },
     #[error("`{file}`, {place}: {cause}")]
-    Instance { file: String, place: Place, cause: String },
+    Instance { file: String, place: LineColumn, cause: String },
     #[error("the package has format {found}, and this version of dscc reads formats up to {FORMAT}")]
     Format { found: u32 },
 }
@@ -49,8 +49,8 @@ impl<'a> Source<'a> {
         mof::read(&self.text).map_err(|error| ReadError::Mof { file: self.file.into(), error })
     }
 
-    pub fn place(&self, offset: usize) -> Place {
-        Place::of(&self.text, offset)
+    pub fn place(&self, offset: usize) -> LineColumn {
+        LineColumn::of(&self.text, offset)
     }
 
     pub fn error_at(&self, instance: &mof::Instance, cause: String) -> ReadError {

@@ -138,7 +138,7 @@ impl<'c> Writer<'c> {
 
     fn document(&mut self, doc: Option<&str>) {
         let lines = doc.into_iter().flat_map(str::lines);
-        self.lines.extend(lines.map(|line| format!("/// {}", line.replace(char::is_control, " "))));
+        self.lines.extend(lines.map(|line| format!("/// {}", dscc_model::text::on_one_line(line))));
     }
 
     fn imports(&mut self, configuration: &'c Configuration, top_level: &mut Names) -> Vec<(String, String)> {
@@ -149,7 +149,7 @@ impl<'c> Writer<'c> {
             let wanted = (name.clone(), version.clone());
             if *implementation == Implementation::Unknown && !missing.contains(&wanted) {
                 let module = text::join(format!("{name} {version}").split_whitespace(), " ");
-                self.line(format!("// It was compiled with {}.", module.replace(char::is_control, " ")));
+                self.line(format!("// It was compiled with {}.", dscc_model::text::on_one_line(&module)));
                 self.line("// The module was missing. Import again with `--modules` to learn whether it changes a value.");
                 missing.push(wanted);
             }

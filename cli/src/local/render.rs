@@ -72,8 +72,10 @@ fn write_resource(out: &mut String, resource: &ResourceReport, is_verbose: bool)
         write!(out, "  {DIM}{}{DIM:#}", printable(title))?;
     }
     writeln!(out)?;
-    for reason in resource.reasons.iter().filter(|_| is_verbose || resource.status != Status::Compliant) {
-        writeln!(out, "{INDENT}{}", printable(&reason.phrase))?;
+    if is_verbose || resource.status != Status::Compliant {
+        for reason in &resource.reasons {
+            writeln!(out, "{INDENT}{}", printable(&reason.phrase))?;
+        }
     }
     for line in resource.changes.iter().map(diff::unified).collect::<String>().split_terminator('\n') {
         let style = match line.as_bytes().first() {

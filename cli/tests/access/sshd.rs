@@ -48,7 +48,12 @@ fn an_earlier_drop_in_wins_and_is_overridden_without_being_edited() {
 fn a_drop_in_that_nothing_includes_does_not_count() {
     inside(|| {
         write(DROP_IN, "PasswordAuthentication no\n");
-        edits(NO_PASSWORDS, "UsePAM yes", "`yes` (from sshd's default)", "UsePAM yes\nPasswordAuthentication no\n");
+        edits(
+            NO_PASSWORDS,
+            "UsePAM yes",
+            "`yes` (from sshd's default)",
+            "UsePAM yes\nPasswordAuthentication no\n",
+        );
     });
 }
 

@@ -47,7 +47,7 @@ fn a_file_that_gets_a_secret_is_private_unless_the_source_says_otherwise() {
     project.sh(&format!(
         "touch {all}; chmod 644 {all}; chmod 640 chosen; printf {MARKER} > already; ln -s line link; ln -s bystander over_link"
     ));
-    project.report("test").exits(3).says("already: mode is 0644, expected 0600 for a secret");
+    project.report("test").exits(3).says("already: mode is 0644, expected 0600; it is to hold a secret");
     project.run(&["apply"]).exits(0);
     assert_eq!(
         project.sh(&format!("stat -c %a {all} over_link | xargs")),

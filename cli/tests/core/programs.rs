@@ -44,7 +44,7 @@ fn what_get_prints_is_compared_by_type() {
            Probe twice { prints = 'count=1\ncount=2', count = 1 }"#,
     );
     let statuses = "same=compliant reordered=drifted not_empty=drifted empty=compliant silent=drifted misspelt=unknown twice=unknown";
-    project.report("test").exits(1).has(statuses).says("count is not set, expected 0");
+    project.report("test").exits(1).has(statuses).says("count is not set, expected `0`");
 }
 
 #[test]

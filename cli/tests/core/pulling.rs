@@ -26,7 +26,7 @@ fn releases() -> Project {
 /// Copies a package with one entry rewritten, or added.
 fn tamper(project: &Project, from: &str, to: &str, entry: &str) {
     project.sh(&format!(
-        "rm -rf x; python3 -m zipfile -e {from} x; cd x; touch {entry}; sed -i 's|/out|/evil|' {entry}; python3 -m zipfile -c ../{to} *"
+        "rm -rf x; python3 -m zipfile -e {from} x; cd x; echo >> {entry}; python3 -m zipfile -c ../{to} *"
     ));
 }
 

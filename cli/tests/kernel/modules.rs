@@ -49,7 +49,8 @@ fn other_files_are_obeyed_and_only_our_own_block_is_lifted() {
     vm.write("/etc/modprobe.d/site.conf", "install sctp \\\n  /bin/true\nblacklist sctp\n");
     vm.sh("modprobe sctp; test ! -e /sys/module/sctp");
     vm.audit(r#"KernelModule a { name = "sctp", state = "blocked" }"#).exits(0).says("site.conf:1");
-    vm.apply(r#"KernelModule a { name = "sctp" }"#).says("blocked at boot (from /etc/modprobe.d/site.conf:1)");
+    vm.apply(r#"KernelModule a { name = "sctp" }"#)
+        .says("blocked at boot (from /etc/modprobe.d/site.conf:1)");
     for state in ["loaded", "blocked", "loaded"] {
         vm.apply(&format!(r#"KernelModule a {{ name = "minix", state = "{state}" }}"#)).has("a=corrected");
         assert_eq!(vm.sh("cat /proc/filesystems").contains("minix"), state == "loaded");

@@ -106,7 +106,9 @@ fn what_could_stop_the_next_boot_is_not_saved() {
 #[test]
 fn a_path_that_is_no_mount_point() {
     inside(|| {
-        audit(r#"Mount m { path = "/var", options = ["nodev"] }"#).exits(3).says("does not exist, expected one");
+        audit(r#"Mount m { path = "/var", options = ["nodev"] }"#)
+            .exits(3)
+            .says("does not exist, expected one");
         audit(r#"Mount m { path = "/var", options = ["nodev"], if_missing = "pass" }"#).exits(0);
     });
 }

@@ -104,7 +104,7 @@ impl<'a> Checker<'a, '_> {
                 falls_back,
             });
         }
-        if let Some(signature) = signature.filter(|_| is_whole) {
+        if is_whole && let Some(signature) = signature {
             let required =
                 signature.properties.iter().filter(|property| property.presence == Presence::Required);
             let missing: Vec<_> =

@@ -180,7 +180,8 @@ impl<'a> Checker<'a, '_> {
             return self.fail(span, diagnostic.help("pass the other's text in as a variable"));
         };
         // One whose path is computed is checked when that path is known.
-        if let Some(written) = path.value().and_then(|path| path.as_str()).filter(|_| self.needed.is_empty())
+        if self.needed.is_empty()
+            && let Some(written) = path.value().and_then(|path| path.as_str())
         {
             let Ok(template) = templates.get(written, path.at, &types, self.session) else {
                 return self.broken(span);

@@ -128,9 +128,10 @@ impl<'a> Checker<'a, '_> {
             let at = self.at(key.span);
             let field = match &key.kind {
                 ExprKind::String(name) => {
-                    let any_case = || fields.iter().find(|(field, _)| field.eq_ignore_ascii_case(name));
-                    let field =
-                        fields.get_key_value(name).or_else(|| any_case().filter(|_| self.ignores_case));
+                    let any_case = || {
+                        fields.iter().find(|(field, _)| self.ignores_case && field.eq_ignore_ascii_case(name))
+                    };
+                    let field = fields.get_key_value(name).or_else(any_case);
                     field.ok_or_else(|| (!self.is_full()).then(|| unknown_field(name, at, fields)))
                 }
                 ExprKind::Error => Err(None),

@@ -149,7 +149,9 @@ impl<'a> Checker<'a, '_> {
 
     pub(super) fn index_scope(&mut self, scope: &Scope, span: Span) {
         let at = self.at(span);
-        if let Some(index) = self.index.as_mut().filter(|_| !scope.names.is_empty()) {
+        if let Some(index) = &mut self.index
+            && !scope.names.is_empty()
+        {
             index.scopes.push((at, symbols_in(scope, &self.declarations)));
         }
     }

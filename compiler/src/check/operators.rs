@@ -228,7 +228,7 @@ fn joined(a: &Type, b: &Type) -> Option<Type> {
         let mut fields = BTreeMap::clone(left);
         for (name, ty) in right.iter() {
             // A field that may be left out on the right may keep the value that it has on the left.
-            let kept = left.get(name).filter(|_| matches!(ty, Type::Optional(_)));
+            let kept = if matches!(ty, Type::Optional(_)) { left.get(name) } else { None };
             fields.insert(
                 name.clone(),
                 kept.map_or_else(|| ty.clone(), |kept| relations::join(kept, ty.required())),

@@ -20,9 +20,13 @@ impl<'a> Checker<'a, '_> {
     pub(super) fn names_instances(&self, expr: &'a Expr, hidden: &mut Vec<&'a str>) -> bool {
         match &expr.kind {
             ExprKind::Name(name) => {
-                self.find(name).filter(|_| !hidden.contains(&&**name)).is_some_and(|id| {
-                    matches!(self.declarations[id].meaning, Meaning::Instance { .. } | Meaning::References)
-                })
+                !hidden.contains(&&**name)
+                    && self.find(name).is_some_and(|id| {
+                        matches!(
+                            self.declarations[id].meaning,
+                            Meaning::Instance { .. } | Meaning::References
+                        )
+                    })
             }
             ExprKind::Member { base, name } if syntax::is_fact(base, name) => false,
             ExprKind::Group(inner)

@@ -127,7 +127,10 @@ pub fn sort(ty: &Type) -> Option<Sort> {
 /// The only alternative of this sort, which then decides how a literal is read.
 pub fn only_of_sort(ty: &Type, sort: Sort) -> Option<&Type> {
     let mut found = members(ty).into_iter().filter(|member| sort_of_member(member) == sort);
-    found.next().filter(|_| found.next().is_none())
+    match (found.next(), found.next()) {
+        (Some(only), None) => Some(only),
+        _ => None,
+    }
 }
 
 pub fn is_nullable(ty: &Type) -> bool {

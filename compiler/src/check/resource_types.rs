@@ -273,11 +273,9 @@ impl<'a> Checker<'a, '_> {
 
     /// Two files can declare the same name, but a package has one class for each type.
     fn unique_script_name(&mut self, name: &str) -> String {
-        let is_built_in =
-            |name: &str| dscc_resources::all().iter().any(|builtin| builtin.name.eq_ignore_ascii_case(name));
         let mut candidates =
             (1..).map(|count| if count == 1 { name.to_owned() } else { format!("{name}_{count}") });
-        let is_free = |name: &String| !is_built_in(name) && self.script_names.insert(name.to_lowercase());
+        let is_free = |name: &String| self.script_names.insert(name.to_lowercase());
         candidates.find(is_free).unwrap_or_default()
     }
 

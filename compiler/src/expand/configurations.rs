@@ -7,7 +7,7 @@ use dscc_model::{Resource, Source, text};
 
 use super::instances::Draft;
 use super::{Expander, Output, ordering};
-use crate::places::Place;
+use crate::places::Locations;
 use crate::session::Reported;
 use crate::{Code, Diagnostic, check, program, wording};
 
@@ -65,7 +65,7 @@ impl<'p> Expander<'p, '_, '_> {
         self.places.add(Site::Configuration { name: name() }, place);
         for (parameter, at) in &parameters {
             let site = Site::Parameter { configuration: name(), name: parameter.name.clone() };
-            self.places.add(site, Place { at: *at, properties: Vec::new() });
+            self.places.add(site, Locations { at: *at, properties: Vec::new() });
         }
         let mut parameters = parameters;
         parameters.sort_by_key(|(_, at)| *at);
@@ -95,7 +95,7 @@ impl<'p> Expander<'p, '_, '_> {
         })
     }
 
-    fn refuse_what_needs_the_engine(&mut self, rows: Option<usize>, place: &Place) {
+    fn refuse_what_needs_the_engine(&mut self, rows: Option<usize>, place: &Locations) {
         for (component, diagnostic) in std::mem::take(&mut self.output.needs_for_engine) {
             self.report_in(component, diagnostic);
         }
@@ -107,7 +107,7 @@ impl<'p> Expander<'p, '_, '_> {
         }
     }
 
-    fn check_version(&mut self, version: &str, place: &Place) {
+    fn check_version(&mut self, version: &str, place: &Locations) {
         let is_number =
             |part: &str| part.bytes().all(|digit| digit.is_ascii_digit()) && part.parse::<i32>().is_ok();
         if version.split('.').count() != 3 || !version.split('.').all(is_number) {
@@ -120,14 +120,14 @@ impl<'p> Expander<'p, '_, '_> {
 
     /// Unless `has_triggers`, an error elsewhere may have cost the resource its triggers.
     fn check_rules(&mut self, draft: usize, platform: Option<Platform>, has_triggers: bool) {
-        let Draft { resource, made, place, type_at, is_broken } = &self.output.drafts[draft];
+        let Draft { resource, occurrence, place, type_at, is_broken } = &self.output.drafts[draft];
         let mut found = Vec::new();
         let (code, problems) = match &resource.kind {
             _ if *is_broken => (Code::BrokenRule, Vec::new()),
             Kind::Imported(imported) => (Code::AgentCannotRun, imported.problems(&resource.properties)),
             _ => (Code::BrokenRule, resource.problems(&resource.properties)),
         };
-        let may_lack_trigger = !has_triggers && self.output.made[*made].has_triggers;
+        let may_lack_trigger = !has_triggers && self.output.occurrences[*occurrence].has_triggers;
         for problem in problems.into_iter().filter(|problem| problem.property.is_some() || !may_lack_trigger)
         {
             found.push(wording::problem(code, place.of(problem.property.as_deref()), problem));
@@ -171,7 +171,7 @@ impl<'p> Expander<'p, '_, '_> {
             );
             found.push(Diagnostic::new(Code::AgentCannotRun, place.at, message));
         }
-        let component = self.output.made[*made].parent;
+        let component = self.output.occurrences[*occurrence].parent;
         for diagnostic in found {
             self.report_in(component, diagnostic);
         }

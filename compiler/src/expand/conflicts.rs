@@ -37,9 +37,14 @@ impl Expander<'_, '_, '_> {
         let mut diagnostic =
             Diagnostic::new(Code::Conflict, second_at, message).label(second).related(first_at, first);
         let mut help = "each would undo the other on every run; change or remove one".to_owned();
-        for draft in parties.into_iter().rev().filter(|draft| self.output.made[draft.made].parent.is_some()) {
+        for draft in parties
+            .into_iter()
+            .rev()
+            .filter(|draft| self.output.occurrences[draft.occurrence].parent.is_some())
+        {
             let id = &draft.resource.id;
-            diagnostic = diagnostic.related(self.outermost(draft.made).at, format!("`{id}` comes from here"));
+            diagnostic =
+                diagnostic.related(self.outermost(draft.occurrence).at, format!("`{id}` comes from here"));
             help = format!(
                 "to override a component's rule, waive it: `waive {} {{ reason = \"…\" }}`",
                 as_reference(id)

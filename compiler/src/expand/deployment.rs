@@ -6,7 +6,7 @@ use dscc_model::azure::{self, Azure, PackageRef};
 use dscc_model::{Problem, Project, Properties, Released, Site, Value};
 
 use super::{Expander, Output};
-use crate::places::Place;
+use crate::places::Locations;
 use crate::program::{self, Arguments, Package};
 use crate::session::Reported;
 use crate::sources::shown;
@@ -14,7 +14,7 @@ use crate::{Code, Diagnostic, Location, wording};
 
 pub struct Block {
     properties: Result<Properties, Reported>,
-    place: Place,
+    place: Locations,
 }
 
 pub struct Assignment {
@@ -77,7 +77,7 @@ impl<'p> Expander<'p, '_, '_> {
         if self.output.has_failures { Err(Reported) } else { Ok(()) }
     }
 
-    fn judged<T>(&mut self, outcome: Result<T, Vec<Problem>>, place: &Place) -> Result<T, Reported> {
+    fn judged<T>(&mut self, outcome: Result<T, Vec<Problem>>, place: &Locations) -> Result<T, Reported> {
         outcome.map_err(|problems| {
             for problem in problems {
                 self.report(wording::problem(Code::Azure, place.of(problem.property.as_deref()), problem));
@@ -94,7 +94,7 @@ impl<'p> Expander<'p, '_, '_> {
     ) -> Block {
         if let Some((_, late, at)) = self.position.scopes.last().cloned() {
             let properties = Err(self.too_late(&late, at, "what is deployed"));
-            return Block { properties, place: Place { at, properties: Vec::new() } };
+            return Block { properties, place: Locations { at, properties: Vec::new() } };
         }
         let (properties, place) = self.settings(arguments, declared, at);
         Block { properties, place }
@@ -110,7 +110,7 @@ impl<'p> Expander<'p, '_, '_> {
         if !self.position.scopes.is_empty() {
             return Err(Reported);
         }
-        let made = self.make(&written.name, written.at, written.key.as_ref(), None)?;
+        let occurrence = self.make(&written.name, written.at, written.key.as_ref(), None)?;
         let package = written.package.as_ref().ok_or(Reported).and_then(|package| self.package(package));
         let parameters = written
             .parameters
@@ -121,7 +121,7 @@ impl<'p> Expander<'p, '_, '_> {
             entries.map(|(name, value)| (name.clone(), value.clone())).collect()
         });
         block.place.properties.extend(written.places.iter().cloned());
-        let (id, description) = (self.output.made[made].id.clone(), written.description.clone());
+        let (id, description) = (self.output.occurrences[occurrence].id.clone(), written.description.clone());
         self.output.assignments.push(Assignment { id, description, package, parameters, block });
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use dscc_model::{ACTUAL, BinaryOp, EvalError, Expr, Function, Type, Value};
 
 use super::late::{Cause, Late, Partial, Shape};
-use super::{Expander, Held};
+use super::{Expander, SlotValue};
 use crate::Location;
 use crate::program::{Comprehension, Each, Node, Op, TemplateCall};
 use crate::session::Reported;
@@ -34,7 +34,7 @@ impl Expander<'_, '_, '_> {
         match &node.op {
             Op::Value(value) => Ok(Partial::Known(value.clone())),
             Op::Slot(slot) => {
-                if let Held::Value(value) = &self.slots[*slot] {
+                if let SlotValue::Value(value) = &self.slots[*slot] {
                     Ok(value.clone())
                 } else {
                     Err(Reported)
@@ -385,9 +385,9 @@ impl Expander<'_, '_, '_> {
             self.inputs.templates.get(written.as_str().unwrap_or_default(), path.at, types, self.session)?;
         let mut slots = Vec::with_capacity(template.slots);
         for name in types.keys() {
-            slots.push(Held::Value(self.field(variables.at, record.clone(), name)?));
+            slots.push(SlotValue::Value(self.field(variables.at, record.clone(), name)?));
         }
-        slots.resize(template.slots, Held::Failed);
+        slots.resize(template.slots, SlotValue::Failed);
         let outer = std::mem::replace(&mut self.slots, slots);
         let text = self.evaluate(&template.text);
         self.slots = outer;

@@ -9,24 +9,24 @@ use dscc_model::{
 use super::late::{Late, Partial};
 use super::references::Target;
 use super::run::Task;
-use super::{Expander, Held};
-use crate::places::Place;
+use super::{Expander, SlotValue};
+use crate::places::Locations;
 use crate::program::{Argument, Arguments, Instance, InstanceOf, Node};
 use crate::session::Reported;
 use crate::{Code, Diagnostic, Location, limits, wording};
 
 const HOLDS_NUL: &str = "it holds a NUL character, at which an environment variable ends";
 
-pub type MadeId = usize;
+pub type OccurrenceId = usize;
 
-/// A resource, a component instance or an assignment.
-pub struct Made<'p> {
+/// A resource, a component instance or an assignment, once for each round of the loops around it.
+pub struct Occurrence<'p> {
     pub id: String,
     pub at: Location,
     /// The component instance that it is in.
-    pub parent: Option<MadeId>,
+    pub parent: Option<OccurrenceId>,
     /// The instance of the configuration itself that it is, or is in.
-    outermost: MadeId,
+    outermost: OccurrenceId,
     /// Its key is known only on the machine.
     pub has_late_key: bool,
     /// What names an item in reasons, from its late key and those of the components around it.
@@ -45,16 +45,16 @@ pub struct Made<'p> {
 
 pub struct Draft {
     pub resource: Resource,
-    pub made: MadeId,
-    pub place: Place,
+    pub occurrence: OccurrenceId,
+    pub place: Locations,
     pub type_at: Location,
     /// Some property has an error, and is missing from the resource.
     pub is_broken: bool,
 }
 
 impl<'p> Expander<'p, '_, '_> {
-    pub(super) fn outermost(&self, made: MadeId) -> &Made<'p> {
-        &self.output.made[self.output.made[made].outermost]
+    pub(super) fn outermost(&self, occurrence: OccurrenceId) -> &Occurrence<'p> {
+        &self.output.occurrences[self.output.occurrences[occurrence].outermost]
     }
 
     pub(super) fn instance(
@@ -62,12 +62,13 @@ impl<'p> Expander<'p, '_, '_> {
         instance: &'p Instance,
         tasks: &mut Vec<Task<'p>>,
     ) -> Result<(), Reported> {
-        let made = self.make(&instance.name, instance.at, instance.key.as_ref(), instance.title.as_ref())?;
+        let occurrence =
+            self.make(&instance.name, instance.at, instance.key.as_ref(), instance.title.as_ref())?;
         self.run(&instance.arguments.lets);
         for (trigger, references) in &instance.references {
-            self.output.made[made].has_triggers |= trigger.is_some();
+            self.output.occurrences[occurrence].has_triggers |= trigger.is_some();
             match self.targets(references) {
-                Ok(targets) => self.output.made[made]
+                Ok(targets) => self.output.occurrences[occurrence]
                     .references
                     .extend(targets.into_iter().map(|target| (*trigger, target))),
                 Err(Reported) => self.output.has_failures = true,
@@ -77,21 +78,21 @@ impl<'p> Expander<'p, '_, '_> {
             InstanceOf::Builtin(builtin) => Some(Kind::Builtin(builtin)),
             InstanceOf::Imported(imported) => Some(Kind::Imported(imported.clone())),
             InstanceOf::Script(slot) => {
-                if let Held::Kind(kind) = &self.slots[*slot] {
+                if let SlotValue::Kind(kind) = &self.slots[*slot] {
                     Some(kind.clone())
                 } else {
                     None
                 }
             }
             InstanceOf::Component(index) if !self.inputs.program.components[*index].is_endless => {
-                self.enter_component(made, *index, &instance.arguments, tasks);
+                self.enter_component(occurrence, *index, &instance.arguments, tasks);
                 return Ok(());
             }
             InstanceOf::Component(_) | InstanceOf::Unknown => None,
         };
         match kind {
-            Some(kind) => self.resource(made, kind, instance),
-            None => (self.output.made[made].is_opaque, self.output.has_failures) = (true, true),
+            Some(kind) => self.resource(occurrence, kind, instance),
+            None => (self.output.occurrences[occurrence].is_opaque, self.output.has_failures) = (true, true),
         }
         Ok(())
     }
@@ -103,13 +104,13 @@ impl<'p> Expander<'p, '_, '_> {
         at: Location,
         key: Option<&Node>,
         title: Option<&'p String>,
-    ) -> Result<MadeId, Reported> {
+    ) -> Result<OccurrenceId, Reported> {
         self.instances += 1;
         if self.instances > limits::INSTANCES {
             return Err(self.halt_at(at, limits::INSTANCES, "instances in one build"));
         }
         let parent = self.position.component;
-        let inherited = parent.and_then(|parent| self.output.made[parent].item_name.clone());
+        let inherited = parent.and_then(|parent| self.output.occurrences[parent].item_name.clone());
         let (label, late_key) = match key {
             None => (None, None),
             Some(node) => match self.evaluate(node)? {
@@ -121,23 +122,24 @@ impl<'p> Expander<'p, '_, '_> {
         self.check_id(&id, label.as_deref(), key.map_or(at, |key| key.at))?;
         self.spend(at, 16 + id.len() / 4)?;
 
-        let made = self.output.made.len();
-        let first = *self.output.ids.entry(id.to_lowercase()).or_insert(made);
-        if first != made {
+        let occurrence = self.output.occurrences.len();
+        let first = *self.output.ids.entry(id.to_lowercase()).or_insert(occurrence);
+        if first != occurrence {
             return Err(self.report(self.repeated_id(first, &id, at)));
         }
-        self.output.groups.entry((parent, name)).or_default().push(made);
+        self.output.groups.entry((parent, name)).or_default().push(occurrence);
         let has_late_key = late_key.is_some();
         let item_name = match (inherited, late_key) {
             (Some(outer), Some(own)) => self.text(at, vec![outer, Partial::Known("/".into()), own]).ok(),
             (outer, own) => own.or(outer),
         };
-        let (around, drafts) = (parent.map(|parent| &self.output.made[parent]), self.output.drafts.len());
-        self.output.made.push(Made {
+        let (around, drafts) =
+            (parent.map(|parent| &self.output.occurrences[parent]), self.output.drafts.len());
+        self.output.occurrences.push(Occurrence {
             id,
             at,
             parent,
-            outermost: around.map_or(made, |around| around.outermost),
+            outermost: around.map_or(occurrence, |around| around.outermost),
             has_late_key,
             item_name,
             rounds: self.position.rounds.len(),
@@ -147,11 +149,11 @@ impl<'p> Expander<'p, '_, '_> {
             references: Vec::new(),
             has_triggers: false,
         });
-        Ok(made)
+        Ok(occurrence)
     }
 
-    pub(super) fn id(&self, parent: Option<MadeId>, name: &str, key: Option<&str>) -> String {
-        let [prefix, dot] = parent.map_or([""; 2], |parent| [&self.output.made[parent].id, "."]);
+    pub(super) fn id(&self, parent: Option<OccurrenceId>, name: &str, key: Option<&str>) -> String {
+        let [prefix, dot] = parent.map_or([""; 2], |parent| [&self.output.occurrences[parent].id, "."]);
         let [open, key, close] = key.map_or([""; 3], |key| ["[", key, "]"]);
         [prefix, dot, name, open, key, close].concat()
     }
@@ -169,7 +171,8 @@ impl<'p> Expander<'p, '_, '_> {
 
     /// A late key cannot be part of an id, so the unrolled loops around it tell its instances apart.
     fn label_of_rounds(&self) -> Option<String> {
-        let outside = self.position.component.map_or(0, |component| self.output.made[component].rounds);
+        let outside =
+            self.position.component.map_or(0, |component| self.output.occurrences[component].rounds);
         let label = |[key, value]: &[Partial; 2]| match (key.known(), value.known()) {
             (Some(Value::Int(_)), Some(item @ (Value::String(_) | Value::Int(_)))) => item.to_text(),
             (key, _) => key.map(Value::to_text).unwrap_or_default(),
@@ -197,8 +200,8 @@ impl<'p> Expander<'p, '_, '_> {
         Err(self.report(diagnostic))
     }
 
-    fn repeated_id(&self, first: MadeId, id: &str, at: Location) -> Diagnostic {
-        let first = &self.output.made[first];
+    fn repeated_id(&self, first: OccurrenceId, id: &str, at: Location) -> Diagnostic {
+        let first = &self.output.occurrences[first];
         if first.id != id {
             return wording::case_clash(&first.id, first.at, id, at);
         }
@@ -216,7 +219,7 @@ impl<'p> Expander<'p, '_, '_> {
 
     fn enter_component(
         &mut self,
-        made: MadeId,
+        occurrence: OccurrenceId,
         index: usize,
         arguments: &Arguments,
         tasks: &mut Vec<Task<'p>>,
@@ -225,33 +228,36 @@ impl<'p> Expander<'p, '_, '_> {
         let mut given = Vec::with_capacity(arguments.values.len());
         for Argument { property, at, value, falls_back } in &arguments.values {
             let (slot, name) = &component.properties[*property];
-            let hold = if *falls_back { Held::UnlessNull } else { Held::Value };
+            let hold = if *falls_back { SlotValue::UnlessNull } else { SlotValue::Value };
             let value = self.evaluate(value).map(|value| hold(self.named(name.clone(), *at, value)));
             self.output.has_failures |= value.is_err();
-            given.push((*slot, value.unwrap_or(Held::Failed)));
+            given.push((*slot, value.unwrap_or(SlotValue::Failed)));
         }
         // A misspelt property would take its default, and might then be blamed for more.
-        let unset = if arguments.is_broken { Held::Failed } else { Held::Unset };
+        let unset = if arguments.is_broken { SlotValue::Failed } else { SlotValue::Unset };
         self.output.has_failures |= arguments.is_broken;
         component.properties.iter().for_each(|(slot, _)| self.slots[*slot] = unset.clone());
         given.into_iter().for_each(|(slot, value)| self.slots[slot] = value);
-        if self.spend(self.output.made[made].at, component.properties.len() + component.body.len()).is_ok() {
-            self.position.component = Some(made);
-            tasks.extend([Task::LeaveComponent(made), Task::Statements(&component.body)]);
+        if self
+            .spend(self.output.occurrences[occurrence].at, component.properties.len() + component.body.len())
+            .is_ok()
+        {
+            self.position.component = Some(occurrence);
+            tasks.extend([Task::LeaveComponent(occurrence), Task::Statements(&component.body)]);
         }
     }
 
-    pub(super) fn leave_component(&mut self, made: MadeId) {
-        let made = &mut self.output.made[made];
-        made.drafts.end = self.output.drafts.len();
-        self.position.component = made.parent;
+    pub(super) fn leave_component(&mut self, occurrence: OccurrenceId) {
+        let occurrence = &mut self.output.occurrences[occurrence];
+        occurrence.drafts.end = self.output.drafts.len();
+        self.position.component = occurrence.parent;
     }
 
-    fn resource(&mut self, made: MadeId, kind: Kind, instance: &Instance) {
+    fn resource(&mut self, occurrence: OccurrenceId, kind: Kind, instance: &Instance) {
         let mut is_broken = instance.arguments.is_broken;
         let mut properties = Properties::default();
         let mut place =
-            Place { at: instance.at, properties: Vec::with_capacity(instance.arguments.values.len()) };
+            Locations { at: instance.at, properties: Vec::with_capacity(instance.arguments.values.len()) };
         for Argument { property, at, value, .. } in &instance.arguments.values {
             let declared = &kind.properties()[*property];
             place.properties.push((declared.name.clone(), *at));
@@ -273,7 +279,9 @@ impl<'p> Expander<'p, '_, '_> {
             self.report(Diagnostic::new(Code::BadValue, place.of(Some(name)), cause.to_string()));
             is_broken = true;
         }
-        if let Some((_, late, at)) = self.position.scopes.last().filter(|_| !kind.runs_in_engine()).cloned() {
+        if !kind.runs_in_engine()
+            && let Some((_, late, at)) = self.position.scopes.last().cloned()
+        {
             let message = format!(
                 "Windows has no engine, so the machine cannot decide whether `{}` applies",
                 kind.name()
@@ -286,7 +294,7 @@ impl<'p> Expander<'p, '_, '_> {
         is_broken |= self.spend(instance.at, copies + kind.properties().len()).is_err();
         self.output.has_failures |= is_broken;
 
-        let own = &mut self.output.made[made];
+        let own = &mut self.output.occurrences[occurrence];
         own.drafts.end += 1;
         let resource = Resource {
             title: own.title.cloned(),
@@ -294,7 +302,7 @@ impl<'p> Expander<'p, '_, '_> {
             item_name: own.item_name.clone().map(Partial::into_expr),
             ..Resource::new(&*own.id, kind, properties)
         };
-        self.output.drafts.push(Draft { resource, made, place, type_at: instance.type_at, is_broken });
+        self.output.drafts.push(Draft { resource, occurrence, place, type_at: instance.type_at, is_broken });
     }
 
     fn property(&mut self, kind: &Kind, declared: &Property, node: &Node) -> Result<Expr, Reported> {
@@ -381,9 +389,9 @@ impl<'p> Expander<'p, '_, '_> {
         arguments: &'p Arguments,
         declared: &[Property],
         at: Location,
-    ) -> (Result<Properties, Reported>, Place) {
+    ) -> (Result<Properties, Reported>, Locations) {
         self.run(&arguments.lets);
-        let (mut properties, mut place) = (Properties::default(), Place { at, properties: Vec::new() });
+        let (mut properties, mut place) = (Properties::default(), Locations { at, properties: Vec::new() });
         let mut outcome = if arguments.is_broken { Err(Reported) } else { Ok(()) };
         for Argument { property, at, value, .. } in &arguments.values {
             let Property { name, ty, .. } = &declared[*property];

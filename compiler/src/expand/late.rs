@@ -251,8 +251,8 @@ impl Expander<'_, '_, '_> {
 
     pub(super) fn set(&mut self, binding: &Binding, value: Result<Partial, Reported>) {
         self.slots[binding.slot] = match value {
-            Ok(value) => super::Held::Value(self.named(binding.name.clone(), binding.at, value)),
-            Err(Reported) => super::Held::Failed,
+            Ok(value) => super::SlotValue::Value(self.named(binding.name.clone(), binding.at, value)),
+            Err(Reported) => super::SlotValue::Failed,
         };
     }
 

@@ -14,7 +14,7 @@ mod trials;
 use std::collections::HashMap;
 
 use dscc_model::{Evaluator, Kind, LateScope, NothingLate, Parameter, Project, Released};
-use instances::{Draft, Made, MadeId};
+use instances::{Draft, Occurrence, OccurrenceId};
 use late::{Late, Origin, Partial};
 use references::Target;
 
@@ -41,7 +41,7 @@ pub fn expand(inputs: Inputs, session: &mut Session) -> (Option<Project>, Places
         inputs,
         session,
         evaluator: Evaluator::new(&NothingLate),
-        slots: vec![Held::Failed; program.slots],
+        slots: vec![SlotValue::Failed; program.slots],
         origins: Vec::new(),
         instances: 0,
         references: 0,
@@ -69,7 +69,7 @@ pub fn expand(inputs: Inputs, session: &mut Session) -> (Option<Project>, Places
 
 /// What is in a slot.
 #[derive(Clone)]
-enum Held {
+enum SlotValue {
     Value(Partial),
     /// A component's property that was left out.
     Unset,
@@ -85,7 +85,7 @@ struct Expander<'p, 's, 'l> {
     session: &'s mut Session<'l>,
     /// One for the whole build, so that its limits are the build's.
     evaluator: Evaluator<'static>,
-    slots: Vec<Held>,
+    slots: Vec<SlotValue>,
     origins: Vec<Origin>,
     instances: usize,
     references: usize,
@@ -99,7 +99,7 @@ struct Expander<'p, 's, 'l> {
 /// What surrounds the statement that is being run.
 #[derive(Default)]
 struct Position {
-    component: Option<MadeId>,
+    component: Option<OccurrenceId>,
     /// The key and value of the current round of each unrolled loop.
     rounds: Vec<[Partial; 2]>,
     /// Each late `if` and `for`, with its condition or items and where they are written.
@@ -112,16 +112,16 @@ struct Position {
 #[derive(Default)]
 struct Output<'p> {
     parameters: Vec<(Parameter, Location)>,
-    made: Vec<Made<'p>>,
+    occurrences: Vec<Occurrence<'p>>,
     /// By id in lower case.
-    ids: HashMap<String, MadeId>,
+    ids: HashMap<String, OccurrenceId>,
     /// By the component instance that they are in, and their name.
-    groups: HashMap<(Option<MadeId>, &'p str), Vec<MadeId>>,
+    groups: HashMap<(Option<OccurrenceId>, &'p str), Vec<OccurrenceId>>,
     drafts: Vec<Draft>,
     waivers: Vec<references::Waived>,
     /// What only the engine can do for a `pwsh` or imported resource, with the component instance that it is in.
     /// Each is an error if the platform, which is known last, turns out to be Windows.
-    needs_for_engine: Vec<(Option<MadeId>, Diagnostic)>,
+    needs_for_engine: Vec<(Option<OccurrenceId>, Diagnostic)>,
     azure: Vec<deployment::Block>,
     assignments: Vec<deployment::Assignment>,
     released: Vec<Released>,
@@ -137,10 +137,12 @@ impl Expander<'_, '_, '_> {
         self.report_in(self.position.component, diagnostic)
     }
 
-    fn report_in(&mut self, component: Option<MadeId>, mut diagnostic: Diagnostic) -> Reported {
+    fn report_in(&mut self, component: Option<OccurrenceId>, mut diagnostic: Diagnostic) -> Reported {
         self.output.has_failures = true;
-        if let Some(component) = component.filter(|_| !self.session.is_full()) {
-            let label = format!("in `{}`", self.output.made[component].id);
+        if let Some(component) = component
+            && !self.session.is_full()
+        {
+            let label = format!("in `{}`", self.output.occurrences[component].id);
             diagnostic = diagnostic.related(self.outermost(component).at, label);
         }
         self.session.report(diagnostic)

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 
 use dscc_model::{Resource, Trigger, TriggerKind};
-use dscc_resources::types::audit_rules::locks_rules;
+use dscc_resources::types::audit_rules::{AuditRules, locks_rules};
 
 use super::Expander;
 use super::instances::Draft;
@@ -23,9 +23,9 @@ impl Expander<'_, '_, '_> {
     /// from all in it.
     pub(super) fn edges(&mut self) -> Vec<Vec<Edge>> {
         let mut edges = vec![Vec::new(); self.output.drafts.len()];
-        for made in 0..self.output.made.len() {
-            let from = self.output.made[made].drafts.clone();
-            for (trigger, target) in std::mem::take(&mut self.output.made[made].references) {
+        for occurrence in 0..self.output.occurrences.len() {
+            let from = self.output.occurrences[occurrence].drafts.clone();
+            for (trigger, target) in std::mem::take(&mut self.output.occurrences[occurrence].references) {
                 let Ok(ranges) = self.look_up(&target) else {
                     self.output.has_failures = true;
                     continue;
@@ -49,7 +49,7 @@ impl Expander<'_, '_, '_> {
     /// nothing locks them, or when the references ask for another order.
     fn order_with_audit_lock_last(&self, edges: &[Vec<Edge>]) -> Option<Vec<usize>> {
         let resource = |draft: usize| &self.output.drafts[draft].resource;
-        let rules = (0..edges.len()).filter(|draft| resource(*draft).kind.name() == "AuditRules");
+        let rules = (0..edges.len()).filter(|draft| AuditRules::is_type_of(resource(*draft)));
         let (locks, others): (Vec<_>, Vec<_>) =
             rules.partition(|draft| locks_rules(&resource(*draft).properties));
         if locks.is_empty() {

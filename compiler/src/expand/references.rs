@@ -7,10 +7,10 @@ use dscc_model::scalars::Date;
 use dscc_model::{Value, Waiver, text};
 
 use super::evaluate::Rounds;
-use super::instances::MadeId;
+use super::instances::OccurrenceId;
 use super::late::{Late, Partial};
-use super::{Expander, Held};
-use crate::places::Place;
+use super::{Expander, SlotValue};
+use crate::places::Locations;
 use crate::program::{Reference, References, Waive};
 use crate::session::Reported;
 use crate::{Code, Diagnostic, Location, check};
@@ -18,7 +18,7 @@ use crate::{Code, Diagnostic, Location, check};
 /// A reference with its keys computed. It is looked up once all instances have been made.
 #[derive(Clone)]
 pub struct Target {
-    component: Option<MadeId>,
+    component: Option<OccurrenceId>,
     steps: Rc<[(String, Key)]>,
     pub at: Location,
 }
@@ -33,7 +33,7 @@ enum Key {
 pub struct Waived {
     target: Target,
     waiver: Waiver,
-    place: Place,
+    place: Locations,
 }
 
 impl<'p> Expander<'p, '_, '_> {
@@ -50,7 +50,7 @@ impl<'p> Expander<'p, '_, '_> {
                 return all.iter().map(|one| self.collect(one, targets)).fold(Ok(()), Result::and);
             }
             References::Let(slot, at) => {
-                let Held::References(held) = &self.slots[*slot] else { return Err(Reported) };
+                let SlotValue::References(held) = &self.slots[*slot] else { return Err(Reported) };
                 targets.extend_from_slice(held);
                 self.spend(*at, 4 * held.len())?;
             }
@@ -107,27 +107,31 @@ impl<'p> Expander<'p, '_, '_> {
             self.spend(target.at, inside.len())?;
             found = inside;
         }
-        let made = found.into_iter().flatten().map(|made| &self.output.made[made]);
-        made.map(|made| if made.is_opaque { Err(Reported) } else { Ok(made.drafts.clone()) }).collect()
+        let occurrence = found.into_iter().flatten().map(|occurrence| &self.output.occurrences[occurrence]);
+        occurrence
+            .map(
+                |occurrence| if occurrence.is_opaque { Err(Reported) } else { Ok(occurrence.drafts.clone()) },
+            )
+            .collect()
     }
 
     fn step(
         &mut self,
         target: &Target,
-        component: Option<MadeId>,
+        component: Option<OccurrenceId>,
         name: &str,
         key: &Key,
-    ) -> Result<Vec<MadeId>, Reported> {
-        if component.is_some_and(|component| self.output.made[component].is_opaque) {
+    ) -> Result<Vec<OccurrenceId>, Reported> {
+        if component.is_some_and(|component| self.output.occurrences[component].is_opaque) {
             return Err(Reported);
         }
         let groups: &std::collections::HashMap<(_, &str), _> = &self.output.groups;
         let group = groups.get(&(component, name)).map_or(&[][..], Vec::as_slice);
-        let made = |id: &MadeId| &self.output.made[*id];
+        let occurrence = |id: &OccurrenceId| &self.output.occurrences[*id];
         match key {
             Key::None => Ok(group.to_vec()),
             // The items of a late `for` are all in one instance.
-            Key::Late(_) if group.iter().all(|id| made(id).has_late_key) => Ok(group.to_vec()),
+            Key::Late(_) if group.iter().all(|id| occurrence(id).has_late_key) => Ok(group.to_vec()),
             Key::Late(late) => {
                 let diagnostic = Diagnostic::new(
                     Code::TooLate,
@@ -143,7 +147,7 @@ impl<'p> Expander<'p, '_, '_> {
             Key::Known(key) => {
                 let id = self.id(component, name, Some(key));
                 if let Some(found) =
-                    self.output.ids.get(&id.to_lowercase()).filter(|found| made(found).id == id)
+                    self.output.ids.get(&id.to_lowercase()).filter(|found| occurrence(found).id == id)
                 {
                     return Ok(vec![*found]);
                 }
@@ -151,10 +155,10 @@ impl<'p> Expander<'p, '_, '_> {
                     return Err(Reported);
                 }
                 let start = id.len() - key.len() - 1;
-                let keys = || group.iter().filter_map(|id| made(id).id.get(start..)?.strip_suffix(']'));
+                let keys = || group.iter().filter_map(|id| occurrence(id).id.get(start..)?.strip_suffix(']'));
                 let help = match text::closest(key, keys()) {
                     _ if group.is_empty() => format!("no `{name}` was made at all"),
-                    _ if group.iter().any(|id| made(id).has_late_key) => {
+                    _ if group.iter().any(|id| occurrence(id).has_late_key) => {
                         format!(
                             "its keys are known only on the machine; `{name}` alone stands for all of them"
                         )

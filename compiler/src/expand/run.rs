@@ -3,9 +3,9 @@
 use dscc_model::{BinaryOp, Expr, Kind, LateScope, Parameter, Presence, ScriptType, UnaryOp, Value, scalars};
 
 use super::evaluate::Rounds;
-use super::instances::MadeId;
+use super::instances::OccurrenceId;
 use super::late::{Cause, Late, Partial};
-use super::{Expander, Held};
+use super::{Expander, SlotValue};
 use crate::program::{Binding, Each, Node, Param, ResourceType, Statement};
 use crate::session::Reported;
 use crate::{Location, Purpose, check, parameters};
@@ -18,7 +18,7 @@ pub enum Task<'p> {
     Return([usize; 3]),
     /// Makes the innermost late `if` its own `else`.
     Otherwise(Late, Location),
-    LeaveComponent(MadeId),
+    LeaveComponent(OccurrenceId),
 }
 
 impl<'p> Expander<'p, '_, '_> {
@@ -74,7 +74,7 @@ impl<'p> Expander<'p, '_, '_> {
                 self.position.scopes.truncate(scopes);
                 self.position.variables.truncate(variables);
             }
-            Task::LeaveComponent(made) => self.leave_component(made),
+            Task::LeaveComponent(occurrence) => self.leave_component(occurrence),
         }
         Ok(())
     }
@@ -97,17 +97,17 @@ impl<'p> Expander<'p, '_, '_> {
                 self.set(binding, value);
             }
             Statement::LetReferences(slot, references) => {
-                self.slots[*slot] = self.targets(references).map_or(Held::Failed, Held::References);
+                self.slots[*slot] = self.targets(references).map_or(SlotValue::Failed, SlotValue::References);
             }
             Statement::Param(param) => {
                 let value =
                     if param.is_policy { self.policy_parameter(param) } else { self.parameter(param) };
-                self.slots[param.binding.slot] = value.map_or(Held::Failed, Held::Value);
+                self.slots[param.binding.slot] = value.map_or(SlotValue::Failed, SlotValue::Value);
             }
             Statement::Default(binding, default) => self.fill_in(binding, default),
             Statement::ResourceType(declared) => {
                 self.slots[declared.binding.slot] =
-                    self.resource_type(declared).map_or(Held::Failed, Held::Kind);
+                    self.resource_type(declared).map_or(SlotValue::Failed, SlotValue::Kind);
             }
             Statement::Instance(instance) => return self.instance(instance, tasks),
             Statement::Waive(waive) => return self.waive(waive),
@@ -182,9 +182,9 @@ impl<'p> Expander<'p, '_, '_> {
 
     fn fill_in(&mut self, binding: &Binding, default: &Node) {
         let value = match self.slots[binding.slot].clone() {
-            Held::Unset | Held::UnlessNull(Partial::Known(Value::Null)) => self.evaluate(default),
-            Held::UnlessNull(known @ Partial::Known(_)) => Ok(known),
-            Held::UnlessNull(late) => self
+            SlotValue::Unset | SlotValue::UnlessNull(Partial::Known(Value::Null)) => self.evaluate(default),
+            SlotValue::UnlessNull(known @ Partial::Known(_)) => Ok(known),
+            SlotValue::UnlessNull(late) => self
                 .evaluate(default)
                 .and_then(|default| self.binary(binding.at, BinaryOp::OrElse, vec![late, default])),
             _ => return,

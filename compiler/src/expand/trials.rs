@@ -45,10 +45,10 @@ pub fn run(project: &Project, places: &Places, session: &mut Session) {
             }
             values.0.replace(bound(configuration, assignment.map(|assignment| &assignment.parameters)));
             users.retain(|resource| {
-                let Some((property, why)) = failure(resource, &mut evaluator).filter(|_| !session.is_full())
-                else {
+                let Some((property, why)) = failure(resource, &mut evaluator) else { return true };
+                if session.is_full() {
                     return true;
-                };
+                }
                 let (configuration, id) = (configuration.name.clone(), resource.id.clone());
                 let at = places.find(&Site::Resource { configuration, id, property });
                 let given = assignment.and_then(|it| {

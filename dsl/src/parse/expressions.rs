@@ -2,7 +2,7 @@
 
 use std::iter::Peekable;
 
-use super::habits::{self, Place};
+use super::habits::{self, Wanted};
 use super::items::skip;
 use super::reader::{Element, Reader, too_deep};
 use super::{Pair, Pairs, Rule, span_of};
@@ -57,7 +57,7 @@ impl<'i> Reader<'i> {
     fn after_colon(&mut self, parts: &mut Pairs<'i>) -> Expr {
         let pair = self.part(parts);
         if pair.as_rule() == Rule::missing && !self.source[..pair.as_span().start()].ends_with(':') {
-            self.missing(&pair, Place::Token("`:` and a value"));
+            self.missing(&pair, Wanted::Token("`:` and a value"));
         }
         self.expr(pair)
     }
@@ -101,7 +101,7 @@ impl<'i> Reader<'i> {
             _ => {
                 let name = self.part(&mut pair.into_inner());
                 if name.as_rule() == Rule::missing {
-                    self.missing(&name, Place::Token("a name after the dot"));
+                    self.missing(&name, Wanted::Token("a name after the dot"));
                 }
                 ExprKind::Member { base, name: self.name(&name) }
             }
@@ -135,7 +135,7 @@ impl<'i> Reader<'i> {
             Rule::comprehension => self.comprehension(pair),
             Rule::group => ExprKind::Group(Box::new(self.enclosed(pair))),
             _ => {
-                self.missing(&pair, Place::Value);
+                self.missing(&pair, Wanted::Value);
                 ExprKind::Error
             }
         };
@@ -147,7 +147,7 @@ impl<'i> Reader<'i> {
             Rule::expr => Some(reader.expr(pair)),
             _ => Some(Expr { kind: ExprKind::Error, span: span_of(&pair) }),
         };
-        self.sequence(pair, Place::Value, read, |element| element.kind = ExprKind::Error)
+        self.sequence(pair, Wanted::Value, read, |element| element.kind = ExprKind::Error)
     }
 
     fn object(&mut self, pair: Pair<'i>) -> ExprKind {
@@ -156,7 +156,7 @@ impl<'i> Reader<'i> {
             readable &= pair.as_rule() == Rule::entry;
             (pair.as_rule() == Rule::entry).then(|| reader.entry(&mut pair.into_inner()))
         };
-        let entries = self.sequence(pair, Place::Entry, read, |_| {});
+        let entries = self.sequence(pair, Wanted::Entry, read, |_| {});
         if readable { ExprKind::Object(entries) } else { ExprKind::Error }
     }
 
@@ -170,7 +170,7 @@ impl<'i> Reader<'i> {
             if skip(parts, Rule::colon) && !self.lenient {
                 self.report(habits::colon_for_equals(Span { start: key.span.end, end: span_of(&next).end }));
             } else if span_of(&next).end == key.span.end {
-                self.missing(&next, Place::Token("`=` and a value"));
+                self.missing(&next, Wanted::Token("`=` and a value"));
             }
         }
         Entry { key, value: self.next_expr(parts) }

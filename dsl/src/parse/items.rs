@@ -1,6 +1,6 @@
 //! Blocks and what they hold.
 
-use super::habits::{self, Place};
+use super::habits::{self, Wanted};
 use super::reader::{Element, Reader};
 use super::{Pair, Pairs, Rule, span_of};
 use crate::tree::*;
@@ -10,7 +10,7 @@ impl<'i> Reader<'i> {
         let read = |reader: &mut Self, Element { pair, .. }| {
             (pair.as_rule() == Rule::argument).then(|| reader.argument(pair.into_inner()))
         };
-        self.sequence(pair, Place::Entry, read, |_| {})
+        self.sequence(pair, Wanted::Entry, read, |_| {})
     }
 
     fn argument(&mut self, mut parts: Pairs<'i>) -> Argument {
@@ -28,7 +28,7 @@ impl<'i> Reader<'i> {
     pub fn block(&mut self, pair: Pair<'i>) -> Block {
         let span = span_of(&pair);
         if pair.as_rule() == Rule::missing {
-            self.missing(&pair, Place::Token("`{`"));
+            self.missing(&pair, Wanted::Token("`{`"));
             return Block { items: vec![Item { kind: ItemKind::Error, span, doc: None }], span };
         }
         let read = |reader: &mut Self, Element { pair, doc }| {
@@ -36,7 +36,7 @@ impl<'i> Reader<'i> {
             // A semicolon hides no item.
             (reader.text(span).trim_end() != ";").then(|| Item { span, doc, kind: reader.item(pair) })
         };
-        Block { items: self.sequence(pair, Place::Item, read, spoil), span }
+        Block { items: self.sequence(pair, Wanted::Item, read, spoil), span }
     }
 
     fn item(&mut self, pair: Pair<'i>) -> ItemKind {
@@ -102,7 +102,7 @@ impl<'i> Reader<'i> {
         let path = self.plain_text(path, "the path of an import");
         let alias = self.part(parts);
         if alias.as_rule() == Rule::missing {
-            self.missing(&alias, Place::Alias(path.as_ref().map_or("", |path| &path.value)));
+            self.missing(&alias, Wanted::Alias(path.as_ref().map_or("", |path| &path.value)));
             return ItemKind::Error;
         }
         let alias = self.declared_name(&alias);
@@ -143,7 +143,7 @@ impl<'i> Reader<'i> {
             let path = self.part(parts);
             let path = self.plain_text(path, "the path of a script");
             if let Some(missing) = self.next(parts) {
-                self.missing(&missing, Place::Token("`)`"));
+                self.missing(&missing, Wanted::Token("`)`"));
             }
             path.map(ScriptBody::File)
         } else {

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::habits::{self, Place};
+use super::habits::{self, Wanted};
 use super::{Pair, Pairs, Rule, span_of};
 use crate::tree::{Name, Span};
 use crate::{ErrorKind, MAX_DEPTH, Parsed, SyntaxError, is_name, lines};
@@ -100,7 +100,7 @@ impl<'i> Reader<'i> {
     pub fn sequence<T>(
         &mut self,
         pair: Pair<'i>,
-        place: Place,
+        place: Wanted,
         mut read: impl FnMut(&mut Self, Element<'i>) -> Option<T>,
         spoil: impl Fn(&mut T),
     ) -> Vec<T> {
@@ -126,7 +126,7 @@ impl<'i> Reader<'i> {
             previous_end = Some(span.end as usize);
             match stuck_to {
                 Some(_) if is_junk => {
-                    self.unexpected(start, Place::AfterValue);
+                    self.unexpected(start, Wanted::AfterValue);
                     if !self.text(span).starts_with([';', '}']) {
                         members.last_mut().into_iter().for_each(&spoil);
                     }
@@ -189,7 +189,7 @@ impl<'i> Reader<'i> {
         };
         let rest = self.source[end..lines::end(self.source, end)].trim_start();
         if !(rest.is_empty() || rest.starts_with([',', '}', ']', ')', '{', '=']) || rest.starts_with("//")) {
-            return self.unexpected(end, Place::Token(&format!("`{close}`")));
+            return self.unexpected(end, Wanted::Token(&format!("`{close}`")));
         }
         let here = Span::new(end, end);
         let mut replacement = close.to_owned();
@@ -208,13 +208,13 @@ impl<'i> Reader<'i> {
     }
 
     /// Reports whatever stands at `offset`, in the words that best fit it.
-    pub fn unexpected(&mut self, offset: usize, place: Place) {
+    pub fn unexpected(&mut self, offset: usize, place: Wanted) {
         if !self.is_echo(offset) {
             self.report(habits::explain(self.source, offset, place));
         }
     }
 
-    pub fn missing(&mut self, pair: &Pair, place: Place) {
+    pub fn missing(&mut self, pair: &Pair, place: Wanted) {
         self.unexpected(pair.as_span().start(), place);
     }
 

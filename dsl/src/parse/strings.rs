@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::habits::Place;
+use super::habits::Wanted;
 use super::reader::Reader;
 use super::{Pair, Pairs, Rule, span_of};
 use crate::lines::{self, BLANKS};
@@ -157,7 +157,7 @@ impl<'i> Reader<'i> {
                     .help("close it with `}`, or write `$${` for the two characters themselves"),
             );
         } else if let Some(odd) = (inner.as_rule() == Rule::missing).then_some(&inner).or(junk.as_ref()) {
-            self.missing(odd, Place::Interpolation(span));
+            self.missing(odd, Wanted::Interpolation(span));
         }
         self.depth += 1;
         let mut expr = self.expr(inner);

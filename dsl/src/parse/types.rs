@@ -1,6 +1,6 @@
 //! Types.
 
-use super::habits::Place;
+use super::habits::Wanted;
 use super::items::is_next;
 use super::reader::{Element, Reader};
 use super::{Pair, Pairs, Rule, span_of};
@@ -61,7 +61,7 @@ impl<'i> Reader<'i> {
                 TypeKind::Group(Box::new(inner))
             }
             _ => {
-                self.missing(&pair, Place::Type);
+                self.missing(&pair, Wanted::Type);
                 TypeKind::Error
             }
         };
@@ -129,7 +129,7 @@ impl<'i> Reader<'i> {
             readable &= field.is_some();
             field
         };
-        let fields = self.sequence(pair, Place::Token("`name: type`"), read, |_| {});
+        let fields = self.sequence(pair, Wanted::Token("`name: type`"), read, |_| {});
         if readable { TypeKind::Record(fields) } else { TypeKind::Error }
     }
 

@@ -66,8 +66,8 @@ fn arc_key(challenge: &Response) -> Result<String> {
 }
 
 pub fn key_vault_secret(url: &str) -> Result<String> {
-    let domain =
-        domain_of(url, &VAULT_DOMAINS).filter(|_| url.contains("/secrets/") && !url.contains(['?', '#']));
+    let names_a_secret = url.contains("/secrets/") && !url.contains(['?', '#']);
+    let domain = if names_a_secret { domain_of(url, &VAULT_DOMAINS) } else { None };
     let example = "https://NAME.vault.azure.net/secrets/SECRET";
     let domain = domain
         .ok_or_else(|| Error::new(format!("{url} is not a Key Vault secret's URL, such as {example}")))?;

@@ -13,7 +13,7 @@ const FOLDER: &str = "secret-files";
 
 /// Each file has an entry of its own, so that adding one needs no lock.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
-struct Entry {
+struct SecretFile {
     path: String,
 }
 
@@ -47,7 +47,7 @@ impl SecretFiles {
     pub fn add(&mut self, path: &str) -> Result<()> {
         let name = name(path);
         if self.names.as_ref().is_none_or(|names| !names.contains(&name)) {
-            self.store.save(&format!("{FOLDER}/{name}"), &Entry { path: path.into() })?;
+            self.store.save(&format!("{FOLDER}/{name}"), &SecretFile { path: path.into() })?;
             if let Some(names) = &mut self.names {
                 names.insert(name);
             }
@@ -58,14 +58,14 @@ impl SecretFiles {
     pub fn remove(&mut self, path: &str) -> Result<()> {
         let name = name(path);
         if self.names.as_mut().is_some_and(|names| names.remove(&name)) {
-            self.store.save(&format!("{FOLDER}/{name}"), &Entry::default())?;
+            self.store.save(&format!("{FOLDER}/{name}"), &SecretFile::default())?;
         }
         Ok(())
     }
 
     /// The paths of the entries that can be read.
     pub fn paths(&self) -> impl Iterator<Item = String> {
-        let load = |name| self.store.load::<Entry>(&format!("{FOLDER}/{name}")).ok();
+        let load = |name| self.store.load::<SecretFile>(&format!("{FOLDER}/{name}")).ok();
         self.names.iter().flatten().filter_map(load).map(|entry| entry.path)
     }
 }

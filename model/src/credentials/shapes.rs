@@ -60,7 +60,10 @@ fn token(text: &str, at: usize) -> Option<Range<usize>> {
 fn armoured_key(text: &str, at: usize) -> Option<Range<usize>> {
     let label =
         &text[at..at + run(&text[at..], |c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == ' ')];
-    let rest = text[at + label.len()..].strip_prefix("-----").filter(|_| label.contains("PRIVATE KEY"))?;
+    if !label.contains("PRIVATE KEY") {
+        return None;
+    }
+    let rest = text[at + label.len()..].strip_prefix("-----")?;
     let body = rest.split("-----").next()?;
     let start = text.len() - rest.len();
     let has_key = body.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word.len() >= 3);

@@ -162,7 +162,10 @@ impl<'a> Document<'a> {
             }
             match &resource.waiver {
                 Some(waiver) => {
-                    properties.push(("DsccReason", waiver.reason.replace(char::is_control, " ").into()));
+                    properties.push((
+                        "DsccReason",
+                        dscc_model::text::on_one_line(&waiver.reason).into_owned().into(),
+                    ));
                     self.instances.add_own(WAIVED_CLASS, key, properties)
                 }
                 None => self.instances.add_own(&class.name, key, properties),

@@ -151,7 +151,9 @@ fn resource_id<'a>(instance: &'a mof::Instance) -> &'a str {
 fn ids(instances: &[&mof::Instance]) -> Vec<String> {
     let names: Vec<_> = instances
         .iter()
-        .map(|instance| split_resource_id(resource_id(instance)).1.replace(char::is_control, " "))
+        .map(|instance| {
+            dscc_model::text::on_one_line(split_resource_id(resource_id(instance)).1).into_owned()
+        })
         .collect();
     let mut taken: HashSet<_> = names.iter().map(|name| name.to_lowercase()).collect();
     let mut counts = HashMap::new();

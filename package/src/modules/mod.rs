@@ -15,7 +15,7 @@ pub use manifest::Requirement;
 pub(crate) use shapes::uint64;
 
 use crate::archive::Archive;
-use crate::{Place, ZipError, mof};
+use crate::{LineColumn, ZipError, mof};
 
 type Files = BTreeMap<String, Arc<[u8]>>;
 
@@ -46,7 +46,7 @@ pub enum ModuleError {
     #[error(
         "`{file}`, {place}: this is not PowerShell that dscc can read; look for an unclosed quote or bracket"
     )]
-    PowerShell { file: String, place: Place },
+    PowerShell { file: String, place: LineColumn },
     #[error("`{file}`, {error}")]
     Mof { file: String, error: mof::Error },
 }

@@ -4,7 +4,7 @@ use pest::Parser;
 use pest::error::InputLocation;
 use pest::iterators::Pair;
 
-use crate::Place;
+use crate::LineColumn;
 
 #[derive(pest_derive::Parser)]
 #[grammar = "modules/powershell.pest"]
@@ -97,11 +97,11 @@ impl Attribute {
     }
 }
 
-pub(super) fn manifest(text: &str) -> Result<Data, Place> {
+pub(super) fn manifest(text: &str) -> Result<Data, LineColumn> {
     Ok(data(first(parse(Rule::manifest, text)?), 0))
 }
 
-pub(super) fn script(text: &str) -> Result<Script, Place> {
+pub(super) fn script(text: &str) -> Result<Script, LineColumn> {
     let mut script = Script::default();
     let mut attributes = Vec::new();
     for pair in parse(Rule::script, text)?.into_inner() {
@@ -123,10 +123,10 @@ pub(super) fn script(text: &str) -> Result<Script, Place> {
     Ok(script)
 }
 
-fn parse(rule: Rule, text: &str) -> Result<Pair<'_, Rule>, Place> {
+fn parse(rule: Rule, text: &str) -> Result<Pair<'_, Rule>, LineColumn> {
     let mut pairs = Grammar::parse(rule, text).map_err(|error| {
         let (InputLocation::Pos(offset) | InputLocation::Span((offset, _))) = error.location;
-        Place::of(text, offset)
+        LineColumn::of(text, offset)
     })?;
     Ok(pairs.next().expect("a parse yields the rule that was asked for"))
 }

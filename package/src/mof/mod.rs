@@ -12,7 +12,7 @@ use std::borrow::Cow;
 pub use read::read;
 pub use write::{Writer, can_carry, is_identifier};
 
-use crate::Place;
+use crate::LineColumn;
 
 /// The most properties that one instance or class may have.
 pub const MAX_PROPERTIES: usize = 1024;
@@ -139,7 +139,7 @@ fn find<'v, 'a>(pairs: &'v [(&'a str, Value<'a>)], name: &str) -> Option<&'v Val
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{place}: {fault}")]
 pub struct Error {
-    pub place: Place,
+    pub place: LineColumn,
     pub fault: Fault,
 }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Error, Fault, Value};
-use crate::Place;
+use crate::LineColumn;
 
 /// Boxed, so that the results of the hot functions fit in registers.
 pub(super) type Scanned<T> = Result<T, Box<Error>>;
@@ -36,7 +36,7 @@ impl<'a> Scanner<'a> {
 
     #[cold]
     pub fn error(&self, offset: usize, fault: Fault) -> Box<Error> {
-        Box::new(Error { place: Place::of(self.text, offset), fault })
+        Box::new(Error { place: LineColumn::of(self.text, offset), fault })
     }
 
     #[cold]

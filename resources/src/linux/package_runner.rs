@@ -48,12 +48,12 @@ impl<'a> Runner<'a> {
                 .context(format!("the package lock was still held after {:?}", self.lock_timeout))),
             output if name == "zypper" && ZYPPER_ADVICE.contains(&output.code) => Ok(output),
             // apt gives the cause on stdout, and only a summary on stderr.
-            output => {
-                match output.stdout.split_once("unmet dependencies:").filter(|_| !output.is_success()) {
-                    Some((_, unmet)) => Err(Error::new("some dependencies cannot be met").quoting(unmet)),
-                    None => output.checked(),
+            output => match output.stdout.split_once("unmet dependencies:") {
+                Some((_, unmet)) if !output.is_success() => {
+                    Err(Error::new("some dependencies cannot be met").quoting(unmet))
                 }
-            }
+                _ => output.checked(),
+            },
         }
     }
 

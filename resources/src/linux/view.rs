@@ -94,8 +94,9 @@ impl<'a> View<'a> {
         if self.hides(path) {
             return Ok(None);
         }
-        let Some((_, content)) = self.change.filter(|_| self.changes(path)) else {
-            return self.machine.lines(path);
+        let content = match self.change {
+            Some((_, content)) if self.changes(path) => content,
+            _ => return self.machine.lines(path),
         };
         let lines = content.map(|bytes| Lines::new(bytes.to_vec()).map(Rc::new)).transpose();
         lines.map_err(|cause| Error::new(format!("{path}: {cause}")))

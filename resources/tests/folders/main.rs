@@ -56,18 +56,17 @@ fn no_property_is_read_by_a_string() {
     );
 }
 
-/// A case is a test with `conform` in its name, or in a file of that name, that declares an instance of the type.
+/// A case is a test that runs the kit's `Conformance` and declares an instance of the type.
 #[test]
 fn every_type_has_a_conformance_case() {
     let mut cases = String::new();
-    for (path, text) in sources("cli/tests") {
-        for function in text.split("\nfn ").skip(1) {
-            let name = function.split('(').next().unwrap_or_default();
-            if path.contains("conformance") || name.contains("conform") {
-                cases.push_str(function);
-            }
-        }
+    for text in sources("cli/tests").into_values().filter(|text| text.contains("Conformance {")) {
+        // What stands before the first test is the constants and helpers that the cases use.
+        let mut parts = text.split("\n#[test]\n");
+        cases.extend(parts.next());
+        cases.extend(parts.filter(|test| test.contains("Conformance {") || test.contains("conform")));
     }
+    let cases = cases.replace("\\n", "\n");
     let has_case = |name: &str| Regex::new(&format!(r"\b{name} \w+ \{{")).unwrap().is_match(&cases);
     let lacking: Vec<_> =
         dscc_resources::all().iter().map(|ty| ty.name).filter(|name| !has_case(name)).collect();

@@ -5,11 +5,11 @@ use std::error::Error;
 
 use dscc_compiler::{Memory, Options};
 use dscc_model::Resource;
+use dscc_model::edits::Lines;
+use dscc_resources::types::block::edit::BlockEdit;
+use dscc_resources::types::line::edit::LineEdit;
 use dscc_resources::types::pam::{Rule, Wish};
 use dscc_resources::types::setting::{Document, Format, SettingEdit};
-use dscc_model::edits::{Lines};
-use dscc_resources::types::block::edit::{BlockEdit};
-use dscc_resources::types::line::edit::{LineEdit};
 
 thread_local! {
     static WISHES: Vec<Resource> = {

@@ -1,25 +1,26 @@
 //! Files that are read a line at a time: sshd's, fstab, audit rules, sysctl's and dpkg's.
 
-use dscc_resources::types::sshd_config::{Condition, Directive, Keyword};
-use dscc_resources::types::mount::options::{MountOption, OptionSet};
-use dscc_model::versions::{Scheme};
-use dscc_resources::types::{kernel_module};
-use dscc_resources::types::audit_rules::{rule};
-use dscc_resources::types::mount::{fstab};
 use dscc_model::edits::Lines;
+use dscc_model::mount_table::split_options;
+use dscc_model::versions::Scheme;
+use dscc_resources::types::audit_rules::rule;
+use dscc_resources::types::mount::fstab;
+use dscc_resources::types::mount::options::{MountOption, OptionSet};
+use dscc_resources::types::sshd_config::{Condition, Directive, Keyword};
+use dscc_resources::types::{kernel_module, sysctl};
 
-// The runtime keeps this to itself, and it needs nothing else from there.
-#[path = "../../../runtime/src/providers/system/stanzas.rs"]
+// The host keeps this to itself, and it needs nothing else from there.
+#[path = "../../../host/src/linux/stanzas.rs"]
 mod stanzas;
 
 pub fn all(input: &[u8]) {
     let Ok(lines) = Lines::new(input.into()) else { return };
     for (_, line) in lines.iter() {
         sshd(&line);
-        let _ = audit_rule::Rule::parse(&line);
-        let _ = (kernel::sysctl_path(&line), kernel::module_name(&line));
-        let value = kernel::sysctl_value(&line);
-        assert_eq!(kernel::sysctl_value(&value), value);
+        let _ = rule::Rule::parse(&line);
+        let _ = (sysctl::sysctl_path(&line), kernel_module::module_name(&line));
+        let value = sysctl::sysctl_value(&line);
+        assert_eq!(sysctl::sysctl_value(&value), value);
     }
     mounts(&lines);
     for [a, b] in stanzas::read(&String::from_utf8_lossy(input), ["Package", "Version"]) {
@@ -44,7 +45,7 @@ fn mounts(lines: &Lines) {
     for (index, found) in fstab::entries(lines, ["/", "/tmp"]) {
         let sets =
             [OptionSet::from_fstab, OptionSet::from_kernel].map(|read| read(&found.options, &found.fstype));
-        for option in OptionSet::split(&found.options).map(MountOption::parse) {
+        for option in split_options(&found.options).map(MountOption::parse) {
             sets.iter().for_each(|set| _ = set.has(&option));
         }
         let wanted = fstab::Entry { source: "a b".into(), options: format!("{},ro", found.options), ..found };

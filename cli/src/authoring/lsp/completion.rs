@@ -8,7 +8,7 @@ use dscc_dsl::tree::{Block, Item, ItemKind, Span};
 use dscc_model::TriggerKind;
 use gen_lsp_types::{self as lsp, CompletionItem, CompletionItemKind};
 
-use super::cursor::{Cursor, Place, Slot};
+use super::cursor::{Cursor, Slot, Surroundings};
 use super::navigation::markdown;
 use super::workspace::View;
 
@@ -30,21 +30,21 @@ struct Offers<'a> {
 }
 
 impl<'a> Offers<'a> {
-    fn fill(&mut self, place: Place) {
+    fn fill(&mut self, place: Surroundings) {
         use SymbolKind::*;
         let is_qualified = !self.cursor.qualifiers().0.is_empty();
         match place {
-            Place::Nowhere => {}
-            Place::Language => self.keywords(&["sh", "bash", "python", "pwsh"]),
-            Place::Waived => self.names(&[Instance]),
-            Place::Type => self.names(&[Type, Import]),
-            Place::Item { .. } if is_qualified => self.names(&[ResourceType]),
-            Place::Item { owner, block } => self.item(owner, block),
-            Place::Key(slot, object) => {
+            Surroundings::Nowhere => {}
+            Surroundings::Language => self.keywords(&["sh", "bash", "python", "pwsh"]),
+            Surroundings::Waived => self.names(&[Instance]),
+            Surroundings::Type => self.names(&[Type, Import]),
+            Surroundings::Item { .. } if is_qualified => self.names(&[ResourceType]),
+            Surroundings::Item { owner, block } => self.item(owner, block),
+            Surroundings::Key(slot, object) => {
                 self.properties(self.body(object).or_else(|| self.target(&slot)), &[])
             }
-            Place::Quoted(slot, string) => self.allowed_values(&slot, string),
-            Place::Value(slot) => match slot.path[..] {
+            Surroundings::Quoted(slot, string) => self.allowed_values(&slot, string),
+            Surroundings::Value(slot) => match slot.path[..] {
                 [name] if is_reference(name) => self.names(&[Instance]),
                 ["configuration"] => self.names(&[Configuration, Import]),
                 _ if is_qualified => self.names(&[Param, Let, Property, Function, Namespace, Instance]),

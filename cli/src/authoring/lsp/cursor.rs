@@ -10,7 +10,7 @@ pub struct Cursor<'a> {
     pub word: Span,
 }
 
-pub enum Place<'a> {
+pub enum Surroundings<'a> {
     /// A comment, plain text, or the name of something new.
     Nowhere,
     /// The start of an item. The owner is the nearest enclosing item that is no `for` or `if`.
@@ -76,27 +76,27 @@ impl<'a> Cursor<'a> {
         span.start < self.offset && (self.offset < span.end || (self.offset == span.end && !is_closed))
     }
 
-    pub fn place(&self, file: &'a dscc_dsl::Parsed<Block>) -> Place<'a> {
+    pub fn place(&self, file: &'a dscc_dsl::Parsed<Block>) -> Surroundings<'a> {
         if file.comments.iter().any(|comment| comment.start < self.offset && self.offset <= comment.end) {
-            return Place::Nowhere;
+            return Surroundings::Nowhere;
         }
         self.in_block(None, &file.tree)
     }
 
-    fn in_block(&self, owner: Option<&'a Item>, block: &'a Block) -> Place<'a> {
+    fn in_block(&self, owner: Option<&'a Item>, block: &'a Block) -> Surroundings<'a> {
         let (_, start) = self.qualifiers();
         let Some(item) = block.items.iter().rfind(|item| item.span.start < start && self.reaches(item.span))
         else {
-            return Place::Item { owner, block };
+            return Surroundings::Item { owner, block };
         };
         if let Some(body) = item.blocks().find(|body| self.is_between_brackets(body.span)) {
             let is_control = matches!(item.kind, ItemKind::For(_) | ItemKind::If(_));
             return self.in_block(if is_control { owner } else { Some(item) }, body);
         }
         match self.source[item.span.start as usize..start as usize].trim_end() {
-            "waive" => return Place::Waived,
-            "get" | "test" | "set" => return Place::Language,
-            head if matches!(item.kind, ItemKind::Error) && head.ends_with(':') => return Place::Type,
+            "waive" => return Surroundings::Waived,
+            "get" | "test" | "set" => return Surroundings::Language,
+            head if matches!(item.kind, ItemKind::Error) && head.ends_with(':') => return Surroundings::Type,
             _ => {}
         }
         let (ty, values) = type_and_values(item);
@@ -111,20 +111,20 @@ impl<'a> Cursor<'a> {
                 },
             ),
             None if ty.is_some_and(|ty| self.reaches(ty.span)) && !self.before_word().ends_with('"') => {
-                Place::Type
+                Surroundings::Type
             }
-            None => Place::Nowhere,
+            None => Surroundings::Nowhere,
         }
     }
 
-    fn in_expr(&self, expr: &'a Expr, mut slot: Slot<'a>) -> Place<'a> {
+    fn in_expr(&self, expr: &'a Expr, mut slot: Slot<'a>) -> Surroundings<'a> {
         let mut inner = None;
         expr.for_each_child(|child| inner = Some(child).filter(|child| self.reaches(child.span)).or(inner));
         let written = &self.source[expr.span.range()];
         match (&expr.kind, inner) {
             (ExprKind::Object(entries), _) => {
                 let Some(entry) = entries.iter().find(|entry| self.reaches(entry.value.span)) else {
-                    return Place::Key(slot, expr.span);
+                    return Surroundings::Key(slot, expr.span);
                 };
                 slot.path.push(if let ExprKind::String(key) = &entry.key.kind { key } else { "" });
                 self.in_expr(&entry.value, slot)
@@ -132,28 +132,28 @@ impl<'a> Cursor<'a> {
             (ExprKind::List(_) | ExprKind::Group(_) | ExprKind::Conditional { .. }, Some(inner)) => {
                 self.in_expr(inner, slot)
             }
-            (ExprKind::Member { .. }, _) => Place::Value(slot),
+            (ExprKind::Member { .. }, _) => Surroundings::Value(slot),
             (_, Some(inner)) => self.in_expr(inner, Slot::default()),
-            _ if self.offset <= expr.span.start => Place::Value(slot),
+            _ if self.offset <= expr.span.start => Surroundings::Value(slot),
             _ if written.starts_with(['"', '\'']) => self.in_string(expr, slot),
             // An object is unreadable while one of its keys is half typed.
             (ExprKind::Error, _) if written.starts_with('{') && self.starts_member() => {
-                Place::Key(slot, expr.span)
+                Surroundings::Key(slot, expr.span)
             }
-            _ => Place::Value(slot),
+            _ => Surroundings::Value(slot),
         }
     }
 
-    fn in_string(&self, string: &Expr, slot: Slot<'a>) -> Place<'a> {
+    fn in_string(&self, string: &Expr, slot: Slot<'a>) -> Surroundings<'a> {
         let typed = &self.source[string.span.start as usize..self.offset.min(string.span.end) as usize];
         let is_closed = !matches!(string.kind, ExprKind::Error);
-        let last_interpolation = typed.rsplit_once("${").filter(|_| typed.starts_with('"'));
+        let last_interpolation = if typed.starts_with('"') { typed.rsplit_once("${") } else { None };
         match last_interpolation {
-            _ if is_closed && self.offset >= string.span.end => Place::Nowhere,
-            Some((_, inside)) if !inside.contains('}') => Place::Value(Slot::default()),
-            _ if typed.contains(['\n', '\r']) => Place::Nowhere,
-            _ if is_closed => Place::Quoted(slot, string.span),
-            _ => Place::Quoted(slot, Span { start: string.span.start, end: self.word.end }),
+            _ if is_closed && self.offset >= string.span.end => Surroundings::Nowhere,
+            Some((_, inside)) if !inside.contains('}') => Surroundings::Value(Slot::default()),
+            _ if typed.contains(['\n', '\r']) => Surroundings::Nowhere,
+            _ if is_closed => Surroundings::Quoted(slot, string.span),
+            _ => Surroundings::Quoted(slot, Span { start: string.span.start, end: self.word.end }),
         }
     }
 

@@ -59,7 +59,7 @@ pub fn definition(view: &View, offset: u32) -> Option<lsp::Location> {
 
 pub fn references(view: &View, offset: u32, with_declaration: bool) -> Option<Vec<lsp::Location>> {
     let (_, id) = name_at(view, offset)?;
-    let declaration = view.symbol(id).definition.filter(|_| with_declaration);
+    let declaration = if with_declaration { view.symbol(id).definition } else { None };
     let uses = view.index().uses.iter().filter(|(_, used)| *used == id).map(|(location, _)| *location);
     Some(declaration.into_iter().chain(uses).filter_map(|location| view.location(location)).collect())
 }

@@ -37,10 +37,10 @@ impl Page {
     }
 
     pub fn prose(&mut self, markdown: &str) {
-        match self.is_markdown {
-            true => self.push(markdown),
-            false => self.push(&markdown.lines().map(|line| wrap(line, "")).collect::<String>()),
+        if self.is_markdown {
+            return self.push(markdown);
         }
+        self.push(&unwrapped_lines(markdown).iter().map(|line| wrap(line, "")).collect::<String>());
     }
 
     pub fn code(&mut self, language: &str, code: &str) {
@@ -77,6 +77,19 @@ impl Page {
         }
         self.push(&table);
     }
+}
+
+/// Each paragraph, list item or table row as one line, so that it can be wrapped to another width.
+fn unwrapped_lines(markdown: &str) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for line in markdown.lines() {
+        let continues = !line.is_empty() && !line.starts_with("- ") && !line.starts_with('|');
+        match lines.last_mut() {
+            Some(last) if continues && !last.is_empty() => last.extend([" ", line.trim_start()]),
+            _ => lines.push(line.to_owned()),
+        }
+    }
+    lines
 }
 
 fn wrap(line: &str, indent: &str) -> String {

@@ -9,7 +9,7 @@ use crate::{ErrorKind, SyntaxError, is_name, lines, quote};
 
 /// What the grammar wanted.
 #[derive(Clone, Copy)]
-pub enum Place<'a> {
+pub enum Wanted<'a> {
     Item,
     /// `name = value`, in an object or a parameter file.
     Entry,
@@ -36,7 +36,7 @@ struct Scene<'a> {
 
 const FILE_EXAMPLE: &str = "`File motd { path = \"/etc/motd\" }`";
 
-pub fn explain(source: &str, offset: usize, place: Place) -> SyntaxError {
+pub fn explain(source: &str, offset: usize, place: Wanted) -> SyntaxError {
     let line = &source[offset..lines::end(source, offset)];
     let rest = line.trim_start_matches(lines::BLANKS);
     let before = source[lines::start(source, offset)..offset].trim_matches([' ', '\t', '\u{feff}']);
@@ -52,34 +52,34 @@ pub fn explain(source: &str, offset: usize, place: Place) -> SyntaxError {
             .trim_end_matches(lines::BLANKS),
     };
     let (habit, expected, help) = match place {
-        Place::Item => (
+        Wanted::Item => (
             scene.item(),
             "a property, a resource or a declaration",
             format!("a property is `name = value`, and a resource is {FILE_EXAMPLE}"),
         ),
-        Place::Entry => (scene.entry(), "`name = value`", "write one `name = value` on each line".into()),
-        Place::Value => (
+        Wanted::Entry => (scene.entry(), "`name = value`", "write one `name = value` on each line".into()),
+        Wanted::Value => (
             scene.value(),
             "a value",
             "a value is a \"string\", a number, `true`, `false`, a [list] or a name".into(),
         ),
-        Place::AfterValue => (
+        Wanted::AfterValue => (
             scene.after_value(),
             "a comma or a new line",
             "remove it, or put it in quotes if it is text".into(),
         ),
-        Place::Type => (
+        Wanted::Type => (
             scene.ty(),
             "a type",
             "types are `string`, `int`, `bool`, `list<string>`, `\"a\" | \"b\"` and so on".into(),
         ),
-        Place::Alias(path) => return scene.alias(path, offset),
-        Place::Interpolation(span) => {
+        Wanted::Alias(path) => return scene.alias(path, offset),
+        Wanted::Interpolation(span) => {
             return SyntaxError::new(ErrorKind::Unexpected, span, "this `${…}` does not hold one expression")
                 .help("if it is meant for a shell, write `$${` to keep it as text")
                 .fix(Span { start: span.start, end: span.start + 1 }, "$$");
         }
-        Place::Token(token) => (scene.negation(), token, format!("add {token}")),
+        Wanted::Token(token) => (scene.negation(), token, format!("add {token}")),
     };
     scene.character().or(habit).unwrap_or_else(|| scene.expected(expected).help(help))
 }

@@ -121,8 +121,12 @@ impl Writer<'_> {
                     fs::chownat(&pinned, "", uid, gid, AtFlags::EMPTY_PATH | AtFlags::SYMLINK_NOFOLLOW);
                 changed.map_err(|cause| place.error("change the owner of", cause))?;
             }
+            // A link has no mode of its own.
+            if found.kind == FileKind::Link {
+                return Ok(());
+            }
             // Changing the owner can clear bits, so the mode is set even if it was right.
-            let Some(mode) = attributes.mode.filter(|_| found.kind != FileKind::Link) else { return Ok(()) };
+            let Some(mode) = attributes.mode else { return Ok(()) };
             let mode = Mode::from_raw_mode(mode);
             let changed = if is_exposed {
                 // chmod has no way not to follow a link, other than through the file that we hold.

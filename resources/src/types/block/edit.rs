@@ -46,8 +46,11 @@ impl<'a> BlockEdit<'a> {
             }
         };
         let content = properties.text(Block::content).unwrap_or_default().lines().map(str::to_owned);
-        let block =
-            [begin].into_iter().chain(content).chain([end]).filter(|_| !properties.is_absent()).collect();
+        let block = if properties.is_absent() {
+            Vec::new()
+        } else {
+            [begin].into_iter().chain(content).chain([end]).collect()
+        };
         Ok(Self { properties, lines, block, found })
     }
 

@@ -41,10 +41,11 @@ impl<'a> LineEdit<'a> {
 
     pub fn apply(&self) -> Result<Vec<u8>, EditError> {
         let mut edits: Vec<_> = self.unwanted.iter().map(|index| (*index..index + 1, Vec::new())).collect();
-        let missing = self
-            .properties
-            .text(Line::line)
-            .filter(|_| self.wanted.is_none() && !self.properties.is_absent());
+        let missing = if self.wanted.is_none() && !self.properties.is_absent() {
+            self.properties.text(Line::line)
+        } else {
+            None
+        };
         match (missing, edits.first_mut()) {
             (Some(line), Some((_, replacement))) => replacement.push(line),
             (Some(line), None) => {

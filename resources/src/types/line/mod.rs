@@ -78,7 +78,7 @@ fn line_claims(properties: &Properties) -> Vec<Claim<'_>> {
         line.map(|line| if properties.is_absent() { Want::lacks(line) } else { Want::Includes(line.into()) });
     claims.extend(want.map(|want| file.claim(Line::line, LINES, want)));
     if let Some(pattern) = properties.text(Line::r#match) {
-        let kept = line.filter(|_| !properties.is_absent());
+        let kept = if properties.is_absent() { None } else { line };
         let regex = LazyCell::new(|| scalars::regex(pattern));
         let test =
             move |other: &str| Some(other) != kept && regex.as_ref().is_ok_and(|regex| regex.is_match(other));

@@ -100,7 +100,9 @@ impl<'a> Wish<'a> {
             let text = |side| self.properties.text(side).unwrap_or_default().into();
             return Err(PamError::NoPlace { after: text(Pam::after), before: text(Pam::before) });
         }
-        if let Some(best) = best.filter(|_| self.properties.flag(Pam::directly) == Some(true)) {
+        if let Some(best) = best
+            && self.properties.flag(Pam::directly) == Some(true)
+        {
             allowed = best..=best;
         }
         Ok((allowed, best.unwrap_or(stack.len())))

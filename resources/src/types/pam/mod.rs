@@ -118,7 +118,10 @@ fn claims(properties: &Properties) -> Option<Vec<Claim<'_>>> {
     if let Some(profile) = properties.text(Pam::profile) {
         return Some(vec![Object::new("PAM profile", profile).exact(properties, Pam::state)?]);
     }
-    let wish = Wish::of(properties).filter(|_| !any_late(properties, &IDENTITY))?;
+    if any_late(properties, &IDENTITY) {
+        return None;
+    }
+    let wish = Wish::of(properties)?;
     let service = properties.text(Pam::service)?;
     let rule = Object::new("PAM rule", format!("{} in {service}", wish.subject()));
     let mut claims = common::member_claims(&rule, properties);
@@ -140,8 +143,10 @@ fn claims(properties: &Properties) -> Option<Vec<Claim<'_>>> {
     {
         claims.push(rule.claim(part, "arguments", Want::meets(|exact| keeps_arguments(properties, exact))));
     }
-    for side in [Pam::after, Pam::before].into_iter().filter(|_| properties.flag(Pam::directly) == Some(true))
-    {
+    // Only one rule can stand directly beside another.
+    let sides: &[_] =
+        if properties.flag(Pam::directly) == Some(true) { &[Pam::after, Pam::before] } else { &[] };
+    for &side in sides {
         let place = properties.text(side).map(|anchor| format!("{side} {} {anchor} in {service}", wish.ty));
         let want = Want::Is(wish.subject().into());
         claims.extend(place.map(|place| Object::new("the place", place).claim(side, "rule", want)));

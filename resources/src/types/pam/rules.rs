@@ -164,7 +164,8 @@ impl Rule {
                     if text.is_empty() {
                         break;
                     }
-                } else if let Some(part) = line.trim_end().strip_suffix('\\').filter(|_| !line.contains('#'))
+                } else if !line.contains('#')
+                    && let Some(part) = line.trim_end().strip_suffix('\\')
                 {
                     text.extend([part, " "]);
                 } else {

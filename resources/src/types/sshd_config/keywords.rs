@@ -214,7 +214,10 @@ impl Keyword {
             Choice(choices) | Ranked(choices) => {
                 let synonym = SYNONYMS.iter().find(|(other, _)| other.eq_ignore_ascii_case(only));
                 let is_plain_flag = choices.len() == 2 && self.name != "Compression";
-                let word = synonym.filter(|_| !is_plain_flag).map_or(only, |(_, usual)| usual);
+                let word = match synonym {
+                    Some((_, usual)) if !is_plain_flag => usual,
+                    _ => only,
+                };
                 let choice = choices.iter().find(|choice| choice.eq_ignore_ascii_case(word));
                 choice.map(|choice| (*choice).into()).ok_or_else(|| self.takes(&choices.join(", ")))
             }
@@ -333,5 +336,5 @@ fn seconds(time: &str) -> Option<i32> {
         };
         total.checked_add(digits.parse::<i32>().ok()?.checked_mul(scale)?)
     });
-    total.filter(|_| !time.is_empty())
+    if time.is_empty() { None } else { total }
 }

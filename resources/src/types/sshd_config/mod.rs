@@ -63,8 +63,10 @@ pub(crate) fn schema() -> Builtin {
 impl<'a> Wish<'a> {
     /// `None` while the setting that it means is late, or when its properties break a rule.
     pub fn of(properties: &'a Properties) -> Option<Self> {
-        let keyword = Keyword::named(properties.text(SshdConfig::key)?)
-            .filter(|_| !properties.is_late(SshdConfig::r#match))?;
+        if properties.is_late(SshdConfig::r#match) {
+            return None;
+        }
+        let keyword = Keyword::named(properties.text(SshdConfig::key)?)?;
         let value = properties.value(SshdConfig::value).map(|value| keyword.canonical(&value.to_text()));
         Some(Self {
             keyword,
@@ -83,7 +85,7 @@ impl<'a> Wish<'a> {
     }
 
     fn subsystem(&self) -> Option<&str> {
-        self.value.as_deref().filter(|_| self.keyword.syntax == Syntax::Named)?.split(' ').next()
+        if self.keyword.syntax == Syntax::Named { self.value.as_deref()?.split(' ').next() } else { None }
     }
 
     /// Whether a line of its keyword with this canonical value is about the same thing.
@@ -175,15 +177,19 @@ fn check_for_keyword(keyword: &Keyword, properties: &Properties, problems: &mut 
 }
 
 fn claims(properties: &Properties) -> Option<Vec<Claim<'_>>> {
-    let wish = Wish::of(properties)
-        .filter(|_| !any_late(properties, &[SshdConfig::state]) && !any_late(properties, &WANTED))?;
+    if properties.is_late(SshdConfig::state) || any_late(properties, &WANTED) {
+        return None;
+    }
+    let wish = Wish::of(properties)?;
     let setting = Object::new("sshd setting", wish.subject());
     let property = WANTED.into_iter().find(|name| properties.has(name)).unwrap_or(SshdConfig::state);
     let passes = move |value: &str| {
-        let wish = Wish::of(properties).filter(|_| !properties.is_absent());
-        wish.is_some_and(|wish| {
-            wish.keyword.is_relative(value) || wish.is_met_by(value) || accepted_at_build(properties, value)
-        })
+        !properties.is_absent()
+            && Wish::of(properties).is_some_and(|wish| {
+                wish.keyword.is_relative(value)
+                    || wish.is_met_by(value)
+                    || accepted_at_build(properties, value)
+            })
     };
     let want = match &wish.value {
         Some(value) => Want::value_or_accepted(wish.keyword.comparable(value).into(), properties),
@@ -221,6 +227,6 @@ fn value_in(content: &str, properties: &Properties) -> Option<String> {
     let global = || content.lines().take_while(|line| !has(line, "Match"));
     global().find_map(|line| value_on(line, properties)).or_else(|| {
         let is_default = !properties.is_absent() && !global().any(|line| has(line, "Include"));
-        Wish::of(properties)?.keyword.default.filter(|_| is_default).map(str::to_owned)
+        if is_default { Wish::of(properties)?.keyword.default.map(str::to_owned) } else { None }
     })
 }

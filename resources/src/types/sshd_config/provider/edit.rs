@@ -105,7 +105,9 @@ impl Editor<'_> {
     /// An empty value removes the line.
     fn rewrite(&mut self, entry: &Entry, value: &str) {
         let old = self.config.sources[entry.source].lines.line(entry.line);
-        let new = Directive::parse(&old).filter(|_| !value.is_empty()).map(|directive| {
+        // Without a value, the line goes.
+        let kept = if value.is_empty() { None } else { Directive::parse(&old) };
+        let new = kept.map(|directive| {
             let gap = if directive.arguments.is_empty() { " " } else { "" };
             let comment = if self.keyword.syntax == Syntax::Command { "" } else { directive.comment() };
             format!("{}{gap}{value}{comment}", directive.head)

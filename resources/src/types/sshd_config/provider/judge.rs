@@ -153,8 +153,12 @@ impl<'a> Judge<'a> {
         let name = self.wish.keyword.name;
         let unseen =
             || Error::new(format!("{name} depends on sshd's built-in list, which `sshd -T` did not give"));
-        let inherited = inherited.filter(|_| entries.is_empty() && condition.is_some()).ok_or_else(unseen)?;
-        self.correction(&inherited, false)
+        match inherited {
+            Some(inherited) if entries.is_empty() && condition.is_some() => {
+                self.correction(&inherited, false)
+            }
+            _ => Err(unseen()),
+        }
     }
 
     fn expected(&self) -> Term {

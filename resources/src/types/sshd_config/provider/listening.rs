@@ -19,13 +19,16 @@ pub(crate) fn configured_ports(config: &Config) -> Ports {
     let addresses =
         addresses.split(" rdomain ").enumerate().flat_map(|(at, part)| part.split(' ').skip(at.min(1)));
     let own: Vec<_> = addresses.map(port_in).collect();
-    let usual = ports.split(' ').filter_map(|port| port.parse().ok()).filter(|_| own.contains(&None));
+    // `Port` counts only for the addresses that name no port of their own.
+    let ports = if own.contains(&None) { &*ports } else { "" };
+    let usual = ports.split(' ').filter_map(|port| port.parse().ok());
     usual.chain(own.iter().flatten().copied()).collect()
 }
 
 fn port_in(address: &str) -> Option<u16> {
     let (host, port) = address.rsplit_once(':')?;
-    port.parse().ok().filter(|_| host.ends_with(']') || !host.contains(':'))
+    let is_bare_ipv6 = host.contains(':') && !host.ends_with(']');
+    if is_bare_ipv6 { None } else { port.parse().ok() }
 }
 
 /// The unit that listens in sshd's place.

@@ -117,7 +117,10 @@ impl Daemon {
             }
         }
         let pid = listening::daemon(machine, &*Config::current(machine)?);
-        let program = program::installed(machine)?.filter(|_| unit.is_some() || pid.is_some());
+        if unit.is_none() && pid.is_none() {
+            return Ok(None);
+        }
+        let program = program::installed(machine)?;
         Ok(program.map(|program| Self { unit, pid, program }))
     }
 
