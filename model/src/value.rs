@@ -7,34 +7,25 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::{Deserialize, Serialize};
 
 /// A value. Cloning is cheap.
 ///
 /// A set is a sorted list without repeats, a record is a map without its null fields, and `mode`, `path`,
 /// `regex` and `duration` are strings: [`crate::Type::conform`] puts each in that form.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone)]
 pub enum Value {
     /// Bytes that are not UTF-8; all others are a `String`. Make one with [`Value::from_bytes`].
-    Bytes(#[serde(with = "as_base64")] Arc<[u8]>),
+    Bytes(Arc<[u8]>),
     Map(Arc<BTreeMap<String, Value>>),
     /// A part of a fact that could not be read, with the reason. It can be passed around inside a list or a
     /// record, and fails when it is used.
-    #[serde(skip)]
     Unreadable(Arc<str>),
-    #[serde(untagged)]
     Null,
-    #[serde(untagged)]
     Bool(bool),
-    #[serde(untagged)]
     Int(i64),
     /// Always finite.
-    #[serde(untagged)]
     Float(f64),
-    #[serde(untagged)]
     String(Arc<str>),
-    #[serde(untagged)]
     List(Arc<[Value]>),
 }
 
@@ -219,18 +210,5 @@ value_from!(bool => Bool, i64 => Int, u32 => Int, f64 => Float, &str => String, 
 impl<T: Into<Value>> From<Option<T>> for Value {
     fn from(source: Option<T>) -> Self {
         source.map_or(Self::Null, Into::into)
-    }
-}
-
-mod as_base64 {
-    use super::{Arc, BASE64_STANDARD, Deserialize, Engine};
-
-    pub fn serialize<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
-    }
-
-    pub fn deserialize<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Arc<[u8]>, D::Error> {
-        let text = String::deserialize(deserializer)?;
-        BASE64_STANDARD.decode(text).map(Into::into).map_err(serde::de::Error::custom)
     }
 }

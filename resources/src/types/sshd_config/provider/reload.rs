@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use dscc_host::systemd::Unit;
 use dscc_host::writer::{Content, Replacement};
 use dscc_host::{Error, Machine, Program, Result, Writer, systemd};
-use dscc_model::{Value, text};
+use dscc_model::text;
 use rustix::process::{Pid, Signal, kill_process};
 use serde::{Deserialize, Serialize};
 
@@ -28,9 +29,34 @@ struct Undo {
 #[derive(Serialize, Deserialize)]
 struct Original {
     /// Null when there was no file.
-    content: Value,
+    content: Option<StoredContent>,
     /// The SHA-256 of what dscc left there: if the file differs, someone has edited it since.
     replaced_by: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum StoredContent {
+    Text(String),
+    Base64 { bytes: String },
+}
+
+impl StoredContent {
+    fn of(bytes: &[u8]) -> Self {
+        match str::from_utf8(bytes) {
+            Ok(text) => Self::Text(text.into()),
+            Err(_) => Self::Base64 { bytes: BASE64_STANDARD.encode(bytes) },
+        }
+    }
+
+    fn into_bytes(self) -> Result<Vec<u8>> {
+        match self {
+            Self::Text(text) => Ok(text.into_bytes()),
+            Self::Base64 { bytes } => {
+                BASE64_STANDARD.decode(bytes).map_err(|_| Error::new("the saved copy is damaged"))
+            }
+        }
+    }
 }
 
 /// Asks for the reload, and remembers what `path` holds before it gets `content`.
@@ -39,7 +65,7 @@ pub(crate) fn schedule(writer: &Writer, path: &str, content: Option<&[u8]>) -> R
     undo.was_running |=
         Config::current(writer).is_ok_and(|config| listening::daemon(writer, &config).is_some());
     if !writer.holds_secret(path) {
-        let current = writer.read(path)?.map_or(Value::Null, |bytes| Value::from_bytes(&bytes));
+        let current = writer.read(path)?.map(|bytes| StoredContent::of(&bytes));
         let original = undo.files.remove(path).map_or(current, |original| original.content);
         undo.files
             .insert(path.into(), Original { content: original, replaced_by: content.map(text::sha256) });
@@ -84,14 +110,14 @@ fn roll_back(
 fn restore(writer: &Writer, undo: Undo) -> Result<()> {
     // Files come back before others go, since a removal is checked against the rest.
     let (kept, added): (Vec<_>, Vec<_>) =
-        undo.files.into_iter().partition(|(_, original)| !original.content.is_null());
+        undo.files.into_iter().partition(|(_, original)| original.content.is_some());
     for (path, original) in kept.into_iter().chain(added) {
         if writer.read(&path)?.map(|bytes| text::sha256(&bytes)) != original.replaced_by {
             continue;
         }
         let how = Replacement { is_restore: true, new_mode: Some(0o600), ..Replacement::default() };
-        match original.content.as_bytes() {
-            Some(bytes) => writer.replace(&path, Content::Bytes(bytes), &how)?,
+        match original.content {
+            Some(content) => writer.replace(&path, Content::Bytes(&content.into_bytes()?), &how)?,
             None => writer.remove(&path)?,
         }
     }
