@@ -83,6 +83,22 @@ impl Error {
         matches!(self, Self::SignIn { .. } | Self::Unreachable { .. } | Self::ForeignLink { .. })
     }
 
+    /// Whether Azure turned down this request in particular, so that others are still worth making.
+    pub(crate) fn is_refusal(&self) -> bool {
+        matches!(self, Self::Forbidden { .. } | Self::Refused { status: 400..500, .. })
+    }
+
+    /// Whether the subscription's offer does not allow the provider.
+    pub(crate) fn is_restricted(&self) -> bool {
+        self.code() == Some("DisallowedProvider")
+    }
+
+    /// Whether the subscription does not allow the provider, or has not registered it.
+    pub(crate) fn lacks_provider(&self) -> bool {
+        self.is_restricted()
+            || matches!(self.code(), Some("MissingSubscriptionRegistration" | "SubscriptionNotRegistered"))
+    }
+
     /// Whether Azure said that the object, or something above it, does not exist.
     pub fn is_not_found(&self) -> bool {
         let Self::Refused { status: 404, code, .. } = self else { return false };

@@ -11,6 +11,7 @@ mod diff;
 mod error;
 mod hierarchy;
 mod lease;
+mod records;
 mod roles;
 mod storage;
 

@@ -83,11 +83,15 @@ pub fn diagnostics(compilation: &Compilation) {
     }
 }
 
-/// Escapes control characters, so that text from a machine or from Azure cannot redraw the screen.
+/// Escapes control characters, so that text from a machine or from Azure cannot redraw the screen. It also breaks
+/// up what a pipeline's runner would take for a command, wherever that stands in a line.
 pub fn printable(text: &str) -> Cow<'_, str> {
+    const COMMANDS: [(&str, &str); 2] = [("##vso[", r"##vso\["), ("##[", r"##\[")];
     let is_control = |c: char| c.is_control() && c != '\t';
-    if !text.contains(is_control) {
+    if !text.contains(is_control) && !text.contains("##") {
         return text.into();
     }
-    text.chars().map(|c| if is_control(c) { c.escape_default().to_string() } else { c.into() }).collect()
+    let escaped: String =
+        text.chars().map(|c| if is_control(c) { c.escape_default().to_string() } else { c.into() }).collect();
+    COMMANDS.iter().fold(escaped, |text, (command, harmless)| text.replace(command, harmless)).into()
 }

@@ -209,9 +209,14 @@ impl PolicyAssignment {
 ///
 /// Withholding its role is not enough, since the service applies an assignment with its own identity.
 pub fn pause(assignment: &mut Json) {
-    let properties = &mut assignment["properties"];
-    properties["enforcementMode"] = "DoNotEnforce".into();
-    if let Some(switch) = properties.get_mut("parameters").and_then(|all| all.get_mut(AUTO_REMEDIATION)) {
+    assignment["properties"]["enforcementMode"] = "DoNotEnforce".into();
+    wait_for_tasks(assignment);
+}
+
+/// Changes an assignment's body so that only its own identity applies it: in a task, or when a machine is written.
+pub fn wait_for_tasks(assignment: &mut Json) {
+    let parameters = assignment["properties"].get_mut("parameters");
+    if let Some(switch) = parameters.and_then(|all| all.get_mut(AUTO_REMEDIATION)) {
         switch["value"] = "false".into();
     }
 }

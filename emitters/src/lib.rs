@@ -24,7 +24,7 @@ mod update;
 
 use dscc_model::azure::Scope;
 
-pub use assignment::{Object, PolicyAssignment, Remediation, exclude, pause};
+pub use assignment::{Object, PolicyAssignment, Remediation, exclude, pause, wait_for_tasks};
 pub use binding::Binding;
 pub use definition::Definition;
 pub use desired::{Blob, Desired, emit};

@@ -96,4 +96,12 @@ resource "azurerm_role_assignment" "assignment" {
   role_definition_name = each.value.role
   principal_id         = local.assigned[each.value.assignment].identity[0].principal_id
   principal_type       = "ServicePrincipal"
+
+  # An identity must not be able to change a machine that is yet to be made exempt.
+  depends_on = [
+    azurerm_management_group_policy_exemption.this,
+    azurerm_subscription_policy_exemption.this,
+    azurerm_resource_group_policy_exemption.this,
+    azurerm_resource_policy_exemption.this,
+  ]
 }

@@ -71,7 +71,7 @@ async fn read(client: &Client, id: &Scope, kind: MachineKind) -> Result<Answer> 
             None => Answer::Refused("Azure's reply does not describe a machine".to_owned()),
         }),
         Err(Error::Forbidden { .. }) => Ok(Answer::Refused(format!("dscc lacks the Reader role on {id}"))),
-        Err(error @ Error::Refused { status: 400..500, .. }) => Ok(Answer::Refused(error.to_string())),
+        Err(error) if error.is_refusal() => Ok(Answer::Refused(error.to_string())),
         Err(error) => Err(error),
     }
 }

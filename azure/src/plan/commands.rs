@@ -7,7 +7,7 @@ use dscc_model::azure::{Azure, Scope};
 use futures::try_join;
 
 use super::access::{self, AbandonedGrants, Enrolment, Revoke};
-use super::change::{Plan, Stage};
+use super::change::{Action, Plan, Stage};
 use super::guests::{self, Guests, Staleness};
 use super::leftovers::Uncleared;
 use super::live::{self, Live};
@@ -18,7 +18,7 @@ use super::rollout::{self, Pace, Rollout};
 use super::selection::{self, Selection};
 use super::{locks, preflight};
 use crate::hierarchy::folded;
-use crate::inventory::Inventory;
+use crate::inventory::{Host, Inventory};
 use crate::{Client, Hierarchy, PackageAccess, Result, Tenancy};
 
 /// Whether `destroy` also deletes what the project uploaded.
@@ -163,7 +163,7 @@ impl<'a> Deployment<'a> {
             left_behind.remove(&azure.container_id());
             Ok((AbandonedGrants::read(client, &left_behind, &live, &tenancy).await?, live))
         };
-        let ((abandoned, live), packages, access, mut inventory, guests) = try_join!(
+        let ((abandoned, live), packages, access, mut inventory, mut guests) = try_join!(
             policy,
             StoredPackages::read(client, &tenancy, azure.container_id(), &desired.blobs),
             PackageAccess::read(client, azure),
@@ -181,6 +181,16 @@ impl<'a> Deployment<'a> {
             preflight::new_scopes(bindings, &live).into_keys().filter(|id| inventory.get(id).is_none()),
         );
         inventory.confirm(client, hierarchy, &doubtful).await?;
+
+        for binding in bindings {
+            let assignment = &binding.assignment;
+            let new: Vec<_> =
+                assignment.exemptions.iter().filter(|it| live.exemptions.get(&it.id).is_none()).collect();
+            if binding.mode.enforces() && !new.is_empty() && live.assignments.get(&assignment.id).is_some() {
+                let is_new = |host: &Host| new.iter().any(|it| host.machine.is_in(&it.scope) == Some(true));
+                guests.find_newly_exempt(client, binding, &inventory, is_new).await?;
+            }
+        }
         Ok(Reading { live, packages, access, abandoned, inventory, guests })
     }
 }
@@ -206,11 +216,19 @@ async fn remediate_for_terraform(
         Inventory::read(client, &hierarchy, scopes()),
         Guests::read(client, &subscriptions, &desired.bindings),
     )?;
-    let mut refusals = Vec::new();
+    let (mut refusals, mut to_stop) = (Vec::new(), HashSet::new());
     for one in &mut planned {
         one.kept = live.assignments.get(&one.assignment.id).filter(|it| it.mark().is_some());
         if one.kept.is_none() || one.binding.is_some_and(|binding| !live.has_package(binding)) {
             refusals.push(Refusal::NotApplied { assignment: one.label.clone() });
+        }
+        // Terraform stops no task, and the machines that one has already done would keep what they got.
+        let running = || live.tasks.of(&one.assignment.id).iter().filter(|it| it.is_ours() && it.is_active());
+        if let Some(written) = one.kept.and_then(|it| live.last_written(it))
+            && running().any(|task| task.began_before(written))
+        {
+            to_stop.extend(running().map(|task| &task.id));
+            one.selection_changes = true;
         }
     }
     refuse_if_any(refusals)?;
@@ -222,7 +240,8 @@ async fn remediate_for_terraform(
     Rollout { client, live, inventory, selection, guests, closed, pace: Some(pace) }
         .plan(&planned, &mut plan)
         .await?;
-    plan.narrow(Stage::Tasks);
+    plan.changes.retain(|change| change.action == Action::Create || to_stop.contains(&change.id));
+    plan.stage = Some(Stage::Tasks);
     Ok(plan.sorted())
 }
 

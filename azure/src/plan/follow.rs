@@ -1,6 +1,6 @@
 //! Follows a plan's remediation tasks to their end, and halts a rollout that fails on too many machines.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::time::{Duration, Instant};
 
 use futures::future::try_join_all;
@@ -11,12 +11,15 @@ use super::rollout::Pace;
 use super::task::{FailedMachine, Task, pause_between_polls};
 use crate::{Client, Interrupt, Result};
 
+/// How long a task that has just been started may take to show.
+const TIME_TO_APPEAR: Duration = Duration::from_secs(60);
+
 /// How one task stands.
 #[derive(Debug, Serialize)]
 pub struct TaskReport {
     pub name: String,
     pub id: String,
-    /// Azure's word for it.
+    /// Azure's word for it, or `Missing` when Azure does not have it.
     pub state: String,
     pub running: bool,
     /// Whether its assignment failed on more machines than was allowed.
@@ -30,6 +33,21 @@ pub struct TaskReport {
 }
 
 impl TaskReport {
+    fn missing(planned: &PlannedTask) -> Self {
+        Self {
+            name: planned.name.clone(),
+            id: planned.id.clone(),
+            state: "Missing".to_owned(),
+            running: false,
+            halted: false,
+            machines: 0,
+            succeeded: 0,
+            failed: 0,
+            message: Some("Azure does not have the task; another run may have replaced it".to_owned()),
+            failures: Vec::new(),
+        }
+    }
+
     /// Whether it has ended, having reached every machine.
     pub fn is_success(&self) -> bool {
         self.failed == 0 && ["Succeeded", "Complete"].iter().any(|it| self.state.eq_ignore_ascii_case(it))
@@ -38,10 +56,12 @@ impl TaskReport {
 
 impl Plan {
     /// Waits for the tasks that were started or were already running, until `timeout` or an interrupt. `show`
-    /// is given the number of machines in all, and the number finished.
+    /// is given the number of machines in all, and the number finished. `unmade` are the ids of the changes that
+    /// could not be made.
     pub async fn follow_tasks(
         &self,
         client: &Client,
+        unmade: &[&str],
         pace: Pace,
         timeout: Duration,
         interrupt: &Interrupt,
@@ -49,8 +69,12 @@ impl Plan {
     ) -> Result<Vec<TaskReport>> {
         let started = Instant::now();
         let mut halted = Vec::new();
+        let expected: Vec<_> = self.tasks.iter().filter(|task| !unmade.contains(&&*task.id)).collect();
+        let mut seen = HashSet::new();
         let tasks = loop {
-            let tasks = self.read_tasks(client).await?;
+            let tasks = read_tasks(client, &expected).await?;
+            seen.extend(tasks.iter().map(|(planned, _)| &planned.id));
+            let is_one_to_come = seen.len() < expected.len() && started.elapsed() < TIME_TO_APPEAR;
             let counts = || tasks.iter().map(|(_, task)| task.counts());
             show(counts().map(|[all, ..]| all).sum(), counts().map(|[_, good, bad]| good + bad).sum());
 
@@ -64,7 +88,7 @@ impl Plan {
                 halted.extend(newly_halted);
                 continue;
             }
-            if !tasks.iter().any(|(_, task)| task.is_active())
+            if !(is_one_to_come || tasks.iter().any(|(_, task)| task.is_active()))
                 || started.elapsed() >= timeout
                 || interrupt.is_set()
             {
@@ -77,7 +101,7 @@ impl Plan {
         };
         let reports = tasks.iter().map(async |(planned, task)| {
             let [machines, succeeded, failed] = task.counts();
-            Ok(TaskReport {
+            Result::Ok(TaskReport {
                 name: planned.name.clone(),
                 id: task.id.clone(),
                 state: task.state().to_owned(),
@@ -90,14 +114,20 @@ impl Plan {
                 failures: task.failed_machines(client).await?,
             })
         });
-        try_join_all(reports).await
+        let mut reports: Vec<TaskReport> = try_join_all(reports).await?;
+        let present: HashSet<_> = tasks.iter().map(|(planned, _)| &planned.id).collect();
+        reports.extend(expected.into_iter().filter(|it| !present.contains(&it.id)).map(TaskReport::missing));
+        Ok(reports)
     }
+}
 
-    /// Leaves out those that could not be started.
-    async fn read_tasks(&self, client: &Client) -> Result<Vec<(&PlannedTask, Task)>> {
-        let tasks = try_join_all(self.tasks.iter().map(|planned| Task::read(client, &planned.id))).await?;
-        Ok(self.tasks.iter().zip(tasks).filter_map(|(planned, task)| Some((planned, task?))).collect())
-    }
+/// Leaves out those that Azure does not have.
+async fn read_tasks<'a>(
+    client: &Client,
+    planned: &[&'a PlannedTask],
+) -> Result<Vec<(&'a PlannedTask, Task)>> {
+    let tasks = try_join_all(planned.iter().map(|planned| Task::read(client, &planned.id))).await?;
+    Ok(planned.iter().zip(tasks).filter_map(|(&planned, task)| Some((planned, task?))).collect())
 }
 
 fn is_among(task: &PlannedTask, rollouts: &[&str]) -> bool {

@@ -7,17 +7,18 @@ use std::collections::{BTreeMap, HashSet};
 use azure_core::time::{Duration, OffsetDateTime};
 use dscc_emitters::{Binding, Verdict};
 use dscc_model::azure::Scope;
-use dscc_model::text::join;
 use futures::future::try_join_all;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::change::Plan;
-use super::live::{Live, last_written};
+use super::live::Live;
 use super::selection::Selection;
+use crate::diff::diff;
 use crate::error::found;
 use crate::hierarchy::scope_of;
 use crate::inventory::{Host, Inventory};
+use crate::records::{self, given, last_written};
 use crate::transport::api;
 use crate::{Client, Result};
 
@@ -31,7 +32,6 @@ const QUERY: &str = "guestconfigurationresources \
     complianceStatus = tostring(properties.complianceStatus) | order by id asc";
 /// Longer than between two of Azure's daily evaluations.
 const TIME_TO_REFRESH: Duration = Duration::hours(25);
-const HASH_DIGITS: usize = 64;
 
 /// What Azure does not say is missing or empty.
 #[derive(Clone, Deserialize)]
@@ -62,10 +62,6 @@ pub(super) enum Standing {
     OldParameters,
 }
 
-fn known(field: &Option<String>) -> Option<&str> {
-    field.as_deref().filter(|text| !text.is_empty())
-}
-
 impl Guest {
     fn from_resource(json: &Json) -> Option<Self> {
         let text = |json: &Json| json.as_str().map(str::to_owned);
@@ -90,8 +86,15 @@ impl Guest {
         Ok(client.get(id, api::GUEST_ASSIGNMENTS).await?.as_ref().and_then(Self::from_resource))
     }
 
+    /// The one that a block has on a machine, read from the machine. The outer `None` is a machine that is gone.
+    async fn find(client: &Client, binding: &Binding, machine: &Scope) -> Result<Option<Option<Self>>> {
+        let path = format!("{machine}/providers/Microsoft.GuestConfiguration/guestConfigurationAssignments");
+        let listed = found(client.list(&path, api::GUEST_ASSIGNMENTS, None).await)?;
+        Ok(listed.map(|all| all.iter().filter_map(Self::from_resource).find(|it| belongs_to(it, binding))))
+    }
+
     fn package_hash(&self) -> Option<&str> {
-        known(&self.content_hash).or_else(|| known(&self.assignment_hash)?.get(..HASH_DIGITS))
+        records::package_hash(given(&self.content_hash), given(&self.assignment_hash))
     }
 
     fn has_package(&self, binding: &Binding) -> Option<bool> {
@@ -100,21 +103,12 @@ impl Guest {
 
     /// The mode can be null for hours on a healthy machine.
     fn has_mode(&self, binding: &Binding) -> Option<bool> {
-        Some(known(&self.assignment_type)?.eq_ignore_ascii_case(binding.mode.assignment_type()))
+        Some(given(&self.assignment_type)?.eq_ignore_ascii_case(binding.mode.assignment_type()))
     }
 
     fn has_parameters(&self, binding: &Binding) -> Option<bool> {
-        if binding.parameters.is_empty() {
-            return Some(true);
-        }
-        if !self.parameters.is_empty() {
-            let has = |(name, value): &(String, String)| {
-                self.parameters.iter().any(|own| own.0.eq_ignore_ascii_case(name) && own.1 == *value)
-            };
-            return Some(binding.parameters.iter().all(has));
-        }
-        let pairs = binding.parameters.iter().map(|(name, value)| format!("{name}={value}"));
-        Some(known(&self.parameter_hash)? == azure_core::base64::encode(join(pairs, ",")))
+        let listed: Vec<_> = self.parameters.iter().map(|(name, value)| (&**name, &**value)).collect();
+        records::has_parameters(binding, &listed, given(&self.parameter_hash))
     }
 
     fn checks(&self, binding: &Binding) -> [(Option<bool>, Standing); 3] {
@@ -127,7 +121,7 @@ impl Guest {
 
     fn standing(&self, binding: &Binding) -> Standing {
         let failed = self.checks(binding).into_iter().find(|(passes, _)| *passes == Some(false));
-        match (failed, known(&self.compliance_status)) {
+        match (failed, given(&self.compliance_status)) {
             (Some((_, standing)), _) => standing,
             (None, Some(status)) if status.eq_ignore_ascii_case("NonCompliant") => Standing::Drifted,
             (None, _) => Standing::Current,
@@ -152,9 +146,16 @@ pub(super) struct StaleGuest<'a> {
 }
 
 pub(super) enum Staleness {
-    Exempt { reason: String },
-    NotSelected { reason: String },
-    OldAudit,
+    Exempt {
+        reason: String,
+    },
+    NotSelected {
+        reason: String,
+    },
+    /// It has an old package or, with `values_too`, old parameter values.
+    OldAudit {
+        values_too: bool,
+    },
 }
 
 impl Guests {
@@ -176,6 +177,29 @@ impl Guests {
         Ok(guests)
     }
 
+    /// Adds those of the machines that `is_new` says are about to become exempt. Resource Graph may not show them
+    /// yet, and nothing but their deletion stops them.
+    pub async fn find_newly_exempt(
+        &mut self,
+        client: &Client,
+        binding: &Binding,
+        inventory: &Inventory,
+        is_new: impl Fn(&Host) -> bool,
+    ) -> Result<()> {
+        let own = self.own.entry(binding.name.clone()).or_default();
+        let unlisted = inventory.judge(&binding.selector).filter(|(host, verdict)| {
+            matches!(verdict, Verdict::Exempt { .. }) && is_new(host) && !own.contains_key(&host.machine.id)
+        });
+        let reads =
+            unlisted.map(async |(host, _)| match Guest::find(client, binding, &host.machine.id).await {
+                Err(error) if error.is_refusal() => Ok(None),
+                other => other.map(|guest| Some((host.machine.id.clone(), guest.flatten()?))),
+            });
+        let guests = try_join_all(reads).await?;
+        own.extend(guests.into_iter().flatten());
+        Ok(())
+    }
+
     /// Those of `bindings` that look stale, going by the inventory.
     pub fn suspects<'a>(
         &'a self,
@@ -185,7 +209,8 @@ impl Guests {
     ) -> Vec<StaleGuest<'a>> {
         let mut suspects = Vec::new();
         for binding in bindings {
-            let is_overdue = is_overdue(binding, live);
+            let (is_overdue, are_values_overdue) =
+                (is_overdue(binding, live), are_values_overdue(binding, live));
             for (machine, guest) in self.own.get(&binding.name).into_iter().flatten() {
                 let Some(host) = inventory.get(machine) else { continue };
                 let cause = match inventory.verdict(&binding.selector, host) {
@@ -195,7 +220,12 @@ impl Guests {
                         Staleness::NotSelected { reason: "it has left the assignment's scope".to_owned() }
                     }
                     Verdict::Selected if is_overdue && guest.has_package(binding) != Some(true) => {
-                        Staleness::OldAudit
+                        Staleness::OldAudit { values_too: are_values_overdue }
+                    }
+                    Verdict::Selected
+                        if are_values_overdue && guest.has_parameters(binding) != Some(true) =>
+                    {
+                        Staleness::OldAudit { values_too: are_values_overdue }
                     }
                     Verdict::Selected | Verdict::Unknown { .. } => continue,
                 };
@@ -213,14 +243,11 @@ impl Guests {
                 Some(row.clone())
             }
             Some(row) => Guest::read(client, &row.id).await?,
-            None => {
-                let path =
-                    format!("{machine}/providers/Microsoft.GuestConfiguration/guestConfigurationAssignments");
-                let listed = found(client.list(&path, api::GUEST_ASSIGNMENTS, None).await)?;
+            None => match Guest::find(client, binding, machine).await? {
+                Some(guest) => guest,
                 // A machine that has just been deleted needs nothing.
-                let Some(listed) = listed else { return Ok(Standing::Current) };
-                listed.iter().filter_map(Guest::from_resource).find(|guest| belongs_to(guest, binding))
-            }
+                None => return Ok(Standing::Current),
+            },
         };
         Ok(guest.map_or(Standing::Unassigned, |guest| guest.standing(binding)))
     }
@@ -260,10 +287,20 @@ pub(super) async fn confirm<'a>(
     suspects: Vec<StaleGuest<'a>>,
 ) -> Result<Vec<StaleGuest<'a>>> {
     let checks = suspects.into_iter().map(async |suspect| {
-        let is_stale = Guest::read(client, suspect.id).await?.is_some_and(|guest| match suspect.cause {
-            Staleness::OldAudit => guest.has_package(suspect.binding) == Some(false),
-            Staleness::Exempt { .. } | Staleness::NotSelected { .. } => true,
-        });
+        let Staleness::OldAudit { values_too } = suspect.cause else {
+            // If it may not be read, its deletion is still tried, and fails by itself.
+            return match Guest::read(client, suspect.id).await {
+                Err(error) if error.is_refusal() => Ok(Some(suspect)),
+                other => other.map(|guest| guest.and(Some(suspect))),
+            };
+        };
+        let is_stale = match Guest::read(client, suspect.id).await {
+            Err(error) if error.is_refusal() => false,
+            other => other?.is_some_and(|guest| {
+                guest.has_package(suspect.binding) == Some(false)
+                    || values_too && guest.has_parameters(suspect.binding) == Some(false)
+            }),
+        };
         Result::Ok(is_stale.then_some(suspect))
     });
     Ok(try_join_all(checks).await?.into_iter().flatten().collect())
@@ -271,7 +308,7 @@ pub(super) async fn confirm<'a>(
 
 /// Azure may say which assignment made it. The name that we work out is the fallback.
 fn belongs_to(guest: &Guest, binding: &Binding) -> bool {
-    known(&guest.policy_assignment_id).is_some_and(|id| id.eq_ignore_ascii_case(&binding.assignment.id))
+    given(&guest.policy_assignment_id).is_some_and(|id| id.eq_ignore_ascii_case(&binding.assignment.id))
         || binding.owns_guest_assignment(&guest.name)
 }
 
@@ -281,5 +318,17 @@ fn is_overdue(binding: &Binding, live: &Live) -> bool {
     let Some(definition) = live.definitions.get(&binding.definition.id) else { return false };
     !binding.mode.enforces()
         && live.has_package(binding)
-        && last_written(&definition.json).is_some_and(|it| OffsetDateTime::now_utc() - it > TIME_TO_REFRESH)
+        && last_written(&definition.json).is_some_and(is_long_ago)
+}
+
+/// Whether they should have its parameters' values too.
+fn are_values_overdue(binding: &Binding, live: &Live) -> bool {
+    let Some(assignment) = live.assignments.get(&binding.assignment.id) else { return false };
+    is_overdue(binding, live)
+        && diff(&assignment.json, &binding.assignment.body).is_empty()
+        && last_written(&assignment.json).is_some_and(is_long_ago)
+}
+
+fn is_long_ago(written: OffsetDateTime) -> bool {
+    OffsetDateTime::now_utc() - written > TIME_TO_REFRESH
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use azure_core::time::{OffsetDateTime, parse_rfc3339};
+use azure_core::time::OffsetDateTime;
 use dscc_emitters::{Binding, Mark, PolicyAssignment};
 use dscc_model::azure::{Scope, ScopeKind};
 use futures::future::try_join_all;
@@ -13,6 +13,7 @@ use super::refusal::Refusal;
 use super::task::Tasks;
 use crate::error::found;
 use crate::hierarchy::{folded, root_of, scope_of};
+use crate::records::last_written;
 use crate::roles::RoleAssignment;
 use crate::transport::api;
 use crate::{Client, Hierarchy, Result, Tenancy};
@@ -86,15 +87,6 @@ pub(super) fn ids_in(mark: &Mark) -> impl Iterator<Item = &str> {
 
 pub(super) fn is_assignment_id(id: &str) -> bool {
     folded(id).contains("/policyassignments/")
-}
-
-/// When a policy object was last created or changed.
-pub(crate) fn last_written(object: &Json) -> Option<OffsetDateTime> {
-    let metadata = &object["properties"]["metadata"];
-    [&object["systemData"]["lastModifiedAt"], &metadata["updatedOn"], &metadata["createdOn"]]
-        .into_iter()
-        .filter_map(|time| parse_rfc3339(time.as_str()?).ok())
-        .max()
 }
 
 /// Duplicating an object in the portal copies its metadata, but does not make the copy ours.
@@ -213,6 +205,14 @@ impl Live {
         let Some(definition) = self.definitions.get(&binding.definition.id) else { return false };
         let hash = definition.json["properties"]["metadata"]["guestConfiguration"]["contentHash"].as_str();
         hash.is_some_and(|hash| hash.eq_ignore_ascii_case(&binding.package_hash))
+    }
+
+    /// When an assignment, or the definition that it follows, was last written.
+    pub fn last_written(&self, assignment: &PolicyObject) -> Option<OffsetDateTime> {
+        let definition = assignment.json["properties"]["policyDefinitionId"]
+            .as_str()
+            .and_then(|id| self.definitions.get(id));
+        [assignment].into_iter().chain(definition).filter_map(|it| last_written(&it.json)).max()
     }
 
     /// The containers that the project's definitions point into.

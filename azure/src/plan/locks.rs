@@ -11,7 +11,7 @@ use super::change::{Change, Plan};
 use super::step::Goal;
 use crate::hierarchy::{root_of, scope_of};
 use crate::transport::api;
-use crate::{Client, Error, Result};
+use crate::{Client, Result};
 
 struct Lock {
     id: String,
@@ -54,7 +54,7 @@ async fn read(client: &Client, subscription: &Scope) -> Result<Vec<Lock>> {
     let path = format!("{subscription}/providers/Microsoft.Authorization/locks");
     let listed = match client.list(&path, api::LOCKS, None).await {
         // Reader on the storage account alone does not show them. The deletion is then simply tried.
-        Err(Error::Forbidden { .. } | Error::Refused { status: 400..500, .. }) => Vec::new(),
+        Err(error) if error.is_refusal() => Vec::new(),
         other => other?,
     };
     let ids = listed.iter().filter_map(|lock| lock["id"].as_str());

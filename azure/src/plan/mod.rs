@@ -42,7 +42,6 @@ pub use apply::{Outcome, Progress};
 pub use change::{Action, Change, Kind, Obstacle, PackageChange, Plan, Reach, Refused, Stage};
 pub use commands::{Packages, deploy, destroy, enroll, remediate};
 pub use follow::TaskReport;
-pub(crate) use live::last_written;
 pub use refusal::{Failure, Refusal};
 pub use rollout::Pace;
 pub use saved::{SavedPlan, SavedPlanError};

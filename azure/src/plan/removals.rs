@@ -54,8 +54,8 @@ impl Planner<'_, '_> {
                 let needs = [vec![assigned], self.coverage.assigned_around(guest.machine)].concat();
                 (format!("the machine is no longer selected: {reason}"), Phase::Withdraw, needs)
             }
-            Staleness::OldAudit => {
-                let reason = "it still audits an old package; Azure makes it afresh at its next evaluation";
+            Staleness::OldAudit { .. } => {
+                let reason = "it still audits an old package or old values; Azure makes it afresh at its next evaluation";
                 (reason.to_owned(), Phase::Withdraw, vec![assigned])
             }
         };

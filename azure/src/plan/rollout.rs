@@ -11,12 +11,12 @@ use serde_json::json;
 
 use super::change::{Action, Kind, Plan, PlannedTask};
 use super::guests::{Guests, Standing};
-use super::live::{Live, last_written};
-use super::planner::{PlannedAssignment, live_label};
+use super::live::Live;
+use super::planner::{PlannedAssignment, has_expired, live_label};
 use super::selection::Selection;
 use super::step::{Goal, Operation, Phase};
 use super::task::Task;
-use crate::hierarchy::{folded, root_of};
+use crate::hierarchy::{folded, root_of, scope_of};
 use crate::inventory::{Host, Inventory};
 use crate::{Client, Result};
 
@@ -61,6 +61,8 @@ struct Decision<'a> {
     only: Vec<&'a Host>,
     /// Machines that need a task, and on which it would fail.
     stopped: Vec<&'a Host>,
+    /// Machines whose guest assignments Azure would not show, each with its reason.
+    unreadable: Vec<(&'a Host, String)>,
 }
 
 impl Decision<'_> {
@@ -77,6 +79,10 @@ impl<'a> Rollout<'a> {
         let mut handled = HashSet::new();
         for (target, decision) in targets.iter().zip(decisions) {
             stopped.extend(decision.stopped.iter().map(|host| (&host.machine.id, &host.machine.name)));
+            for (host, why) in &decision.unreadable {
+                let what = format!("check guest assignment {}: {}", target.planned.label, host.machine.name);
+                plan.leave(what, why.replace('\n', " "));
+            }
             handled.extend(target.tasks.iter().map(|task| &task.id));
             self.plan_target(target, decision, plan);
         }
@@ -132,7 +138,7 @@ impl<'a> Rollout<'a> {
         }
         if target.ours().any(Task::is_active) {
             return Ok(match planned.selection_changes {
-                true => Decision::start("the running task began with other machines selected"),
+                true => Decision::start("the running task began before the assignment changed"),
                 false => Decision::default(),
             });
         }
@@ -142,19 +148,28 @@ impl<'a> Rollout<'a> {
             None => Decision::start(first()),
         };
         match planned.binding {
-            Some(binding) => self.judge_machines(binding, &target.scope, &mut decision).await?,
-            None if self.pace.is_some() => self.judge_prerequisites(&target.scope, &mut decision),
+            Some(binding) => self.judge_machines(binding, target, &mut decision).await?,
+            None if self.pace.is_some() => self.judge_prerequisites(target, &mut decision),
             None => {}
         }
         Ok(decision)
     }
 
     fn is_forgotten(&self, planned: &PlannedAssignment) -> bool {
-        let definition =
-            planned.binding.and_then(|binding| self.live.definitions.get(&binding.definition.id));
-        let written =
-            [planned.kept, definition].into_iter().flatten().filter_map(|it| last_written(&it.json));
-        written.max().is_some_and(|written| OffsetDateTime::now_utc() - written > REMEMBERED)
+        let written = planned.kept.and_then(|it| self.live.last_written(it));
+        written.is_some_and(|written| OffsetDateTime::now_utc() - written > REMEMBERED)
+    }
+
+    /// Those of `hosts` that a task can reach. It passes over any that somebody else has exempted in Azure.
+    fn reachable(&self, target: &Target, hosts: impl Iterator<Item = &'a Host>) -> Vec<&'a Host> {
+        let assignment = &target.planned.assignment.id;
+        let exemptions = self.live.exemptions.foreign();
+        let exempt: Vec<Scope> = exemptions
+            .filter(|it| it.refers_to("policyAssignmentId", assignment) && !has_expired(&it.json))
+            .filter_map(|it| scope_of(&it.id))
+            .collect();
+        let is_in = |host: &Host, scope| host.machine.is_in(scope) == Some(true);
+        hosts.filter(|host| is_in(host, &target.scope) && !exempt.iter().any(|it| is_in(host, it))).collect()
     }
 
     /// Whether a task that has ended left something that another could do.
@@ -173,10 +188,21 @@ impl<'a> Rollout<'a> {
                 false => Decision::default(),
             });
         }
-        let failed = task.failed_machines(self.client).await?;
+        let failed = match task.failed_machines(self.client).await {
+            Err(error) if error.is_refusal() => Vec::new(),
+            other => other?,
+        };
         let mut decision = Decision::default();
         if failed.is_empty() {
-            decision.reason = Some(format!("the last task failed on {failures} of its machines"));
+            // Azure does not say which they were. Stopped machines may account for them all.
+            let hosts = self.inventory.hosts().iter();
+            let stopped: Vec<_> =
+                hosts.filter(|it| it.is_stopped() && it.machine.is_in(&task.scope) == Some(true)).collect();
+            if stopped.len() >= failures {
+                decision.stopped = stopped;
+            } else {
+                decision.reason = Some(format!("the last task failed on {failures} of its machines"));
+            }
         }
         for machine in failed {
             // One that has since been deleted needs nothing.
@@ -199,12 +225,23 @@ impl<'a> Rollout<'a> {
     async fn judge_machines(
         &self,
         binding: &'a Binding,
-        scope: &Scope,
+        target: &Target<'a>,
         decision: &mut Decision<'a>,
     ) -> Result<()> {
-        let hosts = self.selection.machines(binding, scope);
-        let standings =
-            try_join_all(hosts.iter().map(|host| self.guests.standing(self.client, binding, host))).await?;
+        let hosts = self.reachable(target, self.selection.machines(binding, &target.scope).iter().copied());
+        let reads =
+            hosts.iter().map(async |host| match self.guests.standing(self.client, binding, host).await {
+                Err(error) if error.is_refusal() => Ok(Err(error.to_string())),
+                other => other.map(Ok),
+            });
+        let mut standings = Vec::new();
+        for (&host, read) in hosts.iter().zip(try_join_all(reads).await?) {
+            // It may have drifted, so that is the safe thing to assume.
+            standings.push(read.unwrap_or_else(|why| {
+                decision.unreadable.push((host, why));
+                Standing::Drifted
+            }));
+        }
         let failed_while_stopped: HashSet<&Scope> =
             decision.stopped.iter().map(|host| &host.machine.id).collect();
         let mut wanting = BTreeMap::<&str, Vec<&Host>>::new();
@@ -237,9 +274,9 @@ impl<'a> Rollout<'a> {
     }
 
     /// A deploy does not ask this: Microsoft's initiative passes over some images, and no plan would be empty.
-    fn judge_prerequisites(&self, scope: &Scope, decision: &mut Decision<'a>) {
-        let selected = self.selection.selected.values();
-        for &host in selected.filter(|it| it.lacks_prerequisites() && it.machine.is_in(scope) == Some(true)) {
+    fn judge_prerequisites(&self, target: &Target, decision: &mut Decision<'a>) {
+        let lacking = self.selection.selected.values().copied().filter(|it| it.lacks_prerequisites());
+        for host in self.reachable(target, lacking) {
             if host.is_stopped() {
                 decision.stopped.push(host);
             } else {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
+use azure_core::time::{OffsetDateTime, parse_rfc3339};
 use azure_mgmt_policyinsights::models::{Remediation, RemediationProperties};
 use dscc_model::azure::{Scope, ScopeKind};
 use futures::future::try_join_all;
@@ -52,10 +53,9 @@ impl Tasks {
             .partition(|it| it.kind() == ScopeKind::ManagementGroup);
         scopes.extend(hierarchy.roots(&groups).into_iter().filter(|it| it.kind() == ScopeKind::Subscription));
         let lists = scopes.iter().map(async |scope| match Task::list(client, scope).await {
-            Err(error) if error.code() == Some("DisallowedProvider") => {
-                Ok((Vec::new(), Some(root_of(scope))))
+            Err(error) if error.lacks_provider() => {
+                Ok((Vec::new(), error.is_restricted().then(|| root_of(scope))))
             }
-            Err(error) if error.code() == Some("MissingSubscriptionRegistration") => Ok((Vec::new(), None)),
             other => other.map(|tasks| (tasks, None)),
         });
         let (lists, restricted): (Vec<_>, Vec<_>) = try_join_all(lists).await?.into_iter().unzip();
@@ -122,6 +122,10 @@ impl Task {
 
     pub fn is_active(&self) -> bool {
         !["Succeeded", "Complete", "Failed", "Canceled"].iter().any(|state| self.state_is(state))
+    }
+
+    pub fn began_before(&self, time: OffsetDateTime) -> bool {
+        parse_rfc3339(&self.created).is_ok_and(|created| created < time)
     }
 
     /// Whether it remediates this member of an initiative, or with `None` a single definition.

@@ -121,16 +121,25 @@ impl Run {
     ) -> Result<Option<Plan>> {
         let (Some(lock), false) = (self.lock, first.containers.is_empty()) else { return Ok(None) };
         let mut shown = String::new();
-        let waiting = |holder: &str| {
+        let mut waiting = |holder: &str| {
             if shown != holder {
                 shown = holder.to_owned();
                 output::note(format_args!("Waiting for {holder}."));
             }
         };
-        lease
-            .during(lease.take(&first.containers, first.new_container(), lock.lock_timeout, waiting))
-            .await?;
-        let mut plan = lease.during(make()).await?;
+        let (mut containers, mut new) = (first.containers.clone(), first.new_container().cloned());
+        let mut plan = loop {
+            lease.during(lease.take(&containers, new.as_ref(), lock.lock_timeout, &mut waiting)).await?;
+            let plan = lease.during(make()).await?;
+            // The run that this one waited for may have moved the project, or deleted its container.
+            let is_unmade = plan.new_container().is_some() && plan.new_container() != new.as_ref();
+            if plan.containers.is_subset(&containers) && !is_unmade {
+                break plan;
+            }
+            lease.release().await?;
+            containers.extend(plan.containers.iter().cloned());
+            new = plan.new_container().cloned();
+        };
         plan.keep_new_container(first);
         if self.asks() {
             SavedPlan::new(first, None).check(&plan)?;
@@ -198,7 +207,7 @@ impl Run {
 
     /// From here on, Ctrl-C and a pipeline's cancellation let the run stop in good order. That takes seconds at
     /// most, so a second signal is not special: `timeout` and some runners send two at once.
-    fn catch_signals(&self) -> Result<()> {
+    pub fn catch_signals(&self) -> Result<()> {
         for signal in [SIGINT, SIGTERM] {
             signal_hook::flag::register(signal, self.interrupt.0.clone()).context("cannot catch Ctrl-C")?;
         }

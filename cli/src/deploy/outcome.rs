@@ -58,6 +58,11 @@ impl Finished {
             .collect()
     }
 
+    /// The ids of the changes that were not made.
+    pub fn unmade(&self) -> Vec<&str> {
+        self.unfinished().into_iter().map(|it| it.id).collect()
+    }
+
     fn unfinished(&self) -> Vec<Unfinished<'_>> {
         let unfinished = self.each().filter_map(|(change, outcome)| {
             let (state, error) = match outcome {

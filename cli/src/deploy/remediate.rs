@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use anstyle::Style;
 use anyhow::{Result, bail};
-use dscc_azure::plan::{self, Pace, Plan, TaskReport};
+use dscc_azure::plan::{self, Pace, TaskReport};
 use dscc_azure::{Client, block_on};
 use dscc_model::scalars::duration;
 use dscc_model::text::count;
 
 use super::azure_of;
 use super::carry_out::{Consent, LockArgs, Run, progress_bar};
+use super::outcome::Finished;
 use super::text::Text;
 use crate::Exit;
 use crate::fleet::choose;
@@ -75,7 +76,7 @@ impl Args {
             let client = Client::connect(azure.cloud).await?;
             let finished = run.carry_out(&client, make).await?;
             let tasks = match finished.stopped {
-                None => self.follow(&client, &finished.plan, pace, &run).await?,
+                None => self.follow(&client, &finished, pace, &run).await?,
                 Some(_) => Vec::new(),
             };
             if run.format() == Format::Text {
@@ -86,7 +87,15 @@ impl Args {
         })
     }
 
-    async fn follow(&self, client: &Client, plan: &Plan, pace: Pace, run: &Run) -> Result<Vec<TaskReport>> {
+    async fn follow(
+        &self,
+        client: &Client,
+        finished: &Finished,
+        pace: Pace,
+        run: &Run,
+    ) -> Result<Vec<TaskReport>> {
+        // A run that only follows has not yet done this.
+        run.catch_signals()?;
         let bar = progress_bar(0)?.with_message("machines");
         let mut shown = None;
         let show = |machines: usize, finished: usize| {
@@ -97,7 +106,10 @@ impl Args {
                 output::note(format_args!("Waiting: {finished} of {} finished", count(machines, "machine")));
             }
         };
-        let tasks = plan.follow_tasks(client, pace, self.timeout, &run.interrupt, show).await;
+        let tasks = finished
+            .plan
+            .follow_tasks(client, &finished.unmade(), pace, self.timeout, &run.interrupt, show)
+            .await;
         bar.finish_and_clear();
         Ok(tasks?)
     }

@@ -77,7 +77,7 @@ pub fn run(Command::Status(args): Command) -> Result<Exit> {
         if args.refresh {
             output::note("Waiting for Azure Policy to evaluate the machines; this takes some minutes.");
             let _spinner = spinner("Evaluating");
-            inquiry.refresh(&client).await?;
+            inquiry.refresh(&client).await?.into_iter().for_each(output::warning);
         }
         let status = if args.wait {
             follow(inquiry, &client, &args).await?

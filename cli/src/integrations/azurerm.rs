@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dscc_emitters::{Binding, Desired, PolicyAssignment};
+use dscc_emitters::{Binding, Desired, PolicyAssignment, exclude, wait_for_tasks};
 use serde_json::{Value as Json, json};
 
 /// One JSON object for each kind of resource. `package_folder` is where the blobs' files are.
@@ -68,8 +68,28 @@ fn definition(binding: &Binding) -> Json {
     })
 }
 
+/// Terraform can make an exemption only after its assignment, and cannot write an assignment twice. So the body
+/// itself must spare the exempt machines.
+fn sparing_the_exempt(assignment: &PolicyAssignment) -> Json {
+    let mut body = assignment.body.clone();
+    if assignment.grants.is_empty() {
+        return body;
+    }
+    // An exclusion cannot end by itself, nor be the assignment's whole scope.
+    let (lasting, others): (Vec<_>, Vec<_>) = assignment
+        .exemptions
+        .iter()
+        .partition(|it| it.body["properties"]["expiresOn"].is_null() && it.scope != assignment.scope);
+    let scopes: Vec<_> = lasting.iter().map(|it| it.scope.clone()).collect();
+    if !exclude(&mut body, &scopes) || !others.is_empty() {
+        wait_for_tasks(&mut body);
+    }
+    body
+}
+
 fn assignment(assignment: &PolicyAssignment) -> Json {
-    let properties = &assignment.body["properties"];
+    let body = sparing_the_exempt(assignment);
+    let properties = &body["properties"];
     json!({
         "name": assignment.name,
         "scope": assignment.scope,

@@ -260,6 +260,30 @@ fn the_plan_counts_the_machines_that_may_change() {
 }
 
 #[test]
+fn an_audit_that_keeps_old_values_is_made_afresh_but_not_before_azure_has_had_its_time() {
+    let Some(mut world) = World::new() else { return };
+    world.azure.configure(|settings| settings.refresh_guests = false);
+    world.edit("auto_correct", "audit");
+    world.deploy();
+    world.azure.evaluate();
+    let_months_pass(&world);
+    world.edit("Research use only.", "Staff only.");
+    assert_eq!(world.converge().summary(), ["update assignment"]);
+    let_months_pass(&world);
+    assert_eq!(world.converge().summary(), ["delete guest_assignment"]);
+    world.azure.evaluate();
+    assert!(world.package_of("web1").to_string().contains("Staff only."));
+    world.assert_settled();
+}
+
+#[test]
+fn a_value_in_a_plan_is_no_command_to_a_pipeline() {
+    let Some(mut world) = World::deployed() else { return };
+    world.edit("Research use only.", "##vso[task.complete] ##[error]");
+    world.run(&["plan"]).exits(3).says(r"##vso\[task.complete] ##\[error]");
+}
+
+#[test]
 fn an_audit_gets_its_new_package_whether_or_not_azure_refreshes_it() {
     for refreshes in [true, false] {
         let Some(mut world) = World::new() else { return };

@@ -82,3 +82,19 @@ fn a_project_whose_storage_account_is_gone_can_be_destroyed() {
     world.run(&["destroy", "--yes"]).exits(0);
     assert!(world.azure.list("policyDefinitions").is_empty());
 }
+
+#[test]
+fn a_run_whose_container_goes_while_it_waits_still_takes_a_lease() {
+    let Some(mut world) = World::deployed() else { return };
+    world.edit("Research use only.", "Staff only.");
+    let deploy = world.start_until(&DEPLOY, "PUT", "-lease-");
+    world.run(&["destroy", "--yes", "--delete-packages"]).exits(0);
+    world.azure.clear_exchanges();
+    world.azure.clear_faults();
+    assert!(deploy.wait_with_output().unwrap().status.success());
+    let writes = world.azure.writes();
+    let acquired = writes.iter().position(|it| it.request.header("x-ms-lease-action") == Some("acquire"));
+    let defined = writes.iter().position(|it| it.path.contains("policyDefinitions"));
+    assert!(acquired.is_some() && acquired < defined);
+    world.assert_settled();
+}

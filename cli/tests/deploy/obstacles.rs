@@ -1,6 +1,6 @@
 //! Locks, restricted subscriptions, stopped machines and failures hold back only what depends on them.
 
-use dscc_fake_azure::{SCOPE, STORAGE_ACCOUNT};
+use dscc_fake_azure::{Machine, Report, SCOPE, STORAGE_ACCOUNT};
 use serde_json::json;
 
 use crate::world::{AUDIT, DeployOutcome, OTHER_SUBSCRIPTION, World, workspace};
@@ -104,4 +104,41 @@ fn an_assignment_that_cannot_be_written_does_not_hold_back_another() {
     world.azure.forbid("PUT", "policyAssignments/research-everything");
     world.run(&["deploy", "--yes"]).exits(1).says("create assignment everything (failed)");
     assert_eq!(world.guests(), ["web1 ApplyAndAutoCorrect"]);
+}
+
+#[test]
+fn a_stopped_machine_is_named_even_when_azure_does_not_list_a_tasks_failures() {
+    let Some(mut world) = World::new() else { return };
+    world.azure.add_machine(workspace("asleep").without_extension().power("deallocated"));
+    world.set("azure", "prerequisites = true");
+    world.deploy();
+    world.azure.forbid("POST", "listDeployments");
+    world.run(&["plan"]).exits(0).says("remediate asleep: the machine is stopped");
+}
+
+#[test]
+fn a_machine_whose_guest_assignments_cannot_be_read_holds_back_no_other() {
+    let Some(world) = World::deployed() else { return };
+    for name in ["web2", "web3"] {
+        world.azure.add_machine(workspace(name));
+    }
+    world.azure.forbid("GET", "/web2/providers/Microsoft.GuestConfiguration");
+    let done = world.deploy();
+    assert!(done.obstacles().contains("check guest assignment workspaces: web2"), "{}", done.obstacles());
+    assert!(done.reasons("remediation").contains("such as web3"));
+}
+
+#[test]
+fn status_goes_on_past_a_restricted_subscription() {
+    let Some(mut world) = World::new() else { return };
+    world.span_two_subscriptions();
+    world.append(&AUDIT.replace("$SCOPE", &format!("/subscriptions/{OTHER_SUBSCRIPTION}")));
+    world.azure.add_machine(Machine::linux("far1").subscription(OTHER_SUBSCRIPTION));
+    world.azure.restrict(OTHER_SUBSCRIPTION);
+    world.deploy();
+    world.azure.run_agents(|_| Some(Report::compliant()));
+    let status =
+        world.run(&["status", "--refresh", "--format", "json"]).exits(1).says("DisallowedProvider").json();
+    let machines = status["machines"].as_array().unwrap();
+    assert!(machines.iter().any(|it| it["name"] == "web1" && it["state"] == "compliant"), "{status:#}");
 }

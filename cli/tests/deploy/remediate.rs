@@ -1,6 +1,6 @@
 //! `dscc remediate`.
 
-use dscc_fake_azure::SCOPE;
+use dscc_fake_azure::{Fault, SCOPE, When};
 use serde_json::json;
 
 use crate::world::{DeployOutcome, OTHER_SUBSCRIPTION, World, text, workspace};
@@ -21,6 +21,14 @@ fn put_back_to_audit(world: &World) {
         world.azure.resync(text(&machine["id"]), |package| package["assignmentType"] = "Audit".into());
     }
     world.azure.clear_exchanges();
+}
+
+fn hand_to_terraform(world: &World) {
+    for kind in ["policyDefinitions", "policyAssignments"] {
+        world.azure.edit(text(&world.only(kind)["id"]), |it| {
+            it["properties"]["metadata"]["dscc"]["owner"] = "terraform".into()
+        });
+    }
 }
 
 #[test]
@@ -134,14 +142,52 @@ fn somebody_elses_running_task_is_named_and_left_alone() {
 #[test]
 fn it_serves_what_terraform_deployed_without_the_storage_account() {
     let Some(mut world) = audited(1) else { return };
-    for kind in ["policyDefinitions", "policyAssignments"] {
-        world.azure.edit(text(&world.only(kind)["id"]), |it| {
-            it["properties"]["metadata"]["dscc"]["owner"] = "terraform".into()
-        });
-    }
+    hand_to_terraform(&world);
     world.run(&REMEDIATE).exits(0);
     assert_eq!(world.guests(), ["web1 ApplyAndAutoCorrect"]);
     assert!(world.azure.exchanges().iter().all(|it| it.service != dscc_fake_azure::Service::Blob));
     world.edit("first:", "second:");
     world.run(&REMEDIATE).exits(1).says_all(&["Terraform", "`workspaces`"]);
+}
+
+#[test]
+fn a_task_that_began_before_terraforms_last_change_is_started_again() {
+    let Some(world) = audited(1) else { return };
+    hand_to_terraform(&world);
+    world.azure.configure(|settings| settings.operation_polls = 1000);
+    let start = ["remediate", "--yes", "--no-wait", "--format", "json"];
+    world.run(&start).exits(0);
+    assert_eq!(world.run(&start).exits(0).plan().summary(), [""; 0]);
+
+    world.azure.edit(text(&world.only("remediations")["id"]), |it| {
+        it["properties"]["createdOn"] = "2020-01-01T00:00:00Z".into()
+    });
+    let mut done = world.run(&start).exits(0).plan().summary();
+    done.sort();
+    assert_eq!(done, ["create remediation", "delete remediation"]);
+    assert_eq!(world.run(&start).exits(0).plan().summary(), [""; 0]);
+}
+
+#[test]
+fn a_task_that_shows_late_is_waited_for_and_one_that_vanishes_is_no_success() {
+    let Some(world) = audited(1) else { return };
+    let reads = |times| When::Matching { method: "GET", path: "remediations/dscc-", times };
+    world.azure.inject(reads(2), Fault::Status(404));
+    world.run(&REMEDIATE).exits(0).says("workspaces: Succeeded");
+
+    put_back_to_audit(&world);
+    world.azure.inject(reads(usize::MAX), Fault::Status(404));
+    world.run(&["remediate", "--yes", "--timeout", "0s"]).exits(1).says("workspaces: Missing");
+}
+
+#[test]
+fn an_interrupt_while_it_only_follows_says_how_the_tasks_stand() {
+    let Some(world) = audited(1) else { return };
+    world.azure.configure(|settings| settings.operation_polls = 1000);
+    world.run(&["remediate", "--yes", "--no-wait"]).exits(0);
+    let following = world.start_until(&REMEDIATE, "GET", "remediations/dscc-");
+    world.project.sh(&format!("kill -INT {}", following.id()));
+    world.azure.clear_faults();
+    let output = following.wait_with_output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("the tasks go on in Azure"));
 }

@@ -106,3 +106,26 @@ fn selecting_more_machines_does_not_set_again_one_that_was_set_once() {
     assert_eq!(world.guests(), ["db1 ApplyAndMonitor", "web1 ApplyAndMonitor"]);
     assert_eq!(world.only("remediations")["properties"]["deploymentStatus"]["totalDeployments"], 1);
 }
+
+#[test]
+fn a_machine_that_somebody_has_exempted_in_azure_is_no_reason_for_a_task() {
+    let Some(world) = World::deployed() else { return };
+    let web2 = world.azure.add_machine(workspace("web2"));
+    let id = format!("{web2}/providers/Microsoft.Authorization/policyExemptions/theirs");
+    let assignment = world.only("policyAssignments")["id"].as_str().unwrap().to_uppercase();
+    world.azure.put(&id, json!({ "properties": { "policyAssignmentId": assignment } }));
+    assert_eq!(world.converge().summary(), ["create access"]);
+
+    world.azure.edit(&id, |it| it["properties"]["expiresOn"] = "2020-01-01T00:00:00Z".into());
+    assert_eq!(world.converge().summary(), ["create remediation"]);
+}
+
+#[test]
+fn a_machine_stops_when_it_is_exempted_although_resource_graph_does_not_show_its_guest_assignment() {
+    let Some(mut world) = World::deployed() else { return };
+    let web1 = workspace("web1").id();
+    world.azure.omit_from_graph(&[&web1]);
+    world.set("assignment", &format!(r#"exempt = [{{ scope = "{web1}", reason = "Frozen" }}]"#));
+    world.converge();
+    assert_eq!(world.guests(), [""; 0]);
+}

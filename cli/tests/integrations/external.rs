@@ -167,3 +167,19 @@ fn what_terraform_owns_is_never_taken_for_dsccs_own() {
     assert!(azure.writes().is_empty());
     assert_eq!(azure.list("policyAssignments").len(), 3);
 }
+
+#[test]
+fn terraforms_assignment_spares_an_exempt_machine_before_the_exemption_exists() {
+    let checkout = Checkout::new();
+    let lab = format!("/subscriptions/{SUBSCRIPTION}/resourceGroups/lab");
+    let web = || {
+        let result = answer(&checkout, with(request(json!({})), "owner", "terraform"));
+        let web = inner(&result["assignments"])["web"].take();
+        (web["not_scopes"].clone(), inner(&web["parameters"])["EnableAutoRemediation"]["value"].take())
+    };
+    let exempt = format!(r#"assignment web {{ exempt = [{{ scope = "{lab}", reason = "Frozen" }}]"#);
+    checkout.edit("examples/fleet/main.dsc", "assignment web {", &exempt);
+    assert_eq!(web(), (json!([lab]), json!("true")));
+    checkout.edit("examples/fleet/main.dsc", r#""Frozen""#, r#""Frozen", until = "2099-01-01""#);
+    assert_eq!(web(), (json!([]), json!("false")));
+}

@@ -14,12 +14,12 @@ use super::Inquiry;
 use super::findings::{Evidence, Layout, Reader};
 use super::wire::{Assigned, Properties, Row, compliance, parse_time};
 use crate::hierarchy::scope_of;
+use crate::records::{given, has_parameters, package_hash};
 use crate::transport::api;
 use crate::{Client, Error, Result};
 
 /// How many guest assignments are read by themselves at a time.
 const DIRECT_READS: usize = 24;
-const HASH_DIGITS: usize = 64;
 
 /// One guest assignment, set against what the source wants.
 pub(super) struct Guest {
@@ -160,34 +160,15 @@ impl Orders {
     fn new(reader: &mut Reader, binding: &Binding, properties: &Properties) -> Self {
         let none = Assigned::default();
         let assigned = properties.guest_configuration.as_ref().unwrap_or(&none);
-        let hash =
-            given(&assigned.content_hash).or_else(|| package_hash(given(&properties.assignment_hash)?));
+        let hash = package_hash(given(&assigned.content_hash), given(&properties.assignment_hash));
+        let listed = assigned.configuration_parameter.iter().flatten();
+        let listed: Vec<_> = listed
+            .filter_map(|it| Some((it.name.as_deref()?, it.value.as_deref().unwrap_or_default())))
+            .collect();
         Self {
             hash: hash.map(|hash| reader.text(hash)),
-            has_parameters: has_parameters(binding, assigned, given(&properties.parameter_hash)),
+            has_parameters: has_parameters(binding, &listed, given(&properties.parameter_hash)),
             assignment_type: given(&assigned.assignment_type).map(|kind| reader.text(kind)),
         }
     }
-}
-
-/// Azure writes a value that it does not have as null or as an empty string.
-fn given(text: &Option<String>) -> Option<&str> {
-    text.as_deref().filter(|text| !text.is_empty())
-}
-
-fn package_hash(assignment_hash: &str) -> Option<&str> {
-    let first = assignment_hash.split('.').next()?;
-    (first.len() == HASH_DIGITS && first.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(first)
-}
-
-fn has_parameters(binding: &Binding, assigned: &Assigned, hash: Option<&str>) -> Option<bool> {
-    let given = assigned.configuration_parameter.as_deref().unwrap_or_default();
-    if given.is_empty() && !binding.parameters.is_empty() {
-        let pairs = binding.parameters.iter().map(|(name, value)| format!("{name}={value}"));
-        return Some(hash? == azure_core::base64::encode(join(pairs, ",")));
-    }
-    Some(binding.parameters.iter().all(|(name, value)| {
-        let found = given.iter().find(|it| it.name.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(name)));
-        found.is_some_and(|found| found.value.as_deref().unwrap_or_default() == value)
-    }))
 }

@@ -117,7 +117,9 @@ impl Inquiry<'_> {
     }
 
     /// Has Azure Policy evaluate the assignments' scopes, and waits until it has. The agents do not run again.
-    pub async fn refresh(&self, client: &Client) -> Result<()> {
+    ///
+    /// Gives Azure's refusal for each subscription that cannot be evaluated.
+    pub async fn refresh(&self, client: &Client) -> Result<Vec<crate::Error>> {
         let hierarchy = Hierarchy::read(client, &self.azure.scope).await?;
         // Only a subscription or a resource group can be evaluated on demand.
         let (in_groups, wide): (Vec<_>, Vec<_>) = self.scopes().partition(|it| it.resource_group().is_some());
@@ -131,9 +133,12 @@ impl Inquiry<'_> {
         }));
         let evaluations = targets.iter().map(async |target| {
             let path = format!("{target}/{}/triggerEvaluation", policy::LATEST_STATES);
-            client.post(&path, api::POLICY_STATES, None).await
+            match client.post(&path, api::POLICY_STATES, None).await {
+                Err(error) if error.lacks_provider() => Ok(Some(error)),
+                other => other.map(|_| None),
+            }
         });
-        try_join_all(evaluations).await.map(drop)
+        Ok(try_join_all(evaluations).await?.into_iter().flatten().collect())
     }
 
     fn scopes(&self) -> impl Iterator<Item = &Scope> {

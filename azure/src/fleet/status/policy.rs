@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Map;
 
 use crate::hierarchy::scope_of;
-use crate::plan::last_written;
+use crate::records::last_written;
 use crate::transport::api;
 use crate::{Client, Result};
 
@@ -62,7 +62,11 @@ impl Deployed {
                         .extend(resource_id.map(|id| id.to_lowercase()).zip(compliance_state.map(Arc::from)));
                 }
             };
-            client.post_pages(&path, api::POLICY_STATES, Some(&filter(id)), keep).await?;
+            match client.post_pages(&path, api::POLICY_STATES, Some(&filter(id)), keep).await {
+                // Machines are judged by their own reports, and the other assignments are still worth having.
+                Err(error) if error.lacks_provider() => {}
+                other => other?,
+            }
         }
         let written = definition.iter().chain(&assignment).filter_map(last_written).max();
         let package = definition.as_ref().map(|it| &it["properties"]["metadata"]["guestConfiguration"]);
