@@ -66,7 +66,7 @@ impl Plan {
     ) -> Result<()> {
         let mut phases = BTreeMap::<_, Vec<(usize, &Step)>>::new();
         for (index, change) in self.changes.iter().enumerate() {
-            change.steps.iter().for_each(|step| phases.entry(step.phase).or_default().push((index, step)));
+            change.steps.iter().for_each(|step| phases.entry(step.turn()).or_default().push((index, step)));
         }
         let mut steps_left: Vec<usize> = self.changes.iter().map(|change| change.steps.len()).collect();
         let sender = Sender {

@@ -264,7 +264,7 @@ impl Change {
     }
 
     pub(super) fn step(&mut self, phase: Phase, operation: Operation) -> &mut Step {
-        self.steps.push(Step { phase, operation, needs: Vec::new(), serves: Vec::new() });
+        self.steps.push(Step { phase, operation, needs: Vec::new(), serves: Vec::new(), is_late: false });
         self.steps.last_mut().expect("one was just added")
     }
 

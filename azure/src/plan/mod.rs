@@ -8,7 +8,7 @@
 //! |---|---|
 //! | `step`, `change`, `refusal` | What a plan is |
 //! | `task`, `live`, `selection`, `guests` | What Azure holds |
-//! | `planner`, `leftovers`, `definitions`, `assignments`, `exemptions`, `identities`, `removals`, `rollout` | Policy objects |
+//! | `planner`, `leftovers`, `definitions`, `assignments`, `exemptions`, `identities`, `removals`, `handover`, `rollout` | Policy objects |
 //! | `packages`, `access`, `preflight`, `locks`, `stages` | The rest of a plan |
 //! | `commands` | The plan of each command |
 //! | `saved`, `apply`, `follow` | Carrying one out |
@@ -22,6 +22,7 @@ mod definitions;
 mod exemptions;
 mod follow;
 mod guests;
+mod handover;
 mod identities;
 mod leftovers;
 mod live;

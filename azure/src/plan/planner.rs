@@ -154,7 +154,7 @@ impl Impact {
         differences.iter().map(|it| Self::of_path(&it.path)).max().unwrap_or(Self::None)
     }
 
-    fn of_path(path: &str) -> Self {
+    pub fn of_path(path: &str) -> Self {
         match path.split(['.', '[']).next().unwrap_or(path) {
             "displayName" | "description" | "nonComplianceMessages" | "metadata" => Self::None,
             "parameters" if path.contains(".metadata.") => Self::None,

@@ -95,7 +95,11 @@ pub(super) async fn closed_subscriptions(
         subscriptions.iter().partition(|it| live.tasks.restricted.contains(it));
     let pairs = open.iter().flat_map(|subscription| PROVIDERS.map(|namespace| (*subscription, namespace)));
     let checks = pairs.map(async |(subscription, namespace)| {
-        let provider = client.get(&format!("{subscription}/providers/{namespace}"), api::RESOURCES).await?;
+        let provider =
+            match client.get(&format!("{subscription}/providers/{namespace}"), api::RESOURCES).await {
+                Err(error) if error.lacks_provider() => None,
+                other => other?,
+            };
         let state =
             provider.as_ref().and_then(|json| json["registrationState"].as_str()).unwrap_or("unknown");
         if state.eq_ignore_ascii_case("Registered") {

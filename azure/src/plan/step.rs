@@ -96,9 +96,16 @@ pub(super) struct Step {
     pub operation: Operation,
     pub needs: Vec<Goal>,
     pub serves: Vec<Goal>,
+    /// Whether it comes after the other assignments are in place, since they take over some of its machines.
+    pub is_late: bool,
 }
 
 impl Step {
+    /// Its place in the run. The late steps keep their order among themselves.
+    pub fn turn(&self) -> (Phase, Option<Phase>) {
+        if self.is_late { (Phase::Unpause, Some(self.phase)) } else { (self.phase, None) }
+    }
+
     pub fn needs(&mut self, goals: impl IntoIterator<Item = Goal>) -> &mut Self {
         self.needs.extend(goals);
         self

@@ -179,7 +179,14 @@ impl Client {
     ) -> Result<()> {
         let mut seen = HashSet::new();
         loop {
-            let page: Page<T> = parse(method, &url, &self.send(method, &url, None).await?)?;
+            let response = match self.send(method, &url, None).await {
+                // Microsoft's clients disagree on whether the later pages of a POST are fetched by POST or by GET.
+                Err(error) if method == Method::Post && !seen.is_empty() && error.is_refusal() => {
+                    self.send(Method::Get, &url, None).await.map_err(|_| error)?
+                }
+                other => other?,
+            };
+            let page: Page<T> = parse(method, &url, &response)?;
             page.value.into_iter().for_each(&mut each);
             let Some(link) = page.next_link.filter(|link| !link.is_empty()) else { return Ok(()) };
             url = self.link(&link)?;

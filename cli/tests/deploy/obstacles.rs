@@ -1,6 +1,7 @@
 //! Locks, restricted subscriptions, stopped machines and failures hold back only what depends on them.
 
-use dscc_fake_azure::{Machine, Report, SCOPE, STORAGE_ACCOUNT};
+use dscc_fake_azure::http::Response;
+use dscc_fake_azure::{Fault, Machine, Report, SCOPE, STORAGE_ACCOUNT, When};
 use serde_json::json;
 
 use crate::world::{AUDIT, DeployOutcome, OTHER_SUBSCRIPTION, World, workspace};
@@ -141,4 +142,16 @@ fn status_goes_on_past_a_restricted_subscription() {
         world.run(&["status", "--refresh", "--format", "json"]).exits(1).says("DisallowedProvider").json();
     let machines = status["machines"].as_array().unwrap();
     assert!(machines.iter().any(|it| it["name"] == "web1" && it["state"] == "compliant"), "{status:#}");
+}
+
+#[test]
+fn an_audit_goes_on_past_a_subscription_that_refuses_even_to_show_its_providers() {
+    let Some(mut world) = World::new() else { return };
+    world.span_two_subscriptions();
+    world.edit("auto_correct", "audit");
+    world.azure.add_machine(workspace("far1").subscription(OTHER_SUBSCRIPTION));
+    let refusal = Response::of(400, &json!({ "error": { "code": "DisallowedProvider", "message": "No." } }));
+    let path = "000000000002/providers/Microsoft.PolicyInsights";
+    world.azure.inject(When::Matching { method: "GET", path, times: usize::MAX }, Fault::Reply(refusal));
+    assert!(world.converge().obstacles().contains(OTHER_SUBSCRIPTION));
 }

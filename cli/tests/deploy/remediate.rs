@@ -1,5 +1,6 @@
 //! `dscc remediate`.
 
+use dscc_fake_azure::http::Response;
 use dscc_fake_azure::{Fault, SCOPE, When};
 use serde_json::json;
 
@@ -190,4 +191,22 @@ fn an_interrupt_while_it_only_follows_says_how_the_tasks_stand() {
     world.azure.clear_faults();
     let output = following.wait_with_output().unwrap();
     assert!(String::from_utf8_lossy(&output.stderr).contains("the tasks go on in Azure"));
+}
+
+#[test]
+fn later_pages_of_failures_are_read_by_get_where_post_is_refused() {
+    let Some(world) = audited(1) else { return };
+    world.azure.fail_deployments(&workspace("web1").id(), Some("It is being moved."));
+    let failure =
+        json!({ "remediatedResourceId": "web1", "status": "Failed", "error": { "message": "Page two." } });
+    for (method, path, status, reply) in [
+        ("POST", "/listDeployments", 200, json!({ "value": [], "nextLink": "/second" })),
+        ("POST", "/second", 405, json!({})),
+        ("GET", "/second", 200, json!({ "value": [failure] })),
+    ] {
+        world
+            .azure
+            .inject(When::Matching { method, path, times: 1 }, Fault::Reply(Response::of(status, &reply)));
+    }
+    world.run(&REMEDIATE).exits(1).says("web1: Page two.");
 }

@@ -75,3 +75,28 @@ fn two_blocks_cannot_be_deployed_as_one() {
     );
     world.assert_refused(&["would both be deployed as workspaces", "main.dsc"]);
 }
+
+#[test]
+fn a_block_lets_go_of_machines_only_once_another_has_taken_them() {
+    const CANARY: &str = r#"
+assignment canary {
+  configuration = Workspace
+  scope         = "$SCOPE/resourceGroups/research"
+  mode          = "auto_correct"
+  tags          = { ring = "canary" }
+}
+"#;
+    let Some(mut world) = World::new() else { return };
+    let web2 = world.azure.add_machine(workspace("web2").tag("ring", "canary"));
+    world.deploy();
+    world.set("assignment", r#"exclude_tags = { ring = "canary" }"#);
+    world.append(CANARY);
+    for path in ["policyDefinitions/research-canary", "policyAssignments/research-canary"] {
+        world.azure.forbid("PUT", path);
+        world.run(&["deploy", "--yes"]).exits(1);
+        assert!(world.azure.is_assigned(&web2), "{path}");
+        world.azure.clear_faults();
+    }
+    world.converge();
+    assert_eq!(world.guests(), ["web1 ApplyAndAutoCorrect", "web2 ApplyAndAutoCorrect"]);
+}

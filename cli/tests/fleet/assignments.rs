@@ -85,3 +85,14 @@ fn one_missed_report_at_azures_slowest_pace_is_not_stale() {
     silent_for(4 * 72);
     world.status(1).has("web1", "stale", "4 hours");
 }
+
+#[test]
+fn a_guest_assignment_that_cannot_be_read_leaves_only_its_machine_unknown() {
+    let Some(world) = World::assigned(["web1", "web2"].map(workspace)) else { return };
+    world.azure.run_agents(|_| Some(Report::compliant()));
+    world.azure.configure(|settings| settings.graph_omits = vec!["/guestConfiguration", "/assignmentHash"]);
+    world.azure.forbid("GET", "/web2/providers/Microsoft.GuestConfiguration");
+    let status = world.status(1);
+    status.has("web1", "compliant", "");
+    status.has("web2", "unknown", "does not say which package");
+}

@@ -88,7 +88,12 @@ pub(super) async fn read(
 }
 
 async fn read_directly(client: &Client, id: &str) -> Result<Option<Properties>> {
-    let Some(guest) = client.get(id, api::GUEST_ASSIGNMENTS).await? else { return Ok(None) };
+    let guest = match client.get(id, api::GUEST_ASSIGNMENTS).await {
+        // That leaves this one machine unknown.
+        Err(error) if error.is_refusal() => return Ok(Some(Properties::default())),
+        other => other?,
+    };
+    let Some(guest) = guest else { return Ok(None) };
     Properties::deserialize(&guest["properties"]).map(Some).map_err(|error| Error::BadReply {
         request: format!("read {id}"),
         problem: format!("is not the expected JSON: {error}"),
