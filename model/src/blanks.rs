@@ -16,7 +16,11 @@ type Spot = Range<usize>;
 ///
 /// A string is known by its address, which stays the same as it passes through names, lists and components.
 #[derive(Default)]
-pub struct Blanks(HashMap<usize, Note>);
+pub struct Blanks {
+    notes: HashMap<usize, Note>,
+    /// The policy parameters' defaults, whose notes do not reach the machine.
+    defaults: HashMap<String, Value>,
+}
 
 struct Note {
     /// Keeps the address from being used again.
@@ -31,6 +35,8 @@ enum Omission {
     Name,
     /// The folder at the start, as in `${root}/etc/motd`, which is often blank on purpose.
     Start,
+    /// What follows a whole name, as in `/data${sub}`. It may have been a suffix, or a folder inside.
+    End,
 }
 
 impl Blanks {
@@ -65,7 +71,7 @@ impl Blanks {
         self.note_joined(whole, parts.skip(usize::from(separator.is_some())));
     }
 
-    /// Carries the notes over to a string of the same shape, such as its lower case.
+    /// Carries the notes over to a string of the same shape, such as its lower case or its tidy form.
     pub(crate) fn note_copy(&mut self, copy: &Value, original: &Value) {
         let (Some(new), Some(old)) = (copy.as_str(), original.as_str()) else { return };
         let mut spots = self.spots(original);
@@ -73,25 +79,78 @@ impl Blanks {
             return;
         }
         if !new.eq_ignore_ascii_case(old) {
-            // Tidying or trimming has moved the rest; a blank at either end is still there.
-            let at_start = spots.iter().any(|spot| spot.start == 0).then_some(0..0);
-            let is_at_end = old.trim() == new && spots.iter().any(|spot| spot.end == old.len());
-            spots = at_start.into_iter().chain(is_at_end.then_some(new.len()..new.len())).collect();
+            // Tidying or trimming has moved things, so each blank is found again by what stands beside it.
+            let moved = |spot: &Spot| {
+                let (before, after) = (old[..spot.start].trim_start(), old[spot.end..].trim_end());
+                let at = if new.starts_with(before) {
+                    before.len()
+                } else if after.chars().all(|c| c == '/') {
+                    new.len()
+                } else {
+                    new.strip_suffix(after.trim_end_matches('/'))?.len()
+                };
+                let part = &old[spot.clone()];
+                Some(at..if new[at..].starts_with(part) { at + part.len() } else { at })
+            };
+            spots = spots.iter().filter_map(moved).collect();
         }
         self.note(copy, spots);
+    }
+
+    /// Notes the blanks of `replace(original, old, new)`: those that it had, and a blank `new` for a whole word.
+    pub(crate) fn note_replaced(&mut self, result: &Value, original: &Value, old: &str, new: &str) {
+        let (Some(replaced), Some(text)) = (result.as_str(), original.as_str()) else { return };
+        if text.len().max(replaced.len()) > limits::PATTERN_BYTES {
+            return;
+        }
+        let moved = |spot: &Spot| {
+            let before = text[..spot.start].replace(old, new);
+            replaced.starts_with(&before).then_some(before.len()..before.len())
+        };
+        let mut spots: Vec<_> = self.spots(original).iter().filter_map(moved).collect();
+        if is_blank(new) {
+            for (earlier, (at, _)) in text.match_indices(old).enumerate() {
+                // Cutting the ending off a word leaves that word.
+                if !text[..at].ends_with(char::is_alphanumeric) {
+                    let start = at - earlier * old.len() + earlier * new.len();
+                    spots.push(start..start + new.len());
+                }
+            }
+        }
+        self.note(result, spots);
+    }
+
+    /// Gives each of the `pieces` that were cut from `original` the blanks that are in it.
+    pub(crate) fn note_pieces(&mut self, pieces: &Value, original: &Value) {
+        let (Value::List(pieces), Some(text)) = (pieces, original.as_str()) else { return };
+        let (spots, mut done) = (self.spots(original), 0);
+        if spots.is_empty() {
+            return;
+        }
+        for piece in pieces.iter() {
+            let piece_text = piece.as_str().unwrap_or_default();
+            let Some(start) = text[done..].find(piece_text).map(|at| done + at) else { return };
+            done = start + piece_text.len();
+            let inside = spots.iter().filter(|spot| (start..=done).contains(&spot.start));
+            self.note(piece, inside.map(|spot| spot.start - start..spot.end.min(done) - start).collect());
+        }
+    }
+
+    pub fn note_default(&mut self, parameter: &str, default: Option<&Value>) {
+        self.defaults.insert(parameter.into(), default.cloned().into());
     }
 
     fn note(&mut self, value: &Value, spots: Vec<Spot>) {
         if let Value::String(text) = value
             && !spots.is_empty()
         {
-            self.0.insert(text.as_ptr().addr(), Note { _text: text.clone(), spots });
+            self.notes.insert(text.as_ptr().addr(), Note { _text: text.clone(), spots });
         }
     }
 
     fn spots(&self, value: &Value) -> Vec<Spot> {
         let Value::String(text) = value else { return Vec::new() };
-        self.0.get(&text.as_ptr().addr()).map(|note| note.spots.clone()).unwrap_or_default()
+        self.notes.get(&text.as_ptr().addr()).map(|note| note.spots.clone()).unwrap_or_default()
     }
 
     fn omits(&self, value: &Value, wanted: Omission) -> bool {
@@ -103,11 +162,13 @@ impl Blanks {
 
     /// Refuses a path or a pattern in `value` that a blank part has widened.
     pub(crate) fn check(&self, ty: &Type, value: &Value) -> Result<(), Mismatch> {
-        if self.0.is_empty() {
+        if self.notes.is_empty() {
             return Ok(());
         }
         match (ty.required(), value) {
-            (Type::Path, _) if self.omits(value, Omission::Name) => Err(Mismatch::new(lacks_a_name(value))),
+            (Type::Path, _) if self.omits(value, Omission::Name) => {
+                Err(Mismatch::new(left_out("a name", value)))
+            }
             (Type::Regex, Value::String(text)) if self.spots(value).iter().any(|it| widens(text, it)) => {
                 Err(Mismatch::new(format!(
                     "a blank value has left part of the pattern {} out, so it would match too much",
@@ -132,12 +193,12 @@ impl Blanks {
         }
     }
 
-    /// What a glob finds may be deleted or changed, so its start must not be blank either.
+    /// What a glob finds may be deleted or changed, so no part of it may be blank.
     pub fn check_read(&self, source: Source, argument: &Value) -> Result<(), Mismatch> {
-        if source == Source::Glob && self.omits(argument, Omission::Start) {
-            return Err(Mismatch::new(lacks_its_start(argument)));
+        match self.widened_path(argument, true) {
+            Some(message) if source == Source::Glob => Err(Mismatch::new(message)),
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     /// Judges the known strings inside a late expression of this type, since notes do not reach the machine.
@@ -153,10 +214,10 @@ impl Blanks {
         outcome
     }
 
-    /// What only the whole instance can show: a blank start where much is at stake, and a path in plain text.
+    /// What only the whole instance can show: a blank start or end where much is at stake, and a path in plain text.
     /// It gives the property to blame, and why.
     pub fn problem<'a>(&self, kind: &'a Kind, properties: &Properties) -> Option<(&'a str, Mismatch)> {
-        if self.0.is_empty() {
+        if self.notes.is_empty() {
             return None;
         }
         let (is_sweeping, path_texts) = match kind {
@@ -164,25 +225,51 @@ impl Blanks {
             _ => (properties.is_absent(), &[][..]),
         };
         for property in kind.properties() {
-            let Some(value) = properties.value(&property.name) else { continue };
             let is_path_text = path_texts.contains(&&*property.name);
-            let is_path = is_path_text || *property.ty.required() == Type::Path;
-            let message = match value {
-                Value::String(_) if is_path && self.omits(value, Omission::Name) => Some(lacks_a_name(value)),
-                Value::String(_) if is_path && is_sweeping && self.omits(value, Omission::Start) => {
-                    Some(lacks_its_start(value))
-                }
-                Value::List(items) if is_path_text => items.iter().find_map(|it| self.word_without_name(it)),
-                Value::Map(entries) if is_path_text => {
-                    entries.values().find_map(|it| self.word_without_name(it))
-                }
-                _ => None,
+            if !is_path_text && *property.ty.required() != Type::Path {
+                continue;
+            }
+            let Some(expr) = properties.expr(&property.name) else { continue };
+            let is_one_path = !matches!(property.ty.required(), Type::List(_) | Type::Map(_));
+            let judge = |value: &Value| match value {
+                Value::List(items) => items.iter().find_map(|it| self.word_without_name(it)),
+                Value::Map(entries) => entries.values().find_map(|it| self.word_without_name(it)),
+                _ if is_one_path => self.widened_path(value, is_sweeping),
+                _ => self.word_without_name(value),
             };
-            if let Some(message) = message {
+            if let Some(message) = self.find_in_known_parts(expr, &judge) {
                 return Some((&property.name, Mismatch::new(message)));
             }
         }
         None
+    }
+
+    /// Judges a known value, or the known strings that can end up in a late one.
+    fn find_in_known_parts(&self, expr: &Expr, judge: &dyn Fn(&Value) -> Option<String>) -> Option<String> {
+        let find_in = |parts: &[Expr]| parts.iter().find_map(|it| self.find_in_known_parts(it, judge));
+        match expr {
+            Expr::Value(value) => judge(value),
+            Expr::Parameter(name) => judge(self.defaults.get(name)?),
+            Expr::Conform(_, inner) => self.find_in_known_parts(inner, judge),
+            Expr::List(parts) | Expr::Text(parts) | Expr::Call(_, parts) => find_in(parts),
+            Expr::Binary(_, sides) => find_in(&sides[..]),
+            Expr::If(parts) => find_in(&parts[1..]),
+            Expr::Map(entries) => entries.iter().find_map(|(_, it)| self.find_in_known_parts(it, judge)),
+            _ => None,
+        }
+    }
+
+    fn widened_path(&self, path: &Value, is_sweeping: bool) -> Option<String> {
+        if self.omits(path, Omission::Name) {
+            Some(left_out("a name", path))
+        } else if is_sweeping && self.omits(path, Omission::Start) {
+            Some(left_out("the start", path))
+        } else if is_sweeping && self.omits(path, Omission::End) {
+            let advice = "if the shorter path is meant, choose between two whole paths with `? :`";
+            Some(format!("{}; {advice}", left_out("the end of a name", path)))
+        } else {
+            None
+        }
     }
 
     /// For a program's argument, which may be a line of shell: only a word that is an absolute path is judged.
@@ -195,7 +282,7 @@ impl Blanks {
             if (before.is_empty() || before.starts_with('/'))
                 && omission(before, after) == Some(Omission::Name)
             {
-                return Some(lacks_a_name(&format!("{before}{after}").into()));
+                return Some(left_out("a name", &format!("{before}{after}").into()));
             }
         }
         None
@@ -220,7 +307,10 @@ fn omission(before: &str, after: &str) -> Option<Omission> {
     let (_, name_before) = before.rsplit_once('/')?;
     let name_after = after.split('/').next().unwrap_or_default();
     let is_beside_star = name_before.ends_with('*') || name_after.starts_with('*');
-    (is_beside_star || (says_nothing(name_before) && says_nothing(name_after))).then_some(Omission::Name)
+    if is_beside_star || (says_nothing(name_before) && says_nothing(name_after)) {
+        return Some(Omission::Name);
+    }
+    (name_before.ends_with(char::is_alphanumeric) && name_after.is_empty()).then_some(Omission::End)
 }
 
 /// Whether a pattern lacks a word at this spot. A blank prefix or suffix of a whole word is harmless.
@@ -238,15 +328,8 @@ fn widens(pattern: &str, spot: &Spot) -> bool {
     !(before.ends_with(char::is_alphanumeric) && ends_word)
 }
 
-fn lacks_a_name(path: &Value) -> String {
-    format!("a blank value has left a name out of the path {}, so it would mean something else", shown(path))
-}
-
-fn lacks_its_start(path: &Value) -> String {
-    format!(
-        "a blank value has left the start of the path {} out, so it would mean something else",
-        shown(path)
-    )
+fn left_out(what: &str, path: &Value) -> String {
+    format!("a blank value has left {what} out of the path {}, so it would mean something else", shown(path))
 }
 
 fn shown(value: &Value) -> String {

@@ -20,7 +20,7 @@ pub struct Builtin {
     pub check: fn(&Properties, &mut Vec<Problem>),
     /// It claims nothing that depends on a value that is still late.
     pub claims: for<'a> fn(&'a Properties) -> Vec<Claim<'a>>,
-    /// Whether an instance deletes, mounts or changes a whole tree, so that its path must not start with a blank.
+    /// Whether an instance deletes, mounts or changes a whole tree, so that its path must not start or end with a blank.
     pub is_sweeping: fn(&Properties) -> bool,
     /// The properties of plain text in which a path can stand, and so must not lose a name to a blank.
     pub path_texts: &'static [&'static str],

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::blanks::{Blanks, is_blank};
+use crate::blanks::Blanks;
 use crate::{ACTUAL, BinaryOp, Expr, Function, Mismatch, Size, Source, Type, Value, limits};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -257,13 +257,13 @@ impl<'a> Evaluator<'a> {
             (Function::Join, [Value::List(items), separator]) => {
                 self.blanks.note_listed(&result, items, separator)
             }
-            (Function::Replace, [Value::String(text), Value::String(old), new])
-                if text.len() <= limits::PATTERN_BYTES && new.as_str().is_some_and(is_blank) =>
-            {
-                let pieces: Vec<_> = text.split(&**old).map(Value::from).collect();
-                self.blanks.note_joined(&result, pieces.iter().flat_map(|piece| [new, piece]).skip(1));
+            (Function::Replace, [original, Value::String(old), Value::String(new)]) => {
+                self.blanks.note_replaced(&result, original, old, new);
             }
-            (Function::Lower | Function::Upper | Function::Trim | Function::Replace, [original, ..]) => {
+            (Function::Split | Function::Lines | Function::Words, [original, ..]) => {
+                self.blanks.note_pieces(&result, original);
+            }
+            (Function::Lower | Function::Upper | Function::Trim, [original]) => {
                 self.blanks.note_copy(&result, original);
             }
             _ => {}

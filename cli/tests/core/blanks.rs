@@ -6,7 +6,15 @@ use dscc_testkit::root::inside;
 use crate::{DSCC, project};
 
 /// In each, `x` is blank.
-const WIDENED: [&str; 22] = [
+const WIDENED: [&str; 30] = [
+    r#"Directory it { path = "$DIR/d${x}", purge = true }"#,
+    r#"Directory it { path = "$DIR/d${x}/sub/", state = "absent", purge = true }"#,
+    r#"Permissions it { path = "$DIR/d${x}/", recursive = true, max_mode = "0700" }"#,
+    r#"File it { path = "$DIR/d/f${x}", state = "absent" }"#,
+    r#"Directory it { path = replace("$DIR/d@/${x}", "@", ""), purge = true }"#,
+    r#"Directory it { path = replace("$DIR/@/${x}/sub", "@", "d"), purge = true }"#,
+    r#"Directory it { path = split("/none,$DIR/d/${x},/none", ",")[1], purge = true }"#,
+    r#"Command it { run = ["rm", "-r", "$DIR/d/${x}", fact.hostname], creates = "$DIR/never" }"#,
     r#"Directory it { path = "$DIR/d/${x}", state = "absent", purge = true }"#,
     r#"Directory it { path = "$DIR/d/" + x + "/sub", purge = true }"#,
     r#"Directory it { path = join(["$DIR/d", x], "/"), mode = "0700" }"#,
@@ -83,6 +91,12 @@ fn a_blank_known_early_is_not_forgotten_beside_a_late_value() {
         r#"Directory it { path = "${folder}/${fact.hostname}", purge = true }"#,
     );
     project.run(&["check"]).exits(1).says("left a name out");
+    let project = Project::new(DSCC).configuration(
+        "param x: string = \"\"",
+        r#"policy param folder: string = "/srv/apps/${x}"
+        Directory it { path = folder, purge = true }"#,
+    );
+    project.run(&["check"]).exits(1).says("left a name out");
 }
 
 #[test]
@@ -90,7 +104,10 @@ fn a_blank_prefix_or_suffix_and_a_spare_slash_are_fine() {
     let project = project(
         r#"policy param x: string = ""
         let base = "$DIR/d/"
-        Directory suffix { path = "$DIR/app${x}", purge = true }
+        Directory suffix { path = "$DIR/app${x}" }
+        Directory chosen { path = x == "" ? "$DIR/web" : "$DIR/web${x}", purge = true }
+        Directory cut { path = "$DIR/${replace("db.example", ".example", x)}", purge = true }
+        Line cut_word { path = "$DIR/g", match = "^${replace("db.example", ".example", x)}", state = "absent" }
         Directory slash { path = "${base}/sub/", purge = true }
         File root { path = "${x}$DIR/f${x}", content = "a" }
         Line prefix { path = "$DIR/g", match = "^${x}key${x}=", line = "key=1" }

@@ -174,6 +174,7 @@ impl<'p> Expander<'p, '_, '_> {
             default: default?,
             description: description.clone(),
         };
+        self.evaluator.blanks.note_default(&name, parameter.default.as_ref());
         self.output.parameters.push((parameter, binding.at));
         self.late_source(binding.at, Cause::PolicyParameter(binding.name.clone()), Vec::new(), |_| {
             Expr::Parameter(name)
