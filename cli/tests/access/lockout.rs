@@ -40,6 +40,11 @@ fn every_way_to_shut_the_last_administrator_out_is_refused() {
             r#"File it { path = "/home/ops/.ssh/authorized_keys", content = "" }"#.into(),
             r#"File it { path = "/etc/sudoers.d/90-ops", state = "absent" }"#.into(),
             r#"File it { path = "/etc/sudoers.d/99-ask", content = "ops ALL=(ALL) ALL\n" }"#.into(),
+            r#"Permissions it { path = "/usr/bin/sudo", max_mode = "0755" }"#.into(),
+            r#"Permissions it { path = "/usr/bin/sudo", mode = "4750" }"#.into(),
+            r#"Permissions it { path = "/bin/*sh", max_mode = "0750" }"#.into(),
+            r#"File it { path = "/usr/bin/sudo", state = "absent" }"#.into(),
+            r#"File it { path = "/run/nologin" }"#.into(),
             r#"User it { name = "ops", state = "absent" }"#.into(),
             r#"User it { name = "ops", shell = "/usr/sbin/nologin" }"#.into(),
             r#"User it { name = "ops", home = "/srv" }"#.into(),
@@ -282,5 +287,26 @@ fn a_file_that_is_a_link_is_guarded_by_its_name() {
             sh(&format!("mv {path} /srv/; ln -s /srv/$(basename {path}) {path}"));
             refused(&format!(r#"Line it {{ path = "{path}", {edit} }}"#), cause);
         }
+    });
+}
+
+#[test]
+fn the_table_of_pam_access_cannot_deny_the_last_administrator() {
+    inside(|| {
+        add_administrator("ops");
+        let table = |lines: &str| {
+            format!(r#"File it {{ path = "/etc/security/access.conf", content = "{lines}\n" }}"#)
+        };
+        let module = r#"Pam it { service = "sshd", type = "account", module = "pam_access.so", control = "required" }"#;
+        converge(&table("-:ALL:ALL"));
+        refused(module, "PAM would turn it away");
+        converge(&table("-:ALL EXCEPT (ops):ALL"));
+        converge(module);
+        for lines in ["-:ALL EXCEPT root:ALL", r"+:ops:LOCAL\n- : ALL : ALL", "-:ops:ALL EXCEPT LOCAL"] {
+            refused(&table(lines), LOCKOUT);
+        }
+        converge(&table(r"+:ops:127.0.0.1\n-:ALL:ALL"));
+        sh("/usr/sbin/sshd; until [ -s /run/sshd.pid ]; do sleep 0.05; done");
+        assert_eq!(log_in("ops", 22), "root");
     });
 }

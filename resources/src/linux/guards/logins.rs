@@ -5,9 +5,10 @@
 
 use dscc_host::Result;
 use dscc_host::machine::accounts::Account;
-use dscc_host::machine::{Group, User};
+use dscc_host::machine::{Group, Metadata, User};
 use dscc_model::text;
 
+use super::access_table::{self, AccessTable};
 use super::keys::Keys;
 use super::sudoers::Sudoers;
 use crate::common::fits_wildcard;
@@ -21,7 +22,7 @@ use crate::types::sshd_config::{Condition, split_arguments};
 
 pub(crate) const FILES: [&str; 3] = ["/etc/passwd", "/etc/group", shadow::PATH];
 pub(crate) const NAME_SOURCES: &str = "/etc/nsswitch.conf";
-pub(crate) const NO_LOGIN: &str = "/etc/nologin";
+pub(crate) const NO_LOGIN: [&str; 2] = ["/etc/nologin", "/run/nologin"];
 
 pub(crate) struct Accounts {
     pub users: Vec<User>,
@@ -89,6 +90,7 @@ struct Logins<'a> {
     /// Whether names are looked up in /etc/passwd at all.
     are_found: bool,
     sudoers: Sudoers,
+    access_table: AccessTable,
     /// `None` when sshd is missing or could not start.
     sshd: Option<Config>,
 }
@@ -108,7 +110,14 @@ impl<'a> Logins<'a> {
                 .take_while(|it| !it.starts_with('#'))
                 .any(|it| matches!(it, "files" | "compat"))
         });
-        Ok(Self { view, accounts, are_found, sudoers: Sudoers::read(view)?, sshd })
+        Ok(Self {
+            view,
+            accounts,
+            are_found,
+            sudoers: Sudoers::read(view)?,
+            access_table: AccessTable::read(view)?,
+            sshd,
+        })
     }
 
     fn groups_of(&self, user: &User) -> Vec<&Group> {
@@ -119,8 +128,28 @@ impl<'a> Logins<'a> {
             .collect()
     }
 
-    fn pam_allows(&self, service: &str, ty: &'static str) -> bool {
-        Stack::of(self.view, service, ty).is_ok_and(|stack| stack.can_succeed())
+    fn may_run(&self, user: &User, program: &Metadata) -> bool {
+        let bits = match user.uid {
+            0 => 0o111,
+            uid if uid == program.uid => 0o100,
+            _ if self.groups_of(user).iter().any(|group| group.gid == program.gid) => 0o010,
+            _ => 0o001,
+        };
+        program.mode & bits != 0
+    }
+
+    /// systemd keeps the file in /run only until the boot ends, so that one counts only when it is being made.
+    fn is_closed_to_users(&self) -> bool {
+        let [lasting, passing] = NO_LOGIN;
+        self.view.stat(lasting).is_some() || (self.view.changes(passing) && self.view.stat(passing).is_some())
+    }
+
+    fn pam_allows(&self, user: &User, service: &str, ty: &'static str) -> bool {
+        let Ok(mut stack) = Stack::of(self.view, service, ty) else { return false };
+        if self.access_table.denies(user, &self.groups_of(user)) {
+            stack.refusing = Some(access_table::MODULE);
+        }
+        stack.can_succeed()
     }
 
     /// The password of an administrator whose account is open.
@@ -132,13 +161,15 @@ impl<'a> Logins<'a> {
         if user.uid != 0 {
             let asks =
                 self.sudoers.needs_password(user, &self.groups_of(user)).ok_or("it could not use sudo")?;
+            let runs = self.sudoers.program.is_some_and(|sudo| self.may_run(user, &sudo));
+            need(runs, "it could not run sudo")?;
             need(!asks || password.is_usable(), "sudo would ask for a password that it does not have")?;
-            need(self.view.stat(NO_LOGIN).is_none(), "/etc/nologin would keep it out")?;
+            need(!self.is_closed_to_users(), "/etc/nologin or /run/nologin would keep it out")?;
         }
-        need(
-            user.shell.is_empty() || self.view.machine.exists(&user.shell).unwrap_or(true),
-            "its shell would not exist",
-        )?;
+        if !user.shell.is_empty() {
+            let shell = self.view.stat(&user.shell).ok_or("its shell would not exist")?;
+            need(self.may_run(user, &shell), "it could not run its shell")?;
+        }
         let is_open = password.last_day().is_none_or(|day| day >= shadow::today());
         need(is_open, "its account or its password would have expired")?;
         Ok(password)
@@ -185,10 +216,10 @@ impl<'a> Logins<'a> {
             uses_pam || !password.is_locked(),
             "without PAM, sshd turns away an account whose password is locked",
         )?;
-        need(!uses_pam || self.pam_allows(&service, "account"), "PAM would turn it away")?;
+        need(!uses_pam || self.pam_allows(user, &service, "account"), "PAM would turn it away")?;
         let can_type = password.is_usable()
             && (user.uid != 0 || is_on("PermitRootLogin"))
-            && (!uses_pam || self.pam_allows(&service, "auth"));
+            && (!uses_pam || self.pam_allows(user, &service, "auth"));
         let keys = Keys { view: self.view, setting, user, groups: self.groups_of(user) };
         keys.check_host_keys()?;
         let access = |method: &str| {

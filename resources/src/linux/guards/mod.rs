@@ -1,5 +1,6 @@
 //! What every change to the files that decide logins must pass, whichever resource makes it.
 
+mod access_table;
 mod keys;
 mod logins;
 mod pam;
@@ -38,7 +39,8 @@ pub(crate) fn guard_as(
         return Ok(());
     }
     let holds_keys = holds_keys(writer, name);
-    if !holds_keys && !name.starts_with("/etc/") {
+    let decides_logins = holds_keys || logins::NO_LOGIN.contains(&name) || is_login_program(writer, name);
+    if !decides_logins && !name.starts_with("/etc/") {
         return Ok(());
     }
     let content = candidate.map(|(_, bytes)| bytes);
@@ -50,10 +52,11 @@ pub(crate) fn guard_as(
         if is_sshd
             || is_pam
             || is_sudoers
-            || holds_keys
+            || decides_logins
             || name.starts_with("/etc/ssh/")
+            || name.starts_with(access_table::FILES)
             || logins::FILES.contains(&name)
-            || [logins::NAME_SOURCES, logins::NO_LOGIN].contains(&name)
+            || name == logins::NAME_SOURCES
         {
             refuse_lockout(writer, after, |_| {})?;
         }
@@ -76,7 +79,9 @@ pub(crate) fn guard_attributes(writer: &Writer, path: &str, kind: FileKind, new:
     };
     let is_named =
         ["/etc/ssh", "/etc/sudoers"].iter().any(|start| path.starts_with(start)) || path.ends_with("/.ssh");
-    if !writer.is_root() || !(is_named || leads_home() || holds_keys(writer, path)) {
+    if !writer.is_root()
+        || !(is_named || leads_home() || holds_keys(writer, path) || is_login_program(writer, path))
+    {
         return Ok(());
     }
     refuse_lockout(writer, View::with_attributes(writer, path, new), |_| {})
@@ -86,6 +91,17 @@ pub(crate) fn guard_attributes(writer: &Writer, path: &str, kind: FileKind, new:
 /// Called before `program`, which is sshd or sudo, is removed or turned off.
 pub(crate) fn guard_loss_of(writer: &Writer, program: &str) -> Result<()> {
     if writer.is_root() { refuse_lockout(writer, View::without(writer, program), |_| {}) } else { Ok(()) }
+}
+
+/// Whether `path` may be sudo or somebody's shell.
+fn is_login_program(writer: &Writer, path: &str) -> bool {
+    let Some((_, name)) = path.rsplit_once("/bin/") else { return false };
+    let is_shell = |shell: &str| {
+        writer.real_path(shell).is_ok_and(|real| real == path) || shell.rsplit('/').next() == Some(name)
+    };
+    name.starts_with("sudo")
+        || (name.ends_with("sh")
+            && writer.users().is_ok_and(|users| users.iter().any(|it| is_shell(&it.shell))))
 }
 
 /// Whether sshd may read keys from `path`. Its configuration is consulted only for likely paths, to keep other

@@ -8,6 +8,7 @@ use dscc_host::{Error, Program, Result, Writer};
 use crate::linux::view::View;
 
 const MAIN_FILE: &str = "/etc/sudoers";
+const SETUID: u32 = 0o4000;
 const DEEPEST: usize = 8;
 
 /// Whether `path` is one of sudo's files. If so, visudo must accept the candidate.
@@ -38,6 +39,8 @@ fn is_read_in_folder(name: &str) -> bool {
 
 #[derive(Default)]
 pub(crate) struct Sudoers {
+    /// sudo itself, if it is there and can make anyone root.
+    pub program: Option<Metadata>,
     aliases: HashMap<String, String>,
     /// Lists of users who may run every command, and whether they need a password for it.
     grants: Vec<(String, bool)>,
@@ -46,8 +49,10 @@ pub(crate) struct Sudoers {
 
 impl Sudoers {
     pub fn read(view: View) -> Result<Self> {
-        let mut sudoers = Self::default();
-        if view.machine.find_program("sudo").is_some() && !view.loses("sudo") {
+        let program = view.machine.find_program("sudo").and_then(|path| view.stat(&path));
+        let program = program.filter(|found| found.uid == 0 && found.mode & SETUID != 0);
+        let mut sudoers = Self { program, ..Self::default() };
+        if program.is_some() && !view.loses("sudo") {
             sudoers.add(view, MAIN_FILE, 0)?;
         }
         Ok(sudoers)

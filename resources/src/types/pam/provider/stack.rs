@@ -38,6 +38,8 @@ pub(crate) struct Step {
 pub(crate) struct Stack {
     pub ty: &'static str,
     steps: Vec<Step>,
+    /// A module that is known to turn the user away, unless arguments give it other rules.
+    pub refusing: Option<&'static str>,
 }
 
 /// A file's path and rules; `None` when there is no such file.
@@ -71,7 +73,7 @@ impl Stack {
     }
 
     pub fn only_of(view: View, service: &str, ty: &'static str) -> Result<Self> {
-        Ok(Self { ty, steps: steps(view, service, ty, 0, &mut 0)?.unwrap_or_default() })
+        Ok(Self { ty, steps: steps(view, service, ty, 0, &mut 0)?.unwrap_or_default(), refusing: None })
     }
 
     /// Every rule that runs a module, in order.
@@ -108,6 +110,7 @@ impl Stack {
         let (was_asked, is_stored) = (Cell::new(false), Cell::new(false));
         let result = |step: &Step| match step.rule.module_name() {
             _ if !step.is_installed => "module_unknown",
+            name if self.refusing == Some(name) && step.rule.arguments.is_empty() => "perm_denied",
             "pam_deny.so" | "pam_rootok.so" => "auth_err",
             "pam_faillock.so" if step.rule.has_argument("authfail") => "auth_err",
             name if BYSTANDERS.contains(&name) => "success",
