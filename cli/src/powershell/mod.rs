@@ -26,6 +26,15 @@ impl<'a> Pwsh<'a> {
     }
 }
 
+/// Why the PowerShell that a configuration is sure to need cannot be started here.
+pub fn obstacle(configuration: &Configuration) -> Option<String> {
+    let needs_it = |it: &Resource| !it.kind.runs_in_engine() && it.waiver.is_none() && it.scopes.is_empty();
+    if !configuration.resources.iter().any(needs_it) {
+        return None;
+    }
+    wrong_platform(configuration.platform).or_else(|| Process::start(configuration).err())
+}
+
 impl PowerShell for Pwsh<'_> {
     fn call(&self, verb: &str, resource: &Resource, properties: &Properties) -> Result<String, String> {
         if let Some(obstacle) = &*self.obstacle.borrow() {

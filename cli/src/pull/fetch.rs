@@ -78,16 +78,25 @@ impl Source {
         request.at_most(dscc_compiler::limits::FILE_BYTES as u64).save(&download.path().to_string_lossy())?;
         read(download.path())
     }
-}
 
-/// Whether a fetch failed for want of an answer, and not because of the answer. A missing file counts, since that
-/// is also how a share looks that is not mounted.
-pub fn is_outage(error: &anyhow::Error) -> bool {
-    if let Some(error) = error.downcast_ref::<dscc_host::Error>() {
-        return error.is_outage;
+    /// Whether a fetch failed for want of an answer, and not because of the answer.
+    pub fn is_outage(&self, error: &anyhow::Error) -> bool {
+        if let Some(error) = error.downcast_ref::<dscc_host::Error>() {
+            return error.is_outage;
+        }
+        match (self, error.downcast_ref::<io::Error>().map(io::Error::kind)) {
+            // A share that is not mounted leaves its folder empty or missing. Otherwise this is a 404.
+            (Self::File(path), Some(ErrorKind::NotFound)) => {
+                let mut neighbours = path.parent().and_then(|it| it.read_dir().ok()).into_iter().flatten();
+                neighbours.next().is_none()
+            }
+            (
+                _,
+                None | Some(ErrorKind::PermissionDenied | ErrorKind::IsADirectory | ErrorKind::FileTooLarge),
+            ) => false,
+            _ => true,
+        }
     }
-    let refusals = [ErrorKind::PermissionDenied, ErrorKind::IsADirectory, ErrorKind::FileTooLarge];
-    error.downcast_ref::<io::Error>().is_some_and(|cause| !refusals.contains(&cause.kind()))
 }
 
 fn field_name(pair: &str) -> String {

@@ -17,7 +17,7 @@ use dscc_model::{Report, Status, scalars};
 use dscc_package::Package;
 
 use crate::local::{Action, RunArgs};
-use crate::{Exit, output};
+use crate::{Exit, output, powershell};
 use fetch::Source;
 use kept::Kept;
 use reports::Reports;
@@ -122,7 +122,7 @@ impl Pull<'_> {
             Ok(Ok(package)) => package,
             Ok(Err(refusal)) => return fall_back(refusal, false),
             Err(error) => {
-                let is_outage = fetch::is_outage(&error);
+                let is_outage = self.source.is_outage(&error);
                 return fall_back(error, is_outage);
             }
         };
@@ -131,6 +131,13 @@ impl Pull<'_> {
         let cannot_run = |cause: &dyn std::fmt::Display| {
             anyhow!("{} {} cannot run here: {cause}", package.name(), package.version())
         };
+        // Known beforehand, so that the machine does not get half of this release and then the last one again.
+        if is_new && let Some(obstacle) = powershell::obstacle(package.configuration()) {
+            return match fallback() {
+                Some(older) => self.run_instead(&older, &cannot_run(&obstacle), false),
+                None => self.finish(&self.run_package(&package)?, &package, None),
+            };
+        }
         let report = match self.run_package(&package) {
             Ok(report) => report,
             Err(error) if is_new => return fall_back(cannot_run(&format_args!("{error:#}")), false),
@@ -170,7 +177,7 @@ impl Pull<'_> {
     }
 }
 
-/// Why a package could not judge a single resource, as when it is for Windows or its PowerShell is missing.
+/// Why a package could not judge a single resource, as when they all need a secret that is missing.
 fn obstacle(report: &Report) -> Option<&str> {
     let is_unjudged = |status| matches!(status, Status::Unknown | Status::Skipped | Status::Waived);
     if !report.resources.iter().all(|resource| is_unjudged(resource.status)) {

@@ -185,10 +185,14 @@ fn a_release_that_cannot_run_is_not_kept_and_bars_no_other() {
         publish(&project, "bad.zip", &KEY).exits(1).says("Base 3.0.0 cannot run here");
         assert_eq!(project.read("out"), "1.9.0");
     }
+    let mixed = "Probe probe { name = 'a' }\nFile half { path = \"$DIR/half\" }";
+    release(&project, "current.zip", ("linux", "3.0.0"), mixed);
+    let said = project.sh("! DSCC_PWSH=/missing $DSCC pull current.zip --apply --key ops.public 2>&1");
+    assert!(said.contains("Base 3.0.0 cannot run here") && !project.path("half").exists(), "{said}");
     release(&project, "windows.zip", ("windows", "4.0.0"), r#"Probe probe { name = "a" }"#);
     publish(&project, "windows.zip", &["--sha256", &project.sh("sha256sum windows.zip")[..64]]).exits(1);
 
-    project.sh("rm current.zip; $DSCC pull current.zip --apply --key ops.public");
+    project.sh("rm -f current.zip out; ! $DSCC pull current.zip --apply --key ops.public");
     assert_eq!(project.read("out"), "1.9.0");
     publish(&project, "1.10.0.zip", &KEY).exits(0);
 }
@@ -251,4 +255,17 @@ fn no_timer_is_installed_that_another_user_could_take_over() {
         }
         project.sh("[ ! -e /etc/dscc ]");
     });
+}
+
+#[test]
+fn a_missing_file_is_an_outage_only_where_its_share_may_not_be_mounted() {
+    let project = crate::project(r#"File out { path = "$DIR/out", content = "x" }"#);
+    project.sh("$DSCC build -o share");
+    let hash = project.sh("sha256sum share/Case.zip");
+    let pull = || project.run(&["pull", "share/Case.zip", "--apply", "--sha256", &hash[..64]]);
+    pull().exits(0);
+    for (change, exit) in [("mv share/Case.zip share/Other.zip", 1), ("rm share/*", 0), ("rm -r share", 0)] {
+        project.sh(change);
+        pull().exits(exit).says("running the last good package");
+    }
 }
