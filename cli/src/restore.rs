@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
+use dscc_host::machine::FileKind;
 use dscc_host::restore::{Restorable, Version};
 use dscc_host::{Machine, Store};
 use dscc_model::{scalars, text};
@@ -14,7 +15,7 @@ use crate::output::{self, Format, printable};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A file, link or folder that dscc has replaced or removed
+    /// A file, link or folder that dscc has replaced, removed or purged
     file: PathBuf,
 
     /// List its versions, and change nothing
@@ -53,6 +54,12 @@ pub fn run(args: Args) -> Result<Exit> {
     let restored = file.restore(version)?;
     restored.unsaved.iter().for_each(|sentence| output::warning(printable(sentence)));
     let which = format!("version {}, which was replaced at {}", index + 1, time(version));
+    if restored.changed == 0 && version.label.kind == FileKind::Directory {
+        output::note(format_args!(
+            "{name} lacks nothing of {which}. To put back a file that has changed, name it."
+        ));
+        return Ok(Exit::Done);
+    }
     if restored.changed == 0 {
         output::note(format_args!("{name} is already {which}."));
         return Ok(Exit::Done);

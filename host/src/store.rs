@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
+pub(crate) const ROOTS_FOLDER: &str = "/var/lib/dscc";
 const FORMAT: u32 = 1;
 const LOCK_WAIT: Duration = Duration::from_secs(300);
 
@@ -37,7 +38,7 @@ impl Store {
         let own = || variable("XDG_STATE_HOME").or_else(|| Some(variable("HOME")?.join(".local/state")));
         let own = || own().or_else(|| variable("LOCALAPPDATA"));
         variable("DSCC_STATE_DIR")
-            .or_else(|| is_root().then(|| "/var/lib/dscc".into()))
+            .or_else(|| is_root().then(|| ROOTS_FOLDER.into()))
             .or_else(|| Some(own()?.join("dscc")))
             .and_then(|folder| std::path::absolute(folder).ok())
             .map(Self::at)
@@ -68,6 +69,12 @@ impl Store {
     /// The store's folder, or the nearest one above it where it could not be made yet.
     fn nearest_folder(&self) -> &Path {
         self.folder.ancestors().find(|folder| folder.is_dir()).unwrap_or(&self.folder)
+    }
+
+    /// Tells its folder under any name. `None` until it has been made.
+    #[cfg(target_os = "linux")]
+    pub fn metadata(&self) -> Option<crate::machine::Metadata> {
+        rustix::fs::stat(&self.folder).ok().map(Into::into)
     }
 
     #[cfg(target_os = "linux")]

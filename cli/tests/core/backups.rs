@@ -149,3 +149,24 @@ fn a_secret_reaches_no_backup() {
     project.report("apply").has("f=corrected").says("the old $DIR/f was not backed up");
     project.sh("! grep -r -e -secret state");
 }
+
+#[test]
+fn a_purged_folder_gets_back_what_it_lost() {
+    let project = project(r#"Directory d { path = "$DIR/d", purge = true }"#);
+    project.sh("mkdir -p d/sub; echo old | tee d/a d/sub/b; $DSCC apply; [ ! -e d/a ]; $DSCC restore d");
+    assert_eq!(project.sh("cat d/a d/sub/b"), "old\nold\n");
+    project.run(&["restore", "d"]).exits(0).says("lacks nothing");
+}
+
+#[test]
+fn a_removed_home_comes_back() {
+    inside(|| {
+        let project = project(r#"User u { name = "ada", state = "absent", remove_home = true }"#);
+        project.sh(
+            "useradd -m -u 4321 ada; su ada -c 'umask 077; echo thesis > ~/work'; truncate -s 257M ~ada/big",
+        );
+        project.report("apply").has("u=corrected").says("the old /home/ada/big was not backed up");
+        project.sh("[ ! -e /home/ada ]; $DSCC restore /home/ada");
+        assert_eq!(project.sh("cd /home/ada; cat work; stat -c '%u %a' work"), "thesis\n4321 600\n");
+    });
+}

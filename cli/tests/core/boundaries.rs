@@ -123,3 +123,24 @@ fn the_rule_for_a_file_wins_over_the_rule_for_its_tree() {
         "600 600 600 664 755 640\n"
     );
 }
+
+#[test]
+fn a_purge_spares_each_word_of_a_command_but_not_all_that_a_setting_could_match() {
+    let project = project(
+        r#"Directory d { path = "$DIR/d", purge = true }
+        Command c { run = ["sh", "-c", "true --config=$DIR/d/option < '$DIR/d/input'"], test = ["true"] }
+        Setting s { path = "$DIR/main", format = "ini", key = "more", value = "$DIR/d/*.conf" }"#,
+    );
+    project.sh("mkdir d; touch d/{option,input,stray.conf}; $DSCC apply");
+    assert_eq!(project.sh("ls d"), "input\noption\n");
+}
+
+#[test]
+fn a_recursive_change_does_not_open_the_backups() {
+    let project = project(
+        r#"File f { path = "$DIR/private", content = "new" }
+        Permissions p { path = "$DIR/d", recursive = true, mode = "0755" }"#,
+    );
+    project.sh("mkdir d; echo old > private; DSCC_STATE_DIR=d/state $DSCC apply");
+    assert_eq!(project.sh("find d/state -perm /077"), "");
+}

@@ -82,3 +82,19 @@ fn a_key_vault_secret_is_read_with_the_identity_of_a_vm_or_an_arc_machine() {
         assert!(apply().contains("asked for a file that is not a key"));
     });
 }
+
+#[test]
+fn the_identity_service_is_asked_again_unless_it_refuses() {
+    inside(|| {
+        let project = project(
+            r#"File db { path = "/opt/db", content = secret.key_vault("https://kv.vault.azure.net/secrets/db") }"#,
+        );
+        project.write("www/secrets/db", r#"{"value": "s3cret-from-vault"}"#);
+        let environment = server::start(&project);
+        for (status, exit) in [(404, 3), (410, 3), (429, 3), (400, 1)] {
+            project.write(&format!("token-failures/{status}"), "");
+            let said = project.sh(&format!("{environment}; $DSCC test || echo exit $?"));
+            assert!(said.ends_with(&format!("exit {exit}\n")), "{status}: {said}");
+        }
+    });
+}

@@ -274,3 +274,28 @@ fn a_credential_in_the_source_is_pointed_out_and_not_repeated() {
         &["a private key", "a password hash", "(SAS)", "a URL with a password", "secret.key_vault"],
     );
 }
+
+#[test]
+fn a_group_that_anyone_may_be_in_does_not_get_a_secret_by_default() {
+    inside(|| {
+        let project = with_key(
+            "",
+            r#"Line anyone { path = "$DIR/anyone", line = password }
+               File named { path = "$DIR/named", content = password, group = "users" }
+               Line service { path = "$DIR/service", line = password }"#,
+        );
+        project.sh("install -m 640 -g users /dev/null anyone; cp -p anyone named; install -m 640 -g www-data /dev/null service; $DSCC apply");
+        assert_eq!(project.sh("stat -c %a anyone named service | xargs"), "600 640 640\n");
+    });
+}
+
+#[test]
+fn what_powershell_prints_is_shown_without_the_secret() {
+    let Some(pwsh) = dscc_testkit::tool("pwsh") else { return };
+    let project = with_key(
+        "resource Login {\nphrase: string\ntest pwsh '$false'\nget pwsh '\"refused $phrase today\"; \"Phrase is OldMarker\"'\n}",
+        "Login it { phrase = password }",
+    );
+    let said = project.outcome(project.command(&["test", "--format", "json"]).env("DSCC_PWSH", pwsh));
+    assert_hidden(&said.exits(3).to_string(), &["refused (secret) today"]);
+}

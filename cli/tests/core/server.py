@@ -34,6 +34,9 @@ class Handler(BaseHTTPRequestHandler):
     def token(self, audience: str) -> None:
         if self.headers["Metadata"] != "true":
             self.reply(400, b"{}")
+        elif failures := sorted(Path("token-failures").glob("*")):
+            failures[0].unlink()
+            self.reply(int(failures[0].name), b"{}")
         elif ARC_SERVICE.exists() and self.headers["Authorization"] != "Basic proof":
             self.reply(401, b"{}", f"Basic realm={Path('realm').read_text().strip()}")
         else:

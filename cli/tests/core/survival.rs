@@ -4,6 +4,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use dscc_testkit::host::{Host, Mode, Order};
 use dscc_testkit::project::Project;
 use dscc_testkit::root::inside;
 
@@ -194,4 +195,36 @@ fn a_set_in_powershell_outlives_a_killed_dscc_too() {
     interrupt(&project, project.command(&["apply"]).env("DSCC_PWSH", &pwsh), "TERM");
     project.sh(&format!("(sleep 3; touch go) & DSCC_PWSH={} $DSCC apply", pwsh.display()));
     assert_eq!(project.read("runs"), "start\nend\n");
+}
+
+#[test]
+fn a_program_outlives_a_killed_engine_and_no_second_copy_starts() {
+    let project = project(
+        r#"Command c {
+          run = ["sh", "-c", "cd $DIR; echo start >> runs; kill -9 $PPID; sleep 2; seq 99999; echo end >> runs; touch done"]
+          creates = "$DIR/done"
+        }"#,
+    );
+    project.run(&["build"]).exits(0);
+    for _ in 0..2 {
+        let Some(host) = Host::new(project.path("dist/Case.zip")) else { return };
+        host.env("DSCC_STATE_DIR", project.path("state")).run(Mode::Apply, Order::Passes);
+    }
+    assert_eq!(project.read("runs"), "start\nend\n");
+}
+
+#[test]
+fn a_restart_that_root_owes_is_no_pass_for_another_user() {
+    inside(|| {
+        let project = project(
+            r#"File f { path = "/srv/f", content = "x" }
+            Command c { run = ["test", "-e", "/srv/mended"], run_on = [f] }"#,
+        );
+        project.sh("install $DSCC /usr/local/bin; useradd -m ada; install -m 644 main.dsc /srv");
+        let apply = "env -u DSCC_STATE_DIR dscc apply /srv/main.dsc";
+        let audit = "su - ada -c 'dscc test /srv/main.dsc'";
+        let said = project.sh(&format!("{apply} && exit 1; ! {audit}"));
+        assert!(said.contains("only root can see which"), "{said}");
+        project.sh(&format!("touch /srv/mended; {apply}; {audit}"));
+    });
 }

@@ -2,15 +2,17 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use dscc_model::TriggerKind;
 use serde::{Deserialize, Serialize};
 
 use crate::backups::Backups;
+use crate::store::ROOTS_FOLDER;
 use crate::writer::Changes;
 use crate::writer::staging::Staging;
-use crate::{Machine, Result, Store};
+use crate::{Error, Machine, Result, Store};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Pending {
@@ -52,13 +54,16 @@ pub struct Journal {
     pub changes: RefCell<Changes>,
     pub staging: Staging,
     name: String,
+    /// An empty file that exists while root has pending work, since other users cannot see into root's store.
+    flag: PathBuf,
 }
 
 impl Journal {
     pub fn new(store: Store, configuration: &str) -> Self {
         let name = configuration.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
         let changes = Changes::new(Backups::new(store.clone(), Some(name.clone()))).into();
-        Self { store, changes, staging: Staging::default(), name: format!("pending/{name}.json") }
+        let flag = format!("{ROOTS_FOLDER}-pending-{name}").into();
+        Self { store, changes, staging: Staging::default(), name: format!("pending/{name}.json"), flag }
     }
 
     /// A restore belongs to no configuration, and leaves no work.
@@ -67,7 +72,14 @@ impl Journal {
     }
 
     pub fn read(&self, machine: &Machine) -> Result<Rc<Pending>> {
-        machine.cached("", || self.store.load(&self.name))
+        machine.cached("", || {
+            if !machine.is_root() && self.flag.exists() {
+                return Err(Error::new(
+                    "a run by root has left a restart or a reload to do, and only root can see which; use sudo",
+                ));
+            }
+            self.store.load(&self.name)
+        })
     }
 
     /// Writes only if `change` changes something.
@@ -78,7 +90,15 @@ impl Journal {
         if after != *before {
             machine.forget_reads();
             self.store.save(&self.name, &after)?;
+            self.show_to_others(after != Pending::default());
         }
         Ok(())
+    }
+
+    /// The work is on record whether or not this succeeds, and a full disk must not hold it up.
+    fn show_to_others(&self, has_work: bool) {
+        if self.store.path("") == Path::new(ROOTS_FOLDER) {
+            let _ = if has_work { std::fs::write(&self.flag, "") } else { std::fs::remove_file(&self.flag) };
+        }
     }
 }

@@ -37,6 +37,11 @@ impl Restorable {
             path = machine.located_path(&machine.real_path(&path)?);
             versions = Backups::versions(&store, &path)?;
         }
+        if versions.is_empty()
+            && let Some(found) = machine.lstat(&path)?.filter(|it| it.kind == FileKind::Directory)
+        {
+            versions = Backups::runs_below(&store, path.trim_end_matches('/'), &found);
+        }
         Ok(Self { path, versions, store })
     }
 

@@ -16,8 +16,11 @@ pub enum Shape {
 /// Given a text and where a marker in it ends, the credential there.
 type Reader = fn(&str, usize) -> Option<Range<usize>>;
 
-const MARKERS: [(&str, Shape, Reader); 11] = [
+const MARKERS: [(&str, Shape, Reader); 13] = [
     ("-----BEGIN ", Shape::PrivateKey, armoured_key),
+    // `-----BEGIN ` in base64.
+    ("LS0tLS1CRUdJTiB", Shape::PrivateKey, encoded_key),
+    ("PrivateKey", Shape::PrivateKey, wireguard_key),
     ("Private-Lines: ", Shape::PrivateKey, putty_key),
     ("AGE-SECRET-KEY-1", Shape::PrivateKey, token),
     ("$", Shape::PasswordHash, crypt_hash),
@@ -68,6 +71,25 @@ fn armoured_key(text: &str, at: usize) -> Option<Range<usize>> {
     let start = text.len() - rest.len();
     let has_key = body.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word.len() >= 3);
     (has_key && body.starts_with(['\n', '\r', ' ', '\\'])).then_some(start..start + body.len())
+}
+
+fn encoded_key(text: &str, at: usize) -> Option<Range<usize>> {
+    /// How `PRIVATE` goes on from the marker in base64: alone, and after RSA, EC, OPENSSH, PGP and ENCRYPTED.
+    const LABELS: [&str; 6] = [
+        "QUklWQVRF",
+        "SU0EgUFJJVkFU",
+        "FQyBQUklWQVRF",
+        "PUEVOU1NIIFBSSVZB",
+        "QR1AgUFJJVkFU",
+        "FTkNSWVBURUQgUFJJ",
+    ];
+    if LABELS.iter().any(|label| text[at..].starts_with(label)) { token(text, at) } else { None }
+}
+
+/// 32 bytes in base64, as the value of the setting.
+fn wireguard_key(text: &str, at: usize) -> Option<Range<usize>> {
+    let value = text[at..].trim_start_matches(' ').strip_prefix('=')?.trim_start_matches(' ');
+    token(text, text.len() - value.len()).filter(|key| key.len() == 44 && text[..key.end].ends_with('='))
 }
 
 fn putty_key(text: &str, at: usize) -> Option<Range<usize>> {

@@ -19,6 +19,7 @@ fn credentials_are_masked_and_the_rest_is_kept() {
             "DB_PASS_PROD=a1 u:p@tcp:/x user=u%p,rw",
             "DB_PASS_PROD=(secret) u:(secret)@tcp:/x user=u%(secret),rw",
         ),
+        ("a LS0tLS1CRUdJTiBSU0EgUFJJVkFURSBLRVktLS0tLQphYmNk b", "a LS0tLS1CRUdJTiB(secret) b"),
         ("-H Bearer abc.def", "-H Bearer (secret)"),
         ("https://u:p@ss@host/a?sv=1&sig=abc%2Bdef&se=2", "https://u:(secret)@host/a?sv=1&sig=(secret)&se=2"),
         ("root:$y$j9T$salt$0123456789abc/.:19000", "root:(secret):19000"),
@@ -37,6 +38,7 @@ fn what_only_looks_like_a_credential_is_kept() {
         "PasswordAuthentication=prohibit PASS_MAX_DAYS=90 password_min_length=14 use_token=yes",
         "-w /etc/passwd -F key=identity, credentials=/etc/smb.cred, password= user=x",
         "PASS_MAX_DAYS=99999 mailto:a@b.example image:1@sha256:ab",
+        "a certificate, LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0t",
         "chpasswd: line 1: /etc/ssl/host.key: no such file",
         "echo $1$2$name; ssh://git@host/x; `^password=.*`",
         "grep '-----BEGIN RSA PRIVATE KEY-----' file; -----BEGIN PUBLIC KEY-----\nabcd",
@@ -44,6 +46,12 @@ fn what_only_looks_like_a_credential_is_kept() {
         assert_eq!(masked(text, Author::Program), text);
     }
     assert_eq!(masked("user secret: state is absent", Author::Dscc), "user secret: state is absent");
+}
+
+#[test]
+fn a_wireguard_key_is_told_from_a_placeholder() {
+    assert_eq!(find_shapes(&format!("PrivateKey = {}=\n", "A".repeat(43))).len(), 1);
+    assert_eq!(find_shapes("PrivateKey = REPLACE_THIS\n"), []);
 }
 
 proptest! {

@@ -12,6 +12,9 @@ use glob::{MatchOptions, Pattern};
 use crate::common::names;
 use crate::types::permissions::{is_pattern, matches_any_name};
 
+/// The properties in which any word can be a path that a program uses.
+const COMMAND_LINES: [&str; 4] = ["run", "test", "validate", "command"];
+
 /// Paths are kept as they were written, and also without links.
 #[derive(Default)]
 pub struct Managed {
@@ -146,19 +149,27 @@ impl Builder<'_> {
         }
         if !properties.is_absent() {
             for property in kind.properties().iter().filter(|it| it.ty.holds(&Type::String)) {
-                properties.value(&property.name).into_iter().for_each(|it| self.add_mentions(resource, it));
+                let Some(value) = properties.value(&property.name) else { continue };
+                self.add_mentions(resource, value, COMMAND_LINES.contains(&&*property.name));
             }
         }
     }
 
     /// Text that starts with a path: a program, its argument, a mount's source, a `file://` URL.
-    fn add_mentions(&mut self, resource: &Resource, value: &Value) {
+    fn add_mentions(&mut self, resource: &Resource, value: &Value, is_command: bool) {
         match value {
-            Value::List(items) => items.iter().for_each(|item| self.add_mentions(resource, item)),
-            Value::Map(entries) => entries.values().for_each(|item| self.add_mentions(resource, item)),
+            Value::List(items) => items.iter().for_each(|it| self.add_mentions(resource, it, is_command)),
+            Value::Map(entries) => {
+                entries.values().for_each(|it| self.add_mentions(resource, it, is_command))
+            }
             Value::String(text) => {
                 let text = text.strip_prefix("file://").unwrap_or(text);
-                for candidate in [text, text.split_whitespace().next().unwrap_or_default()] {
+                let mut candidates = vec![text, text.split_whitespace().next().unwrap_or_default()];
+                if is_command {
+                    candidates.extend(text.split(|c: char| c.is_whitespace() || "\"'=;&|()<>".contains(c)));
+                }
+                // A setting such as `/etc/app.d/*.conf` needs no file in particular.
+                for candidate in candidates.into_iter().filter(|it| !is_pattern(it)) {
                     if let Ok(path) = scalars::path(candidate) {
                         self.add(resource, &path, Need::Mention, true);
                     }

@@ -37,11 +37,16 @@ impl LinuxHost<'_> {
     fn test_in_powershell(&self, instance: &Instance, findings: &mut Findings) -> Result<()> {
         let (passes, phrases) = powershell::test(self.powershell, instance.resource, instance)?;
         findings.note("test", passes, format!("Test returned {passes}."));
-        // The first phrase says the same. The rest is what the resource printed, which may quote a secret.
-        if !instance.is_secret {
-            for phrase in phrases.into_iter().skip(1) {
-                findings.note("test", passes, Term::Printed(phrase));
-            }
+        // The first phrase says the same.
+        for phrase in phrases.into_iter().skip(1) {
+            // A line about a secret property most likely gives the secret before this one, which nothing here knows.
+            let is_about = |name: &String| phrase.to_lowercase().contains(&name.to_lowercase());
+            let printed = if instance.secrecy.properties.iter().any(is_about) {
+                Term::Secret
+            } else {
+                Term::Printed(phrase)
+            };
+            findings.note("test", passes, printed);
         }
         Ok(())
     }

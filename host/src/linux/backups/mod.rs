@@ -3,6 +3,7 @@
 mod history;
 mod version;
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{ErrorKind, Read, Seek};
 use std::time::{Duration, SystemTime};
@@ -83,6 +84,21 @@ impl Backups {
             Some((format!("{folder}{path}"), versions.into_iter().find(|it| it.label.run == run)?))
         };
         history.files.into_iter().filter_map(first).collect()
+    }
+
+    /// For a folder that has stayed: a version for each run that has changed something in it, newest first.
+    pub fn runs_below(store: &Store, folder: &str, found: &Metadata) -> Vec<Version> {
+        let stored_at = store.path(&format!("{FOLDER}{folder}"));
+        let attributes = Attributes { uid: Some(found.uid), gid: Some(found.gid), mode: Some(found.mode) };
+        let of_folder = |inner: Version| Version {
+            stored_at: stored_at.clone(),
+            label: Label { step: 0, kind: found.kind, attributes, ..inner.label },
+            size: 0,
+            saved: inner.saved,
+        };
+        let inner = History::read(&stored_at, Vec::new()).files.into_values().flatten();
+        let by_run: BTreeMap<_, _> = inner.map(|version| (version.label.run, version)).collect();
+        by_run.into_values().rev().map(of_folder).collect()
     }
 
     /// Keeps `content` as a version of `path`. It gives the copy, or why there is none.

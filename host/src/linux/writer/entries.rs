@@ -126,14 +126,15 @@ impl Writer<'_> {
 
     /// Removes whatever is at a place and all below it, without following a link or crossing a mount point.
     pub fn remove_tree(&self, place: &Place) -> Result<()> {
-        let Some(found) = place.metadata()? else { return Ok(()) };
-        let Some(folder) = place.enter()? else { return self.remove_at(place, &found) };
-        check_replaceable(place, &found)?;
-        if folder.path.len() > 4096 {
-            return Err(place.error("remove", Errno::NAMETOOLONG));
-        }
-        place.names(&found)?.iter().try_for_each(|name| self.remove_tree(&folder.child(name)))?;
-        self.remove_empty_folder(place, &found)
+        visit_tree(place, &|place, found| match found.kind {
+            FileKind::Directory => self.remove_empty_folder(place, found),
+            _ => self.remove_at(place, found),
+        })
+    }
+
+    /// Backs up a tree that a program is about to remove.
+    pub fn back_up_tree(&self, place: &Place) -> Result<()> {
+        visit_tree(place, &|place, found| self.back_up_and(place, found, Loss::Removal, |_| Ok(())))
     }
 
     fn unlink(&self, place: &Place, found: &Metadata, flags: AtFlags) -> Result<()> {
@@ -151,6 +152,19 @@ impl Writer<'_> {
         self.forget_everything();
         Ok(())
     }
+}
+
+/// Visits all that is to be removed at and below a place, each folder after what it holds.
+fn visit_tree(place: &Place, visit: &dyn Fn(&Place, &Metadata) -> Result<()>) -> Result<()> {
+    let Some(found) = place.metadata()? else { return Ok(()) };
+    if let Some(folder) = place.enter()? {
+        check_replaceable(place, &found)?;
+        if folder.path.len() > 4096 {
+            return Err(place.error("remove", Errno::NAMETOOLONG));
+        }
+        place.names(&found)?.iter().try_for_each(|name| visit_tree(&folder.child(name), visit))?;
+    }
+    visit(place, &found)
 }
 
 fn check_not_folder(place: &Place, found: &Metadata) -> Result<()> {

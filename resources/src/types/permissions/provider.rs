@@ -271,6 +271,8 @@ struct Walk<'a> {
     visit: Visit<'a>,
     /// How many names of the path are left after the last plain one; deeper than that is inside.
     pattern_depth: usize,
+    /// It holds copies of private files, so a rule for the tree around it must not open it.
+    state_folder: Option<Metadata>,
 }
 
 impl<'a> Walk<'a> {
@@ -280,7 +282,15 @@ impl<'a> Walk<'a> {
             names.split_at(names.iter().position(|name| is_pattern(name)).unwrap_or(names.len()));
         let excluded = listed(&desired.exclude).iter().copied().map(pattern).collect::<Result<_>>()?;
         let is_recursive = desired.recursive;
-        let mut walk = Self { kind: desired.kind, is_recursive, excluded, visit, pattern_depth: rest.len() };
+        let state_folder = desired.instance.surroundings.store().metadata();
+        let mut walk = Self {
+            kind: desired.kind,
+            is_recursive,
+            excluded,
+            visit,
+            pattern_depth: rest.len(),
+            state_folder,
+        };
         let Some((place, found)) = machine.existing(&format!("/{}", plain.join("/")))? else { return Ok(()) };
         let is_everything =
             if rest.is_empty() { is_recursive } else { rest.iter().all(|it| matches_any_name(it)) };
@@ -321,6 +331,9 @@ impl<'a> Walk<'a> {
         };
         for child in names.iter().map(|name| folder.child(name)) {
             let Some(inner) = child.metadata()? else { continue };
+            if self.state_folder.is_some_and(|state| state.is_same_file(&inner)) {
+                continue;
+            }
             if !(rest.is_empty() && inner.kind == FileKind::Directory && child.is_boundary(&inner)?) {
                 self.step(&child, &inner, rest.get(1..).unwrap_or_default(), depth + 1)?;
             }

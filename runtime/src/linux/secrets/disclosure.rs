@@ -42,9 +42,11 @@ impl Disclosure<'_> {
         let Some(item) = self.item.filter(|item| item.is_secret) else { return false };
         let has = |is_it: fn(&Term) -> bool| is_it(&finding.actual) || is_it(&finding.expected);
         // The digest of a short secret is as good as the secret.
-        finding.property == names::SHA256 || has(|term| matches!(term, Term::Quoted(_)))
-// What was found in place of a secret is most likely the one before it, which nothing here knows.
-|| (has(|term| matches!(term, Term::Printed(_))) && item.secrecy.properties.iter().any(|it| *it == finding.property))
+        let is_digest = finding.property == names::SHA256;
+        // What was found in place of a secret is most likely the one before it, which nothing here knows.
+        let is_earlier_secret = has(|term| matches!(term, Term::Printed(_)))
+            && item.secrecy.properties.iter().any(|it| *it == finding.property);
+        is_digest || is_earlier_secret || has(|term| matches!(term, Term::Quoted(_)))
     }
 
     pub fn error(&self, error: &Error) -> String {

@@ -13,6 +13,10 @@ use super::secrecy;
 
 const OTHERS_READ: u32 = 0o004;
 const OTHERS_WRITE: u32 = 0o002;
+const GROUP_READ: u32 = 0o040;
+
+/// Accounts are put in these by default, so they stand for nobody in particular.
+const CATCH_ALL_GROUPS: [&str; 4] = ["users", "staff", "nogroup", "nobody"];
 
 /// Every user's programs read these, so making one private would break the machine.
 const NEEDED_BY_ALL: [&str; 14] = [
@@ -57,7 +61,7 @@ impl Exposed {
                 continue;
             };
             refuse_planted(machine, instance, &place, &found)?;
-            if found.mode & OTHERS_READ != 0
+            if is_open_to_all(machine, instance, &place, &found)
                 && !instance.has(names::MODE)
                 && !is_asked_for(machine, instance, &place)
             {
@@ -115,6 +119,14 @@ pub(crate) fn written_files(instance: &Instance) -> Vec<(String, bool)> {
         }
     }
     files
+}
+
+fn is_open_to_all(machine: &Machine, instance: &Instance, place: &Place, found: &Metadata) -> bool {
+    let is_chosen = |other: &Properties| other.has(names::GROUP) || other.has(names::MODE);
+    found.mode & OTHERS_READ != 0
+        || (found.mode & GROUP_READ != 0
+            && CATCH_ALL_GROUPS.contains(&&*machine.group_name(found.gid))
+            && !asks(machine, instance, place, is_chosen))
 }
 
 fn refuse_planted(machine: &Machine, instance: &Instance, place: &Place, found: &Metadata) -> Result<()> {

@@ -54,8 +54,7 @@ struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     fn new(machine: &'a Machine, desired: &'a Desired, managed: Option<&'a Managed>) -> Self {
-        let state_folder =
-            rustix::fs::stat(desired.instance.surroundings.store().path("")).ok().map(Metadata::from);
+        let state_folder = desired.instance.surroundings.store().metadata();
         Self { machine, id: &desired.instance.resource.id, managed, state_folder, survey: Survey::default() }
     }
 

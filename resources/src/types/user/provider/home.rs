@@ -1,7 +1,7 @@
 //! The account tools act on all that is in a home, so it must be that account's alone.
 
 use dscc_host::machine::User;
-use dscc_host::{Error, Machine, Result, mounts};
+use dscc_host::{Error, Machine, Result, Writer, mounts};
 use dscc_model::system_folders::is_system_folder;
 
 fn is_within(path: &str, folder: &str) -> bool {
@@ -27,6 +27,18 @@ pub(crate) fn check_is_its_own(machine: &Machine, account: &User, fate: &str) ->
         Some(path) => refusal(format!("{path} is a mount point")),
         None => Ok(()),
     }
+}
+
+/// Saves what `userdel --remove` deletes: the home and the mailbox.
+pub(crate) fn back_up(writer: &Writer, account: &User) -> Result<()> {
+    for path in [&account.home, &format!("/var/mail/{}", account.name)] {
+        if path.starts_with('/')
+            && let Some(place) = writer.locate(path.trim_end_matches('/'))?
+        {
+            writer.back_up_tree(&place)?;
+        }
+    }
+    Ok(())
 }
 
 /// With a new user id, usermod hands over the files in the home that have the old one.

@@ -77,6 +77,7 @@ impl<'a> Provider<'a> for User<'a> {
             let home = (desired.remove_home).then_some("--remove");
             if let (Some(account), Some(_)) = (local(writer, desired)?, home) {
                 home::check_is_its_own(writer, &account, "deleted")?;
+                home::back_up(writer, &account)?;
             }
             return run(writer, "userdel", home, name);
         }
