@@ -65,7 +65,7 @@ fn a_pull_keeps_its_last_good_package_its_floor_and_its_report() {
         pull("/srv/moved/current.zip").exits(1);
         assert!(project.read("state/reports/Linux.json").contains("/srv/moved/current.zip"));
 
-        pull("/srv/current.zip").exits(0).says("running the last good package, Linux 1.2.0");
+        pull("/srv/current.zip").exits(1).says("running the last good package, Linux 1.2.0");
         pull("pull/older.zip").exits(1).says("1.1.0 is older than 1.2.0");
         pull("pull/twin.zip").exits(1).says("differs from the Linux 1.2.0");
 
@@ -73,7 +73,7 @@ fn a_pull_keeps_its_last_good_package_its_floor_and_its_report() {
         pull("/srv/current.zip").exits(1).says("corrected");
         assert_has_fields_of(&report("state"), &report("frozen-state"), "report");
         project.sh("rm /srv/current.zip; touch /srv/ready");
-        pull("/srv/current.zip").exits(0).says("running the last good package");
+        pull("/srv/current.zip").exits(1).says("running the last good package");
         pull("pull/twin.zip").exits(1).says("differs from the Linux 1.2.0");
     });
 }
