@@ -60,11 +60,14 @@ fn no_property_is_read_by_a_string() {
 #[test]
 fn every_type_has_a_conformance_case() {
     let mut cases = String::new();
-    for text in sources("cli/tests").into_values().filter(|text| text.contains("Conformance {")) {
-        // What stands before the first test is the constants and helpers that the cases use.
-        let mut parts = text.split("\n#[test]\n");
-        cases.extend(parts.next());
-        cases.extend(parts.filter(|test| test.contains("Conformance {") || test.contains("conform")));
+    for (path, text) in sources("cli/tests").iter().filter(|(_, text)| text.contains("Conformance {")) {
+        for item in text.split("\n}\n") {
+            // The constants and helpers of such a file count too, since its cases use them.
+            let is_helper = !item.contains("#[test]");
+            if is_helper || item.contains("Conformance {") || path.ends_with("/conformance.rs") {
+                cases.push_str(item);
+            }
+        }
     }
     let cases = cases.replace("\\n", "\n");
     let has_case = |name: &str| Regex::new(&format!(r"\b{name} \w+ \{{")).unwrap().is_match(&cases);
