@@ -34,7 +34,7 @@ pub enum Purpose {
     /// they are then only type-checked. Values that match no `param` are left for
     /// [`crate::Compilation::policy_values`].
     Run,
-    /// For an editor: no parameter needs a value, what depends on one is only type-checked, and the
-    /// [`crate::Index`] is recorded.
+    /// For an editor: no parameter needs a value, and the [`crate::Index`] is recorded. What depends on a
+    /// parameter without a value is only type-checked, and is left out of the project.
     Edit,
 }

@@ -101,6 +101,22 @@ fn a_misspelling_is_marked_and_fixed_in_utf16_columns() {
 }
 
 #[test]
+fn every_command_and_the_editor_refuse_what_the_agent_cannot_run() {
+    let source = configuration("Probe p { host = \"a\" }")
+        + "resource Probe {\n  key host: string\n  test pwsh '$true'\n}\n";
+    let folder = project(&[("main.dsc", &source)]);
+    for command in ["check", "build", "test", "apply"] {
+        folder.outcome(&mut folder.command(&[command])).exits(1).says("PowerShell reserves `$host`");
+    }
+    // The editor has no value for this parameter, which must cost no other configuration its checks.
+    let other = configuration("Directory d { path = folder }").replace("Example", "Other");
+    let mut session = Session::new();
+    for rest in [String::new(), format!("param folder: path\n{other}")] {
+        assert_eq!(each(&session.write(&format!("{source}{rest}")), "code"), ["E0707"]);
+    }
+}
+
+#[test]
 fn completion_fits_the_place_even_in_half_typed_text() {
     let mut session = Session::new();
     let mut wrong = vec![];

@@ -51,12 +51,18 @@ pub fn expand(inputs: Inputs, session: &mut Session) -> (Option<Project>, Places
         output: Output::default(),
     };
     expander.run(&program.globals);
-    let configurations: Vec<_> =
+    let mut configurations: Vec<_> =
         program.configurations.iter().map(|written| expander.configuration(written)).collect();
     let mut project = Project::default();
     let mut deployed = expander.deployment(&mut project);
     // A parameter that only the Azure blocks use needs no value for a local run, and they are then left out.
     if purpose == Purpose::Run && deployed.is_err() {
+        (project, deployed) = (Project::default(), Ok(()));
+    }
+    // An editor has no values for parameters. It keeps the configurations that need none, so that they still get
+    // the checks that come after the compiler.
+    if purpose == Purpose::Edit && (deployed.is_err() || configurations.iter().any(Result::is_err)) {
+        configurations.retain(Result::is_ok);
         (project, deployed) = (Project::default(), Ok(()));
     }
     let configurations = deployed.and(configurations.into_iter().collect());

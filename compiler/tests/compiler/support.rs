@@ -89,10 +89,7 @@ impl Source {
             found.join(" ") == codes && rendered.contains(phrase),
             "expected {codes} with {phrase:?}:\n{rendered}"
         );
-        // For an editor, a parameter without a value costs the project but is no error.
-        if self.options.purpose != Purpose::Edit {
-            assert_eq!(compilation.project.is_none(), codes.contains('E'));
-        }
+        assert_eq!(compilation.project.is_none(), codes.contains('E'));
     }
 }
 
