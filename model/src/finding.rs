@@ -49,12 +49,12 @@ pub enum Term {
 }
 
 /// What a phrase starts with.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 enum Subject {
     /// "/etc/motd: mode is …"
     Property,
     /// "group adm: its list of members is …"
-    Label(&'static str),
+    Label(String),
     /// "nginx.service is …"
     Object,
     /// The phrase is the actual term alone, and nothing is compared.
@@ -102,6 +102,11 @@ impl Findings {
         let name = if finding.property == "value" { &finding.object } else { &*finding.property };
         if finding.actual.text().is_some_and(|actual| credentials::is_credential(name, actual)) {
             finding.conceal();
+        } else if let Term::Quoted(wanted) | Term::Printed(wanted) = &finding.expected
+            && credentials::is_credential(name, wanted)
+        {
+            // A password that the source spells out must not reach a report where the machine has none yet.
+            finding.expected = Term::Secret;
         }
         finding
     }
@@ -170,8 +175,8 @@ impl Finding {
     }
 
     /// Words the property for people, where its name would not read well.
-    pub fn labelled(&mut self, label: &'static str) -> &mut Self {
-        self.subject = Subject::Label(label);
+    pub fn labelled(&mut self, label: impl Into<String>) -> &mut Self {
+        self.subject = Subject::Label(label.into());
         self
     }
 
@@ -249,12 +254,13 @@ impl Finding {
             Term::Words(Cow::Owned(text)) | Term::Quoted(text) | Term::Printed(text) => Some(text),
             Term::Words(Cow::Borrowed(_)) | Term::Absent | Term::Secret => None,
         });
-        terms.chain([&mut self.object]).chain(&mut self.origin).chain(&mut self.remark)
+        let label = if let Subject::Label(label) = &mut self.subject { Some(label) } else { None };
+        terms.chain(label).chain([&mut self.object]).chain(&mut self.origin).chain(&mut self.remark)
     }
 
     fn write_subject(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { object, property, .. } = self;
-        match (self.subject, self.time) {
+        match (&self.subject, self.time) {
             (Subject::Property, None) => write!(f, "{object}: {property}"),
             (Subject::Property, Some(Time::Now)) => write!(f, "{object}: the live {property}"),
             (Subject::Property, Some(Time::AtBoot)) => write!(f, "{object}: the {property} at boot"),
@@ -281,7 +287,7 @@ impl Display for Finding {
             Term::Absent => f.write_str(" is not set")?,
             actual => write!(f, " is {actual}")?,
         }
-        if (self.subject, self.time) == (Subject::Object, Some(Time::AtBoot)) {
+        if self.subject == Subject::Object && self.time == Some(Time::AtBoot) {
             f.write_str(" at boot")?;
         }
         if let Some(origin) = &self.origin {

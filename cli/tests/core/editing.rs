@@ -240,3 +240,19 @@ fn folders_made_inside_a_home_are_the_users() {
         );
     });
 }
+
+#[test]
+fn the_object_of_a_finding_about_a_line_or_a_block_is_its_file() {
+    let project = project(
+        r#"Line line { path = "$DIR/a", line = "colour=blue" }
+           Block block { path = "$DIR/a", name = "hosts", content = "x" }"#,
+    );
+    let report = project.report("test").exits(3).json();
+    for (position, words) in
+        ["the line `colour=blue` is missing", "the block `hosts` is missing"].iter().enumerate()
+    {
+        let reason = &report["resources"][position]["reasons"][0];
+        assert_eq!(reason["object"], "$DIR/a");
+        assert!(reason["phrase"].as_str().unwrap().contains(words), "{reason}");
+    }
+}

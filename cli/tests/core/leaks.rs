@@ -299,3 +299,12 @@ fn what_powershell_prints_is_shown_without_the_secret() {
     let said = project.outcome(project.command(&["test", "--format", "json"]).env("DSCC_PWSH", pwsh));
     assert_hidden(&said.exits(3).to_string(), &["refused (secret) today"]);
 }
+
+#[test]
+fn a_password_in_the_source_stays_out_of_the_report_of_a_machine_that_has_none() {
+    let account = "resource Account {\n  key name: string\n  password: string\n  get sh 'true'\n}";
+    let project = Project::new(DSCC)
+        .configuration(account, &format!(r#"Account a {{ name = "ada", password = "{MARKER}" }}"#));
+    let report = project.report("test").exits(3).json();
+    assert_hidden(&report.to_string(), &["password is not set, expected a secret"]);
+}

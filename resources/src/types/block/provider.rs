@@ -23,8 +23,11 @@ impl<'a> Provider<'a> for Block<'a> {
             Some(at) => format!("at line {}", at.start + 1),
         };
         let expected = if desired.state.is_absent() { "none" } else { "the given content" };
-        let block = format!("{path}: the block `{}`", desired.name);
-        findings.state(block, !edit.is_needed(), actual, expected).about("content").coded("block");
+        let block = format!("the block `{}`", desired.name);
+        findings
+            .judge(path, Block::content, !edit.is_needed(), actual, expected)
+            .labelled(block)
+            .coded("block");
         if edit.is_needed() {
             preview(path, &lines, || edit.apply(), findings);
         }

@@ -29,7 +29,7 @@ impl<'a> Provider<'a> for Line<'a> {
             (Some(index), false) => format!("at line {}, but line {} matches too", index + 1, unwanted()),
         };
         let expected = if desired.state.is_absent() { "none" } else { "it once" };
-        findings.state(format!("{path}: {wanted}"), !edit.is_needed(), actual, expected).about("line");
+        findings.judge(path, Line::line, !edit.is_needed(), actual, expected).labelled(wanted);
         if edit.is_needed() {
             preview(path, &lines, || edit.apply(), findings);
         }
