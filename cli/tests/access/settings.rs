@@ -60,3 +60,113 @@ fn no_editor_rewrites_a_line_that_it_would_damage() {
         assert_eq!(read("/etc/pam.d/demo"), "# why\nauth optional pam_env.so readenv=1 debug\n");
     });
 }
+
+#[test]
+fn a_file_that_does_not_fit_what_was_given_is_refused() {
+    inside(|| {
+        for (format, content, cause) in [
+            ("ini", "A 1\nB 2\n", "line 1 is not written in the `ini` format"),
+            ("ini", "a = 1\nk 2\n", "line 2 is not written in the `ini` format"),
+            ("space", "a 1\nk=2\n", "line 2 is not written in the `space` format"),
+            ("shell", "k = 2\n", "line 1 is not written in the `shell` format"),
+            ("ini", "k = 1\nK = 2\n", "line 2 has the key or its section in another letter case"),
+            ("ini", "k = 1\n[s]\nk = 2\n", "such as [s]"),
+            ("ini", "[s]\na = 2\n", "such as [s]"),
+        ] {
+            write("/etc/demo", content);
+            refused(
+                &format!(r#"Setting it {{ path = "/etc/demo", format = "{format}", key = "k", value = 1 }}"#),
+                cause,
+            );
+        }
+    });
+}
+
+#[test]
+fn a_well_known_file_decides_its_format_and_sections() {
+    for (properties, cause) in [
+        (r#"path = "/etc/login.defs", format = "ini""#, "has the format `space`"),
+        (r#"path = "/etc/systemd/journald.conf", section = "journal""#, "only with `section ="),
+        (r#"path = "/etc/systemd/system/a.service", section = "service""#, "no such section"),
+        (r#"path = "/etc/mysql/my.cnf""#, "`section` is needed"),
+        (r#"path = "/etc/audit/auditd.conf", section = "a""#, "has no sections"),
+        (r#"path = "/etc/security/limits.conf""#, "is 3 words"),
+        (r#"path = "/etc/demo""#, "`format` is needed"),
+    ] {
+        case(&format!(r#"Setting it {{ {properties}, key = "k", value = 1 }}"#))
+            .run(&["check"])
+            .exits(1)
+            .says(cause);
+    }
+    let twice = r#"Setting a { path = "/etc/security/pwquality.conf", key = "minlen", value = 9 }
+                   Setting b { path = "/etc/security/pwquality.conf.d/a.conf", key = "MinLen", value = 12 }"#;
+    case(twice).run(&["check"]).exits(1).says("minlen in /etc/security/pwquality.conf");
+}
+
+#[test]
+fn a_flag_is_a_key_alone() {
+    inside(|| {
+        write("/etc/demo", "[s]\na = 0\n");
+        converge(
+            r#"Setting a { path = "/etc/demo", format = "ini", section = "s", key = "a", flag = true }
+               Setting b { path = "/etc/demo", format = "ini", section = "s", key = "b", flag = true }"#,
+        );
+        assert_eq!(read("/etc/demo"), "[s]\na\nb\n");
+
+        let insults = r#"Setting it { path = "/etc/sudoers", key = "insults", flag = true }"#;
+        converge(insults);
+        sh("sudo -V | grep -c '^Insult the user'; echo 'Defaults !insults' >>/etc/sudoers");
+        case(insults).report("test").has("it=drifted").says("`!insults`");
+    });
+}
+
+#[test]
+fn a_setting_that_nothing_obeys_does_not_pass() {
+    inside(|| {
+        let umask = r#"Setting it { path = "/etc/login.defs", key = "UMASK", value = "077" }"#;
+        case(umask).report("apply").says("pam_umask.so");
+        case(umask).report("test").has("it=drifted");
+        assert_eq!(sh("umask 022; su nobody -s /bin/sh -c umask"), "0022\n");
+        sh("echo 'session optional pam_umask.so' >>/etc/pam.d/common-session");
+        case(umask).report("test").exits(0);
+        assert_eq!(sh("umask 022; su nobody -s /bin/sh -c umask"), "0077\n");
+
+        sh("echo 'retry = 1' >>/etc/security/pwquality.conf");
+        let retry = r#"Setting it { path = "/etc/security/pwquality.conf", key = "retry", value = 1 }"#;
+        case(retry).report("test").has("it=drifted").says("retry=3");
+
+        let misnamed = r#"Setting it { path = "/etc/security/limits.d/a", key = "* hard core", value = 0 }"#;
+        refused(misnamed, "it does not read this file");
+    });
+}
+
+#[test]
+fn an_overriding_line_is_corrected_only_under_etc() {
+    inside(|| {
+        let storage = r#"Setting it { path = "/etc/systemd/journald.conf", section = "Journal", key = "Storage", value = "auto" }"#;
+        sh(r"mkdir {/etc,/usr/lib}/systemd/journald.conf.d
+             printf '[Journal]\nStorage=none\n' >/etc/systemd/journald.conf.d/a.conf");
+        converge(storage);
+        assert_eq!(
+            sh("systemd-analyze cat-config systemd/journald.conf | grep ^Storage | tail -1"),
+            "Storage=auto\n"
+        );
+        write("/usr/lib/systemd/journald.conf.d/b.conf", "[Journal]\nStorage=none\n");
+        case(storage).report("apply").says("/usr/lib/systemd/journald.conf.d/b.conf line 2");
+        case(storage).report("test").has("it=drifted");
+    });
+}
+
+#[test]
+fn the_lines_of_a_list_add_up_across_files() {
+    inside(|| {
+        write("/usr/lib/systemd/system/a.service", "[Service]\nCapabilityBoundingSet=CAP_KILL\n");
+        let place = r#"path = "/etc/systemd/system/a.service.d/a.conf", section = "Service""#;
+        let with = |more| format!(r#"Setting it {{ {place}, key = "CapabilityBoundingSet", {more} }}"#);
+        converge(&with(r#"includes = ["CAP_CHOWN"]"#));
+        for more in [r#"value = "CAP_CHOWN""#, r#"excludes = ["CAP_KILL"]"#] {
+            case(&with(more)).report("test").has("it=drifted").says("a.service line 2");
+        }
+        converge(&with(r#"values = ["", "CAP_CHOWN"]"#));
+    });
+}

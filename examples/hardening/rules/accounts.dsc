@@ -210,6 +210,14 @@ component Sessions {
 
   let administrators = fact.os.family == "debian" ? "sudo" : "wheel"
 
+  /// Logins take their umask from login.defs
+  Pam umask_applied {
+    service = fact.os.family == "debian" ? "common-session" : "postlogin"
+    type    = "session"
+    module  = "pam_umask.so"
+    control = "optional"
+  }
+
   /// Other users cannot read what a user creates
   Setting umask {
     path   = login_defs

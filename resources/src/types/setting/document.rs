@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use dscc_model::edits::Lines;
 
-use super::{reader, script};
+use super::syntax::{Delimiter, Files, Syntax};
+use super::{known_reader, reader, script};
 
 /// The most lines that one value may take.
 pub(crate) const LONGEST_VALUE: usize = 1000;
@@ -19,14 +20,17 @@ pub enum Format {
 }
 
 impl Format {
-    pub fn named(name: &str) -> Option<Self> {
-        match name {
-            "ini" => Some(Self::Ini),
-            "shell" => Some(Self::Shell),
-            "space" => Some(Self::Space),
-            "colon" => Some(Self::Colon),
-            _ => None,
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ini => "ini",
+            Self::Shell => "shell",
+            Self::Space => "space",
+            Self::Colon => "colon",
         }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::Ini, Self::Shell, Self::Space, Self::Colon].into_iter().find(|format| format.name() == name)
     }
 
     /// A line's key, and all that follows the delimiter.
@@ -63,7 +67,7 @@ pub enum SettingError {
     Unsettled,
     #[error("line {line} changes {key} in a way that only a shell could follow; make it a plain assignment")]
     Scripted { line: usize, key: String },
-    #[error("it is JSON or XML, not lines of keys and values; manage it with a `File`")]
+    #[error("it is JSON or XML, not lines of keys and values; use the format `json`, or a `File`")]
     Markup,
     #[error(
         "line {line} has the key inside the block that starts on line {opener}, and a `Setting` only changes \
@@ -86,6 +90,17 @@ pub enum SettingError {
     DependedOn { line: usize },
     #[error("line {line} holds a character that some programs take for a line end, so it is not changed")]
     HiddenLineEnd { line: usize },
+    #[error(
+        "line {line} is not written in the `{format}` format; give the file's own format, or use a `Line`"
+    )]
+    OtherFormat { line: usize, format: &'static str },
+    #[error(
+        "line {line} has the key or its section in another letter case, and programs differ on whether that \
+         counts; spell them alike"
+    )]
+    OtherCase { line: usize },
+    #[error("the file keeps this key in a section, such as [{section}], so give `section`")]
+    NeedsSection { section: String },
 }
 
 /// One key with its value. Its text is `head`, `raw` and `tail`.
@@ -93,8 +108,12 @@ pub enum SettingError {
 pub struct Entry {
     pub lines: Range<usize>,
     pub value: String,
-    /// Whether only a shell could tell its value.
+    /// Whether only the program could tell its value.
     pub expands: bool,
+    /// Whether it is a key alone.
+    pub is_flag: bool,
+    /// Whether its line has other settings before it.
+    pub(crate) follows_others: bool,
     pub(crate) head: String,
     pub(crate) raw: String,
     pub(crate) tail: String,
@@ -117,8 +136,23 @@ pub(crate) struct Section {
     pub indentation: Option<String>,
 }
 
+/// A line of a well-known file that makes its program read other files.
+pub struct Inclusion {
+    pub line: usize,
+    /// The section that the line is in.
+    pub section: String,
+    pub target: String,
+    pub files: Option<Files>,
+}
+
 pub struct Document {
     pub format: Format,
+    /// For a well-known file. Its sections and keys are then filed under their normal spellings.
+    pub syntax: Option<&'static Syntax>,
+    pub inclusions: Vec<Inclusion>,
+    /// The section that the file ends in.
+    pub last_section: String,
+    pub headers: Vec<usize>,
     /// What stands before any header is the section `""`.
     pub(crate) sections: HashMap<String, Section>,
     /// How the file's first entry separates key and value.
@@ -131,13 +165,43 @@ pub struct Document {
 
 impl Document {
     pub fn parse(lines: &Lines, format: Format) -> Result<Self, SettingError> {
-        let (sections, scripted, length) = (HashMap::new(), HashMap::new(), lines.len());
-        let mut document = Self { format, sections, delimiter: None, first_header: None, scripted, length };
-        match format {
-            Format::Shell => script::read(lines, &mut document)?,
-            _ => reader::read(lines, &mut document)?,
+        Self::parse_with(lines, format, None)
+    }
+
+    pub fn parse_with(
+        lines: &Lines,
+        format: Format,
+        syntax: Option<&'static Syntax>,
+    ) -> Result<Self, SettingError> {
+        let mut document = Self {
+            format,
+            syntax: syntax.filter(|syntax| syntax.format != Format::Shell),
+            inclusions: Vec::new(),
+            last_section: String::new(),
+            headers: Vec::new(),
+            sections: HashMap::new(),
+            delimiter: None,
+            first_header: None,
+            scripted: HashMap::new(),
+            length: lines.len(),
+        };
+        match (format, document.syntax) {
+            (Format::Shell, _) => script::read(lines, &mut document)?,
+            (_, Some(syntax)) => known_reader::read(lines, syntax, &mut document),
+            (_, None) => reader::read(lines, &mut document)?,
         }
         Ok(document)
+    }
+
+    pub fn section_names(&self) -> impl Iterator<Item = &str> {
+        self.sections.keys().map(String::as_str)
+    }
+
+    fn section(&self, name: &str) -> Option<&Section> {
+        match self.syntax {
+            Some(syntax) => self.sections.get(&syntax.section(name)),
+            None => self.sections.get(name),
+        }
     }
 
     /// Fails when the key's entries are not all that decides its value, or may not be what they seem. A key
@@ -160,11 +224,16 @@ impl Document {
     }
 
     fn entries_at_any_depth(&self, section: &str, key: &str) -> Vec<Entry> {
+        let is_by_word = match self.syntax {
+            Some(syntax) => syntax.delimiter == Delimiter::Words(1),
+            None => self.format == Format::Space,
+        };
         let mut words = key.split_whitespace();
-        let first = if self.format == Format::Space { words.next().unwrap_or_default() } else { key };
-        let found = self.sections.get(section).and_then(|section| section.entries.get(first));
+        let first = if is_by_word { words.next().unwrap_or_default() } else { key };
+        let first = self.syntax.map_or_else(|| first.into(), |syntax| syntax.key(first));
+        let found = self.section(section).and_then(|section| section.entries.get(&first));
         let found = found.into_iter().flatten().cloned();
-        if self.format != Format::Space {
+        if !is_by_word {
             return found.collect();
         }
         found.filter_map(|entry| words.clone().try_fold(entry, Entry::with_longer_key)).collect()
@@ -176,17 +245,23 @@ impl Document {
             (Format::Shell, _) => "",
             (_, Some(previous)) => previous.indentation(),
             (Format::Ini, None) => {
-                self.sections.get(section).and_then(|it| it.indentation.as_deref()).unwrap_or_default()
+                self.section(section).and_then(|it| it.indentation.as_deref()).unwrap_or_default()
             }
             (_, None) => "",
         };
-        format!("{indentation}{key}{}", self.delimiter.as_deref().unwrap_or(self.format.delimiter()))
+        let key = self.syntax.map_or_else(|| key.into(), |syntax| syntax.written_key(key));
+        format!("{indentation}{key}{}", self.delimiter())
+    }
+
+    pub(crate) fn delimiter(&self) -> &str {
+        self.delimiter.as_deref().unwrap_or(self.format.delimiter())
     }
 
     /// Where a new key goes; `None` when its section has yet to be made.
     pub(crate) fn end_of(&self, section: &str) -> Option<usize> {
-        match self.sections.get(section) {
+        match self.section(section) {
             Some(found) if found.is_closed || self.first_header.is_some() => Some(found.end),
+            Some(_) if self.syntax.is_some() => Some(self.length),
             _ => section.is_empty().then_some(self.first_header.unwrap_or(self.length)),
         }
     }
@@ -212,7 +287,7 @@ impl Entry {
             self.raw.strip_prefix(word).filter(|rest| rest.is_empty() || rest.starts_with([' ', '\t']))?;
         let rest = rest.trim_start().to_owned();
         self.head.push_str(&self.raw[..self.raw.len() - rest.len()]);
-        Some(Self { value: rest.clone(), raw: rest, ..self })
+        Some(Self { is_flag: rest.is_empty(), value: rest.clone(), raw: rest, ..self })
     }
 }
 

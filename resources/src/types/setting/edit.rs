@@ -8,12 +8,14 @@ use dscc_model::{Properties, Value, text};
 
 use super::document::{Document, Entry, Format, SettingError};
 use super::shell::Word;
+use super::syntax::Delimiter;
 use super::{Setting, shell};
 use crate::common::items;
 
 pub struct SettingEdit<'a> {
     properties: &'a Properties,
     document: &'a Document,
+    section: &'a str,
     /// The key's entries, in order.
     pub found: Vec<Entry>,
     /// What each of them must become.
@@ -27,6 +29,7 @@ enum Fate {
     Keep,
     Remove,
     Value(String),
+    Flag,
     /// Keeps the items that are marked, and gains others.
     Items(Vec<bool>, Vec<String>),
 }
@@ -36,17 +39,30 @@ impl<'a> SettingEdit<'a> {
     pub fn new<E>(
         properties: &'a Properties,
         document: &'a Document,
+        accepts: impl FnMut(&str) -> Result<bool, E>,
+    ) -> Result<Self, E> {
+        Self::in_section(properties, document, properties.text(Setting::section).unwrap_or_default(), accepts)
+    }
+
+    /// The same wish, for a section that the program takes for the same one.
+    pub fn in_section<E>(
+        properties: &'a Properties,
+        document: &'a Document,
+        section: &'a str,
         mut accepts: impl FnMut(&str) -> Result<bool, E>,
     ) -> Result<Self, E> {
-        let text = |name| properties.text(name).unwrap_or_default();
-        let found = document.entries(text(Setting::section), text(Setting::key));
-        let mut edit =
-            Self { properties, document, fates: vec![Fate::Remove; found.len()], found, added: vec![] };
+        let found = document.entries(section, properties.text(Setting::key).unwrap_or_default());
+        let fates = vec![Fate::Remove; found.len()];
+        let mut edit = Self { properties, document, section, fates, found, added: vec![] };
         if let Some(value) = properties.value(Setting::value).map(Value::to_text) {
+            let wanted = as_read(document, &value);
             let judge =
-                |entry: &Entry| Ok(!entry.expands && (entry.value == value || accepts(&entry.value)?));
+                |entry: &Entry| Ok(!entry.expands && (entry.value == wanted || accepts(&entry.value)?));
             let passing = edit.found.iter().map(judge).collect::<Result<Vec<_>, E>>()?;
-            edit.plan_one(value, &passing);
+            edit.plan_one(&Fate::Value(value.clone()), value, &passing);
+        } else if properties.has(Setting::flag) {
+            let passing: Vec<_> = edit.found.iter().map(|entry| entry.is_flag).collect();
+            edit.plan_one(&Fate::Flag, String::new(), &passing);
         } else if let Some(values) = properties.value(Setting::values).and_then(Value::as_list) {
             edit.plan_several(values.iter().map(Value::to_text));
         } else if !properties.is_absent() {
@@ -55,12 +71,12 @@ impl<'a> SettingEdit<'a> {
         Ok(edit)
     }
 
-    fn plan_one(&mut self, value: String, passing: &[bool]) {
+    fn plan_one(&mut self, correction: &Fate, value: String, passing: &[bool]) {
         let kept = passing.iter().position(|passes| *passes).unwrap_or_default();
         for (index, passes) in passing.iter().enumerate() {
             // A script may assign in each branch of an `if`, which must not be left empty.
             if index == kept || self.document.format == Format::Shell {
-                self.fates[index] = if *passes { Fate::Keep } else { Fate::Value(value.clone()) };
+                self.fates[index] = if *passes { Fate::Keep } else { correction.clone() };
             }
         }
         self.added.extend(passing.is_empty().then_some(value));
@@ -69,7 +85,9 @@ impl<'a> SettingEdit<'a> {
     fn plan_several(&mut self, values: impl Iterator<Item = String>) {
         for (index, value) in values.enumerate() {
             match self.found.get(index) {
-                Some(entry) if entry.value == value && !entry.expands => self.fates[index] = Fate::Keep,
+                Some(entry) if entry.value == as_read(self.document, &value) && !entry.expands => {
+                    self.fates[index] = Fate::Keep;
+                }
                 Some(_) => self.fates[index] = Fate::Value(value),
                 None => self.added.push(value),
             }
@@ -124,6 +142,7 @@ impl<'a> SettingEdit<'a> {
             let raw = match fate {
                 Fate::Keep => continue,
                 Fate::Remove => None,
+                Fate::Flag => Some(String::new()),
                 Fate::Value(value) => Some(self.spell(value, &entry.raw)),
                 Fate::Items(kept, gained) => Some(self.spell_items(entry, kept, gained)?),
             };
@@ -144,21 +163,27 @@ impl<'a> SettingEdit<'a> {
 
     /// An edit can change what its neighbours mean: an indented line may come to continue the value.
     fn is_settled_in(&self, edited: &Lines) -> bool {
-        let Ok(document) = Document::parse(edited, self.document.format) else { return false };
+        let Ok(document) = Document::parse_with(edited, self.document.format, self.document.syntax) else {
+            return false;
+        };
         let kept = self.found.iter().zip(&self.fates).filter(|(_, fate)| **fate == Fate::Keep);
         let kept: HashSet<_> = kept.map(|(entry, _)| entry.value.as_str()).collect();
         let was_accepted = |value: &str| Ok::<_, Infallible>(kept.contains(value));
-        let Ok(again) = SettingEdit::new(self.properties, &document, was_accepted);
+        let Ok(again) = SettingEdit::in_section(self.properties, &document, self.section, was_accepted);
         !again.is_needed() && self.check_is_plain(&document).is_ok()
     }
 
     fn check_is_plain(&self, document: &Document) -> Result<(), SettingError> {
-        let text = |name| self.properties.text(name).unwrap_or_default();
-        document.check_is_plain(text(Setting::section), text(Setting::key), self.properties.is_absent())
+        let key = self.properties.text(Setting::key).unwrap_or_default();
+        document.check_is_plain(self.section, key, self.properties.is_absent())
     }
 
     fn spell(&self, value: &str, old: &str) -> String {
-        if self.document.format == Format::Shell { shell::quote(value, old) } else { value.into() }
+        match self.document.syntax {
+            Some(syntax) => syntax.spell(value, old),
+            None if self.document.format == Format::Shell => shell::quote(value, old),
+            None => value.into(),
+        }
     }
 
     fn spell_items(&self, entry: &Entry, kept: &[bool], gained: &[String]) -> Result<String, SettingError> {
@@ -172,10 +197,13 @@ impl<'a> SettingEdit<'a> {
             let all = old.map(|(item, _)| item.to_owned()).chain(gained.iter().map(|item| spell(item)));
             dscc_model::text::join(all, separator)
         };
-        match Word::parse(&entry.raw).filter(|_| entry.expands) {
-            Some(_) if entry.raw.starts_with('(') => Err(SettingError::Array { line: entry.lines.start + 1 }),
-            Some(word) => Ok(format!("\"{}\"", join(&word.for_double_quotes, shell::escape))),
-            None => Ok(self.spell(&join(&entry.value, str::to_owned), &entry.raw)),
+        let is_scripted = entry.expands && self.document.format == Format::Shell;
+        match Word::parse(&entry.raw) {
+            Some(_) if is_scripted && entry.raw.starts_with('(') => {
+                Err(SettingError::Array { line: entry.lines.start + 1 })
+            }
+            Some(word) if is_scripted => Ok(format!("\"{}\"", join(&word.for_double_quotes, shell::escape))),
+            _ => Ok(self.spell(&join(&entry.value, str::to_owned), &entry.raw)),
         }
     }
 
@@ -185,24 +213,17 @@ impl<'a> SettingEdit<'a> {
             if entry.is_depended_on {
                 return Err(SettingError::DependedOn { line });
             }
-            let is_alone = tail.trim_start_matches([' ', '\t', ';']).chars().next().is_none_or(|c| c == '#');
+            let ends_line = match self.document.syntax {
+                Some(_) => !tail.trim_start().starts_with(','),
+                None => tail.trim_start_matches([' ', '\t', ';']).chars().next().is_none_or(|c| c == '#'),
+            };
+            let is_alone = ends_line && !entry.follows_others;
             return if is_alone { Ok(Vec::new()) } else { Err(SettingError::SharedLine { line }) };
         };
-        if entry.runs_on() {
+        if self.document.syntax.is_none() && entry.runs_on() {
             return Err(SettingError::SharedLine { line });
         }
-        let is_delimited = match self.document.format {
-            Format::Ini => head.contains('='),
-            Format::Space => head.ends_with([' ', '\t']),
-            Format::Colon => !entry.raw.is_empty() || head.ends_with([' ', '\t']),
-            Format::Shell => true,
-        };
-        let gap = match self.document.format {
-            _ if is_delimited || raw.is_empty() => "",
-            Format::Ini => "=",
-            _ => " ",
-        };
-        let text = format!("{head}{gap}{raw}{tail}");
+        let text = format!("{}{raw}{tail}", self.head_for(entry, &raw));
         let is_lossy = |text: &str| text.contains(char::REPLACEMENT_CHARACTER);
         if is_lossy(&text) && [head, &entry.value, &entry.raw, tail].iter().any(|part| is_lossy(part)) {
             return Err(SettingError::NotText { line });
@@ -210,15 +231,33 @@ impl<'a> SettingEdit<'a> {
         Ok(text.split('\n').map(str::to_owned).collect())
     }
 
+    /// What stands before the new value `raw` of an entry.
+    fn head_for(&self, entry: &Entry, raw: &str) -> String {
+        let (head, Document { format, syntax, .. }) = (&entry.head, self.document);
+        let needs_spaces = syntax.is_some_and(|syntax| syntax.delimiter == Delimiter::SpacedEquals);
+        match format {
+            _ if self.properties.has(Setting::flag) => without_delimiter(head).into(),
+            _ if needs_spaces => format!("{} = ", without_delimiter(head)),
+            _ if syntax.is_some() && entry.is_flag => format!("{head}{}", self.document.delimiter()),
+            _ if raw.is_empty() => head.clone(),
+            Format::Ini if syntax.is_none() && !head.contains('=') => format!("{head}="),
+            Format::Space if !head.ends_with([' ', '\t']) => format!("{head} "),
+            Format::Colon if entry.raw.is_empty() && !head.ends_with([' ', '\t']) => format!("{head} "),
+            _ => head.clone(),
+        }
+    }
+
     fn addition(&self, lines: &Lines) -> (std::ops::Range<usize>, Vec<String>) {
         let text = |name| self.properties.text(name).unwrap_or_default();
-        let head = self.document.head(text(Setting::section), text(Setting::key), self.found.last());
-        let line = |value: &String| format!("{head}{}", self.spell(value, "")).trim_end().to_owned();
+        let head = self.document.head(self.section, text(Setting::key), self.found.last());
+        let line = |value: &String| match self.properties.has(Setting::flag) {
+            true => without_delimiter(&head).to_owned(),
+            false => format!("{head}{}", self.spell(value, "")).trim_end().to_owned(),
+        };
         let mut added: Vec<_> = self.added.iter().map(line).collect();
-        let at =
-            self.found.last().map(|last| last.lines.end).or(self.document.end_of(text(Setting::section)));
+        let at = self.found.last().map(|last| last.lines.end).or(self.document.end_of(self.section));
         if at.is_none() {
-            added.insert(0, format!("[{}]", text(Setting::section)));
+            added.insert(0, format!("[{}]", self.section));
         }
         let at = at.unwrap_or(lines.len());
         let previous = at.checked_sub(1).map(|previous| lines.line(previous)).unwrap_or_default();
@@ -229,6 +268,15 @@ impl<'a> SettingEdit<'a> {
         }
         (at..at, added)
     }
+}
+
+/// What the program reads once `value` is written.
+pub(crate) fn as_read(document: &Document, value: &str) -> String {
+    document.syntax.map_or_else(|| value.into(), |syntax| syntax.read(&syntax.spell(value, "")))
+}
+
+fn without_delimiter(head: &str) -> &str {
+    head.trim_end_matches([' ', '\t', '='])
 }
 
 /// What joins items; `None` when each has its own line.

@@ -1,16 +1,32 @@
 //! `Setting`.
 
 #[cfg(linux_providers)]
+mod effect;
+#[cfg(linux_providers)]
+mod fit;
+#[cfg(linux_providers)]
+mod modules;
+#[cfg(linux_providers)]
 pub(crate) mod provider;
+#[cfg(linux_providers)]
+mod reading;
+#[cfg(linux_providers)]
+mod tree;
 
 mod blocks;
 mod document;
 mod edit;
+mod key_path;
+mod known_reader;
+pub mod owner;
 mod reader;
 mod script;
 mod shell;
+pub mod syntax;
+mod table;
 
 use std::convert::Infallible;
+use std::fmt::Display;
 
 use dscc_model::claims::{CONTENT, Claim, LINES, Object, Want};
 use dscc_model::edits::Lines;
@@ -18,26 +34,34 @@ use dscc_model::{Builtin, Expr, Platform, Problem, Properties, Type, Value};
 
 pub use self::document::{Document, Entry, Format, SettingError};
 pub use self::edit::SettingEdit;
+use self::owner::KnownFile;
+use self::syntax::{Delimiter, Sections};
 use crate::common;
 use crate::common::{accepted_at_build, any_late, check_each, is_variable_name, is_word, items};
-use crate::declare::{Declared, State, key, optional, required, resource_type};
+use crate::declare::{Declared, State, key, optional, resource_type};
 
-const WANTED: [&str; 4] = [Setting::value, Setting::values, Setting::includes, Setting::excludes];
+const WANTED: [&str; 5] =
+    [Setting::value, Setting::values, Setting::includes, Setting::excludes, Setting::flag];
+
+/// The formats whose keys are nested.
+const TREES: [&str; 3] = ["json", "toml", "yaml"];
 
 resource_type! {
     /// One key of a configuration file.
     pub struct Setting<'a> {
         /// The file.
         path: &'a str = key(Type::Path),
-        /// How it is written.
-        format: &'a str = required(Type::one_of(&["ini", "shell", "space", "colon"])),
-        /// The section of an `ini` file, without brackets.
+        /// How it is written. A well-known file needs none.
+        format: Option<&'a str> = optional(Type::one_of(&["ini", "shell", "space", "colon", "json", "toml", "yaml"])),
+        /// The section of an `ini` file, without brackets. In a nested format, the keys above `key`.
         section: Option<&'a str> = optional(Type::String),
         /// The name of the setting.
         key: &'a str = key(Type::String),
         state: State = common::state(),
         /// Its only value.
-        value: Option<&'a Value> = optional(common::scalar()).taking_secret(),
+        value: Option<&'a Value> = optional(Type::union([Type::String, Type::INT, Type::Bool])).taking_secret(),
+        /// The key stands alone, with no value.
+        flag: Option<bool> = optional(Type::Bool),
         /// Its values, each on a line of its own.
         values: Option<Vec<&'a str>> = optional(Type::list(Type::String)),
         /// Items that its value must have.
@@ -64,12 +88,24 @@ pub(crate) fn schema() -> Builtin {
 fn check(properties: &Properties, problems: &mut Vec<Problem>) {
     common::check_single_line(properties, &[Setting::section, Setting::key], problems);
     common::check_single_line(properties, &WANTED, problems);
-    common::check_exclusive(properties, &[Setting::value, Setting::values], problems);
+    common::check_exclusive(properties, &[Setting::value, Setting::values, Setting::flag], problems);
     common::check_unset_when_absent(properties, &WANTED, problems);
     common::check_validate(properties, problems);
     common::check_something_is_wanted(properties, &WANTED, problems);
-    common::check_members(properties, &[Setting::value, Setting::values], problems);
+    common::check_members(properties, &[Setting::value, Setting::values, Setting::flag], problems);
     common::check_accept_has_value(properties, problems);
+    if properties.value(Setting::flag).and_then(Value::as_bool) == Some(false) {
+        problems.push(Problem::at(Setting::flag, "to remove a flag, use `state = \"absent\"`"));
+    }
+    let known = known_file(properties);
+    if let Some(known) = &known {
+        check_for_owner(known, properties, problems);
+    } else if properties.text(Setting::path).is_some() && !properties.has(Setting::format) {
+        problems.push(Problem::whole("`format` is needed, because this is not a well-known file"));
+    }
+    if is_tree(properties) {
+        return check_for_tree(properties, problems);
+    }
     let is_trimmed = |text: &str| !text.is_empty() && text == text.trim();
     let is_section = |text: &str| is_trimmed(text) && !text.contains(['[', ']']);
     check_each(
@@ -85,8 +121,79 @@ fn check(properties: &Properties, problems: &mut Vec<Problem>) {
         _ => (&is_trimmed, "an item is not empty, and has no space at either end"),
     };
     check_each(properties, &[Setting::includes, Setting::excludes], is_item, rule, problems);
-    if let Some(format) = properties.text(Setting::format).and_then(Format::named) {
+    if let Some(format) = format_of(properties, known.as_ref()) {
         check_for_format(format, properties, problems);
+    }
+}
+
+fn known_file(properties: &Properties) -> Option<KnownFile> {
+    KnownFile::at(properties.text(Setting::path)?)
+}
+
+fn format_of(properties: &Properties, known: Option<&KnownFile>) -> Option<Format> {
+    match known {
+        Some(known) => Some(known.owner.syntax.format),
+        None => Format::named(properties.text(Setting::format)?),
+    }
+}
+
+fn is_tree(properties: &Properties) -> bool {
+    properties.text(Setting::format).is_some_and(|format| TREES.contains(&format))
+}
+
+fn check_for_owner(known: &KnownFile, properties: &Properties, problems: &mut Vec<Problem>) {
+    let (name, syntax) = (known.owner.name, &known.owner.syntax);
+    if properties.text(Setting::format).is_some_and(|given| !syntax.is_called(given)) {
+        let message = format!("for {name}, this file has the format `{}`", syntax.format.name());
+        problems.push(Problem::at(Setting::format, message).with_help("leave `format` out"));
+    }
+    let section = properties.text(Setting::section);
+    match (syntax.sections, known.only_section()) {
+        (_, Some(only)) if !properties.is_late(Setting::section) && section != Some(only) => {
+            problems.push(Problem::whole(format!(
+                "{name} reads this file's keys only with `section = \"{only}\"`"
+            )));
+        }
+        (Sections::None, _) if section.is_some() && syntax.format == Format::Ini => {
+            problems.push(Problem::at(Setting::section, format!("for {name}, this file has no sections")));
+        }
+        (Sections::Named(_), _) if !properties.has(Setting::section) => {
+            problems.push(Problem::whole(format!(
+                "`section` is needed, because {name} reads no key outside one"
+            )));
+        }
+        _ => {}
+    }
+    let sections = known.owner.known_sections;
+    let is_read = |section: &str| sections.is_empty() || owner::lists(sections, section);
+    check_each(properties, &[Setting::section], is_read, &format!("{name} reads no such section"), problems);
+    if let Delimiter::Words(count @ 2..) = syntax.delimiter {
+        let is_whole = |key: &str| key.split_whitespace().count() == count;
+        check_each(
+            properties,
+            &[Setting::key],
+            is_whole,
+            &format!("a key of {name} is {count} words"),
+            problems,
+        );
+    }
+}
+
+fn check_for_tree(properties: &Properties, problems: &mut Vec<Problem>) {
+    let rule = "join keys with dots, and put a key that has a dot in double quotes";
+    check_each(
+        properties,
+        &[Setting::section, Setting::key],
+        |it| key_path::parse(it).is_some(),
+        rule,
+        problems,
+    );
+    if properties.has(Setting::flag) {
+        problems.push(Problem::at(Setting::flag, "every key of this format has a value; use `value = true`"));
+    }
+    if properties.text(Setting::items).is_some_and(|items| items != "words") {
+        problems
+            .push(Problem::at(Setting::items, "this format has lists of its own, so `items` means nothing"));
     }
 }
 
@@ -109,6 +216,9 @@ fn check_for_format(format: Format, properties: &Properties, problems: &mut Vec<
         "a file of this format would not read it as one key",
         problems,
     );
+    if properties.has(Setting::flag) && matches!(format, Format::Shell | Format::Colon) {
+        problems.push(Problem::at(Setting::flag, "every key of this format has a value"));
+    }
     if format == Format::Shell {
         if properties.value(Setting::values).is_some() || properties.text(Setting::items) == Some("lines") {
             problems.push(Problem::whole("a shell variable has one value, so it cannot take several lines"));
@@ -131,21 +241,36 @@ fn check_for_format(format: Format, properties: &Properties, problems: &mut Vec<
 }
 
 fn claims(properties: &Properties) -> Option<Vec<Claim<'_>>> {
-    let format = Format::named(properties.text(Setting::format)?)?;
     let file = Object::path(properties.text(Setting::path)?);
     let key = dscc_model::text::join(properties.text(Setting::key)?.split_whitespace(), " ");
     if any_late(properties, &WANTED)
-        || any_late(properties, &[Setting::section, Setting::state, Setting::items])
+        || any_late(properties, &[Setting::format, Setting::section, Setting::state, Setting::items])
     {
         return None;
     }
-    let section =
-        properties.text(Setting::section).map(|section| format!("[{section}] ")).unwrap_or_default();
-    let setting = Object::new("setting", format!("{section}{key} in {file}"));
+    let known = known_file(properties);
+    let (format, syntax) = (format_of(properties, known.as_ref()), known.as_ref().map(|it| &it.owner.syntax));
+    let section = properties.text(Setting::section).unwrap_or_default();
+    let name = |section: &str, key: &str, file: &dyn Display| match section {
+        "" => format!("{key} in {file}"),
+        _ => format!("[{section}] {key} in {file}"),
+    };
+    let setting = match &known {
+        _ if is_tree(properties) => name("", &key_path::of(properties)?.join("."), &file),
+        // All the files that one program reads hold one setting, unless its lines add up.
+        Some(known) => {
+            let syntax = &known.owner.syntax;
+            let place = if known.owner.repeats(properties) { file.to_string() } else { known.main_path() };
+            name(&syntax.section(section), &syntax.key(&key), &place)
+        }
+        _ => name(section, &key, &file),
+    };
+    let setting = Object::new("setting", setting);
     let property = WANTED.into_iter().find(|name| properties.has(name)).unwrap_or(Setting::state);
-    // Whether the key is in the text, and whether the text would have to change.
+    // Whether the key is in the text, and whether the text would have to change. The compiler reads no nested
+    // format, so there it takes any fixed content for a conflict.
     let judge = move |content: &[u8]| {
-        let document = Document::parse(&Lines::new(content.to_vec()).ok()?, format).ok()?;
+        let document = Document::parse_with(&Lines::new(content.to_vec()).ok()?, format?, syntax).ok()?;
         let accepts = |actual: &str| Ok::<_, Infallible>(accepted_at_build(properties, actual));
         let Ok(edit) = SettingEdit::new(properties, &document, accepts);
         Some((!edit.found.is_empty(), edit.is_needed()))
@@ -174,6 +299,9 @@ fn claims(properties: &Properties) -> Option<Vec<Claim<'_>>> {
 fn wanted_value(properties: &Properties) -> Want<'_> {
     if let Some(value) = properties.value(Setting::value) {
         return Want::value_or_accepted(value.to_text().into(), properties);
+    }
+    if properties.has(Setting::flag) {
+        return Want::Is("".into());
     }
     match properties.value(Setting::values).and_then(Value::as_list) {
         Some([]) => Want::Is(Value::Null),

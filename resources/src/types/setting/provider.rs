@@ -5,17 +5,24 @@ use std::rc::Rc;
 use dscc_host::writer::{Content, Replacement};
 use dscc_host::{Error, Machine, Result, Writer};
 use dscc_model::edits::Lines;
-use dscc_model::{Findings, Term, text};
+use dscc_model::{Findings, Resource, Term, text};
 
-use super::{Document, Entry, Format, Setting, SettingEdit, SettingError};
-use crate::common::members_wanted;
+use super::effect::{self, Occurrence};
+use super::fit::Survey;
+use super::owner::KnownFile;
+use super::reading::{self, File};
+use super::{Document, Entry, Format, Setting, SettingEdit, SettingError, is_tree, modules, tree};
+use crate::common::{members_wanted, names};
 use crate::declare::listed;
 use crate::linux::disclosure;
 use crate::linux::provider::{self, Provider};
 
 const MOST_SHOWN: usize = 10;
+/// Correcting one overriding line can bring another to light, up to this many.
+const MOST_RIVALS: usize = 100;
+const PRIVATE: u32 = 0o600;
 
-type Desired<'a> = provider::Desired<'a, Setting<'a>>;
+pub(super) type Desired<'a> = provider::Desired<'a, Setting<'a>>;
 
 impl<'a> Provider<'a> for Setting<'a> {
     fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
@@ -24,16 +31,15 @@ impl<'a> Provider<'a> for Setting<'a> {
             findings.missing(path, desired.state.is_absent() || desired.if_missing == "pass", "a file");
             return Ok(());
         }
-        let (lines, document) = read(machine, desired)?;
-        let edit = SettingEdit::new(&desired.instance.properties, &document, |actual| {
-            desired.instance.accepts(actual)
-        })?;
-        let section = desired.section.map(|section| format!(" in [{section}]")).unwrap_or_default();
-        let (key, passes) = (desired.key, !edit.is_needed());
-        let setting = format!("{path}: {key}{section}");
-        let finding =
-            findings.state(setting, passes, found(machine, desired, &edit.found), expected(desired));
-        finding.about("value");
+        if is_tree(&desired.instance.properties) {
+            return tree::test(machine, desired, findings);
+        }
+        let known = KnownFile::at(path);
+        let file = read(machine, desired, known.as_ref())?;
+        let edit = plan(desired, &file, desired.section.unwrap_or_default())?;
+        let passes = !edit.is_needed();
+        let actual = found(machine, desired, path, &edit.found);
+        let finding = findings.state(subject(desired), passes, actual, expected(desired)).about("value");
         if !edit.found.is_empty() {
             let lines =
                 edit.found.iter().take(MOST_SHOWN).map(|entry| format!("line {}", entry.lines.start + 1));
@@ -43,56 +49,179 @@ impl<'a> Provider<'a> for Setting<'a> {
             finding.remarking("it must be set only once");
         }
         if !passes {
-            let old = || lines.bytes().to_vec();
-            findings.content_change(path, || (old(), edit.apply(&lines).unwrap_or_else(|_| old())));
+            preview(&file, &edit, findings);
         }
-        Ok(())
+        known.map_or(Ok(()), |known| test_effect(machine, desired, &known, &file, &edit, findings))
     }
 
     fn set(writer: &Writer, desired: &Desired) -> Result<()> {
-        let path = desired.path;
-        let (lines, document) = read(writer, desired)?;
-        let edit = SettingEdit::new(&desired.instance.properties, &document, |actual| {
-            desired.instance.accepts(actual)
-        })?;
-        let edited = edit.apply(&lines).map_err(|cause| refused(path, &cause))?;
-        let how = Replacement { validate: desired.validate.clone(), ..Replacement::default() };
-        writer.replace(path, Content::Bytes(&edited), &how)
+        if is_tree(&desired.instance.properties) {
+            return tree::set(writer, desired);
+        }
+        let known = KnownFile::at(desired.path);
+        let file = read(writer, desired, known.as_ref())?;
+        correct(writer, desired, known.as_ref(), &file, desired.section.unwrap_or_default())?;
+        let Some(known) = known else { return Ok(()) };
+        for _ in 0..MOST_RIVALS {
+            let rivals = effect::rivals(writer, desired, &known, &read(writer, desired, Some(&known))?)?;
+            let Some(rival) = rivals.iter().find(|it| can_correct(writer, desired, &known, it)) else {
+                break;
+            };
+            correct(writer, desired, Some(&known), &rival.file, &rival.section)?;
+        }
+        Ok(())
     }
 }
 
 /// A missing file has no lines.
-fn read(machine: &Machine, desired: &Desired) -> Result<(Rc<Lines>, Rc<Document>)> {
-    let (path, name) = (desired.path, desired.format);
-    let format = Format::named(name).ok_or_else(|| Error::new(format!("there is no format `{name}`")))?;
-    let lines = machine.lines(path)?.unwrap_or_default();
-    let parse = || Document::parse(&lines, format).map_err(|cause| refused(path, &cause));
-    let document = machine.cached(&[name, path].concat(), parse)?;
-    let (section, key) = (desired.section.unwrap_or_default(), desired.key);
-    document
-        .check_is_plain(section, key, desired.state.is_absent())
-        .map_err(|cause| refused(path, &cause))?;
-    Ok((lines, document))
+fn read(machine: &Machine, desired: &Desired, known: Option<&KnownFile>) -> Result<Rc<File>> {
+    let (path, section, key) = (desired.path, desired.section.unwrap_or_default(), desired.key);
+    let refuse = |cause| refused(path, &cause);
+    let check = |file: &File| file.document.check_is_plain(section, key, desired.state.is_absent());
+    if let Some(known) = known {
+        let file = reading::read_file(machine, known, path)?;
+        return check(&file).map(|()| file).map_err(refuse);
+    }
+    let name = desired.format.unwrap_or_default();
+    let format = Format::named(name).ok_or_else(|| Error::new(format!("{path} needs a `format`")))?;
+    let parsed = machine.cached(&[name, path].concat(), || {
+        let lines = machine.lines(path)?.unwrap_or_default();
+        let document = Document::parse(&lines, format).map_err(refuse)?;
+        let survey = Survey::of(&lines, &document);
+        Ok((Rc::new(File { path: path.into(), lines, document: document.into() }), survey))
+    })?;
+    let (file, survey) = &*parsed;
+    check(file).and_then(|()| survey.check(&file.document, section, key)).map_err(refuse)?;
+    Ok(file.clone())
+}
+
+fn plan<'e>(desired: &'e Desired, file: &'e File, section: &'e str) -> Result<SettingEdit<'e>> {
+    let accepts = |actual: &str| desired.instance.accepts(actual);
+    SettingEdit::in_section(&desired.instance.properties, &file.document, section, accepts)
+}
+
+fn preview(file: &File, edit: &SettingEdit, findings: &mut Findings) {
+    let old = || file.lines.bytes().to_vec();
+    findings.content_change(&file.path, || (old(), edit.apply(&file.lines).unwrap_or_else(|_| old())));
+}
+
+/// Reports what would keep the program from obeying the file once `edit` is made.
+fn test_effect(
+    machine: &Machine,
+    desired: &Desired,
+    known: &KnownFile,
+    file: &Rc<File>,
+    edit: &SettingEdit,
+    findings: &mut Findings,
+) -> Result<()> {
+    let (owner, mut own) = (known.owner, file.clone());
+    if edit.is_needed() {
+        // Set says why an edit cannot be made.
+        let Some(lines) = edit.apply(&file.lines).ok().and_then(|it| Lines::new(it).ok()) else {
+            return Ok(());
+        };
+        own = reading::file_of(known, desired.path, lines.into())?.into();
+    }
+    for rival in effect::rivals(machine, desired, known, &own)?.iter().take(MOST_SHOWN) {
+        let actual = found(machine, desired, &rival.file.path, std::slice::from_ref(&rival.entry));
+        let finding = findings.state(subject(desired), false, actual, expected(desired)).about("value");
+        finding.coded("overridden").set_by(format!(
+            "{} line {}",
+            rival.file.path,
+            rival.entry.lines.start + 1
+        ));
+        let spelling =
+            rival.alias.as_ref().map(|key| format!(", which calls it `{key}`")).unwrap_or_default();
+        if can_correct(machine, desired, known, rival) {
+            finding.remarking(format!("{} obeys that line", owner.name));
+            preview(&rival.file, &plan(desired, &rival.file, &rival.section)?, findings);
+        } else {
+            finding
+                .remarking(format!("{} obeys that line{spelling}, so change it there", owner.name))
+                .unfixable();
+        }
+    }
+    if owner.is_private
+        && let Some(found) = machine.stat(desired.path)?.filter(|it| it.mode & 0o177 != 0)
+    {
+        findings
+            .compare(desired.path, "mode", format!("{:04o}", found.mode & 0o7777), format!("{PRIVATE:04o}"))
+            .remarking(format!("{} does not read it otherwise", owner.name))
+            .unfixable();
+    }
+    owner.pam.as_ref().map_or(Ok(()), |module| modules::test(machine, desired, module, findings))
+}
+
+/// A line is someone else's to change if it is a vendor's, another resource's, for other units too, part of a list
+/// or under another name. A secret goes into no file but the one that was named for it.
+fn can_correct(machine: &Machine, desired: &Desired, known: &KnownFile, rival: &Occurrence) -> bool {
+    let is_local = machine.real_path(&rival.file.path).is_ok_and(|path| path.starts_with("/etc/"));
+    let path = rival.file.path.as_str();
+    let manages =
+        |peer: &Resource| !Setting::is_type_of(peer) && peer.properties.text(names::PATH) == Some(path);
+    is_local
+        && !known.shares(path)
+        && (path == desired.path || !desired.instance.peers().any(manages))
+        && rival.alias.is_none()
+        && !desired.instance.is_secret
+        && !known.owner.repeats(&desired.instance.properties)
+}
+
+fn correct(
+    writer: &Writer,
+    desired: &Desired,
+    known: Option<&KnownFile>,
+    file: &File,
+    section: &str,
+) -> Result<()> {
+    let (path, edit) = (&file.path, plan(desired, file, section)?);
+    if !edit.is_needed() {
+        return Ok(());
+    }
+    let edited = edit.apply(&file.lines).map_err(|cause| refused(path, &cause))?;
+    let (mut how, mut validator) = (Replacement::default(), Vec::new());
+    if let Some(known) = known {
+        how.new_mode = known.owner.is_private.then_some(PRIVATE);
+        validator.extend(known.owner.validator.iter().map(|word| known.fill(word)));
+        let is_installed = |name: &String| match name.starts_with('/') {
+            true => writer.exists(name).unwrap_or_default(),
+            false => writer.find_program(name).is_some(),
+        };
+        if *path == known.main_path() && validator.first().is_some_and(is_installed) {
+            how.validate = Some(validator.iter().map(String::as_str).collect());
+        }
+    }
+    if path == desired.path && desired.validate.is_some() {
+        how.validate.clone_from(&desired.validate);
+    }
+    writer.replace(path, Content::Bytes(&edited), &how)
+}
+
+pub(super) fn subject(desired: &Desired) -> String {
+    let section = desired.section.map(|section| format!(" in [{section}]")).unwrap_or_default();
+    format!("{}: {}{section}", desired.path, desired.key)
 }
 
 fn refused(path: &str, cause: &SettingError) -> Error {
     Error::new(format!("{path}: {cause}"))
 }
 
-fn found(machine: &Machine, desired: &Desired, entries: &[Entry]) -> Term {
+fn found(machine: &Machine, desired: &Desired, path: &str, entries: &[Entry]) -> Term {
     // What must not be there may be a password.
     let may_quote = |entry: &Entry| {
-        !desired.state.is_absent() && disclosure::may_quote(machine, desired.path, desired.key, &entry.value)
+        !desired.state.is_absent() && disclosure::may_quote(machine, path, desired.key, &entry.value)
     };
     match entries {
         [] => Term::Absent,
+        [only] if only.is_flag => "set, with no value".into(),
         _ if !entries.iter().all(may_quote) => "set (not shown)".into(),
         _ => Term::Quoted(text::join(entries.iter().take(MOST_SHOWN).map(|entry| &entry.value), ", then ")),
     }
 }
 
-fn expected(desired: &Desired) -> Term {
+pub(super) fn expected(desired: &Desired) -> Term {
     match (desired.value, &desired.values) {
+        _ if desired.flag.is_some() => "the key alone".into(),
         (Some(value), _) => Term::Quoted(value.to_text()),
         (_, Some(values)) if !values.is_empty() => Term::Quoted(values.join(", then ")),
         (_, None) if !desired.state.is_absent() => {

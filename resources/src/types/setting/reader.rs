@@ -262,7 +262,7 @@ fn is_include(line: &str) -> bool {
     word.is_some_and(|word| ["include", "includedir"].iter().any(|name| word.eq_ignore_ascii_case(name)))
 }
 
-fn header(text: &str) -> Option<&str> {
+pub(crate) fn header(text: &str) -> Option<&str> {
     let (name, rest) = text.strip_prefix('[')?.split_once(']')?;
     let rest = rest.trim_start();
     (rest.is_empty() || rest.starts_with(['#', ';'])).then_some(name.trim())
@@ -278,6 +278,7 @@ fn entry(index: usize, line: &str, format: Format) -> Option<(String, Entry)> {
     let entry = Entry {
         lines: index..index + 1,
         value: raw.into(),
+        is_flag: raw.is_empty() && (format == Format::Space || !line.contains(['=', ':'])),
         head: head.into(),
         raw: raw.into(),
         tail: tail[raw.len()..].into(),

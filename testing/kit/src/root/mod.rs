@@ -24,6 +24,8 @@ const PASSED_ON: [&str; 4] = ["CI", "RUST_BACKTRACE", "PROPTEST_CASES", "PROPTES
 pub enum Debian {
     V12,
     V13,
+    /// With the programs that own the files which `Setting` knows.
+    V12WithServers,
 }
 
 impl Debian {
@@ -58,6 +60,7 @@ impl Debian {
         match self {
             Self::V12 => "debian-root",
             Self::V13 => "debian-13-root",
+            Self::V12WithServers => "settings-root",
         }
     }
 }

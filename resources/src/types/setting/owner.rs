@@ -1,0 +1,200 @@
+//! What an entry of the table of well-known files says, and which entry a path has.
+
+use dscc_model::Properties;
+
+use super::Setting;
+use super::syntax::{Delimiter, Syntax};
+use super::table::OWNERS;
+
+/// A program and its files. A list of names is in strings of words, in which one `*` stands for any text.
+pub struct Owner {
+    pub name: &'static str,
+    /// `*` is any part of a name. So are `{1}` and `{2}`, which other fields repeat, and `{1=a,b}` is `a` or `b`.
+    pub paths: &'static [&'static str],
+    pub syntax: Syntax,
+    pub winner: Winner,
+    /// What it reads, in order. The first is its main file.
+    pub reads: &'static [Source],
+    /// The keys whose lines add up.
+    pub repeated: &'static [&'static str],
+    /// Whether an empty value drops those before it.
+    pub empty_clears: bool,
+    pub aliases: &'static [Alias],
+    /// Each string names sections that it reads as one.
+    pub shared_sections: &'static [&'static str],
+    /// Keys that bring in settings in a way that dscc does not follow.
+    pub unfollowed: &'static [&'static str],
+    /// For a value of `{1}`, the only section that is read.
+    pub sections: &'static [(&'static str, &'static str)],
+    /// The only sections that any of its files has, if they are known.
+    pub known_sections: &'static [&'static str],
+    /// Whether an included file starts in the section of the line that includes it, and passes on its last.
+    pub includes_share_section: bool,
+    /// Whether it refuses a file that anyone but its owner may read.
+    pub is_private: bool,
+    pub pam: Option<PamModule>,
+    /// Checks a new main file, if it is installed.
+    pub validator: &'static [&'static str],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Winner {
+    First,
+    Last,
+}
+
+pub enum Source {
+    /// A path or a pattern.
+    Path(&'static str),
+    /// The first file of this name in systemd's folders.
+    Systemd(&'static str),
+    SystemdDropIns(&'static str),
+    /// A file in the folder that a setting names.
+    InFolderOf {
+        key: &'static str,
+        name: &'static str,
+    },
+}
+
+/// Other keys that change the same setting.
+pub enum Alias {
+    Synonyms(&'static [&'static str]),
+    /// `-` is both `soft` and `hard`.
+    BothLimits,
+    /// `!key`, `key+=` and `key-=`.
+    Operators,
+    /// `skip-key` and the like, and a key that is cut short.
+    Options,
+}
+
+/// A module whose arguments beat the file.
+pub struct PamModule {
+    pub name: &'static str,
+    /// If it reads one key only, which means nothing without it.
+    pub only_key: Option<&'static str>,
+}
+
+pub fn lists(names: &[&str], name: &str) -> bool {
+    names.iter().flat_map(|names| names.split(' ')).any(|listed| match listed.split_once('*') {
+        Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
+        None => listed == name,
+    })
+}
+
+impl Owner {
+    /// Whether the lines of an instance's key add up.
+    pub fn repeats(&self, properties: &Properties) -> bool {
+        let key = self.syntax.key(properties.text(Setting::key).unwrap_or_default());
+        let is_operator = self.syntax.delimiter == Delimiter::Defaults && key.ends_with(['+', '-']);
+        lists(self.repeated, key.split(' ').next().unwrap_or_default())
+            || is_operator
+            || self.syntax.includes.iter().any(|include| include.word == key)
+            || properties.has(Setting::values)
+            || properties.text(Setting::items) == Some("lines")
+    }
+
+    /// Both are in their normal spelling.
+    pub fn is_same_section(&self, one: &str, other: &str) -> bool {
+        one == other
+            || self.shared_sections.iter().any(|names| lists(&[names], one) && lists(&[names], other))
+    }
+
+    /// The other keys that change the setting of `key`, which is in its normal spelling.
+    pub fn aliases_of(&self, key: &str) -> Vec<String> {
+        let mut names: Vec<_> = self.aliases.iter().flat_map(|alias| alias.of(key)).collect();
+        names.retain(|name| name != key);
+        names
+    }
+}
+
+impl Alias {
+    fn of(&self, key: &str) -> Vec<String> {
+        match self {
+            Self::Synonyms(groups) => {
+                let group = groups.iter().find(|group| lists(&[group], key));
+                group.into_iter().flat_map(|group| group.split(' ')).map(str::to_owned).collect()
+            }
+            Self::BothLimits => match key.split(' ').collect::<Vec<_>>()[..] {
+                [who, "-", item] => vec![format!("{who} soft {item}"), format!("{who} hard {item}")],
+                [who, _, item] => vec![format!("{who} - {item}")],
+                _ => Vec::new(),
+            },
+            Self::Operators => {
+                let (scope, name) = key.split_at(key.rfind(' ').map_or(0, |space| space + 1));
+                let bare = name.trim_start_matches('!').trim_end_matches(['+', '-']);
+                [("", ""), ("!", ""), ("", "+"), ("", "-")]
+                    .map(|(before, after)| format!("{scope}{before}{bare}{after}"))
+                    .into()
+            }
+            Self::Options => {
+                const SWITCHES: [&str; 4] = ["skip_", "disable_", "enable_", ""];
+                let bare = SWITCHES.iter().find_map(|switch| key.strip_prefix(switch)).unwrap_or(key);
+                // Whole words are often another option, as `ssl` and `ssl_ca` are beside `ssl_capath`.
+                let cuts = key.char_indices().skip(3).filter(|(at, c)| *c != '_' && &key[*at..] != "path");
+                let switched = SWITCHES.iter().map(|switch| format!("{switch}{bare}"));
+                switched.chain(cuts.map(|(at, _)| key[..at].to_owned())).collect()
+            }
+        }
+    }
+}
+
+/// A path that is in the table.
+pub struct KnownFile {
+    pub owner: &'static Owner,
+    /// What `{1}` and `{2}` stand for.
+    parts: Vec<String>,
+}
+
+impl KnownFile {
+    pub fn at(path: &str) -> Option<Self> {
+        let mut patterns = OWNERS.iter().flat_map(|owner| owner.paths.iter().map(move |it| (owner, it)));
+        patterns.find_map(|(owner, pattern)| Some(Self { owner, parts: parts(pattern, path)? }))
+    }
+
+    pub fn fill(&self, template: &str) -> String {
+        let marks = ["{1}", "{2}"].into_iter().zip(&self.parts);
+        marks.fold(template.into(), |text, (mark, part)| text.replace(mark, part))
+    }
+
+    pub fn main_path(&self) -> String {
+        let mut paths = self.owner.reads.iter().filter_map(|source| match source {
+            Source::Path(path) if !path.contains('*') => Some(self.fill(path)),
+            Source::Systemd(name) => Some(format!("/etc/systemd/{}", self.fill(name))),
+            _ => None,
+        });
+        paths.next().unwrap_or_default()
+    }
+
+    /// Whether `path`, which is read for this file, is also read for others, as `service.d` is for all services.
+    pub fn shares(&self, path: &str) -> bool {
+        let has_drop_ins = self.owner.reads.iter().any(|source| matches!(source, Source::SystemdDropIns(_)));
+        has_drop_ins && Self::at(path).is_none_or(|other| other.parts != self.parts)
+    }
+
+    pub fn only_section(&self) -> Option<&'static str> {
+        let first = self.parts.first()?;
+        self.owner.sections.iter().find(|(name, _)| name == first).map(|(_, section)| *section)
+    }
+}
+
+/// What the pattern's `{…}` stand for, if it matches.
+fn parts(pattern: &str, path: &str) -> Option<Vec<String>> {
+    let Some(at) = pattern.find(['*', '{']) else { return (pattern == path).then(Vec::new) };
+    let path = path.strip_prefix(&pattern[..at])?;
+    let (mark, rest) = match pattern[at..].strip_prefix('*') {
+        Some(rest) => (None, rest),
+        None => pattern[at..].split_once('}').map(|(mark, rest)| (Some(mark), rest))?,
+    };
+    let choices = mark.and_then(|mark| mark.split_once('=')).map(|(_, choices)| choices);
+    (0..=path.find('/').unwrap_or(path.len())).find_map(|end| {
+        let (part, after) = path.split_at_checked(end)?;
+        if choices.is_some_and(|choices| !choices.split(',').any(|choice| choice == part)) {
+            return None;
+        }
+        let mut found = parts(rest, after)?;
+        if mark.is_some() {
+            found.insert(0, part.into());
+        }
+        Some(found)
+    })
+}
