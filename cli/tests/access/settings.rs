@@ -170,3 +170,15 @@ fn the_lines_of_a_list_add_up_across_files() {
         converge(&with(r#"values = ["", "CAP_CHOWN"]"#));
     });
 }
+
+#[test]
+fn a_password_in_the_source_is_not_reported() {
+    inside(|| {
+        for format in ["ini", "json"] {
+            let place = format!(r#"path = "/etc/demo.{format}", format = "{format}""#);
+            let outcome =
+                converge(&format!(r#"Setting it {{ {place}, key = "db.password", value = "Zq7Kx9pw" }}"#));
+            assert!(!outcome.to_string().contains("Zq7Kx9pw"), "{outcome}");
+        }
+    });
+}

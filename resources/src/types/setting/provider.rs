@@ -5,7 +5,7 @@ use std::rc::Rc;
 use dscc_host::writer::{Content, Replacement};
 use dscc_host::{Error, Machine, Result, Writer};
 use dscc_model::edits::Lines;
-use dscc_model::{Findings, Resource, Term, text};
+use dscc_model::{Findings, Resource, Term, credentials, text};
 
 use super::effect::{self, Occurrence};
 use super::fit::Survey;
@@ -214,13 +214,18 @@ fn found(machine: &Machine, desired: &Desired, path: &str, entries: &[Entry]) ->
     match entries {
         [] => Term::Absent,
         [only] if only.is_flag => "set, with no value".into(),
-        _ if !entries.iter().all(may_quote) => "set (not shown)".into(),
+        _ if !entries.iter().all(may_quote) => "set to a value that is not shown".into(),
         _ => Term::Quoted(text::join(entries.iter().take(MOST_SHOWN).map(|entry| &entry.value), ", then ")),
     }
 }
 
 pub(super) fn expected(desired: &Desired) -> Term {
+    let name = desired.key.rsplit('.').next().unwrap_or_default();
+    let is_credential =
+        |value: &str| [name, desired.key].iter().any(|it| credentials::is_credential(it, value));
     match (desired.value, &desired.values) {
+        (Some(value), _) if is_credential(&value.to_text()) => Term::Secret,
+        (_, Some(values)) if values.iter().any(|value| is_credential(value)) => Term::Secret,
         _ if desired.flag.is_some() => "the key alone".into(),
         (Some(value), _) => Term::Quoted(value.to_text()),
         (_, Some(values)) if !values.is_empty() => Term::Quoted(values.join(", then ")),

@@ -62,7 +62,7 @@ pub(super) fn test(machine: &Machine, desired: &Desired, findings: &mut Findings
     let actual = match node.map(Node::text) {
         None => Term::Absent,
         Some(Some(text)) if may_quote(&text) => Term::Quoted(text),
-        Some(_) => "set (not shown)".into(),
+        Some(_) => "set to a value that is not shown".into(),
     };
     let finding =
         findings.state(subject(desired), change.is_none(), actual, expected(desired)).about("value");
