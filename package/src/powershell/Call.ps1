@@ -30,6 +30,8 @@ function Invoke-DsccScript {
             foreach ($line in $lines) { if ($DsccCall.Lines.Count -lt 20) { $DsccCall.Lines.Add($line) } }
         }
     }
+    # Only the script's own `exit` clears this, not a program that failed inside it.
+    if (-not $?) { throw "it exited with status $LASTEXITCODE" }
 }
 
 function Invoke-DsccClass([psmoduleinfo] $Module) {

@@ -135,7 +135,7 @@ fn a_pwsh_body_that_misbehaves_is_unknown_and_disturbs_no_other() {
         ("throws", "throw 'no luck'", "The test failed: no luck"),
         ("complains", "Write-Error 'bad'; $true", "The test failed: bad"),
         ("mute", "'true'", "The test failed: it must return $true or $false"),
-        ("exits", "exit 1", "The test failed: it must return $true or $false"),
+        ("exits", "$true; exit 1", "The test failed: it exited with status 1"),
         ("wavers", "Test-Path /no/such/path, /", "The test failed: it returned $false and then $true"),
         ("broken", "if (", "The test failed: "),
         ("hangs", "sh -c 'exec sleep 60'; $true", "The test failed: it was stopped after 2 seconds"),
