@@ -2,7 +2,7 @@
 //! and manual page.
 //!
 //! - Schemas, rules, claims and file syntaxes do no IO, and build on every host. The compiler sees only those.
-//! - Providers need the feature `providers` and their platform. They reach the machine only through `dscc-host`.
+//! - Providers need the feature `providers` and their platform. They change the machine only through `dscc-host`.
 //! - No property is read by a string: see [`declare`].
 
 #![deny(clippy::disallowed_methods)]

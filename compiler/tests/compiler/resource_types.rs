@@ -42,7 +42,7 @@ fn namesakes_get_their_own_classes() {
         "File a { name = \"x\" }\nlib.File b { name = \"x\" }",
     );
     let resources = project.file("lib.dsc", declaration).configuration().resources;
-    assert_eq!(resources.iter().map(|it| it.kind.name()).collect::<Vec<_>>(), ["File_2", "File"]);
+    assert_eq!(resources.iter().map(|it| it.kind.name()).collect::<Vec<_>>(), ["File", "File_2"]);
 }
 
 #[test]

@@ -28,7 +28,7 @@ impl<'a> Provider<'a> for Line<'a> {
             (Some(index), true) => format!("at line {}", index + 1),
             (Some(index), false) => format!("at line {}, but line {} matches too", index + 1, unwanted()),
         };
-        let expected = if desired.state.is_absent() { "none" } else { "it once" };
+        let expected = if desired.state.is_absent() { "no such line" } else { "exactly one" };
         findings.judge(path, Line::line, !edit.is_needed(), actual, expected).labelled(wanted);
         if edit.is_needed() {
             preview(path, &lines, || edit.apply(), findings);
