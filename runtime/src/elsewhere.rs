@@ -71,3 +71,8 @@ impl Late for OtherHost<'_> {
         Err("facts and secrets are read only on Linux".into())
     }
 }
+
+/// No secret is read here, so only what looks like a credential can be taken out.
+fn masked(phrase: &str) -> String {
+    credentials::mask(phrase, credentials::find(phrase, Author::Program)).into_owned()
+}
