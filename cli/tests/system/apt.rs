@@ -219,7 +219,7 @@ fn debconf_conforms() {
                 Debconf many { package = "demo", question = "demo/many", type = "multiselect", value = "b,a" }"#,
             drift: "echo 'demo demo/accept boolean false' | debconf-set-selections",
             verify: r#"[ "$(debconf-show demo | sort)" = '* demo/accept: true
-* demo/many: a, b
+* demo/many: b, a
 * demo/text: a: #b \t "c"' ]"#,
             hide: "chmod 0 /var/cache/debconf/config.dat",
             ..suite()

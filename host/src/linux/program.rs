@@ -134,10 +134,10 @@ impl Program {
 
     fn run_recorded_in(mut self, store: Option<&Store>) -> Result<Output> {
         let mut pipes = self.connect().map_err(|cause| Error::io("start", &self.name, cause))?;
-        let mut _keeper = None;
+        let mut keeper = None;
         if let (Some(store), [Some(stdout), Some(stderr)]) = (store, &pipes.outputs) {
             // On a machine without a shell, the program still runs.
-            _keeper = Keeper::start([stdout, stderr]).ok();
+            keeper = Keeper::start([stdout, stderr]).ok();
             survivor::announce(store, &mut self.command, self.timeout);
         }
         let spawned = self.command.spawn();
@@ -162,7 +162,13 @@ impl Program {
                 std::thread::sleep(Duration::from_millis(5));
             }
         }
-        let _ = kill_process_group(group, Signal::KILL);
+        // What a successful change has started, such as a daemon under nohup, is part of that change.
+        if store.is_none() || watched.is_err() || !has_succeeded(&child) {
+            let _ = kill_process_group(group, Signal::KILL);
+        } else if pipes.outputs.iter().any(Option::is_some) {
+            // It takes the daemon's output once dscc has ended.
+            std::mem::forget(keeper);
+        }
         let [stdout, stderr] = pipes.received.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         if let Err(error) = watched {
             // One that is stuck in the kernel cannot be waited for.
@@ -219,6 +225,11 @@ impl Program {
 fn has_exited(child: &Child) -> bool {
     let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
     !matches!(waitid(WaitId::Pid(Pid::from_child(child)), options), Ok(None))
+}
+
+fn has_succeeded(child: &Child) -> bool {
+    let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    matches!(waitid(WaitId::Pid(Pid::from_child(child)), options), Ok(Some(end)) if end.exit_status() == Some(0))
 }
 
 /// All of a program's input, ready before it starts, so that a kill of dscc cannot leave it with half.

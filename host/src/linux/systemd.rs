@@ -1,11 +1,22 @@
 //! Asking systemd about units, and telling it what to do.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
+use crate::machine::FileKind;
 use crate::{Error, Machine, Program, Result, Writer};
 
-const PROPERTIES: &str = "--property=Id,LoadState,ActiveState,SubState,UnitFileState,TriggeredBy";
+const PROPERTIES: &str = "--property=Id,LoadState,ActiveState,SubState,UnitFileState,TriggeredBy,WantedBy,\
+    RequiredBy,BoundBy,UpheldBy,ConsistsOf,Type,SourcePath,InvocationID,NRestarts,ExecMainCode,StateChangeTimestampMonotonic";
+
+/// Where unit files are kept, the one that wins first.
+const FOLDERS: [&str; 5] = [
+    "/etc/systemd/system",
+    "/run/systemd/system",
+    "/usr/local/lib/systemd/system",
+    "/usr/lib/systemd/system",
+    "/lib/systemd/system",
+];
 
 /// A unit, in systemd's own words.
 #[derive(Debug, Clone, Default)]
@@ -18,7 +29,23 @@ pub struct Unit {
     pub sub_state: String,
     pub file_state: String,
     /// The sockets, timers and paths that start it.
-    pub triggered_by: String,
+    pub triggered_by: Vec<String>,
+    /// The units that start it when they start. systemd knows only those that it has loaded.
+    pub pulled_in_by: Vec<String>,
+    /// The units that are `PartOf` it.
+    pub parts: Vec<String>,
+    /// A service's `Type`.
+    pub service_type: String,
+    /// What it was generated from, such as a SysV script.
+    pub source_path: String,
+    /// Another one for each start.
+    pub invocation: String,
+    /// Whether systemd has had to start it again since it was last started on purpose.
+    pub has_restarted: bool,
+    /// Whether a signal ended its main process.
+    pub was_killed: bool,
+    /// How long after the boot its state last changed.
+    pub changed_at: Duration,
 }
 
 impl Unit {
@@ -38,6 +65,11 @@ impl Unit {
         // A name that systemd refuses fails the whole question, and must not hide the other units.
         let known = machine.cached("", all).ok().and_then(|units| units.get(name).cloned());
         known.map_or_else(|| Self::read(machine, name), Ok)
+    }
+
+    /// Asks again, whatever is known already.
+    pub fn reread(&self, machine: &Machine) -> Result<Self> {
+        Ok(show(machine, std::slice::from_ref(&self.id))?.remove(&self.id).unwrap_or_default())
     }
 
     /// One whose file is gone exists for as long as it runs.
@@ -94,13 +126,28 @@ fn parse(paragraph: &str) -> Unit {
         let mut fields = paragraph.lines().filter_map(|line| line.split_once('='));
         fields.find(|(other, _)| *other == name).map_or("", |(_, value)| value).to_owned()
     };
+    let units = |names: &[&str]| -> Vec<String> {
+        let lists: Vec<_> = names.iter().map(|name| field(name)).collect();
+        // A name with a backslash is shown in quotes, with that doubled.
+        let unquoted = |name: &str| name.trim_matches('"').replace("\\\\", "\\");
+        lists.iter().flat_map(|list| list.split_whitespace()).map(unquoted).collect()
+    };
     Unit {
         id: field("Id"),
         load_state: field("LoadState"),
         active_state: field("ActiveState"),
         sub_state: field("SubState"),
         file_state: field("UnitFileState"),
-        triggered_by: field("TriggeredBy"),
+        triggered_by: units(&["TriggeredBy"]),
+        pulled_in_by: units(&["WantedBy", "RequiredBy", "BoundBy", "UpheldBy"]),
+        parts: units(&["ConsistsOf"]),
+        service_type: field("Type"),
+        source_path: field("SourcePath"),
+        invocation: field("InvocationID"),
+        has_restarted: !matches!(&*field("NRestarts"), "" | "0"),
+        // CLD_KILLED and CLD_DUMPED.
+        was_killed: matches!(&*field("ExecMainCode"), "2" | "3"),
+        changed_at: Duration::from_micros(field("StateChangeTimestampMonotonic").parse().unwrap_or_default()),
     }
 }
 
@@ -116,7 +163,76 @@ fn read_unit_file(machine: &Machine, name: &str) -> Result<Unit> {
         "alias" => return read_unit_file(machine, &aliased(machine, name)?),
         _ => "loaded",
     };
-    Ok(Unit { id: name.into(), load_state: load_state.into(), file_state, ..Unit::default() })
+    let mut triggered_by = Vec::new();
+    if let Some(stem) = name.strip_suffix(".service") {
+        for trigger in ["socket", "timer", "path"].map(|kind| format!("{stem}.{kind}")) {
+            if unit_file(machine, &trigger)?.is_some() {
+                triggered_by.push(trigger);
+            }
+        }
+    }
+    Ok(Unit { id: name.into(), load_state: load_state.into(), file_state, triggered_by, ..Unit::default() })
+}
+
+/// The file of a unit, or of its template.
+pub fn unit_file(machine: &Machine, name: &str) -> Result<Option<String>> {
+    let template = name.split_once('@').zip(name.rsplit_once('.'));
+    let template = template.map(|((stem, _), (_, kind))| format!("{stem}@.{kind}"));
+    for name in [name].into_iter().chain(template.as_deref()) {
+        for path in FOLDERS.map(|folder| format!("{folder}/{name}")) {
+            if machine.stat(&path)?.is_some_and(|found| found.kind == FileKind::File) {
+                return Ok(Some(path));
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// A line of a unit's file or of one of its drop-ins.
+pub struct Directive {
+    pub path: String,
+    pub key: String,
+    pub value: String,
+}
+
+/// What a unit's files say, in order, without what a later empty value takes back.
+pub fn directives(machine: &Machine, name: &str) -> Result<Vec<Directive>> {
+    let mut drop_ins = BTreeMap::new();
+    for folder in FOLDERS.iter().rev().map(|folder| format!("{folder}/{name}.d")) {
+        for file in machine.list(&folder)?.unwrap_or_default().into_iter().filter(|it| it.ends_with(".conf"))
+        {
+            drop_ins.insert(file.clone(), format!("{folder}/{file}"));
+        }
+    }
+    let mut found: Vec<Directive> = Vec::new();
+    for path in unit_file(machine, name)?.into_iter().chain(drop_ins.into_values()) {
+        let text = machine.read_text(&path)?.unwrap_or_default().replace("\\\n", " ");
+        let lines = text.lines().map(str::trim).filter(|line| !line.starts_with(['#', ';']));
+        for (key, value) in lines.filter_map(|line| line.split_once('=')) {
+            match (key.trim(), value.trim()) {
+                (key, "") => found.retain(|earlier| earlier.key != key),
+                (key, value) => {
+                    found.push(Directive { path: path.clone(), key: key.into(), value: value.into() })
+                }
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// The units whose `.wants` or `.requires` folder has a link of this name.
+pub fn linked_from(machine: &Machine, name: &str) -> Result<Vec<String>> {
+    let mut units = Vec::new();
+    for folder in FOLDERS.iter().filter(|folder| !folder.starts_with("/run")) {
+        for entry in machine.list(folder)?.unwrap_or_default() {
+            if let Some((unit, "wants" | "requires")) = entry.rsplit_once('.')
+                && machine.lstat(&format!("{folder}/{entry}/{name}"))?.is_some()
+            {
+                units.push(unit.to_owned());
+            }
+        }
+    }
+    Ok(units)
 }
 
 fn aliased(machine: &Machine, alias: &str) -> Result<String> {

@@ -24,6 +24,8 @@ pub struct Record {
     /// For dpkg, whether it goes by `name:architecture` alone.
     pub is_foreign: bool,
     pub is_held: bool,
+    /// Whether apt keeps it only for as long as another package needs it.
+    pub is_automatic: bool,
     pub is_classic: bool,
     pub channel: String,
 }
@@ -73,6 +75,12 @@ fn read_dpkg(machine: &Machine) -> Result<Database> {
     let native = native
         .ok_or_else(|| Error::new(format!("{STATUS} does not list dpkg itself, so it is not in use")))?;
 
+    let marks = machine.read_text("/var/lib/apt/extended_states")?.unwrap_or_default();
+    let automatic: HashSet<_> = stanzas::read(&marks, ["Package", "Architecture", "Auto-Installed"])
+        .filter(|[.., mark]| *mark == "1")
+        .map(|[name, architecture, _]| (name, if architecture.is_empty() { native } else { architecture }))
+        .collect();
+
     let mut database = Database::default();
     for ((name, architecture), (status, version)) in &latest {
         let state = match status.rsplit(' ').next().unwrap_or_default() {
@@ -87,6 +95,9 @@ fn read_dpkg(machine: &Machine) -> Result<Database> {
             architecture: (*architecture).into(),
             is_foreign: ![native, "all"].contains(architecture),
             is_held: status.starts_with("hold"),
+            // apt files a package for all architectures under the machine's own.
+            is_automatic: automatic
+                .contains(&(*name, if *architecture == "all" { native } else { *architecture })),
             ..Record::default()
         };
         database.add(name, record);

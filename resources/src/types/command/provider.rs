@@ -1,13 +1,24 @@
 //! Tests and sets a `Command`.
 
-use dscc_host::{Machine, Program, Result, Writer};
-use dscc_model::Findings;
+use dscc_host::{Machine, Output, Program, Result, Writer};
+use dscc_model::{Findings, text};
+use serde::{Deserialize, Serialize};
 
 use super::Command;
 use crate::linux::programs::judge_exit;
 use crate::linux::provider::{self, Provider};
 
 type Desired<'a> = provider::Desired<'a, Command<'a>>;
+
+/// A run that failed after it had made its `creates`.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct Failure {
+    left_behind: Option<String>,
+}
+
+fn failure_record(creates: &str) -> String {
+    format!("failed-commands/{}.json", &text::sha256(creates.as_bytes())[..16])
+}
 
 impl<'a> Provider<'a> for Command<'a> {
     fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
@@ -16,6 +27,16 @@ impl<'a> Provider<'a> for Command<'a> {
             findings
                 .state(path, exists, exists.then_some("there"), "the command to make it")
                 .about("creates");
+            let (store, record) = (desired.instance.surroundings.store(), failure_record(path));
+            if exists && store.load::<Failure>(&record)?.left_behind.is_some() {
+                findings
+                    .state(path, false, "left by a run that failed", "the command to succeed")
+                    .about("creates")
+                    .remarking(format!(
+                        "if the job was finished by hand, delete {}",
+                        store.path(&record).display()
+                    ));
+            }
         }
         if let Some(words) = desired.test.clone() {
             judge_exit(&machine.ask(program(desired, &words))?, &format!("`{}`", words.join(" ")), findings)?;
@@ -28,7 +49,13 @@ impl<'a> Provider<'a> for Command<'a> {
 
     fn set(writer: &Writer, desired: &Desired) -> Result<()> {
         let program = program(desired, &desired.run);
-        writer.run(program.stdin(desired.stdin.unwrap_or_default()))?.checked().map(drop)
+        let ran = writer.run(program.stdin(desired.stdin.unwrap_or_default())).and_then(Output::checked);
+        if let Some(path) = desired.creates {
+            let left_behind = (ran.is_err() && writer.exists(path)?).then(|| path.to_owned());
+            let saved = writer.store().save(&failure_record(path), &Failure { left_behind });
+            return ran.and(saved);
+        }
+        ran.map(drop)
     }
 }
 

@@ -12,6 +12,8 @@ use crate::declare::{Declared, Map, State, key, optional, resource_type};
 
 /// Debian's cron ignores a file with a longer command.
 const LONGEST_COMMAND: usize = 998;
+/// The same for a variable's name and value together.
+const LONGEST_VARIABLE: usize = 995;
 
 const NICKNAMES: [&str; 8] =
     ["@reboot", "@hourly", "@daily", "@midnight", "@weekly", "@monthly", "@yearly", "@annually"];
@@ -110,6 +112,11 @@ fn check(properties: &Properties, problems: &mut Vec<Problem>) {
         let has_both_quotes = value.contains('"') && value.contains('\'');
         if !is_variable_name(name) {
             problems.push(Problem::at(Cron::env, format!("{name:?} is not the name of a variable")));
+        } else if name.len() + value.len() > LONGEST_VARIABLE {
+            let message = format!(
+                "cron cannot hold {name}: a name and its value take {LONGEST_VARIABLE} bytes at most"
+            );
+            problems.push(Problem::at(Cron::env, message));
         } else if has_both_quotes || value.contains(char::is_control) || value != value.trim_end() {
             let message = format!(
                 "cron cannot hold {name}: it has a control character, a final space, or both kinds of quote"
@@ -137,6 +144,9 @@ fn schedule_fault(schedule: &str) -> Option<String> {
     let parts: Vec<_> = schedule.split_whitespace().collect();
     match parts[..] {
         [word] if NICKNAMES.contains(&word) => None,
+        [_, _, days, months, "*"] if is_in_no_year(days, months) => {
+            Some(format!("month {months} has no day {days}, so the job would never run"))
+        }
         [_, _, _, _, _] => {
             let mut pairs = FIELDS.iter().zip(parts);
             let (Field { name, first, last, .. }, part) =
@@ -147,6 +157,16 @@ fn schedule_fault(schedule: &str) -> Option<String> {
         }
         _ => Some(format!("a schedule has five fields, or is one of {}", NICKNAMES.join(", "))),
     }
+}
+
+fn is_in_no_year(days: &str, months: &str) -> bool {
+    let length = |month: &str| match &*month.trim_start_matches('0').to_ascii_lowercase() {
+        "2" | "feb" => 29,
+        "4" | "apr" | "6" | "jun" | "9" | "sep" | "11" | "nov" => 30,
+        _ => 31,
+    };
+    let longest = months.split(',').map(length).max().unwrap_or(31);
+    days.split([',', '-']).all(|day| day.parse::<u32>().is_ok_and(|day| (longest + 1..=31).contains(&day)))
 }
 
 impl Field {

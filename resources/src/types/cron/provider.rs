@@ -1,13 +1,15 @@
 //! Tests and sets a `Cron`.
 
 use dscc_host::machine::{FileKind, Metadata};
+use dscc_host::systemd::Unit;
 use dscc_host::writer::{Attributes, Replacement};
-use dscc_host::{Error, Machine, Result, Writer};
-use dscc_model::{Findings, Term};
+use dscc_host::{Error, Machine, Result, Writer, systemd};
+use dscc_model::{Findings, Term, text};
 
 use super::Cron;
 use crate::linux::files::{judge_content, look, put, test_absent};
 use crate::linux::provider::{self, Provider};
+use crate::linux::shadow::{self, Shadow};
 use crate::types::cron;
 
 type Desired<'a> = provider::Desired<'a, Cron<'a>>;
@@ -36,27 +38,22 @@ impl<'a> Provider<'a> for Cron<'a> {
                         .state(
                             &path,
                             false,
-                            "writable by another user",
-                            "only root to own it and write to it",
+                            format!("uid {}'s, with mode {:04o} and {}", found.uid, found.mode, text::count(found.links as usize, "name")),
+                            "a file of root's with one name, which nobody else can write to and nobody can execute",
                         )
                         .about("mode")
                         .remarking("cron ignores it");
                 }
             }
         }
-        if machine.user(desired.user)?.is_none() {
-            findings
-                .state(format!("user {}", desired.user), false, Term::Absent, "an account to run the job")
-                .about("user");
+        test_account(machine, desired.user, findings)?;
+        if let Some(shell) = desired.env.and_then(|env| env.get("SHELL")?.as_str())
+            && !desired.instance.is_secret
+            && !machine.exists(&format!("/{}", shell.trim_start_matches('/')))?
+        {
+            findings.missing(shell, false, "the shell that runs the job");
         }
-        if ["cron", "crond"].iter().all(|daemon| machine.find_program(daemon).is_none()) {
-            findings
-                .state("the cron daemon", false, "not installed", "installed")
-                .coded("daemon")
-                .unfixable()
-                .remarking("the job would never run");
-        }
-        Ok(())
+        test_daemon(machine, findings)
     }
 
     fn set(writer: &Writer, desired: &Desired) -> Result<()> {
@@ -67,6 +64,9 @@ impl<'a> Provider<'a> for Cron<'a> {
         }
         let is_kept =
             writer.lstat(&path)?.is_some_and(|found| is_trusted(&found)) && !desired.instance.is_secret;
+        if writer.lstat(&path)?.is_some_and(|found| found.kind == FileKind::File && found.links > 1) {
+            writer.remove(&path)?;
+        }
         let private = Attributes { uid: Some(0), gid: Some(0), mode: Some(0o600) };
         let attributes = if is_kept { Attributes::default() } else { private };
         put(
@@ -78,6 +78,57 @@ impl<'a> Provider<'a> for Cron<'a> {
     }
 }
 
+/// What both Debian's cron and cronie ask of a file.
 fn is_trusted(found: &Metadata) -> bool {
-    found.uid == 0 && found.mode & 0o022 == 0
+    found.uid == 0 && found.mode & 0o7533 == 0o400 && found.links == 1
+}
+
+fn test_account(machine: &Machine, name: &str, findings: &mut Findings) -> Result<()> {
+    let object = format!("user {name}");
+    let Some(user) = machine.user(name)? else {
+        findings.state(object, false, Term::Absent, "an account to run the job").about("user");
+        return Ok(());
+    };
+    let passwords = machine
+        .cached("for cron", || Ok(Shadow::parse(&machine.read_text(shadow::PATH)?.unwrap_or_default())))?;
+    let (password, today) = (passwords.of(&user), shadow::today());
+    let is_too_old = password
+        .changed
+        .zip(password.max_days)
+        .is_some_and(|(changed, most)| changed.saturating_add(most) < today);
+    let actual = if password.expires.is_some_and(|day| day <= today) {
+        "expired"
+    } else if password.changed == Some(0) || is_too_old {
+        "due to change its password"
+    } else {
+        return Ok(());
+    };
+    findings
+        .state(object, false, actual, "an account that can run the job")
+        .about("user")
+        .unfixable()
+        .remarking("PAM keeps cron from running its jobs");
+    Ok(())
+}
+
+fn test_daemon(machine: &Machine, findings: &mut Findings) -> Result<()> {
+    let mut fault = |actual: String, expected| {
+        findings
+            .state("the cron daemon", false, actual, expected)
+            .coded("daemon")
+            .unfixable()
+            .remarking("the job would never run");
+    };
+    let Some(daemon) = ["cron", "crond"].into_iter().find(|daemon| machine.find_program(daemon).is_some())
+    else {
+        fault("not installed".into(), "installed");
+        return Ok(());
+    };
+    if systemd::is_booted(machine)? {
+        let unit = Unit::read(machine, &format!("{daemon}.service"))?;
+        if unit.exists() && unit.is_running() == Some(false) {
+            fault(unit.active_state, "running");
+        }
+    }
+    Ok(())
 }

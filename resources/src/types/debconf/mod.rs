@@ -19,7 +19,7 @@ resource_type! {
         package: &'a str = required(Type::String),
         /// The kind of question.
         r#type: &'a str = optional(Type::one_of(&["string", "boolean", "select", "multiselect", "password"])).with_default("string"),
-        /// The answer. Separate the choices of a `multiselect` with commas. Only a `password` is kept private.
+        /// The answer. Separate the choices of a `multiselect` with `, `. Only a `password` is kept private.
         value: &'a Value = required(Type::union([Type::String, Type::INT, Type::Bool])).taking_secret(),
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use dscc_host::{Error, Machine, Output, Program, Result, Writer, stanzas};
-use dscc_model::{Findings, Term};
+use dscc_model::{Findings, Term, text};
 
 use super::Debconf;
 use crate::linux::programs::retry;
@@ -13,8 +13,9 @@ use crate::linux::provider::{self, Provider};
 const LOCK_TIMEOUT: Duration = Duration::from_secs(300);
 const PUBLIC_ANSWERS: &str = "/var/cache/debconf/config.dat";
 const PRIVATE_ANSWERS: &str = "/var/cache/debconf/passwords.dat";
+const TEMPLATES: &str = "/var/cache/debconf/templates.dat";
 
-struct Answers(HashMap<String, String>);
+struct ByQuestion(HashMap<String, String>);
 
 type Desired<'a> = provider::Desired<'a, Debconf<'a>>;
 
@@ -34,13 +35,33 @@ impl<'a> Provider<'a> for Debconf<'a> {
                 }
                 text => text.unwrap_or_default(),
             };
-            let answers =
-                stanzas::read(&text, ["Name", "Value"]).map(|[name, value]| (name.into(), value.into()));
-            Ok(Answers(answers.collect()))
+            // Without an answer, debconf gives the package's default.
+            let answers = stanzas::read(&text, ["Name", "Value", "Flags"])
+                .filter(|[_, value, flags]| !value.is_empty() || flags.contains("seen"));
+            Ok(ByQuestion(answers.map(|[name, value, _]| (name.into(), value.into())).collect()))
         })?;
-        let wanted = answer(desired, &desired.value.to_text());
-        let actual = answers.0.get(question).map(|actual| answer(desired, actual));
-        let passes = actual.as_ref() == Some(&wanted);
+        let (wanted, actual) = (answer(desired), answers.0.get(question).cloned());
+        let passes = match (&actual, kind) {
+            (Some(actual), "multiselect") => choices(actual) == choices(&wanted),
+            _ => actual.as_ref() == Some(&wanted),
+        };
+        if matches!(kind, "select" | "multiselect")
+            && let Some(offered) = offered(machine, question)?
+        {
+            let picked = if kind == "select" { BTreeSet::from([wanted.clone()]) } else { choices(&wanted) };
+            if let Some(stray) = picked.difference(&choices(&offered)).next() {
+                findings
+                    .state(
+                        format!("`{stray}`"),
+                        false,
+                        format!("not a choice of {question}"),
+                        format!("one of {offered}"),
+                    )
+                    .about(Debconf::value)
+                    .unfixable();
+                return Ok(());
+            }
+        }
         let finding =
             findings.judge(question, "value", passes, actual.map(Term::Quoted), Term::Quoted(wanted));
         if kind == "password" {
@@ -54,7 +75,7 @@ impl<'a> Provider<'a> for Debconf<'a> {
         if kind == "password" {
             make_private(writer, package, question)?;
         }
-        select(writer, &format!("{package} {question} {kind} {}", answer(desired, &desired.value.to_text())))
+        select(writer, &format!("{package} {question} {kind} {}", answer(desired)))
     }
 }
 
@@ -98,12 +119,43 @@ fn run(writer: &Writer, program: impl Fn() -> Program) -> Result<()> {
         .map(drop)
 }
 
-/// The choices of a multiselect go in one order, with the separator that debconf expects.
-fn answer(desired: &Desired, text: &str) -> String {
-    if desired.r#type != "multiselect" {
-        return text.into();
+/// The answer as debconf keeps it.
+fn answer(desired: &Desired) -> String {
+    let text = desired.value.to_text();
+    // Only where debconf's own spelling is not used can a bare comma be meant to separate.
+    if desired.r#type == "multiselect" && !text.contains(", ") && !text.contains("\\,") {
+        return text::join(text.split(',').map(str::trim), ", ");
     }
-    let mut choices: Vec<_> = text.split(',').map(str::trim).collect();
-    choices.sort_unstable();
-    choices.join(", ")
+    text
+}
+
+/// Splits a list as debconf does: at a comma and white space, unless a backslash comes before either.
+fn choices(list: &str) -> BTreeSet<String> {
+    let (mut choices, mut choice) = (BTreeSet::new(), String::new());
+    let mut rest = list.chars().peekable();
+    while let Some(c) = rest.next() {
+        match (c, rest.peek()) {
+            ('\\', Some(',' | ' ')) => choice.extend(rest.next()),
+            (',', Some(next)) if next.is_whitespace() => {
+                while rest.next_if(|c| c.is_whitespace()).is_some() {}
+                choices.insert(std::mem::take(&mut choice));
+            }
+            _ => choice.push(c),
+        }
+    }
+    choices.insert(choice);
+    choices.remove("");
+    choices
+}
+
+/// What the package offers, if it is installed and does not make the list up when it asks.
+fn offered(machine: &Machine, question: &str) -> Result<Option<String>> {
+    let offers = machine.cached(TEMPLATES, || {
+        let text = machine.read_text(TEMPLATES)?.unwrap_or_default();
+        let lists = stanzas::read(&text, ["Name", "Choices-c", "Choices"])
+            .map(|[name, kept, shown]| (name, if kept.is_empty() { shown } else { kept }))
+            .filter(|(_, list)| !list.is_empty() && !list.contains("${"));
+        Ok(ByQuestion(lists.map(|(name, list)| (name.into(), list.into())).collect()))
+    })?;
+    Ok(offers.0.get(question).cloned())
 }

@@ -1,7 +1,9 @@
 //! Tests and sets a `PackageRepository`.
 
+use std::rc::Rc;
+
 use dscc_host::packages::Manager;
-use dscc_host::{Error, Machine, Program, Result, Writer};
+use dscc_host::{Error, Machine, Output, Program, Result, Writer};
 use dscc_model::{Findings, Term, text};
 
 use super::{APT_ONLY, PackageRepository, key_paths};
@@ -115,13 +117,46 @@ impl<'a> Layout<'a> {
         Ok(())
     }
 
+    /// What keeps the manager from using a repository whose own files are right.
+    fn test_is_obeyed(&self, machine: &Machine, findings: &mut Findings) -> Result<()> {
+        if self.manager == Manager::Apt {
+            let read = read_apt_sources(machine)?;
+            if !read.is_success() {
+                let said =
+                    format!("apt refuses its sources, so it can install nothing: {}", read.stderr.trim());
+                findings.note("sources", false, Term::Printed(said)).unfixable();
+            }
+            if let Some(path) = self.desired.key_path
+                && machine
+                    .stat(path)?
+                    .is_some_and(|key| key.mode & 0o004 == 0 && key.uid == 0 && key.gid == 0)
+            {
+                findings
+                    .state(path, false, "private", "a key that apt's own user can read")
+                    .coded("key")
+                    .unfixable();
+            }
+            return Ok(());
+        }
+        let (folder, heading) = (sources_folder(self.manager), format!("[{}]", self.name));
+        for path in machine.glob(&format!("{folder}/*.repo"))?.iter().filter(|path| **path != self.source) {
+            if machine.read_text(path)?.unwrap_or_default().lines().any(|line| line.trim() == heading) {
+                findings
+                    .state(format!("the repository {}", self.name), false, "defined twice", "one definition")
+                    .set_by(path)
+                    .coded("sources")
+                    .unfixable();
+            }
+        }
+        Ok(())
+    }
+
     /// Fetches this repository's index alone, so that another which is down cannot fail it.
     fn try_out(&self, runner: &Runner, key: Option<&str>) -> Result<()> {
         let name = self.name;
         match self.manager {
             Manager::Apt => {
-                // It reads every source, and so finds one that gives this URL another key.
-                runner.writer.ask(Program::new("apt-get").arg("indextargets"))?.checked()?;
+                read_apt_sources(runner.writer)?.as_ref().clone().checked()?;
                 let only = [&format!("-oDir::Etc::SourceList={}", self.source), "-oDir::Etc::SourceParts=-"];
                 runner.manage(
                     &[&["update", "--no-list-cleanup", "-oAPT::Update::Error-Mode=any"][..], &only].concat(),
@@ -143,6 +178,13 @@ impl<'a> Layout<'a> {
         }
         .map(drop)
     }
+}
+
+/// Has apt read every source, as it does before anything else. One that gives a URL a second key stops it.
+fn read_apt_sources(machine: &Machine) -> Result<Rc<Output>> {
+    machine.cached("apt's sources", || {
+        machine.ask(Program::new("apt-get").args(["indextargets", "--no-release-info"]))
+    })
 }
 
 type Desired<'a> = provider::Desired<'a, PackageRepository<'a>>;
@@ -171,7 +213,7 @@ impl<'a> Provider<'a> for PackageRepository<'a> {
                 )?;
             }
         }
-        Ok(())
+        if layout.is_enabled() { layout.test_is_obeyed(machine, findings) } else { Ok(()) }
     }
 
     fn set(writer: &Writer, desired: &Desired) -> Result<()> {

@@ -1,8 +1,11 @@
 //! Installing, removing and holding, in each manager's words.
 
+use std::collections::BTreeSet;
+
 use dscc_host::packages::Manager;
+use dscc_host::packages::database::{Database, State};
 use dscc_host::{Error, Program, Result};
-use dscc_model::versions;
+use dscc_model::{text, versions};
 
 use super::Desired;
 use crate::linux::guards::guard_loss_of;
@@ -15,6 +18,11 @@ const LOGIN_PACKAGES: [(&str, &str); 3] =
 fn would_remove(others: &str) -> Error {
     Error::new("this would remove other packages too; set `allow_removals = true` to accept that")
         .quoting(others)
+}
+
+pub(super) fn only_provided(name: &str, providers: &str) -> Error {
+    Error::new(format!("{name} is only a name that another package provides; name that package"))
+        .quoting(providers)
 }
 
 impl Runner<'_> {
@@ -31,6 +39,9 @@ impl Runner<'_> {
     }
 
     fn install_from_index(&self, desired: &Desired, names: &[&str]) -> Result<()> {
+        if desired.source.is_none() {
+            self.check_are_packages(names)?;
+        }
         let mut arguments = vec!["install".to_owned()];
         arguments.extend(self.install_options(desired).into_iter().map(String::from));
         let download = match desired.source.zip(desired.sha256) {
@@ -57,6 +68,51 @@ impl Runner<'_> {
         }
     }
 
+    /// For a virtual name the manager would install some other package, and the name would still be missing.
+    fn check_are_packages(&self, names: &[&str]) -> Result<()> {
+        let ask =
+            |program: Program| self.writer.ask(program.timeout(self.timeout)).map(|output| output.stdout);
+        let apt_cache = |verb| Program::new("apt-cache").args(["-oAPT::Cmd::Pattern-Only=true", verb]);
+        let repoquery = |format| Program::new("dnf").args(["repoquery", "--quiet", "--queryformat", format]);
+        let real = match self.manager {
+            Manager::Apt => ask(apt_cache("madison").args(names))?,
+            Manager::Dnf => ask(repoquery("%{name} %{name}.%{arch}\n").args(names))?,
+            _ => return Ok(()),
+        };
+        let is_real =
+            |name: &str| real.split_whitespace().any(|word| word.split(':').next() == name.split(':').next());
+        for name in names.iter().filter(|name| !is_real(name)) {
+            let listed = match self.manager {
+                Manager::Apt => {
+                    let shown = ask(apt_cache("showpkg").arg(name))?;
+                    shown.split_once("Reverse Provides:").unwrap_or_default().1.to_owned()
+                }
+                _ => ask(repoquery("%{name}\n").args(["--whatprovides", name]))?,
+            };
+            let providers: BTreeSet<_> =
+                listed.lines().filter_map(|line| line.split_whitespace().next()).collect();
+            // One that no source has can still be installed already, and need only be configured.
+            if !providers.is_empty()
+                && Database::read(self.writer, self.manager)?
+                    .find(name)
+                    .iter()
+                    .all(|it| it.state == State::Configured)
+            {
+                return Err(only_provided(name, &text::join(providers, ", ")));
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn mark_manual(&self, names: &[&str]) -> Result<()> {
+        if !names.is_empty() {
+            // No software changes, so nothing that listens to this resource has to restart.
+            self.writer.ask(Program::new("apt-mark").arg("manual").args(names))?.checked()?;
+            self.writer.forget_everything();
+        }
+        Ok(())
+    }
+
     fn install_options(&self, desired: &Desired) -> Vec<&'static str> {
         let (removes, recommends) = ((desired.allow_removals == Some(true)), desired.recommends);
         let is_pinned = desired.version.is_some();
@@ -73,6 +129,7 @@ impl Runner<'_> {
                 ("--setopt=install_weak_deps=False", recommends == Some(false)),
             ],
             Manager::Zypper => vec![
+                ("--name", desired.source.is_none()),
                 ("--force-resolution", removes),
                 ("--oldpackage", is_pinned),
                 ("--allow-unsigned-rpm", desired.source.is_some()),

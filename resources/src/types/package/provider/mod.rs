@@ -44,6 +44,12 @@ impl<'a> Provider<'a> for Package<'a> {
                 continue;
             };
             passed.push(format!("{name} {}", record.version));
+            if record.is_automatic {
+                findings
+                    .state(name, false, "installed only as a dependency", "it to be marked manual")
+                    .coded("manual")
+                    .remarking("autoremove takes it once nothing needs it");
+            }
             if let Some(held) = desired.hold {
                 findings.compare(name, "hold", record.is_held, held);
             }
@@ -104,10 +110,11 @@ impl<'a> Provider<'a> for Package<'a> {
             runner.hold(&select(&|records| records.iter().any(|record| record.is_held != hold))?, hold)
         });
         changed.and(held)?;
+        if !desired.state.is_absent() {
+            runner.mark_manual(&select(&|records| records.iter().any(|record| record.is_automatic))?)?;
+        }
         match select(&|records| records.is_empty() && !desired.state.is_absent())?.first() {
-            Some(name) => Err(Error::new(format!(
-                "{name} is only a name that another package provides; name that package"
-            ))),
+            Some(name) => Err(changes::only_provided(name, "")),
             None => Ok(()),
         }
     }

@@ -1,5 +1,8 @@
 //! Tests and sets a `Service`.
 
+mod boot;
+mod health;
+
 use dscc_host::systemd::Unit;
 use dscc_host::{Error, Machine, Result, Writer, systemd};
 use dscc_model::{Findings, Term, TriggerKind};
@@ -69,11 +72,6 @@ impl<'a> Provider<'a> for Service<'a> {
             let subject = if switch == Switch::Masked { &*name } else { id };
             let actual = match switch {
                 Switch::Masked if subject != id && !unit.is_masked() => format!("another name for {id}"),
-                Switch::Running
-                    if !wanted && unit.is_stopped() == Some(false) && !unit.triggered_by.is_empty() =>
-                {
-                    format!("{} (and can be started by {})", unit.active_state, unit.triggered_by)
-                }
                 Switch::Running => format!("{} ({})", unit.active_state, unit.sub_state),
                 _ if unit.file_state.is_empty() => unit.load_state.clone(),
                 _ => unit.file_state.clone(),
@@ -82,6 +80,23 @@ impl<'a> Provider<'a> for Service<'a> {
             let expected = format!("{}{}", if wanted { "" } else { "not " }, switch.property());
             findings.state(subject, passes, actual, expected).about(switch.property()).tolerated();
             is_judged = true;
+            match (switch, wanted) {
+                (Switch::Running, true) => test_health(machine, &unit, findings)?,
+                (Switch::Running, false) => {
+                    for trigger in triggers_to_stop(machine, desired, &unit)? {
+                        findings
+                            .state(&trigger.id, false, trigger.active_state.clone(), "not running")
+                            .about(Service::running)
+                            .remarking(format!("{id} can be started by {}", trigger.id));
+                    }
+                }
+                (Switch::Enabled, true) if passes => boot::test_starts(machine, &unit, findings)?,
+                (Switch::Enabled, false) if passes && !unit.is_masked() => {
+                    let triggers = unwanted_triggers(machine, desired, &unit, Switch::Enabled)?;
+                    boot::test_stays_off(machine, &unit, &triggers, findings)?;
+                }
+                _ => {}
+            }
         }
         if !is_judged {
             findings.state(id, true, "there", "there").about("name");
@@ -126,24 +141,34 @@ impl<'a> Provider<'a> for Service<'a> {
             };
         }
 
-        let is_lost = [
-            needs(&unit, Switch::Running, false)?,
-            needs(&unit, Switch::Enabled, false)?,
-            needs(&unit, Switch::Masked, true)? && name == id,
-        ];
-        if SSH_UNITS.contains(&&*id) && !keeps_sshd(writer, desired, &unit, is_lost)? {
+        let (mut to_stop, mut to_disable) = (triggers_to_stop(writer, desired, &unit)?, Vec::new());
+        if desired.enabled == Some(false) {
+            to_disable = boot::stand_ins(writer, &unit)?;
+            to_disable.retain(|other| !unit.triggered_by.contains(&other.id));
+            to_disable.extend(unwanted_triggers(writer, desired, &unit, Switch::Enabled)?);
+            to_disable.push(unit.clone());
+            to_disable.retain(boot::is_enabled);
+        }
+        if needs(&unit, Switch::Running, false)? {
+            to_stop.push(unit.clone());
+        }
+        let masks = needs(&unit, Switch::Masked, true)? && name == id;
+        let is_ssh_touched =
+            to_stop.iter().chain(&to_disable).chain([&unit]).any(|it| SSH_UNITS.contains(&&*it.id));
+        if is_ssh_touched && !keeps_sshd(writer, desired, masks.then_some(&unit), &to_stop, &to_disable)? {
             guard_loss_of(writer, "sshd")?;
         }
 
+        if desired.enabled == Some(true)
+            && (needs(&unit, Switch::Enabled, true)?
+                || boot::is_enabled_in_name_only(writer, &unit)?
+                || !boot::stand_ins(writer, &unit)?.iter().all(boot::is_enabled))
+        {
+            control("enable")?;
+        }
         // Disabling comes first, since it can take away the alias by which a socket starts the unit again.
-        for (switch, wanted, verb) in [
-            (Switch::Enabled, true, "enable"),
-            (Switch::Enabled, false, "disable"),
-            (Switch::Running, false, "stop"),
-        ] {
-            if needs(&unit, switch, wanted)? {
-                control(verb)?;
-            }
+        for (verb, units) in [("disable", to_disable), ("stop", to_stop)] {
+            units.iter().try_for_each(|unit| systemd::control(writer, verb, &unit.id, timeout))?;
         }
         // Masking comes last, since it hides the unit's own way of stopping.
         if needs(&unit, Switch::Masked, true)? {
@@ -159,18 +184,25 @@ impl<'a> Provider<'a> for Service<'a> {
                 control("stop")?;
             }
         }
+        let start = |verb| {
+            control(verb).map_err(|error| health::with_cause(writer, &id, error))?;
+            health::watch_start(writer, &id, desired.running == Some(true))
+        };
         if needs(&unit, Switch::Running, true)? {
             if unit.active_state == "failed" {
                 // Too many failed starts would otherwise refuse this one.
                 control("reset-failed")?;
             }
             // One that is already starting may have read the old settings.
-            return control(if desired.instance.triggered.is_some() { "restart" } else { "start" });
+            return start(if desired.instance.triggered.is_some() { "restart" } else { "start" });
+        }
+        if desired.running == Some(true) && health::ailment(writer, &unit)?.is_some() {
+            return start("restart");
         }
         let stays_up = unit.is_stopped() == Some(false) && desired.running != Some(false);
         match desired.instance.triggered.filter(|_| stays_up) {
-            Some(TriggerKind::Reload) => control("reload-or-restart"),
-            Some(_) => control("restart"),
+            Some(TriggerKind::Reload) => start("reload-or-restart"),
+            Some(_) => start("restart"),
             None => Ok(()),
         }
     }
@@ -182,33 +214,84 @@ fn read(machine: &Machine, desired: &Desired) -> Result<Unit> {
     Unit::read_among(machine, &unit_name(desired.name), others)
 }
 
-/// Whether something still listens for SSH, now and after a boot, once `unit` is stopped, disabled or masked.
-fn keeps_sshd(machine: &Machine, desired: &Desired, unit: &Unit, change: [bool; 3]) -> Result<bool> {
-    let [stops, disables, masks] = change;
+/// What systemd's word for its state leaves out.
+fn test_health(machine: &Machine, unit: &Unit, findings: &mut Findings) -> Result<()> {
+    let ailment = health::ailment(machine, unit)?;
+    if let Some(ailment) = ailment {
+        findings.state(&unit.id, false, ailment, "running").about(Service::running);
+    }
+    let cause = match &*unit.active_state {
+        "inactive" => health::failed_conditions(machine, &unit.id),
+        _ if ailment.is_none() && unit.is_running() == Some(true) => None,
+        _ => health::journal(machine, &unit.id).map(|lines| format!("its journal ends: {lines}")),
+    };
+    if let Some(cause) = cause {
+        findings.note("cause", false, Term::Printed(cause));
+    }
+    for part in health::failed_parts(machine, unit)? {
+        findings
+            .state(&part.id, false, "failed", "running")
+            .about(Service::running)
+            .unfixable()
+            .remarking(format!("it is part of {}; give it a `Service` of its own", unit.id));
+    }
+    Ok(())
+}
+
+/// Whether some `Service` of the configuration turns this switch of a unit on.
+fn is_asked_for(desired: &Desired, name: &str, switch: Switch) -> bool {
+    desired.instance.finished_peers(|peer| peer.properties.has(switch.property())).iter().any(|peer| {
+        peer.flag(switch.property()) == Some(true)
+            && peer.text(Service::name).is_some_and(|own| unit_name(own) == name)
+    })
+}
+
+/// The sockets, timers and paths that would undo turning this switch off. A mask holds against them.
+fn unwanted_triggers(machine: &Machine, desired: &Desired, unit: &Unit, switch: Switch) -> Result<Vec<Unit>> {
+    if switch.of(desired) != Some(false) || unit.is_masked() || desired.masked == Some(true) {
+        return Ok(Vec::new());
+    }
+    let is_wanted = |name: &str| {
+        is_asked_for(desired, name, Switch::Running) || is_asked_for(desired, name, Switch::Enabled)
+    };
+    unit.triggered_by.iter().filter(|name| !is_wanted(name)).map(|name| Unit::read(machine, name)).collect()
+}
+
+fn triggers_to_stop(machine: &Machine, desired: &Desired, unit: &Unit) -> Result<Vec<Unit>> {
+    let mut triggers = unwanted_triggers(machine, desired, unit, Switch::Running)?;
+    triggers.retain(|trigger| trigger.is_stopped() == Some(false));
+    Ok(triggers)
+}
+
+/// Whether something still listens for SSH, now and after a boot, once these units are masked, stopped and disabled.
+fn keeps_sshd(
+    machine: &Machine,
+    desired: &Desired,
+    masked: Option<&Unit>,
+    stopped: &[Unit],
+    disabled: &[Unit],
+) -> Result<bool> {
     // A socket only starts the service.
-    if masks && unit.id.ends_with(".service") {
+    if masked.is_some_and(|unit| unit.id.ends_with(".service")) {
         return Ok(false);
     }
-    let mut others = Vec::new();
+    let (mut runs, mut starts, mut loses_now, mut loses_at_boot) = (false, false, false, false);
     for name in SSH_UNITS {
-        others.push((name, Unit::read(machine, name)?));
+        let unit = Unit::read(machine, name)?;
+        let is_it = |other: &Unit| other.id == unit.id;
+        // Going from the socket to the service, or back, takes two resources.
+        if stopped.iter().any(is_it) {
+            loses_now = true;
+        } else {
+            runs |= unit.is_running() == Some(true) || is_asked_for(desired, name, Switch::Running);
+        }
+        if disabled.iter().chain(masked).any(is_it) {
+            loses_at_boot |= unit.file_state == "enabled";
+        } else {
+            starts |= unit.file_state == "enabled" || is_asked_for(desired, name, Switch::Enabled);
+        }
     }
-    others.retain(|(_, other)| other.id != unit.id);
-    // Going from the socket to the service, or back, takes two resources.
-    let is_asked_for = |name: &str, switch| {
-        desired.instance.peers().any(|peer| {
-            peer.properties.flag(Switch::property(switch)) == Some(true)
-                && peer.properties.text(Service::name).is_some_and(|own| unit_name(own) == name)
-        })
-    };
-    let runs = others
-        .iter()
-        .any(|(name, other)| other.is_running() == Some(true) || is_asked_for(name, Switch::Running));
-    let starts = others
-        .iter()
-        .any(|(name, other)| other.file_state == "enabled" || is_asked_for(name, Switch::Enabled));
-    let was_enabled = unit.file_state == "enabled";
-    Ok((runs || !stops) && (starts || !((disables || masks) && was_enabled)))
+    Ok((runs || !loses_now) && (starts || !loses_at_boot))
 }
 
 /// Being missing is one way of being off, but an instance that only listens for changes would bind to nothing.
