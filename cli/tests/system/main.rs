@@ -2,10 +2,14 @@
 #![cfg(target_os = "linux")]
 
 mod apt;
+mod jobs;
 mod kernel;
+mod kernel_in_effect;
 mod mounts;
+mod packages_in_effect;
 mod rpm;
 mod services;
+mod services_in_effect;
 mod snaps;
 mod workspace;
 

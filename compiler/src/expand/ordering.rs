@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 
 use dscc_model::{Resource, Trigger, TriggerKind};
 use dscc_resources::types::audit_rules::{AuditRules, locks_rules};
+use dscc_resources::types::mount::{self, Mount};
 
 use super::Expander;
 use super::instances::Draft;
@@ -45,14 +46,18 @@ impl Expander<'_, '_, '_> {
         edges
     }
 
-    /// The kernel takes no audit rule once they are locked, so the lock goes after the other rules. `None` when
-    /// nothing locks them, or when the references ask for another order.
-    fn order_with_audit_lock_last(&self, edges: &[Vec<Edge>]) -> Option<Vec<usize>> {
+    /// The kernel takes no audit rule once they are locked, so the lock goes after the other rules, and a mount goes
+    /// after the one that it is in. `None` when there is neither, or when the references ask for another order.
+    fn order_for_the_kernel(&self, edges: &[Vec<Edge>]) -> Option<Vec<usize>> {
         let resource = |draft: usize| &self.output.drafts[draft].resource;
-        let rules = (0..edges.len()).filter(|draft| AuditRules::is_type_of(resource(*draft)));
+        let of_type = |name| (0..edges.len()).filter(move |draft| resource(*draft).kind.name() == name);
         let (locks, others): (Vec<_>, Vec<_>) =
-            rules.partition(|draft| locks_rules(&resource(*draft).properties));
-        if locks.is_empty() {
+            of_type(AuditRules::NAME).partition(|draft| locks_rules(&resource(*draft).properties));
+        let mounts: Vec<_> = of_type(Mount::NAME).collect();
+        let outer_mounts = mount::prerequisites(
+            &mounts.iter().map(|draft| &resource(*draft).properties).collect::<Vec<_>>(),
+        );
+        if locks.is_empty() && outer_mounts.iter().all(Vec::is_empty) {
             return None;
         }
         // One more node stands for all the others, so that the edges do not multiply.
@@ -60,7 +65,9 @@ impl Expander<'_, '_, '_> {
         let waits_for = |from: usize| -> Vec<usize> {
             let Some(edges) = edges.get(from) else { return others.clone() };
             let is_lock = locks.binary_search(&from).is_ok();
-            edges.iter().map(|edge| edge.to).chain(is_lock.then_some(all_others)).collect()
+            let outer = mounts.binary_search(&from).into_iter().flat_map(|at| &outer_mounts[at]);
+            let implied = outer.map(|at| mounts[*at]).chain(is_lock.then_some(all_others));
+            edges.iter().map(|edge| edge.to).chain(implied).collect()
         };
         let mut order = graph::order(all_others + 1, |from| waits_for(from).into_iter());
         order.sorted.retain(|draft| *draft != all_others);
@@ -69,7 +76,7 @@ impl Expander<'_, '_, '_> {
 
     /// The drafts in order; `None` when there is a cycle.
     pub(super) fn order(&mut self, edges: &[Vec<Edge>]) -> Option<Vec<usize>> {
-        if let Some(sorted) = self.order_with_audit_lock_last(edges) {
+        if let Some(sorted) = self.order_for_the_kernel(edges) {
             return Some(sorted);
         }
         let order = graph::order(edges.len(), |from| edges[from].iter().map(|edge| edge.to));

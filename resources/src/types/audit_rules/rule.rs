@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::common;
+use crate::types::mount::fstab::is_below;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum RuleError {
@@ -46,8 +47,46 @@ const SETTINGS: [(&str, &str); 5] = [
     ("--backlog_wait_time", "backlog_wait_time"),
 ];
 
-const ERRORS: [(&str, &str); 4] =
-    [("-1", "-EPERM"), ("-2", "-ENOENT"), ("-13", "-EACCES"), ("-17", "-EEXIST")];
+/// Names that auditctl prints for numbers: the first number, and the names from there on.
+const ERRORS: [(u32, &str); 1] = [(
+    1,
+    "EPERM ENOENT ESRCH EINTR EIO ENXIO E2BIG ENOEXEC EBADF ECHILD EAGAIN ENOMEM EACCES EFAULT ENOTBLK EBUSY EEXIST \
+     EXDEV ENODEV ENOTDIR EISDIR EINVAL ENFILE EMFILE ENOTTY ETXTBSY EFBIG ENOSPC ESPIPE EROFS EMLINK EPIPE",
+)];
+const RECORD_TYPES: [(u32, &str); 6] = [
+    (
+        1100,
+        "USER_AUTH USER_ACCT USER_MGMT CRED_ACQ CRED_DISP USER_START USER_END USER_AVC USER_CHAUTHTOK USER_ERR \
+         CRED_REFR USYS_CONFIG USER_LOGIN USER_LOGOUT ADD_USER DEL_USER ADD_GROUP DEL_GROUP",
+    ),
+    (1130, "SERVICE_START SERVICE_STOP"),
+    (1300, "SYSCALL - PATH IPC SOCKETCALL CONFIG_CHANGE SOCKADDR CWD - EXECVE"),
+    (
+        1320,
+        "EOE BPRM_FCAPS CAPSET MMAP NETFILTER_PKT NETFILTER_CFG SECCOMP PROCTITLE FEATURE_CHANGE - KERN_MODULE \
+         FANOTIFY TIME_INJOFFSET TIME_ADJNTPVAL BPF",
+    ),
+    (1400, "AVC"),
+    (2404, "CRYPTO_KEY_USER CRYPTO_FAILURE_USER CRYPTO_REPLAY_USER CRYPTO_SESSION"),
+];
+
+/// And numbers that it prints for names.
+const FILE_TYPES: [(&str, u32); 7] = [
+    ("fifo", 0o1),
+    ("character", 0o2),
+    ("dir", 0o4),
+    ("block", 0o6),
+    ("file", 0o10),
+    ("link", 0o12),
+    ("socket", 0o14),
+];
+
+fn name_of(number: &str, names: &[(u32, &'static str)]) -> Option<&'static str> {
+    let number: u32 = number.parse().ok()?;
+    let name =
+        names.iter().find_map(|(first, names)| names.split(' ').nth(number.checked_sub(*first)? as usize));
+    name.filter(|name| *name != "-")
+}
 
 impl Rule {
     pub fn parse(line: &str) -> Result<Self, RuleError> {
@@ -104,6 +143,34 @@ impl Filter {
             filter.syscalls.clear();
         }
         Ok(filter)
+    }
+
+    /// Whether this rule, when it comes first, keeps `other` from recording one of its system calls at all. One that
+    /// has a condition of its own, such as a program, only makes an exception.
+    pub fn silences(&self, other: &Self) -> bool {
+        if other.list != "always,exit" {
+            return false;
+        }
+        if self.list.ends_with(",exclude") {
+            return self.fields.iter().eq(["msgtype=SYSCALL"]);
+        }
+        let shares_calls = self.syscalls.is_empty() || !self.syscalls.is_disjoint(&other.syscalls);
+        let is_implied = |field: &String| match field.split_once('=') {
+            _ if other.fields.contains(field) => true,
+            Some(("key", _)) => true,
+            Some(("arch", "b64")) => !other.has_field("arch"),
+            Some(("path", folder)) => other.value_of("path=").is_some_and(|path| is_below(path, folder)),
+            Some(("perm", letters)) => {
+                other.value_of("perm=").is_some_and(|own| own.contains(|c| letters.contains(c)))
+            }
+            _ => false,
+        };
+        self.list == "never,exit" && shares_calls && self.fields.iter().all(is_implied)
+    }
+
+    /// `start` is a field's name and operator.
+    pub fn value_of(&self, start: &str) -> Option<&str> {
+        self.fields.iter().find_map(|field| field.strip_prefix(start))
     }
 
     fn has_field(&self, start: &str) -> bool {
@@ -175,9 +242,15 @@ fn field(name: &str, operator: &str, value: &str) -> Result<String, &'static str
             return Err("`b32` or `b64`");
         }
         ("exit", "-") => return Err("a number or an error's name, such as `-EACCES`"),
-        ("exit", code) => {
-            ERRORS.iter().find(|(number, _)| *number == code).map_or(code, |(_, name)| name).into()
-        }
+        ("exit", code) => match code.strip_prefix('-').and_then(|number| name_of(number, &ERRORS)) {
+            Some(name) => format!("-{name}"),
+            None => code.into(),
+        },
+        ("msgtype", kind) => name_of(kind, &RECORD_TYPES).unwrap_or(kind).to_ascii_uppercase(),
+        ("filetype", kind) => match FILE_TYPES.iter().find(|(name, _)| *name == kind) {
+            Some((_, bits)) => (bits << 12).to_string(),
+            None => kind.into(),
+        },
         ("a0" | "a1" | "a2" | "a3", number) => {
             let parsed = match number.strip_prefix("0x") {
                 Some(hex) => u64::from_str_radix(hex, 16),

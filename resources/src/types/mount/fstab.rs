@@ -66,6 +66,17 @@ pub fn entries(lines: &Lines, paths: [&str; 2]) -> Vec<(usize, Entry)> {
     entries.filter(|(_, entry)| paths.contains(&&*entry.path)).collect()
 }
 
+pub fn is_below(path: &str, folder: &str) -> bool {
+    path != folder
+        && path.strip_prefix(folder.trim_end_matches('/')).is_some_and(|rest| rest.starts_with('/'))
+}
+
+/// The first line that mounts something inside `folder`.
+pub fn first_below(lines: &Lines, folder: &str) -> Option<String> {
+    let is_inside = |line: &str| Entry::parse(line).is_some_and(|entry| is_below(&entry.path, folder));
+    lines.iter().map(|(_, line)| line.to_string()).find(|line| is_inside(line))
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -5,6 +5,7 @@ pub mod options;
 #[cfg(linux_providers)]
 pub(crate) mod provider;
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use dscc_model::claims::{CONTENT, Claim, Object, Want};
@@ -49,6 +50,28 @@ pub(crate) fn schema() -> Builtin {
         path_texts: &[Mount::source],
         ..Mount::declaration(&[Platform::Linux])
     }
+}
+
+/// For each of these instances, the others that must be set first: a filesystem is mounted after the one that holds
+/// its mount point or its source, and unmounted before it.
+pub fn prerequisites(mounts: &[&Properties]) -> Vec<Vec<usize>> {
+    let paths = mounts.iter().enumerate().filter_map(|(at, mount)| Some((mount.text(Mount::path)?, at)));
+    let by_path: HashMap<_, _> =
+        paths.filter(|(_, at)| mounts[*at].has(Mount::source) || mounts[*at].is_absent()).collect();
+    let mut first = vec![Vec::new(); mounts.len()];
+    for (inner, mount) in mounts.iter().enumerate() {
+        for path in [Mount::path, Mount::source].into_iter().filter_map(|name| mount.text(name)) {
+            let folders = path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]);
+            for &outer in folders.filter_map(|folder| by_path.get(folder)).filter(|outer| **outer != inner) {
+                if mount.is_absent() {
+                    first[outer].push(inner);
+                } else if mount.text(Mount::path) != mounts[outer].text(Mount::path) {
+                    first[inner].push(outer);
+                }
+            }
+        }
+    }
+    first
 }
 
 fn check(properties: &Properties, problems: &mut Vec<Problem>) {

@@ -56,7 +56,14 @@ impl<'a> MountOption<'a> {
             Some(("hidepid", "0")) => to("hidepid", "off"),
             Some(("hidepid", "1")) => to("hidepid", "noaccess"),
             Some(("hidepid", "2")) => to("hidepid", "invisible"),
-            Some((name @ ("size" | "nr_inodes"), size)) => to(name, &in_bytes(size).unwrap_or(size.into())),
+            Some(("barrier", switch)) => ("barrier", if switch == "0" { Setting::Off } else { Setting::On }),
+            Some(("subvol", path)) => to("subvol", path.trim_matches('/')),
+            Some((name @ ("size" | "nr_inodes" | "logbsize" | "allocsize"), size)) => {
+                // tmpfs counts in pages.
+                let unit = if name == "size" { 4096 } else { 1 };
+                let bytes = in_bytes(size).and_then(|bytes| bytes.checked_next_multiple_of(unit));
+                to(name, &bytes.map_or(size.into(), |bytes| bytes.to_string()))
+            }
             Some((name, bits)) if name.ends_with("mode") || name.ends_with("mask") => {
                 to(name, bits.trim_start_matches('0'))
             }
@@ -65,6 +72,10 @@ impl<'a> MountOption<'a> {
                 "tcp" | "udp" | "rdma" => to("proto", text),
                 "hard" | "soft" | "softerr" => to("recovery", text),
                 "noatime" | "relatime" | "strictatime" => to("atime", text),
+                "uquota" => ("usrquota", Setting::On),
+                "gquota" => ("grpquota", Setting::On),
+                "pquota" => ("prjquota", Setting::On),
+                "qnoenforce" => ("uqnoenforce", Setting::On),
                 "ro" => ("rw", Setting::Off),
                 "sync" => ("async", Setting::Off),
                 _ => text.strip_prefix("no").map_or((text, Setting::On), |name| (name, Setting::Off)),
@@ -80,6 +91,10 @@ impl<'a> MountOption<'a> {
                 (Setting::On, Setting::To(_)) => self.name != "atime" || other.text != "noatime",
                 (Setting::To(major), Setting::To(full)) if self.name == "vers" => {
                     full.strip_prefix(major).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+                }
+                // btrfs adds the level.
+                (Setting::To(method), Setting::To(full)) if self.name.starts_with("compress") => {
+                    method == full || full.split(':').next() == Some(method)
                 }
                 (ours, theirs) => ours == theirs,
             }
@@ -123,11 +138,11 @@ impl<'a> MountOption<'a> {
     }
 }
 
-fn in_bytes(size: &str) -> Option<String> {
+pub fn in_bytes(size: &str) -> Option<u64> {
     let digits = size.trim_end_matches(|c: char| c.is_ascii_alphabetic());
     let unit = size[digits.len()..].to_ascii_lowercase();
     let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == unit)?;
-    Some(digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power))?.to_string())
+    digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power))
 }
 
 /// The options in effect for one mount. Of two that contradict each other, the later wins.
@@ -170,6 +185,9 @@ impl<'a> OptionSet<'a> {
         for option in given.map(MountOption::parse) {
             options.retain(|earlier| earlier.name != option.name || option.is_repeatable());
             options.push(option);
+        }
+        if fstype == "xfs" && options.iter().any(|option| option.name == "usrquota") {
+            options.push(MountOption::parse("quota"));
         }
         Self { options }
     }

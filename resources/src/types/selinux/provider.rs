@@ -140,6 +140,24 @@ fn kernel_argument(machine: &Machine, among: &[&str]) -> Result<Option<String>> 
     Ok(arguments.split_whitespace().find(|argument| among.contains(argument)).map(Into::into))
 }
 
+/// What must change in the boot loader before a reboot can turn SELinux on.
+fn missing_boot_argument(machine: &Machine) -> Result<Option<&'static str>> {
+    if kernel_argument(machine, &["selinux=0"])?.is_some() {
+        return Ok(Some("remove the kernel argument selinux=0, and then reboot"));
+    }
+    // Only one of the two can run, and a kernel that has both starts AppArmor unless it is told otherwise.
+    let has_apparmor =
+        machine.read_text("/sys/module/apparmor/parameters/enabled")?.is_some_and(|on| on.trim() == "Y");
+    if !has_apparmor
+        || machine.read_text("/boot/grub/grub.cfg")?.is_some_and(|menu| menu.contains("security=selinux"))
+    {
+        return Ok(None);
+    }
+    Ok(Some(
+        "this kernel starts AppArmor instead; add the kernel argument security=selinux, as `selinux-activate` does, and then reboot",
+    ))
+}
+
 fn value_of<'a>(line: &'a str, key: &str) -> Option<&'a str> {
     Some(line.trim().strip_prefix(key)?.strip_prefix('=')?.trim())
 }
@@ -160,7 +178,16 @@ fn test_mode(machine: &Machine, live: &str, wanted: &str, findings: &mut Finding
     let is_held_back = wanted == "enforcing" && awaits_labels(machine, live)?;
     let at_boot = if is_held_back { "permissive" } else { wanted };
     findings.compare(CONFIG, "mode", &*configured(machine, "SELINUX")?, at_boot);
-    if is_held_back {
+    if live == DISABLED
+        && wanted != DISABLED
+        && let Some(remedy) = missing_boot_argument(machine)?
+    {
+        findings
+            .judge("SELinux", "mode", false, DISABLED, wanted.to_owned())
+            .now()
+            .unfixable()
+            .remarking(remedy);
+    } else if is_held_back {
         let plan = "a reboot is needed, in permissive mode, to relabel files before SELinux can enforce";
         findings
             .judge("SELinux", "mode", false, live.to_owned(), wanted.to_owned())
@@ -209,8 +236,9 @@ fn booleans<'a>(desired: &'a Desired) -> impl Iterator<Item = (&'a str, &'static
 /// The rows of one of semanage's tables, as words.
 fn table(machine: &Machine, subject: &str) -> Result<Rc<Vec<Vec<String>>>> {
     machine.cached(&format!("semanage {subject}"), || {
-        let listed =
-            machine.ask(Program::new("semanage").args([subject, "--list", "--noheading"]))?.checked()?;
+        let listed = machine
+            .ask(Program::new("semanage").args(subject.split(' ')).args(["--list", "--noheading"]))?
+            .checked()?;
         let words = |line: &str| {
             line.split([' ', '\t', ',', '(', ')'])
                 .filter(|word| !word.is_empty())
@@ -239,7 +267,14 @@ fn port_types(machine: &Machine, port: &str) -> Result<Vec<String>> {
             .then(|| label.clone()),
         _ => None,
     };
-    Ok(table(machine, "port")?.iter().filter_map(label).collect())
+    let all: Vec<_> = table(machine, "port")?.iter().filter_map(label).collect();
+    // The list has both the policy's type and a local one, which wins.
+    let local: Vec<_> = if all.len() > 1 {
+        table(machine, "port --locallist")?.iter().filter_map(label).collect()
+    } else {
+        Vec::new()
+    };
+    Ok(if local.is_empty() { all } else { local })
 }
 
 /// In one transaction, since each rebuilds the whole policy.

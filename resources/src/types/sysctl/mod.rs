@@ -39,8 +39,10 @@ pub(crate) fn schema() -> Builtin {
         claims: |properties| {
             let claim =
                 properties.text(Sysctl::key).zip(properties.value(Sysctl::value)).map(|(key, value)| {
-                    let want = Want::value_or_accepted(sysctl_value(&value.to_text()).into(), properties);
-                    Object::new("sysctl", sysctl_path(key).replace('/', ".")).claim(
+                    let path = sysctl_path(key);
+                    let want =
+                        Want::value_or_accepted(sysctl_value(&path, &value.to_text()).into(), properties);
+                    Object::new("sysctl", switch_of(&path).replace('/', ".")).claim(
                         Sysctl::value,
                         "value",
                         want,
@@ -67,11 +69,55 @@ pub fn sysctl_path(key: &str) -> String {
     key.chars().map(swap).collect()
 }
 
-/// The value as the kernel prints it, but with single spaces.
-pub fn sysctl_value(value: &str) -> String {
-    let decimal = |word: &str| {
-        let number = word.strip_prefix("0x").and_then(|hex| u64::from_str_radix(hex, 16).ok());
-        number.map_or_else(|| word.to_owned(), |number| number.to_string())
+/// Pairs of keys that are one switch.
+const SECOND_KEYS: [(&str, &str); 2] = [
+    ("net/ipv4/conf/all/forwarding", "net/ipv4/ip_forward"),
+    ("net/nf_conntrack_max", "net/netfilter/nf_conntrack_max"),
+];
+
+/// One path for all the keys of a switch.
+pub fn switch_of(path: &str) -> &str {
+    SECOND_KEYS.iter().find(|(second, _)| *second == path).map_or(path, |(_, first)| first)
+}
+
+/// The value as the kernel prints it at this path, but with single spaces.
+pub fn sysctl_value(path: &str, value: &str) -> String {
+    if path == "net/ipv4/ip_local_reserved_ports"
+        && let Some(ports) = port_list(value)
+    {
+        return ports;
+    }
+    let is_name = path.ends_with("name") || path.ends_with("_pattern");
+    let decimal = |word: &str| match number(word) {
+        Some(number) if !is_name => number.to_string(),
+        _ => word.to_owned(),
     };
     text::join(value.split_whitespace().map(decimal), " ")
+}
+
+/// The kernel reads numbers as C does.
+fn number(word: &str) -> Option<u64> {
+    match word.strip_prefix("0x").or(word.strip_prefix("0X")) {
+        Some(hex) => u64::from_str_radix(hex, 16).ok(),
+        None => u64::from_str_radix(word, if word.starts_with('0') { 8 } else { 10 }).ok(),
+    }
+}
+
+/// In order, with neighbours joined into ranges.
+fn port_list(list: &str) -> Option<String> {
+    let mut ranges = Vec::new();
+    for item in list.split(',').map(str::trim).filter(|item| !item.is_empty()) {
+        let (first, last) = item.split_once('-').unwrap_or((item, item));
+        ranges.push((number(first)?, number(last)?));
+    }
+    ranges.sort_unstable();
+    ranges.dedup_by(|next, kept| {
+        let joins = next.0 <= kept.1.saturating_add(1);
+        if joins {
+            kept.1 = kept.1.max(next.1);
+        }
+        joins
+    });
+    let spelled = |(first, last)| if first == last { format!("{first}") } else { format!("{first}-{last}") };
+    Some(text::join(ranges.into_iter().map(spelled), ","))
 }

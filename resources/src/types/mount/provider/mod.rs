@@ -1,5 +1,6 @@
 //! Tests and sets a `Mount`.
 
+mod units;
 mod wanted;
 
 use std::time::Duration;
@@ -12,7 +13,7 @@ use dscc_model::{Findings, system_folders};
 
 use self::wanted::{Fault, Wanted, is_in_memory, is_remote, is_same_type, resolve};
 use super::fstab::Entry;
-use super::options::{MountOption, OptionSet};
+use super::options::{MountOption, OptionSet, in_bytes};
 use super::{Mount, fstab};
 use crate::linux::drop_ins;
 use crate::linux::guards::guard_mount;
@@ -66,7 +67,22 @@ impl<'a> Provider<'a> for Mount<'a> {
         if !needs_entry(&wanted, live.as_ref()) {
             return Ok(());
         }
-        if let Some(unit) = overriding_unit(machine, live.as_ref().map_or(path, |live| &live.path))? {
+        let real_path = live.as_ref().map_or(path, |live| &live.path);
+        if let Some(options) = units::overriding_options(machine, real_path)?
+            && let Some(Fault { property, actual, expected }) = wanted.saved_faults(
+                &options.value.replace("%%", "%"),
+                live.as_ref().map_or("", |live| &live.fstype),
+            )
+        {
+            findings
+                .judge(path, property, false, actual, expected)
+                .labelled("the mount at boot")
+                .at_boot()
+                .set_by(options.path)
+                .unfixable()
+                .remarking(format!("its `Options` win over {}", fstab::PATH));
+        }
+        if let Some(unit) = units::overriding_unit(machine, real_path)? {
             findings
                 .state(path, false, "mounted by a unit", format!("{} to decide", fstab::PATH))
                 .at_boot()
@@ -75,6 +91,13 @@ impl<'a> Provider<'a> for Mount<'a> {
                 .remarking("remove that unit, or set `persist = false`");
         }
         if saved.is_empty() {
+            if let Some(unit) = sufficient_unit(machine, &wanted, live.as_ref())? {
+                findings
+                    .state(path, true, "mounted in that way", "mounted in that way")
+                    .at_boot()
+                    .set_by(unit);
+                return Ok(());
+            }
             let finding = findings
                 .state(
                     path,
@@ -84,7 +107,7 @@ impl<'a> Provider<'a> for Mount<'a> {
                 )
                 .about("persist")
                 .coded("boot");
-            if new_entry(&wanted, live.as_ref()).is_none() {
+            if new_entry(machine, &wanted, live.as_ref())?.is_none() {
                 finding.unfixable().remarking("give its `source`, or set `persist = false`");
             }
         }
@@ -111,20 +134,26 @@ impl<'a> Provider<'a> for Mount<'a> {
                 edits.push((Some(*index), Some(corrected(writer, &wanted, entry)?)));
             }
         }
-        if saved.is_empty() && needs_entry(&wanted, live.as_ref()) {
-            edits.extend(new_entry(&wanted, live.as_ref()).map(|entry| (None, Some(entry))));
+        if saved.is_empty()
+            && needs_entry(&wanted, live.as_ref())
+            && sufficient_unit(writer, &wanted, live.as_ref())?.is_none()
+        {
+            edits.extend(new_entry(writer, &wanted, live.as_ref())?.map(|entry| (None, Some(entry))));
         }
         if covers_folder(writer, &wanted, live.as_ref())? {
             if live.is_none() && writer.list(wanted.path)?.is_some_and(|names| !names.is_empty()) {
                 check_not_vital(&writer.real_path(wanted.path)?, "hidden under a mount")?;
             }
             guard_mount(writer, wanted.path)?;
+            if live.is_none() {
+                check_hides_no_mount(writer, &writer.real_path(wanted.path)?)?;
+            }
         }
         match &live {
             None if wanted.source.is_some() && !wanted.requires("noauto") => {
                 let entry = match saved.first() {
                     Some((_, entry)) => Some(corrected(writer, &wanted, entry)?),
-                    None => new_entry(&wanted, None),
+                    None => new_entry(writer, &wanted, None)?,
                 };
                 entry.iter().try_for_each(|entry| mount(writer, entry, timeout))?;
             }
@@ -155,6 +184,15 @@ fn check_not_vital(real_path: &str, what: &str) -> Result<()> {
     Ok(())
 }
 
+fn check_hides_no_mount(machine: &Machine, real_path: &str) -> Result<()> {
+    match mounts::all(machine)?.iter().find(|mount| fstab::is_below(&mount.path, real_path)) {
+        Some(inner) => {
+            Err(Error::new(format!("this would hide the mount on {}; unmount that first", inner.path)))
+        }
+        None => Ok(()),
+    }
+}
+
 /// Whether other files take the place of the folder's present ones, now or at the next boot.
 fn covers_folder(machine: &Machine, wanted: &Wanted, live: Option<&LiveMount>) -> Result<bool> {
     Ok(match (wanted.source, live) {
@@ -174,18 +212,11 @@ fn saved_entries(
     Ok(lines.map(|lines| fstab::entries(&lines, paths)).unwrap_or_default())
 }
 
-/// systemd prefers an administrator's unit, or mask, to the unit that it makes from fstab.
-fn overriding_unit(machine: &Machine, path: &str) -> Result<Option<String>> {
-    let escape = |(at, byte): (usize, u8)| match byte {
-        b'/' => "-".into(),
-        b'.' if at > 0 => ".".into(),
-        _ if byte.is_ascii_alphanumeric() || b":_".contains(&byte) => char::from(byte).to_string(),
-        _ => format!("\\x{byte:02x}"),
-    };
-    let name: String = path.strip_prefix('/').unwrap_or(path).bytes().enumerate().map(escape).collect();
-    let name = format!("{}.mount", if name.is_empty() { "-" } else { &name });
-    let units = machine.list("/etc/systemd/system")?.unwrap_or_default();
-    Ok(units.contains(&name).then(|| format!("/etc/systemd/system/{name}")))
+/// The unit file that gives the mount the wanted options at each boot, so that fstab need not.
+fn sufficient_unit(machine: &Machine, wanted: &Wanted, live: Option<&LiveMount>) -> Result<Option<String>> {
+    let (None, Some(live)) = (wanted.source, live) else { return Ok(None) };
+    let Some(options) = units::options_without_fstab(machine, &live.path)? else { return Ok(None) };
+    Ok(wanted.saved_faults(&options.value.replace("%%", "%"), &live.fstype).is_none().then_some(options.path))
 }
 
 fn test_live(machine: &Machine, wanted: &Wanted, live: &LiveMount, findings: &mut Findings) -> Result<()> {
@@ -256,18 +287,35 @@ fn needs_entry(wanted: &Wanted, live: Option<&LiveMount>) -> bool {
 }
 
 /// Without a `source`, an entry is made up only for a filesystem that cannot fail to be there at boot.
-fn new_entry(wanted: &Wanted, live: Option<&LiveMount>) -> Option<Entry> {
+fn new_entry(machine: &Machine, wanted: &Wanted, live: Option<&LiveMount>) -> Result<Option<Entry>> {
     let (source, fstype, options) = match (wanted.source, live) {
         (Some((source, fstype)), _) => (source, fstype, String::new()),
         (None, Some(live)) if is_in_memory(&live.fstype) => {
+            let memory = memory_in_bytes(machine)?;
+            let options = split_options(&live.options).filter(|option| *option != "seclabel");
             let options: Vec<_> =
-                split_options(&live.options).filter(|option| *option != "seclabel").collect();
+                options.map(|option| as_share_of(memory, option).unwrap_or(option.into())).collect();
             (&*live.fstype, &*live.fstype, options.join(","))
         }
-        _ => return None,
+        _ => return Ok(None),
     };
     let options = wanted.merged_into(&options, fstype);
-    Some(Entry { source: source.into(), path: wanted.path.into(), fstype: fstype.into(), options })
+    Ok(Some(Entry { source: source.into(), path: wanted.path.into(), fstype: fstype.into(), options }))
+}
+
+fn memory_in_bytes(machine: &Machine) -> Result<u64> {
+    let text = machine.read_text("/proc/meminfo")?.unwrap_or_default();
+    let total =
+        text.lines().find_map(|line| line.strip_prefix("MemTotal:")?.split_whitespace().next()?.parse().ok());
+    Ok(total.unwrap_or(0_u64) << 10)
+}
+
+/// The kernel shows `size=50%` in kilobytes. Saved in that form, it would not follow a change of the machine's size.
+fn as_share_of(memory: u64, option: &str) -> Option<String> {
+    const ROUNDING: u64 = 8 << 10;
+    let size = in_bytes(option.strip_prefix("size=")?)?;
+    let share = (1..=100).find(|share| (memory * share / 100).abs_diff(size) <= ROUNDING)?;
+    Some(format!("size={share}%"))
 }
 
 fn make_mount_point(writer: &Writer, path: &str) -> Result<()> {
@@ -363,6 +411,18 @@ fn save(writer: &Writer, edits: Vec<(Option<usize>, Option<Entry>)>) -> Result<(
         let new = entry
             .as_ref()
             .map(|entry| old.as_ref().map_or_else(|| entry.to_line(), |old| entry.write_into(old)));
+        // `mount -a` goes from the top, so a new entry comes before those inside it.
+        if let (None, Some(entry), Some(lines)) = (index, entry, &lines)
+            && let Some(inner) = fstab::first_below(lines, &entry.path)
+        {
+            drop_ins::replace_lines(
+                writer,
+                fstab::PATH,
+                |line| line == inner,
+                &[entry.to_line(), inner.clone()],
+            )?;
+            continue;
+        }
         drop_ins::replace_lines(writer, fstab::PATH, |line| Some(line) == old.as_deref(), new.as_slice())?;
     }
     if edits.is_empty() { Ok(()) } else { systemd::daemon_reload(writer) }

@@ -1,9 +1,12 @@
 //! Tests and sets a `KernelModule`.
 
+mod initramfs;
+mod loads;
+
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use dscc_host::{Error, Machine, Program, Result, Writer};
+use dscc_host::{Error, Machine, Program, Result, Store, Writer};
 use dscc_model::Findings;
 
 use super::{BLOCKS_FILE, BOOT_FILE, KernelModule, PARAMETERS_FILE, module_name};
@@ -19,12 +22,23 @@ impl<'a> Provider<'a> for KernelModule<'a> {
         let (presence, setup) = (presence(machine, &name)?, Setup::of(machine, &name)?);
         if is_to_be_blocked(desired) {
             test_blocked(&name, presence, &setup, findings);
+            if setup.is_blocked() && is_loaded_despite_install(machine, &name)? {
+                findings
+                    .state(&name, false, "loadable", "blocked")
+                    .at_boot()
+                    .remarking("modprobe passes over the `install` command of a module that has a softdep");
+            }
             return Ok(());
         }
         test_loaded(&name, presence, &setup, findings);
         for (parameter, value) in desired.parameters.into_iter().flatten() {
+            if let Some(why) = parameter_fault(machine, &name, &module_name(parameter), &value.to_text())? {
+                findings.note(KernelModule::parameters, false, why).unfixable();
+                continue;
+            }
             test_parameter(
                 machine,
+                desired.instance.surroundings.store(),
                 (&name, presence, &setup),
                 (&module_name(parameter), &value.to_text()),
                 findings,
@@ -41,6 +55,8 @@ impl<'a> Provider<'a> for KernelModule<'a> {
         let is_block = |line: &str| {
             matches!(line.split_whitespace().next(), Some("install" | "blacklist")) && is_about(line, 1)
         };
+        let no_softdep = [format!("softdep {name} pre: post:")];
+        let is_no_softdep = |line: &str| line == no_softdep[0];
         let modprobe =
             |options: &[&str]| writer.run(Program::new("modprobe").args(options).arg(&name))?.checked();
 
@@ -48,6 +64,10 @@ impl<'a> Provider<'a> for KernelModule<'a> {
             if !setup.is_blocked() {
                 let block = [format!("install {name} /bin/false"), format!("blacklist {name}")];
                 drop_ins::replace_lines(writer, BLOCKS_FILE, is_block, &block)?;
+            }
+            if is_loaded_despite_install(writer, &name)? {
+                // modprobe takes the first softdep that it reads.
+                drop_ins::replace_lines(writer, BLOCKS_FILE, is_no_softdep, &no_softdep)?;
             }
             drop_ins::replace_lines(writer, BOOT_FILE, |line| is_about(line, 0), &[])?;
             if presence == (Presence::Loaded { is_in_use: false }) {
@@ -58,17 +78,36 @@ impl<'a> Provider<'a> for KernelModule<'a> {
                     )));
                 }
                 modprobe(&["--remove"])?;
+                // Only for one that the machine can do without, as unloading it has shown.
+                initramfs::rebuild_if_outdated(writer, &name, BLOCKS_FILE)?;
             }
             return Ok(());
         }
+        let mut parameters = Vec::new();
+        for (parameter, value) in desired.parameters.into_iter().flatten() {
+            let (parameter, value) = (module_name(parameter), value.to_text());
+            if let Some(why) = parameter_fault(writer, &name, &parameter, &value)? {
+                return Err(Error::new(why));
+            }
+            parameters.push((parameter, value));
+        }
+        loads::record(writer, None)?;
         let touched = [BLOCKS_FILE, PARAMETERS_FILE].map(String::from);
         files::or_restore(writer, &touched, || {
-            drop_ins::replace_lines(writer, BLOCKS_FILE, is_block, &[])?;
-            for (parameter, value) in desired.parameters.into_iter().flatten() {
-                save_parameter(writer, &name, &module_name(parameter), &value.to_text())?;
+            drop_ins::replace_lines(writer, BLOCKS_FILE, |line| is_block(line) || is_no_softdep(line), &[])?;
+            for (parameter, value) in &parameters {
+                save_parameter(writer, &name, parameter, value)?;
             }
             if presence == Presence::Absent { modprobe(&[]).map(drop) } else { Ok(()) }
         })?;
+        if presence == Presence::Absent {
+            loads::record(writer, Some(&name))?;
+        }
+        if presence != Presence::BuiltIn {
+            for (origin, _) in Setup::of(writer, &name)?.parameters.values() {
+                initramfs::rebuild_if_outdated(writer, &name, &origin.path)?;
+            }
+        }
         if setup.loaded_by.is_none() && presence != Presence::BuiltIn {
             drop_ins::replace_lines(
                 writer,
@@ -97,6 +136,55 @@ fn save_parameter(writer: &Writer, name: &str, parameter: &str, value: &str) -> 
     Ok(())
 }
 
+/// Asks modprobe what it would do.
+fn is_loaded_despite_install(machine: &Machine, name: &str) -> Result<bool> {
+    if machine.find_program("modprobe").is_none() {
+        return Ok(false);
+    }
+    let plan = machine.ask(Program::new("modprobe").args(["--show-depends", "--", name]))?.stdout;
+    let files = plan.lines().filter_map(|step| step.strip_prefix("insmod ")?.split(' ').next());
+    let mut names = files.filter_map(|file| file.rsplit('/').next()?.split_once(".ko"));
+    Ok(names.any(|(own, _)| module_name(own) == name))
+}
+
+/// Why the module would ignore a parameter, or refuse to load with it.
+fn parameter_fault(machine: &Machine, name: &str, parameter: &str, value: &str) -> Result<Option<String>> {
+    let question = || machine.ask(Program::new("modinfo").args(["--null", "--field", "parm", "--", name]));
+    let listed = machine.cached(&format!("modinfo {name}"), question)?;
+    // The loader itself takes these two. That there is no such module is for modprobe to say.
+    if !listed.is_success() || ["dyndbg", "async_probe"].contains(&parameter) {
+        return Ok(None);
+    }
+    let known: Vec<_> = listed.stdout.split('\0').filter_map(|entry| entry.trim().split_once(':')).collect();
+    let Some((_, description)) = known.iter().find(|(own, _)| module_name(own) == parameter) else {
+        let is_shown = machine.exists(&format!("/sys/module/{name}/parameters/{parameter}"))?;
+        let names = known.iter().map(|(own, _)| *own).collect::<Vec<_>>().join(", ");
+        let names = if names.is_empty() { "none" } else { &names };
+        return Ok((!is_shown).then(|| format!("{name} has no parameter `{parameter}`; it has {names}")));
+    };
+    let kind = description.rsplit('(').next().unwrap_or_default().trim().trim_end_matches(')');
+    let is_number = matches!(kind.trim_start_matches('u'), "int" | "long" | "short" | "byte");
+    let fits = plain(value).parse::<i128>().is_ok_and(|number| number >= 0 || !kind.starts_with('u'))
+        && !value.starts_with(char::is_alphabetic);
+    Ok((is_number && !fits).then(|| format!("{name}.{parameter} takes a number ({kind}), not `{value}`")))
+}
+
+/// One spelling for the ways of writing a switch or a number.
+fn plain(value: &str) -> String {
+    match value.trim() {
+        "Y" | "y" | "true" => "1".into(),
+        "N" | "n" | "false" => "0".into(),
+        other => match other.strip_prefix("0x").and_then(|hex| u64::from_str_radix(hex, 16).ok()) {
+            Some(number) => number.to_string(),
+            None => other.into(),
+        },
+    }
+}
+
+fn kernel_release() -> String {
+    rustix::system::uname().release().to_string_lossy().into_owned()
+}
+
 fn is_to_be_blocked(desired: &Desired) -> bool {
     desired.state == "blocked"
 }
@@ -104,9 +192,9 @@ fn is_to_be_blocked(desired: &Desired) -> bool {
 fn test_blocked(name: &str, presence: Presence, setup: &Setup, findings: &mut Findings) {
     let live = findings.state(name, presence == Presence::Absent, presence.words(), "blocked").now();
     match presence {
-        Presence::Loaded { is_in_use: true } => {
-            live.needing_reboot("it is in use, so a reboot is needed to unload it")
-        }
+        Presence::Loaded { is_in_use: true } => live.needing_reboot(
+            "it is in use, so a reboot is needed to unload it; if the initramfs loads it, rebuild that first",
+        ),
         Presence::BuiltIn => live.unfixable().remarking("it cannot be blocked"),
         _ => live,
     };
@@ -146,42 +234,76 @@ fn test_loaded(name: &str, presence: Presence, setup: &Setup, findings: &mut Fin
 
 fn test_parameter(
     machine: &Machine,
+    store: &Store,
     (name, presence, setup): (&str, Presence, &Setup),
     (parameter, wanted): (&str, &str),
     findings: &mut Findings,
 ) -> Result<()> {
     let object = format!("{name}.{parameter}");
-    let plain = |value: &str| match value.trim() {
-        "Y" | "y" => "1".to_owned(),
-        "N" | "n" => "0".to_owned(),
-        other => other.to_owned(),
-    };
-    if let Some(live) = machine.read_text(&format!("/sys/module/{name}/parameters/{parameter}"))? {
+    let shown = machine.read_text(&format!("/sys/module/{name}/parameters/{parameter}"))?;
+    if presence == Presence::BuiltIn {
+        let live = shown.ok_or_else(|| Error::new(format!("the kernel does not show {object}")))?;
         let passes = plain(&live) == plain(wanted);
         let finding = findings
             .judge(&object, "value", passes, live.trim().to_owned(), wanted.to_owned())
             .now()
             .coded("parameters");
-        if presence != Presence::BuiltIn {
-            finding.needing_reboot("a reboot is needed to load the module anew");
-        } else if !passes {
-            finding.unfixable().remarking("it takes a kernel argument");
+        if !passes {
+            finding.unfixable().remarking(format!("it takes the kernel argument {object}={wanted}"));
         }
-    } else if presence == Presence::BuiltIn {
-        return Err(Error::new(format!("the kernel does not show {object}")));
+        return Ok(());
     }
-    if presence != Presence::BuiltIn {
-        let saved = setup.parameters.get(parameter);
-        let passes = saved.is_some_and(|(_, value)| plain(value) == plain(wanted));
-        let finding = findings
-            .judge(&object, "value", passes, saved.map(|(_, value)| value.clone()), wanted.to_owned())
+    let arguments = machine.read_text("/proc/cmdline")?.unwrap_or_default();
+    let mut arguments = arguments.split_whitespace().filter_map(|argument| argument.split_once('='));
+    if let Some((_, given)) = arguments.rfind(|(key, _)| module_name(key) == object)
+        && plain(given) != plain(wanted)
+    {
+        findings
+            .judge(&object, "value", false, given.to_owned(), wanted.to_owned())
             .at_boot()
-            .coded("parameters");
-        if let Some((origin, _)) = saved {
-            finding.set_by(origin);
-            if origin.path != PARAMETERS_FILE && !is_before(origin, PARAMETERS_FILE) {
-                finding.unfixable();
-            }
+            .coded("parameters")
+            .set_by("a kernel argument")
+            .unfixable();
+        return Ok(());
+    }
+    if presence != Presence::Absent {
+        let is_shown = shown.is_some();
+        let live = match shown {
+            Some(live) => Some(live.trim().to_owned()),
+            None => loads::loaded_with(machine, store, name)?.remove(parameter),
+        };
+        let passes = live.as_deref().is_some_and(|live| plain(live) == plain(wanted));
+        findings
+            .judge(
+                &object,
+                "value",
+                passes,
+                live.unwrap_or("not shown by the kernel".into()),
+                wanted.to_owned(),
+            )
+            .now()
+            .coded("parameters")
+            .needing_reboot("a reboot is needed to load the module anew");
+        if !(passes && is_shown)
+            && let Some((origin, _)) = setup.parameters.get(parameter)
+            && let Some(image) = initramfs::outdated(machine, name, &origin.path)?
+        {
+            findings
+                .state(image, false, format!("older than {}", origin.path), "it to be rebuilt")
+                .coded("initramfs")
+                .remarking(format!("it loads {name} at boot"));
+        }
+    }
+    let saved = setup.parameters.get(parameter);
+    let passes = saved.is_some_and(|(_, value)| plain(value) == plain(wanted));
+    let finding = findings
+        .judge(&object, "value", passes, saved.map(|(_, value)| value.clone()), wanted.to_owned())
+        .at_boot()
+        .coded("parameters");
+    if let Some((origin, _)) = saved {
+        finding.set_by(origin);
+        if origin.path != PARAMETERS_FILE && !is_before(origin, PARAMETERS_FILE) {
+            finding.unfixable();
         }
     }
     Ok(())
@@ -219,7 +341,7 @@ fn presence(machine: &Machine, name: &str) -> Result<Presence> {
         return Err(Error::new("/sys is not mounted"));
     }
     let built_in = machine.cached("modules.builtin", || {
-        let release = rustix::system::uname().release().to_string_lossy().into_owned();
+        let release = kernel_release();
         let list = machine.read_text(&format!("/lib/modules/{release}/modules.builtin"))?.unwrap_or_default();
         let names = list.lines().filter_map(|path| path.rsplit('/').next()?.strip_suffix(".ko"));
         Ok(names.map(module_name).collect::<HashSet<_>>())

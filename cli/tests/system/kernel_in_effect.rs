@@ -1,0 +1,109 @@
+//! `Sysctl` and `Mount`, where something else can win or the kernel has its own spelling.
+
+use dscc_testkit::root::{Debian, inside};
+use proptest::prelude::*;
+
+use crate::{apply, audit, sh};
+
+#[test]
+fn a_port_list_converges_in_any_spelling() {
+    inside(|| {
+        proptest!(dscc_testkit::seeded(10), |(list in "(808[0-4]|808[0-2]-808[2-5]|22)(,(808[0-6]|22)){0,3}")| {
+            let ports = format!(r#"Sysctl a {{ key = "net.ipv4.ip_local_reserved_ports", value = "{list}" }}"#);
+            apply(&ports).exits(0);
+            let shown = sh("sysctl -n net.ipv4.ip_local_reserved_ports");
+            prop_assert_eq!(sh(&format!("sysctl -qw net.ipv4.ip_local_reserved_ports={list}; sysctl -n net.ipv4.ip_local_reserved_ports")), shown);
+        });
+    });
+}
+
+#[test]
+fn forwarding_passes_only_if_every_program_leaves_it_so() {
+    inside(|| {
+        sh(
+            "mkdir -p /etc/ufw; echo ENABLED=yes >/etc/ufw/ufw.conf; echo IPT_SYSCTL=/etc/ufw/sysctl.conf >/etc/default/ufw",
+        );
+        let file = r"/etc/(sysctl\.d/(10-a|60-b|zzz)\.conf|sysctl\.conf|ufw/sysctl\.conf)";
+        let line =
+            r"(net\.ipv4\.ip_forward|net/ipv4/conf/all/forwarding|net\.ipv4\.conf\.lo\.forwarding)=[01]";
+        let off = r#"Sysctl a { key = "net.ipv4.ip_forward", value = 0 }"#;
+        // A new network namespace starts as the kernel does.
+        let is_off_after_boot = || {
+            let values = sh("unshare --net sh -ec 'sysctl -qw net.ipv4.ip_forward=0
+                show() { cat /proc/sys/net/ipv4/ip_forward /proc/sys/net/ipv4/conf/lo/forwarding; }
+                /lib/systemd/systemd-sysctl --prefix=/net; sysctl -qp /etc/ufw/sysctl.conf; show
+                sysctl -qp /etc/sysctl.conf; show'");
+            !values.contains('1')
+        };
+        proptest!(dscc_testkit::seeded(30), |(lines in prop::collection::vec((file, line), 1..5))| {
+            let written: String = lines.iter().map(|(file, line)| format!("echo {line} >>{file}\n")).collect();
+            sh(&format!("rm -f /etc/sysctl.d/{{10,60,zz}}*; : >/etc/sysctl.conf; : >/etc/ufw/sysctl.conf\n{written}"));
+            prop_assert!(audit(off).exit != 0 || is_off_after_boot());
+            apply(off).exits(0);
+            prop_assert!(is_off_after_boot());
+        });
+    });
+}
+
+#[test]
+fn an_interfaces_own_value_is_set_unless_it_has_its_own_resource() {
+    inside(|| {
+        let all = r#"Sysctl a { key = "net.ipv4.conf.all.send_redirects", value = 0 }"#;
+        sh("sysctl -w net.ipv4.conf.{all,default,lo}.send_redirects=1");
+        apply(&format!("{all}\nSysctl b {{ key = \"net.ipv4.conf.lo.send_redirects\", value = 1 }}"))
+            .exits(0);
+        audit(all).exits(3).says("net.ipv4.conf.lo.send_redirects: the live value is 1");
+        apply(all).has("a=corrected");
+        let show = "cat /proc/sys/net/ipv4/conf/*/send_redirects | sort -u";
+        assert_eq!(sh(show), "0\n");
+        assert_eq!(
+            sh(&format!("unshare --net sh -c '/lib/systemd/systemd-sysctl --prefix=/net; {show}'")),
+            "0\n"
+        );
+
+        sh("sysctl -w net.ipv4.conf.all.rp_filter=2");
+        apply(r#"Sysctl a { key = "net.ipv4.conf.lo.rp_filter", value = 1 }"#)
+            .exits(3)
+            .says("give it a `Sysctl` too");
+    });
+}
+
+#[test]
+fn nested_mounts_are_made_from_the_outside_in_whatever_their_order() {
+    inside(|| {
+        let paths = Just(vec!["/srv/a", "/srv/a/b", "/srv/a/b/c", "/srv/ab"]).prop_shuffle();
+        proptest!(dscc_testkit::seeded(5), |(paths in paths)| {
+            let mounts = |rest: &str| -> String {
+                paths.iter().enumerate().map(|(at, path)| format!("Mount m{at} {{ path = \"{path}\", {rest} }}\n")).collect()
+            };
+            apply(&mounts(r#"source = "tmpfs", fstype = "tmpfs", options = ["size=1001k"]"#)).exits(0);
+            prop_assert_eq!(sh("findmnt -rno TARGET | grep ^/srv/a | sort | xargs"), "/srv/a /srv/a/b /srv/a/b/c /srv/ab\n");
+            prop_assert_eq!(sh("findmnt --fstab -rno TARGET | grep -E '^/srv/a(/|$)' | xargs"), "/srv/a /srv/a/b /srv/a/b/c\n");
+            apply(&mounts(r#"state = "absent""#)).exits(0);
+        });
+
+        let outer = r#"Mount a { path = "/srv/a", source = "tmpfs", fstype = "tmpfs" }"#;
+        apply(&outer.replace("/srv/a", "/srv/a/b")).exits(0);
+        apply(outer).has("a=failed").says("would hide the mount on /srv/a/b");
+        sh("umount /srv/a/b");
+        apply(outer).has("a=corrected");
+        assert_eq!(sh("findmnt --fstab -rno TARGET | grep ^/srv/a"), "/srv/a\n/srv/a/b\n");
+        sh(
+            r"mkdir /etc/systemd/system/srv-a.mount.d; printf '[Mount]\nOptions=exec\n' >/etc/systemd/system/srv-a.mount.d/x.conf",
+        );
+        apply(r#"Mount a { path = "/srv/a", options = ["noexec"], remount = true }"#)
+            .exits(3)
+            .says("srv-a.mount.d/x.conf");
+    });
+}
+
+#[test]
+fn the_size_of_debian_13s_tmp_goes_on_following_the_memory() {
+    Debian::V13.inside(|| {
+        sh("mount -t tmpfs -o mode=1777,nosuid,nodev,size=50%,nr_inodes=1m tmpfs /tmp; mount -o remount,size=40% /tmp");
+        let tmp = |option: &str| format!(r#"Mount a {{ path = "/tmp", options = ["{option}"], remount = true }}"#);
+        apply(&tmp("nodev")).has("a=compliant").says("tmp.mount");
+        apply(&tmp("noexec")).has("a=corrected");
+        assert!(sh("findmnt --fstab -no OPTIONS /tmp").contains("size=40%"));
+    });
+}

@@ -1,0 +1,113 @@
+//! A `Service` passes only on what systemd really does.
+
+use dscc_testkit::root::inside_booted;
+use proptest::prelude::*;
+
+use crate::{apply, audit, sh};
+
+const RUNNING: &str = r#"Service a { name = "app", running = true }"#;
+
+fn unit(name: &str, text: &str) {
+    sh(&format!("cat >/etc/systemd/system/{name} <<'END'\n{text}\nEND\nsystemctl daemon-reload"));
+}
+
+#[test]
+fn a_service_that_does_not_stay_up_fails_with_its_cause() {
+    inside_booted(|| {
+        for restart in ["no", "always"] {
+            unit(
+                "app.service",
+                &format!(
+                    "[Service]\nRestart={restart}\nExecStart=sh -c 'echo no licence; sleep 0.3; exit 1'"
+                ),
+            );
+            apply(RUNNING).has("a=failed").says("no licence");
+        }
+        sh("systemctl stop app");
+        unit("app.service", "[Unit]\nConditionPathExists=/etc/app.conf\n[Service]\nExecStart=sleep infinity");
+        audit(RUNNING).has("a=drifted").says("ConditionPathExists=/etc/app.conf failed");
+        apply(RUNNING).has("a=failed").says("ConditionPathExists=/etc/app.conf failed");
+    });
+}
+
+#[test]
+fn a_service_that_keeps_dying_is_not_running() {
+    inside_booted(|| {
+        unit(
+            "app.service",
+            "[Unit]\nStartLimitIntervalSec=0\n[Service]\nRestart=always\nExecStart=sh -c 'sleep 1; exit 1'",
+        );
+        sh(
+            "systemctl start app; until [ $(systemctl show --value -p NRestarts app) != 0 ]; do sleep 0.1; done",
+        );
+        audit(RUNNING).has("a=drifted");
+    });
+}
+
+#[test]
+fn a_script_whose_daemon_is_gone_is_started_again() {
+    inside_booted(|| {
+        sh(r#"printf '%s\n' '#!/bin/sh' 'case $1 in' 'start) sleep infinity & echo $! >/run/app.id ;;' \
+                'status) kill -0 "$(cat /run/app.id)" || exit 3 ;;' esac >/etc/init.d/app
+              chmod +x /etc/init.d/app; systemctl daemon-reload; systemctl start app"#);
+        audit(RUNNING).has("a=compliant");
+        sh("kill $(cat /run/app.id); systemctl is-active app
+            timeout 20 sh -c 'until systemctl show -p SubState app | grep exited; do sleep 0.1; done'");
+        apply(RUNNING).has("a=corrected").says("its daemon is gone");
+        sh("kill -0 $(cat /run/app.id)");
+    });
+}
+
+#[test]
+fn a_socket_is_turned_off_with_its_service_unless_it_is_asked_for() {
+    inside_booted(|| {
+        unit("app.socket", "[Socket]\nListenStream=127.0.0.1:6969\n[Install]\nWantedBy=sockets.target");
+        unit("app.service", "[Service]\nExecStart=sleep infinity\n[Install]\nWantedBy=multi-user.target");
+        sh("systemctl enable --now app.socket app.service");
+        let off = r#"Service a { name = "app", running = false, enabled = false }"#;
+        apply(&format!("{off}\nService b {{ name = \"app.socket\", running = true, enabled = true }}"))
+            .has("a=corrected b=compliant");
+        apply(off).has("a=corrected");
+        assert_eq!(
+            sh("systemctl is-active app.socket || systemctl is-enabled app.socket || :"),
+            "inactive\ndisabled\n"
+        );
+    });
+}
+
+#[test]
+fn enabled_passes_only_if_a_boot_agrees() {
+    inside_booted(|| {
+        // Starting this target again does what a boot does for the units below it.
+        unit("stage.target", "[Install]\nWantedBy=multi-user.target");
+        unit("idle.target", "[Unit]");
+        sh("systemctl enable stage.target");
+        let install =
+            "(|WantedBy=stage\\.target|WantedBy=(idle|none)\\.target|Also=app\\.socket|Alias=app2\\.service)";
+        proptest!(dscc_testkit::seeded(14), |(install in install, switches: [bool; 3], wanted: bool)| {
+            let enabled: Vec<_> = ["app.service", "app.socket", "other.service"].into_iter().zip(switches)
+                .filter_map(|(name, is_on)| is_on.then_some(name)).collect();
+            sh(&format!(
+                r"cd /etc/systemd/system; rm -rf app* other.service {{stage,idle,none}}.target.wants
+                  printf '[Service]\nExecStart=sleep infinity\n[Install]\n{install}\n' >app.service
+                  printf '[Socket]\nListenStream=/run/app.sock\n[Install]\nWantedBy=stage.target\n' >app.socket
+                  printf '[Unit]\nWants=app.service\n[Service]\nExecStart=true\n[Install]\nWantedBy=stage.target\n' >other.service
+                  systemctl enable stage.target {} 2>&1",
+                enabled.join(" ")
+            ));
+            let starts = || {
+                sh("systemctl restart stage.target; systemctl is-active app.service app.socket || :
+                    systemctl stop stage.target app.socket app.service other; systemctl reset-failed")
+                    .lines().any(|state| state == "active")
+            };
+            let resource = format!(r#"Service a {{ name = "app", enabled = {wanted} }}"#);
+            if audit(&resource).exit == 0 {
+                prop_assert_eq!(starts(), wanted);
+            } else if apply(&resource).exit == 0 {
+                prop_assert_eq!(starts(), wanted);
+            } else {
+                prop_assert_ne!(starts(), wanted);
+            }
+        });
+    });
+}

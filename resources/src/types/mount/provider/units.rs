@@ -1,0 +1,41 @@
+//! What systemd's mount units say about a path, beside fstab.
+
+use dscc_host::systemd::Directive;
+use dscc_host::{Machine, Result, systemd};
+
+fn unit_name(path: &str) -> String {
+    let escape = |(at, byte): (usize, u8)| match byte {
+        b'/' => "-".into(),
+        b'.' if at > 0 => ".".into(),
+        b':' | b'_' => char::from(byte).into(),
+        _ if byte.is_ascii_alphanumeric() => char::from(byte).into(),
+        _ => format!("\\x{byte:02x}"),
+    };
+    let name: String = path.strip_prefix('/').unwrap_or(path).bytes().enumerate().map(escape).collect();
+    format!("{}.mount", if name.is_empty() { "-" } else { &name })
+}
+
+/// systemd prefers an administrator's unit, or mask, to the unit that it makes from fstab.
+pub(super) fn overriding_unit(machine: &Machine, path: &str) -> Result<Option<String>> {
+    let (name, units) = (unit_name(path), machine.list("/etc/systemd/system")?.unwrap_or_default());
+    Ok(units.contains(&name).then(|| format!("/etc/systemd/system/{name}")))
+}
+
+fn options(machine: &Machine, path: &str) -> Result<Option<Directive>> {
+    Ok(systemd::directives(machine, &unit_name(path))?
+        .into_iter()
+        .rfind(|directive| directive.key == "Options"))
+}
+
+/// The options of a drop-in, which take the place of those in fstab.
+pub(super) fn overriding_options(machine: &Machine, path: &str) -> Result<Option<Directive>> {
+    Ok(options(machine, path)?.filter(|directive| directive.path.ends_with(".conf")))
+}
+
+/// The options of a unit that mounts the path at each boot while fstab does not, as Debian 13's does /tmp.
+pub(super) fn options_without_fstab(machine: &Machine, path: &str) -> Result<Option<Directive>> {
+    let Some(options) = options(machine, path)? else { return Ok(None) };
+    let is_started =
+        systemd::linked_from(machine, &unit_name(path))?.iter().any(|unit| unit == "local-fs.target");
+    Ok(is_started.then_some(options))
+}
