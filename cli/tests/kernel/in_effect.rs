@@ -104,3 +104,12 @@ fn a_ports_local_type_wins_over_the_policys() {
         .says("is ssh_port_t");
     assert!(!vm.sh("semanage port --list --locallist").contains("ssh_port_t"));
 }
+
+#[test]
+fn a_modules_key_passes_only_if_a_boot_loads_the_module_first() {
+    let Some(vm) = Vm::start(DSCC) else { return };
+    let key = r#"Sysctl a { key = "net.bridge.bridge-nf-call-iptables", value = 0 }"#;
+    vm.sh("modprobe br_netfilter");
+    vm.apply(key).has("a=drifted").says("give it a `KernelModule`");
+    vm.apply(&format!("{key}\nKernelModule b {{ name = \"br_netfilter\" }}")).exits(0);
+}

@@ -105,5 +105,8 @@ fn the_size_of_debian_13s_tmp_goes_on_following_the_memory() {
         apply(&tmp("nodev")).has("a=compliant").says("tmp.mount");
         apply(&tmp("noexec")).has("a=corrected");
         assert!(sh("findmnt --fstab -no OPTIONS /tmp").contains("size=40%"));
+        audit(&tmp("size=40%")).has("a=compliant");
+        sh("mount -o remount,size=64m /tmp");
+        apply(&tmp("size=40%")).has("a=corrected");
     });
 }

@@ -36,8 +36,9 @@ fn image(machine: &Machine) -> Result<Option<(String, &'static str, [String; 4])
 /// The image, if it holds the module and is older than `file`.
 pub(super) fn outdated(machine: &Machine, module: &str, file: &str) -> Result<Option<String>> {
     let Some((path, lister, _)) = image(machine)? else { return Ok(None) };
-    let time =
-        |path: &str| -> Result<_> { Ok(machine.stat(path)?.map(|found| (found.modified, found.modified_nanoseconds))) };
+    let time = |path: &str| -> Result<_> {
+        Ok(machine.stat(path)?.map(|found| (found.modified, found.modified_nanoseconds)))
+    };
     if time(&path)? >= time(file)? {
         return Ok(None);
     }

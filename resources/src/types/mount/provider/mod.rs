@@ -11,9 +11,9 @@ use dscc_host::{Error, Machine, Output, Program, Result, Writer, mounts, systemd
 use dscc_model::mount_table::split_options;
 use dscc_model::{Findings, system_folders};
 
-use self::wanted::{Fault, Wanted, is_in_memory, is_remote, is_same_type, resolve};
+use self::wanted::{Fault, Wanted, as_share_of_memory, is_in_memory, is_remote, is_same_type, resolve};
 use super::fstab::Entry;
-use super::options::{MountOption, OptionSet, in_bytes};
+use super::options::{MountOption, OptionSet};
 use super::{Mount, fstab};
 use crate::linux::drop_ins;
 use crate::linux::guards::guard_mount;
@@ -107,7 +107,7 @@ impl<'a> Provider<'a> for Mount<'a> {
                 )
                 .about("persist")
                 .coded("boot");
-            if new_entry(machine, &wanted, live.as_ref())?.is_none() {
+            if new_entry(&wanted, live.as_ref()).is_none() {
                 finding.unfixable().remarking("give its `source`, or set `persist = false`");
             }
         }
@@ -138,7 +138,7 @@ impl<'a> Provider<'a> for Mount<'a> {
             && needs_entry(&wanted, live.as_ref())
             && sufficient_unit(writer, &wanted, live.as_ref())?.is_none()
         {
-            edits.extend(new_entry(writer, &wanted, live.as_ref())?.map(|entry| (None, Some(entry))));
+            edits.extend(new_entry(&wanted, live.as_ref()).map(|entry| (None, Some(entry))));
         }
         if covers_folder(writer, &wanted, live.as_ref())? {
             if live.is_none() && writer.list(wanted.path)?.is_some_and(|names| !names.is_empty()) {
@@ -153,7 +153,7 @@ impl<'a> Provider<'a> for Mount<'a> {
             None if wanted.source.is_some() && !wanted.requires("noauto") => {
                 let entry = match saved.first() {
                     Some((_, entry)) => Some(corrected(writer, &wanted, entry)?),
-                    None => new_entry(writer, &wanted, None)?,
+                    None => new_entry(&wanted, None),
                 };
                 entry.iter().try_for_each(|entry| mount(writer, entry, timeout))?;
             }
@@ -287,35 +287,19 @@ fn needs_entry(wanted: &Wanted, live: Option<&LiveMount>) -> bool {
 }
 
 /// Without a `source`, an entry is made up only for a filesystem that cannot fail to be there at boot.
-fn new_entry(machine: &Machine, wanted: &Wanted, live: Option<&LiveMount>) -> Result<Option<Entry>> {
+fn new_entry(wanted: &Wanted, live: Option<&LiveMount>) -> Option<Entry> {
     let (source, fstype, options) = match (wanted.source, live) {
         (Some((source, fstype)), _) => (source, fstype, String::new()),
         (None, Some(live)) if is_in_memory(&live.fstype) => {
-            let memory = memory_in_bytes(machine)?;
             let options = split_options(&live.options).filter(|option| *option != "seclabel");
             let options: Vec<_> =
-                options.map(|option| as_share_of(memory, option).unwrap_or(option.into())).collect();
+                options.map(|option| as_share_of_memory(option).unwrap_or(option.into())).collect();
             (&*live.fstype, &*live.fstype, options.join(","))
         }
-        _ => return Ok(None),
+        _ => return None,
     };
     let options = wanted.merged_into(&options, fstype);
-    Ok(Some(Entry { source: source.into(), path: wanted.path.into(), fstype: fstype.into(), options }))
-}
-
-fn memory_in_bytes(machine: &Machine) -> Result<u64> {
-    let text = machine.read_text("/proc/meminfo")?.unwrap_or_default();
-    let total =
-        text.lines().find_map(|line| line.strip_prefix("MemTotal:")?.split_whitespace().next()?.parse().ok());
-    Ok(total.unwrap_or(0_u64) << 10)
-}
-
-/// The kernel shows `size=50%` in kilobytes. Saved in that form, it would not follow a change of the machine's size.
-fn as_share_of(memory: u64, option: &str) -> Option<String> {
-    const ROUNDING: u64 = 8 << 10;
-    let size = in_bytes(option.strip_prefix("size=")?)?;
-    let share = (1..=100).find(|share| (memory * share / 100).abs_diff(size) <= ROUNDING)?;
-    Some(format!("size={share}%"))
+    Some(Entry { source: source.into(), path: wanted.path.into(), fstype: fstype.into(), options })
 }
 
 fn make_mount_point(writer: &Writer, path: &str) -> Result<()> {

@@ -7,7 +7,7 @@ use dscc_model::mount_table::split_options;
 use super::Desired;
 use crate::common;
 use crate::types::mount::Mount;
-use crate::types::mount::options::{MountOption, OptionSet};
+use crate::types::mount::options::{MountOption, OptionSet, in_bytes};
 
 const IN_MEMORY: [&str; 9] =
     ["tmpfs", "ramfs", "devtmpfs", "devpts", "proc", "sysfs", "mqueue", "hugetlbfs", "debugfs"];
@@ -28,6 +28,22 @@ pub(crate) fn is_same_type(actual: &str, wanted: &str) -> bool {
         other => other.trim_start_matches("fuse."),
     };
     wanted == "auto" || family(actual) == family(wanted)
+}
+
+/// The kernel shows `size=50%` in kilobytes. Saved in that form, it would not follow a change of the machine's size.
+pub(crate) fn as_share_of_memory(option: &str) -> Option<String> {
+    // The kernel's count of its memory moves a little, mostly while it boots.
+    const LEEWAY_IN_THOUSANDTHS: u64 = 3;
+    let size = in_bytes(option.strip_prefix("size=")?)?;
+    // A size that somebody chose is a round one.
+    let is_round = size.is_multiple_of(1 << 20);
+    let system = rustix::system::sysinfo();
+    let memory = system.totalram * u64::from(system.mem_unit);
+    let share = (1..=1000).find(|share| {
+        let exact = memory * share / 100;
+        exact.abs_diff(size) <= if is_round { 4096 } else { exact * LEEWAY_IN_THOUSANDTHS / 1000 }
+    })?;
+    Some(format!("size={share}%"))
 }
 
 /// How a mount, live or in fstab, differs from what is wanted.
@@ -88,8 +104,20 @@ impl<'a> Wanted<'a> {
     }
 
     pub fn live_faults(&self, live: &LiveMount) -> Option<Fault> {
-        self.faults(&OptionSet::from_kernel(&live.options, &live.fstype), |option| {
-            option.is_shown_by_kernel()
+        if live.fstype != "tmpfs" {
+            return self
+                .faults(&OptionSet::from_kernel(&live.options, &live.fstype), |it| it.is_shown_by_kernel());
+        }
+        let is_share = |option: &MountOption| option.name == "size" && option.text.ends_with('%');
+        let mut options = live.options.clone();
+        if self.required.iter().any(is_share) {
+            // Half of the memory is the default, which the kernel may leave out.
+            let size = split_options(&live.options).find(|option| option.starts_with("size="));
+            let share = size.map_or(Some("size=50%".into()), as_share_of_memory);
+            options.extend(share.map(|share| format!(",{share}")));
+        }
+        self.faults(&OptionSet::from_kernel(&options, &live.fstype), |it| {
+            it.is_shown_by_kernel() || is_share(it)
         })
     }
 

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use dscc_host::{Machine, Result};
 
 use crate::linux::drop_ins::{self, Origin};
+use crate::types::kernel_module::module_name;
 use crate::types::sysctl::{switch_of, sysctl_path, sysctl_value};
 
 const PROCPS_FILE: &str = "/etc/sysctl.conf";
@@ -16,6 +17,29 @@ const EXCLUSIVE: [[&str; 2]; 3] = [
     ["vm/dirty_background_bytes", "vm/dirty_background_ratio"],
     ["vm/overcommit_kbytes", "vm/overcommit_ratio"],
 ];
+
+/// Keys that exist only once a module is loaded, by how their paths start.
+const MODULES: [(&str, &str); 5] = [
+    ("net/bridge/bridge-nf-", "br_netfilter"),
+    ("net/netfilter/nf_conntrack_", "nf_conntrack"),
+    ("net/nf_conntrack_", "nf_conntrack"),
+    ("net/sctp/", "sctp"),
+    ("net/ipv4/vs/", "ip_vs"),
+];
+
+/// The module that has this key, if a boot applies the settings without having loaded it.
+pub(super) fn late_module(machine: &Machine, path: &str) -> Result<Option<&'static str>> {
+    let Some((_, module)) = MODULES.into_iter().find(|(start, _)| path.starts_with(start)) else {
+        return Ok(None);
+    };
+    if !machine.exists(&format!("/sys/module/{module}/initstate"))? {
+        return Ok(None);
+    }
+    let listed = drop_ins::directives(machine, &drop_ins::drop_ins(machine, "modules-load.d")?)?;
+    let mut loaders = vec![module.to_owned()];
+    loaders.extend(machine.list(&format!("/sys/module/{module}/holders"))?.unwrap_or_default());
+    Ok(listed.iter().all(|(_, name)| !loaders.contains(&module_name(name))).then_some(module))
+}
 
 /// One line of a file.
 pub(super) struct Write {

@@ -112,6 +112,13 @@ impl<'a> Provider<'a> for Sysctl<'a> {
         if wanted.is_locked_at(&live) {
             finding.needing_reboot("the kernel has locked it, so a reboot is needed");
         }
+        if let Some(module) = boot::late_module(machine, &wanted.path)? {
+            findings
+                .state(module, false, "not loaded", format!("it to be loaded before {key} is set"))
+                .at_boot()
+                .unfixable()
+                .remarking("give it a `KernelModule`");
+        }
         let boot = Boot::read(machine)?;
         let (by_folders, later) = boot.outcomes(&wanted.path);
         if by_folders.is_none() {
