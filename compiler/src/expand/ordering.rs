@@ -50,10 +50,10 @@ impl Expander<'_, '_, '_> {
     /// after the one that it is in. `None` when there is neither, or when the references ask for another order.
     fn order_for_the_kernel(&self, edges: &[Vec<Edge>]) -> Option<Vec<usize>> {
         let resource = |draft: usize| &self.output.drafts[draft].resource;
-        let of_type = |name| (0..edges.len()).filter(move |draft| resource(*draft).kind.name() == name);
+        let rules = (0..edges.len()).filter(|draft| AuditRules::is_type_of(resource(*draft)));
         let (locks, others): (Vec<_>, Vec<_>) =
-            of_type(AuditRules::NAME).partition(|draft| locks_rules(&resource(*draft).properties));
-        let mounts: Vec<_> = of_type(Mount::NAME).collect();
+            rules.partition(|draft| locks_rules(&resource(*draft).properties));
+        let mounts: Vec<_> = (0..edges.len()).filter(|draft| Mount::is_type_of(resource(*draft))).collect();
         let outer_mounts = mount::prerequisites(
             &mounts.iter().map(|draft| &resource(*draft).properties).collect::<Vec<_>>(),
         );

@@ -100,9 +100,7 @@ impl<'a> Provider<'a> for KernelModule<'a> {
             }
             if presence == Presence::Absent { modprobe(&[]).map(drop) } else { Ok(()) }
         })?;
-        if presence == Presence::Absent {
-            loads::record(writer, Some(&name))?;
-        }
+        loads::record(writer, (presence == Presence::Absent).then_some(&name))?;
         if presence != Presence::BuiltIn {
             for (origin, _) in Setup::of(writer, &name)?.parameters.values() {
                 initramfs::rebuild_if_outdated(writer, &name, &origin.path)?;

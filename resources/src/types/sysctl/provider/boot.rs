@@ -64,6 +64,9 @@ pub(super) fn assignment(line: &str) -> Option<(String, Option<&str>)> {
     Some((sysctl_path(key.strip_prefix('-').unwrap_or(key)), value))
 }
 
+/// A line, and the value that it leaves a key with.
+type Outcome<'a> = (&'a Write, String);
+
 pub(super) struct Boot(Vec<Write>);
 
 impl Boot {
@@ -92,9 +95,9 @@ impl Boot {
 
     /// The values that the key can be left with: by the folders, and then by each file that comes after them.
     /// `sysctl --system` is no part of a boot, so a later file makes up for no earlier one.
-    pub fn outcomes(&self, path: &str) -> (Option<(&Write, String)>, Vec<(&Write, String)>) {
+    pub fn outcomes(&self, path: &str) -> (Option<Outcome<'_>>, Vec<Outcome<'_>>) {
         let is_named = self.named(path).is_some();
-        let (mut by_folders, mut later) = (None, Vec::<(&Write, String)>::new());
+        let (mut by_folders, mut later) = (None, Vec::<Outcome>::new());
         let mut forwarding = "0";
         for write in &self.0 {
             let Some(value) = write.value.as_deref() else { continue };
