@@ -22,6 +22,8 @@ pub struct Session<'a, H> {
     setbacks: HashMap<&'a str, Setback>,
     /// What was lost without a backup, by position. It is told whatever the resource's final status is.
     losses: Vec<(usize, Reason)>,
+    /// What Test had found before the first Set of each resource, by position.
+    found_before: HashMap<usize, Vec<Reason>>,
 }
 
 struct Setback {
@@ -32,7 +34,15 @@ struct Setback {
 
 impl<'a, H: Host> Session<'a, H> {
     pub fn on(host: H, configuration: &'a Configuration, supervisor: Option<Supervisor<'a>>) -> Self {
-        Self { configuration, host, supervisor, sets: 0, setbacks: HashMap::new(), losses: Vec::new() }
+        Self {
+            configuration,
+            host,
+            supervisor,
+            sets: 0,
+            setbacks: HashMap::new(),
+            losses: Vec::new(),
+            found_before: HashMap::new(),
+        }
     }
 
     /// Tests every resource, and changes nothing.
@@ -54,6 +64,9 @@ impl<'a, H: Host> Session<'a, H> {
             if self.sets > sets_before || self.host.has_deferred_work() {
                 keep_corrections(&mut reports, self.finish_and_verify(&passed));
             }
+        }
+        for (position, before) in self.found_before.drain() {
+            tell_partial_changes(&mut reports[position], &before);
         }
         for (position, loss) in self.losses.drain(..) {
             reports[position].reasons.push(loss);
@@ -178,6 +191,7 @@ impl<'a, H: Host> Session<'a, H> {
             return before;
         }
         self.sets += 1;
+        self.found_before.entry(position).or_insert_with(|| before.reasons.clone());
         let outcome = self.ask_supervisor(position).and_then(|()| self.host.set(position));
         self.losses.extend(self.host.take_losses(position).into_iter().map(|loss| (position, loss)));
         if let Err(mut failure) = outcome {
@@ -218,6 +232,21 @@ fn keep_corrections(reports: &mut [ResourceReport], later: Vec<ResourceReport>) 
             }
             *report = later;
         }
+    }
+}
+
+/// A resource that did not end as corrected may still have changed a part, such as some items of its `for`.
+fn tell_partial_changes(report: &mut ResourceReport, before: &[Reason]) {
+    // What can no longer be read has not been seen to change.
+    let is_newly_unknown = |reason: &Reason| reason.explains(Status::Unknown) && !before.contains(reason);
+    if report.status == Status::Corrected || report.reasons.iter().any(is_newly_unknown) {
+        return;
+    }
+    let still_holds = |old: &Reason| report.reasons.iter().any(|new| new.comparison == old.comparison);
+    let gone: Vec<_> = before.iter().filter(|old| old.comparison.is_some() && !still_holds(old)).collect();
+    for old in gone {
+        let phrase = format!("changed from: {}", old.phrase);
+        report.reasons.push(Reason::new(&report.kind, "changed", phrase));
     }
 }
 

@@ -13,5 +13,6 @@ pub(crate) mod files;
 pub(crate) mod line_edits;
 pub(crate) mod ownership;
 pub(crate) mod package_runner;
+pub(crate) mod readers;
 pub(crate) mod shadow;
 pub(crate) mod view;

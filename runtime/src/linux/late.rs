@@ -48,9 +48,19 @@ impl Surroundings for LinuxHost<'_> {
     }
 }
 
+/// An item by its resource's position and its name in a late `for`.
+pub(super) type ItemKey = (usize, Option<String>);
+
 impl LinuxHost<'_> {
+    /// Why this item must not be set. The other items of its `for` go ahead.
+    pub(super) fn late_conflict(&self, position: usize, item: &Instance) -> Option<&String> {
+        self.late_conflicts
+            .get_or_init(|| self.find_late_conflicts())
+            .get(&(position, item.item_name.clone()))
+    }
+
     /// The compiler has compared all that it knew; this adds late values and waivers that have ended.
-    pub(super) fn find_late_conflicts(&self) -> HashMap<usize, String> {
+    fn find_late_conflicts(&self) -> HashMap<ItemKey, String> {
         let resources = &self.configuration.resources;
         let is_late = |it: &Resource| it.waiver.is_some() || it.exprs().any(|expr| expr.as_value().is_none());
         if !resources.iter().any(is_late) {
@@ -62,21 +72,22 @@ impl LinuxHost<'_> {
                 Instance::all(resource, self).into_iter().flatten().map(move |it| (index, it))
             })
             .collect();
-        let claimants = items.iter().map(|(index, instance)| Claimant {
-            index: *index,
+        let claimants = items.iter().enumerate().map(|(index, (_, instance))| Claimant {
+            index,
             kind: &instance.resource.kind,
             properties: &instance.properties,
             scopes: &[],
         });
         let mut found = HashMap::new();
         for conflict in dscc_model::conflicts(claimants) {
-            let (first, second) = (conflict.first.index, conflict.second.index);
-            for (own, other) in [(first, second), (second, first)] {
-                let phrase = match &resources[other].id {
+            let (first, second) = (&items[conflict.first.index], &items[conflict.second.index]);
+            for ((own, item), (other, _)) in [(first, second), (second, first)] {
+                let phrase = match &resources[*other].id {
                     _ if own == other => format!("not set: two items of its `for` disagree about {conflict}"),
                     other => format!("not set: it and {other} disagree about {conflict}"),
                 };
-                found.entry(own).or_insert_with(|| self.disclosure(&resources[own], None).phrase(phrase));
+                let key = (*own, item.item_name.clone());
+                found.entry(key).or_insert_with(|| self.disclosure(item.resource, None).phrase(phrase));
             }
         }
         found

@@ -38,7 +38,7 @@ pub struct LinuxHost<'a> {
     /// Who must act when a resource changes, by the id of that resource.
     listeners: HashMap<&'a str, Vec<(&'a str, TriggerKind)>>,
     /// What needs every resource's late values, so is worked out once a pass.
-    late_conflicts: OnceCell<HashMap<usize, String>>,
+    late_conflicts: OnceCell<HashMap<late::ItemKey, String>>,
     managed: OnceCell<Rc<Managed>>,
     /// A removal gives no path a new name, so many removals in a row need not each work `managed` out again.
     was_removal: Cell<bool>,
@@ -78,10 +78,6 @@ impl Host for LinuxHost<'_> {
         if !providers::is_written_ahead(resource) {
             self.journal.staging.clear();
         }
-        if let Some(conflict) = self.late_conflicts.get_or_init(|| self.find_late_conflicts()).get(&position)
-        {
-            return Verdict::because(resource, Status::Failed, conflict);
-        }
         let items = self.items(resource);
         if items.is_empty() {
             return Verdict::because(resource, Status::Compliant, "it does not apply to this machine");
@@ -90,10 +86,22 @@ impl Host for LinuxHost<'_> {
         let mut passes = Vec::new();
         for item in items {
             match item {
-                Ok(instance) => self.test_item(&instance, &mut verdict, &mut passes),
+                Ok(instance) => match self.late_conflict(position, &instance) {
+                    Some(conflict) => {
+                        verdict.status = verdict.status.max(Status::Failed);
+                        verdict.reasons.push(Reason::new(
+                            resource.kind.name(),
+                            Status::Failed.word(),
+                            conflict,
+                        ));
+                    }
+                    None => self.test_item(&instance, &mut verdict, &mut passes),
+                },
                 Err(error) => self.add_error(&mut verdict, resource, Status::Unknown, &error, None),
             }
         }
+        // Two items that disagree with each other say so in the same words.
+        verdict.reasons.dedup_by(|later, earlier| later == earlier && later.explains(Status::Failed));
         if verdict.reasons.is_empty() {
             verdict.reasons = passes;
         }
@@ -109,8 +117,12 @@ impl Host for LinuxHost<'_> {
         let mut failure = Verdict::bare(Status::Unknown);
         let items = self.items(resource);
         self.was_removal.set(resource.properties.is_absent());
-        let (is_only_item, is_whole) = (items.len() == 1, items.iter().all(Result::is_ok));
+        let (is_only_item, mut is_whole) = (items.len() == 1, items.iter().all(Result::is_ok));
         for instance in items.into_iter().flatten() {
+            if self.late_conflict(position, &instance).is_some() {
+                is_whole = false;
+                continue;
+            }
             if !is_only_item && !self.examine(&instance).is_ok_and(|findings| findings.has_drift()) {
                 continue;
             }

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use dscc_model::{Source, Value, scalars};
 
 use crate::machine::FileKind;
+use crate::machine::names;
 use crate::{Error, Machine, Result, mounts, packages};
 
 const LARGEST_CONTENT: u64 = 1 << 20;
@@ -21,7 +22,7 @@ pub fn read(machine: &Machine, source: Source, argument: &str) -> Result<Value> 
         Source::Groups => groups(machine),
         Source::UidMin => uid_min(machine),
         Source::File => file(machine, argument),
-        Source::Glob => machine.glob(argument).map(Value::list),
+        Source::Glob => glob(machine, argument),
         Source::Mounts => mounts::fact(machine),
         Source::Packages => packages::fact(machine),
         Source::PrivilegedPrograms => privileged::fact(machine),
@@ -132,4 +133,13 @@ fn content(machine: &Machine, path: &str, size: u64) -> Result<String> {
     let bytes = if size <= LARGEST_CONTENT { machine.read(path)? } else { None };
     let text = bytes.and_then(|bytes| String::from_utf8(bytes).ok());
     text.ok_or_else(|| Error::new(format!("the `content` of {path} is not UTF-8 text of up to 1 MiB")))
+}
+
+/// A value may be handed to a program, which would take a stand-in for part of the name.
+fn glob(machine: &Machine, pattern: &str) -> Result<Value> {
+    let paths = machine.glob(pattern)?;
+    match paths.iter().find(|path| names::has_raw_bytes(path)) {
+        Some(path) => Err(Error::new(format!("the name of {} is not UTF-8", names::shown(path)))),
+        None => Ok(Value::list(paths)),
+    }
 }

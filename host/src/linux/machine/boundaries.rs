@@ -15,7 +15,7 @@ impl Place {
     /// Whether something is mounted here. A bind mount, of a folder or of one file, counts too.
     pub fn is_mount_point(&self) -> Result<bool> {
         let flags = AtFlags::SYMLINK_NOFOLLOW | AtFlags::NO_AUTOMOUNT;
-        if let Ok(found) = fs::statx(&self.folder.fd, &*self.name, flags, StatxFlags::empty())
+        if let Ok(found) = fs::statx(&self.folder.fd, self.os_name(), flags, StatxFlags::empty())
             && found.stx_attributes_mask.contains(StatxAttributes::MOUNT_ROOT)
         {
             return Ok(found.stx_attributes.contains(StatxAttributes::MOUNT_ROOT));
@@ -26,7 +26,7 @@ impl Place {
     /// For kernels before 5.8, which do not say so outright.
     fn is_on_another_mount(&self) -> Result<bool> {
         let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-        let own = fs::openat(&self.folder.fd, &*self.name, flags, Mode::empty());
+        let own = fs::openat(&self.folder.fd, self.os_name(), flags, Mode::empty());
         let own = own.map_err(|cause| self.error("inspect", cause))?;
         match (mount_id(&own), mount_id(&self.folder.fd)) {
             (Some(own), Some(around)) => Ok(own != around),

@@ -4,6 +4,7 @@ pub mod accounts;
 mod boundaries;
 pub mod files;
 mod glob;
+pub mod names;
 pub mod place;
 
 use std::any::{Any, TypeId};

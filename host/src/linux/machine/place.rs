@@ -2,8 +2,10 @@
 //!
 //! All later work is relative to that folder, so swapping part of the path afterwards redirects nothing.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::fs::File;
 use std::os::fd::OwnedFd;
 use std::rc::Rc;
@@ -12,6 +14,7 @@ use rustix::fs;
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
 use rustix::io::Errno;
 
+use super::names;
 use crate::store::is_root;
 use crate::{Error, Result};
 
@@ -117,7 +120,8 @@ impl Folder {
     pub fn exposure(&self) -> Result<Exposure> {
         let folder = Metadata::of(&self.fd, &self.path)?;
         // With an ACL, the group's bits are the most that any named user or group has.
-        let has_acl = || fs::getxattr(format!("{}/", self.path), ACL, &mut [0u8; 0][..]).is_ok();
+        let has_acl =
+            || fs::getxattr(names::to_os(&format!("{}/", self.path)), ACL, &mut [0u8; 0][..]).is_ok();
         let is_shared =
             folder.mode & 0o002 != 0 || (folder.mode & 0o020 != 0 && (folder.gid != 0 || has_acl()));
         Ok(match (folder.uid, is_shared) {
@@ -154,19 +158,24 @@ impl Place {
         format!("{}/{}", self.folder.path, if self.name == "." { "" } else { &self.name })
     }
 
+    /// The name as the kernel knows it.
+    pub fn os_name(&self) -> Cow<'_, OsStr> {
+        names::to_os(&self.name)
+    }
+
     pub fn error(&self, verb: &str, cause: impl Into<std::io::Error>) -> Error {
-        Error::io(verb, self.path(), cause)
+        Error::io(verb, names::shown(&self.path()), cause)
     }
 
     pub fn metadata(&self) -> Result<Option<Metadata>> {
-        match fs::statat(&self.folder.fd, &*self.name, AtFlags::SYMLINK_NOFOLLOW) {
+        match fs::statat(&self.folder.fd, self.os_name(), AtFlags::SYMLINK_NOFOLLOW) {
             Err(Errno::NOENT) => Ok(None),
             stat => stat.map(|stat| Some(stat.into())).map_err(|cause| self.error("inspect", cause)),
         }
     }
 
     pub fn link_bytes(&self) -> Result<Vec<u8>> {
-        let target = fs::readlinkat(&self.folder.fd, &*self.name, Vec::new());
+        let target = fs::readlinkat(&self.folder.fd, self.os_name(), Vec::new());
         Ok(target.map_err(|cause| self.error("read", cause))?.into_bytes())
     }
 
@@ -178,7 +187,7 @@ impl Place {
     /// Opens what `expected` describes, for reading. It never blocks, and refuses anything swapped in since.
     pub fn open(&self, expected: &Metadata) -> Result<File> {
         let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let fd = fs::openat(&self.folder.fd, &*self.name, flags, Mode::empty())
+        let fd = fs::openat(&self.folder.fd, self.os_name(), flags, Mode::empty())
             .map_err(|cause| self.error("read", cause))?;
         match fs::fstat(&fd).map(Metadata::from) {
             Ok(found)
@@ -194,7 +203,7 @@ impl Place {
     /// The folder at this place; `None` when there is no such thing or it is something else.
     pub fn enter(&self) -> Result<Option<Rc<Folder>>> {
         let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-        match fs::openat(&self.folder.fd, &*self.name, flags, Mode::empty()) {
+        match fs::openat(&self.folder.fd, self.os_name(), flags, Mode::empty()) {
             Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => Ok(None),
             Err(cause) => Err(self.error("enter", cause)),
             Ok(fd) => {
@@ -212,10 +221,9 @@ impl Place {
         let mut names = Vec::new();
         for entry in fs::Dir::new(self.open(folder)?).map_err(|cause| self.error("list", cause))? {
             let entry = entry.map_err(|cause| self.error("list", cause))?;
-            match entry.file_name().to_str() {
-                Ok("." | "..") => {}
-                Ok(name) => names.push(name.to_owned()),
-                Err(_) => return Err(Error::new(format!("{} holds a name that is not UTF-8", self.path()))),
+            match entry.file_name().to_bytes() {
+                b"." | b".." => {}
+                name => names.push(names::to_text(name)),
             }
         }
         names.sort_unstable();

@@ -97,7 +97,7 @@ impl Writer<'_> {
     /// Changes the thing itself, even if it is a link.
     pub fn set_attributes_at(&self, place: &Place, attributes: Attributes) -> Result<()> {
         let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-        let pinned = fs::openat(&place.folder.fd, &*place.name, flags, Mode::empty());
+        let pinned = fs::openat(&place.folder.fd, place.os_name(), flags, Mode::empty());
         let pinned = pinned.map_err(|cause| place.error("change", cause))?;
         let found = Metadata::of(&pinned, &place.path())?;
         let changes = attributes.changes_to(&found);
@@ -132,7 +132,7 @@ impl Writer<'_> {
                 // chmod has no way not to follow a link, other than through the file that we hold.
                 fs::chmod(format!("/proc/self/fd/{}", pinned.as_raw_fd()), mode)
             } else {
-                fs::chmodat(&place.folder.fd, &*place.name, mode, AtFlags::empty())
+                fs::chmodat(&place.folder.fd, place.os_name(), mode, AtFlags::empty())
             };
             changed.map_err(|cause| place.error("change the mode of", cause))
         })

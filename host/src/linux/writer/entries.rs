@@ -31,7 +31,7 @@ impl Writer<'_> {
                 if place.metadata()?.is_some_and(|found| found.kind == FileKind::Link) {
                     return Err(Error::new(format!("{path} is a link to nothing, not a directory")));
                 }
-                let made = || fs::mkdirat(&place.folder.fd, &*place.name, Mode::RWXU);
+                let made = || fs::mkdirat(&place.folder.fd, place.os_name(), Mode::RWXU);
                 self.change(|| made().map_err(|cause| place.error("make", cause)))?;
                 self.label(&place);
                 // A folder inherits setgid, which is how a group shares a tree.
@@ -88,7 +88,7 @@ impl Writer<'_> {
         self.guard_with_file(&place, &format!("{folder}{target}"))?;
         let link = |_| {
             let candidate = Candidate::beside(&place);
-            fs::symlinkat(target, &place.folder.fd, &*candidate.0.name)
+            fs::symlinkat(target, &place.folder.fd, candidate.0.os_name())
                 .map_err(|cause| place.error("make", cause))?;
             self.change(|| candidate.rename_to(&place))
         };
@@ -139,7 +139,8 @@ impl Writer<'_> {
 
     fn unlink(&self, place: &Place, found: &Metadata, flags: AtFlags) -> Result<()> {
         let unlink = || {
-            fs::unlinkat(&place.folder.fd, &*place.name, flags).map_err(|cause| place.error("remove", cause))
+            fs::unlinkat(&place.folder.fd, place.os_name(), flags)
+                .map_err(|cause| place.error("remove", cause))
         };
         self.back_up_and(place, found, Loss::Removal, |_| match self.tell_listeners() {
             Ok(()) => unlink(),

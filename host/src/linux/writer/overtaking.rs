@@ -43,7 +43,7 @@ impl Writer<'_> {
         let mut append = || {
             let flags =
                 OFlags::WRONLY | OFlags::APPEND | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-            let mut new = File::from(fs::openat(&target.folder.fd, &*target.name, flags, Mode::empty())?);
+            let mut new = File::from(fs::openat(&target.folder.fd, target.os_name(), flags, Mode::empty())?);
             old.seek(SeekFrom::Start(found.size))?;
             std::io::copy(&mut old, &mut new)
         };

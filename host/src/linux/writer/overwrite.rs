@@ -25,7 +25,7 @@ impl Writer<'_> {
     ) -> Result<()> {
         let new = read_all(candidate, written)?;
         let flags = OFlags::RDWR | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let file = fs::openat(&target.folder.fd, &*target.name, flags, Mode::empty());
+        let file = fs::openat(&target.folder.fd, target.os_name(), flags, Mode::empty());
         let file = File::from(file.map_err(|cause| target.error("write", cause))?);
         if !Metadata::of(&file, &target.path())?.is_same_file(found) {
             return Err(Error::new(format!("{} changed while it was being written", target.path())));

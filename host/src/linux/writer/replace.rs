@@ -42,7 +42,7 @@ impl Candidate {
     /// The name is fixed, so what a killed run left behind goes now; `.d` folders ignore a name like this.
     pub fn beside(target: &Place) -> Self {
         let candidate = target.folder.child(&Self::name_for(&target.name));
-        let _ = fs::unlinkat(&candidate.folder.fd, &*candidate.name, AtFlags::empty());
+        let _ = fs::unlinkat(&candidate.folder.fd, candidate.os_name(), AtFlags::empty());
         Self(candidate)
     }
 
@@ -58,7 +58,7 @@ impl Candidate {
 
     pub fn rename_to(mut self, target: &Place) -> Result<()> {
         let folder = &target.folder.fd;
-        fs::renameat(folder, &*self.0.name, folder, &*target.name)
+        fs::renameat(folder, self.0.os_name(), folder, target.os_name())
             .map_err(|cause| target.error("replace", cause))?;
         self.0.name.clear();
         Ok(())
@@ -68,7 +68,7 @@ impl Candidate {
 impl Drop for Candidate {
     fn drop(&mut self) {
         if !self.0.name.is_empty() {
-            let _ = fs::unlinkat(&self.0.folder.fd, &*self.0.name, AtFlags::empty());
+            let _ = fs::unlinkat(&self.0.folder.fd, self.0.os_name(), AtFlags::empty());
         }
     }
 }
@@ -182,7 +182,7 @@ impl Writer<'_> {
         let write = || -> std::io::Result<File> {
             let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
             let private = Mode::RUSR | Mode::WUSR;
-            let mut file = File::from(fs::openat(&target.folder.fd, &*candidate.0.name, flags, private)?);
+            let mut file = File::from(fs::openat(&target.folder.fd, candidate.0.os_name(), flags, private)?);
             match content {
                 Content::Bytes(bytes) => file.write_all(bytes)?,
                 Content::File(mut source) => drop(std::io::copy(&mut source, &mut file)?),

@@ -1,17 +1,18 @@
 //! What every change to the files that decide logins must pass, whichever resource makes it.
 
+pub(crate) mod sudoers;
+
 mod access_table;
 mod keys;
 mod logins;
 mod pam;
-mod sudoers;
 
 use dscc_host::machine::FileKind;
 use dscc_host::writer::{Attributes, Guards};
 use dscc_host::{Error, Result, Writer};
 
 pub(crate) use self::logins::{Accounts, pattern_list_matches};
-pub(crate) use self::pam::PamBehaviour;
+pub(crate) use self::pam::{PamBehaviour, first_misread_line};
 use super::view::View;
 use crate::common::fits_wildcard;
 use crate::types::sshd_config::provider::config::Config;

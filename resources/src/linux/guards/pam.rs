@@ -94,7 +94,7 @@ pub(crate) fn check(writer: &Writer, path: &str, after: View) -> Result<bool> {
 }
 
 /// PAM takes a carriage return or a byte-order mark for part of a word, and then fails the whole stack.
-fn first_misread_line(view: View, path: &str) -> Result<Option<usize>> {
+pub(crate) fn first_misread_line(view: View, path: &str) -> Result<Option<usize>> {
     let is_misread =
         |line: &str| line.split('#').next().is_some_and(|rule| rule.contains(['\r', '\u{feff}']));
     Ok(view.text(path)?.split('\n').position(is_misread).map(|index| index + 1))

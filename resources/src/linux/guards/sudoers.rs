@@ -7,7 +7,7 @@ use dscc_host::{Error, Program, Result, Writer};
 
 use crate::linux::view::View;
 
-const MAIN_FILE: &str = "/etc/sudoers";
+pub(crate) const MAIN_FILE: &str = "/etc/sudoers";
 const SETUID: u32 = 0o4000;
 const DEEPEST: usize = 8;
 
@@ -29,11 +29,11 @@ pub(crate) fn check(writer: &Writer, path: &str, candidate: Option<&str>) -> Res
     Err(Error::new("visudo refuses the new content").quoting(&output.stderr.replace(candidate, path)))
 }
 
-fn is_distrusted(found: Metadata) -> bool {
+pub(crate) fn is_distrusted(found: Metadata) -> bool {
     found.uid != 0 || found.mode & 0o002 != 0
 }
 
-fn is_read_in_folder(name: &str) -> bool {
+pub(crate) fn is_read_in_folder(name: &str) -> bool {
     !name.contains('.') && !name.ends_with('~')
 }
 

@@ -7,6 +7,7 @@ use super::Block;
 use super::edit::BlockEdit;
 use crate::linux::line_edits::{preview, refused, write};
 use crate::linux::provider::{self, Provider};
+use crate::linux::readers::judge_is_obeyed;
 
 type Desired<'a> = provider::Desired<'a, Block<'a>>;
 
@@ -31,7 +32,7 @@ impl<'a> Provider<'a> for Block<'a> {
         if edit.is_needed() {
             preview(path, &lines, || edit.apply(), findings);
         }
-        Ok(())
+        if desired.state.is_absent() { Ok(()) } else { judge_is_obeyed(machine, path, findings) }
     }
 
     fn set(writer: &Writer, desired: &Desired) -> Result<()> {

@@ -13,6 +13,7 @@ use crate::declare::Declared;
 use crate::linux::files::{judge_content, look, put, test_absent};
 use crate::linux::ownership::Ownership;
 use crate::linux::provider::{self, Provider};
+use crate::linux::readers::judge_is_obeyed;
 
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(540);
 
@@ -41,7 +42,8 @@ impl<'a> Provider<'a> for File<'a> {
         } else {
             findings.state(path, true, "a file", "a file");
         }
-        ownership(desired).judge(machine, path, &found, findings)
+        ownership(desired).judge(machine, path, &found, findings)?;
+        if owns_content(desired) { judge_is_obeyed(machine, path, findings) } else { Ok(()) }
     }
 
     fn set(writer: &Writer, desired: &Desired) -> Result<()> {

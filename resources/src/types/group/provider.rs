@@ -23,9 +23,10 @@ impl<'a> Provider<'a> for Group<'a> {
             findings.compare(&subject, "gid", group.gid.into(), gid);
         }
         if desired.members.is_some() || desired.includes.is_some() || desired.excludes.is_some() {
-            let (joining, leaving) = moves(desired, &group.members);
+            let hidden = hidden_members(machine, desired, &group)?;
+            let (joining, leaving) = moves(desired, &group.members, &hidden);
             let passes = joining.is_empty() && leaving.is_empty();
-            let actual = group.members.join(", ");
+            let actual = [&group.members[..], &hidden].concat().join(", ");
             let expected = if passes {
                 actual.clone()
             } else {
@@ -35,16 +36,7 @@ impl<'a> Provider<'a> for Group<'a> {
                 .judge(&subject, "members", passes, Term::Quoted(actual), expected)
                 .labelled("its list of members");
         }
-        for name in listed(&desired.excludes) {
-            if machine.user(name)?.is_some_and(|user| user.gid == group.gid) {
-                findings
-                    .state(&subject, false, format!("the primary group of {name}"), "it not to be")
-                    .about("members")
-                    .unfixable()
-                    .remarking("give that user another `group`");
-            }
-        }
-        Ok(())
+        judge_other_ways_in(machine, desired, &group, findings)
     }
 
     fn set(writer: &Writer, desired: &Desired) -> Result<()> {
@@ -54,7 +46,10 @@ impl<'a> Provider<'a> for Group<'a> {
             return run(writer, "groupdel", None::<&str>, name);
         }
         let existing = local(writer, desired)?;
-        let (joining, leaving) = moves(desired, existing.as_ref().map_or(&[], |group| &group.members));
+        let hidden =
+            existing.as_ref().map_or(Ok(Vec::new()), |group| hidden_members(writer, desired, group))?;
+        let members = existing.as_ref().map_or(&[][..], |group| &group.members);
+        let (joining, leaving) = moves(desired, members, &hidden);
         for user in &joining {
             writer.user(user)?.ok_or_else(|| Error::new(format!("there is no user `{user}`")))?;
         }
@@ -83,6 +78,39 @@ impl<'a> Provider<'a> for Group<'a> {
     }
 }
 
+/// A user also has the group's rights through a primary group, or through another name for the same id.
+fn judge_other_ways_in(
+    machine: &Machine,
+    desired: &Desired,
+    group: &Account,
+    findings: &mut Findings,
+) -> Result<()> {
+    let mut report = |actual: String, remark| {
+        let subject = format!("group {}", group.name);
+        findings.state(subject, false, actual, "it not to be").about("members").unfixable().remarking(remark);
+    };
+    let (excluded, users) = (listed(&desired.excludes), machine.users()?);
+    let is_stranger = |name: &str| desired.members.as_ref().is_some_and(|all| !all.contains(&name));
+    // The user after whom a group is named is in it by nature.
+    let strangers =
+        users.iter().map(|user| &*user.name).filter(|name| *name != group.name && is_stranger(name));
+    for name in excluded.iter().copied().chain(strangers) {
+        if machine.user(name)?.is_some_and(|user| user.gid == group.gid) {
+            report(format!("the primary group of {name}"), "give that user another `group`");
+        }
+    }
+    for twin in machine.groups()?.iter().filter(|other| other.gid == group.gid && other.name != group.name) {
+        for name in twin.members.iter().filter(|name| excluded.contains(&name.as_str()) || is_stranger(name))
+        {
+            report(
+                format!("open to {name} through {}, which has the same id", twin.name),
+                "take the user out of that group",
+            );
+        }
+    }
+    Ok(())
+}
+
 fn local(machine: &Machine, desired: &Desired) -> Result<Option<Account>> {
     let name = desired.name;
     match machine.groups()?.iter().find(|group| group.name == name) {
@@ -105,12 +133,29 @@ fn check_has_no_twin(machine: &Machine, Account { name, gid, .. }: &Account) -> 
     }
 }
 
+/// Those whom only /etc/gshadow lists, which is enough for `sg` and `newgrp`. It is read only if someone may
+/// have to leave, since that takes root.
+fn hidden_members(machine: &Machine, desired: &Desired, group: &Account) -> Result<Vec<String>> {
+    if desired.members.is_none() && desired.excludes.is_none() {
+        return Ok(Vec::new());
+    }
+    let text = machine.read_text("/etc/gshadow")?.unwrap_or_default();
+    let entry = text.lines().find(|line| line.split(':').next() == Some(&group.name));
+    let names = entry.and_then(|line| line.split(':').nth(3)).unwrap_or_default().split(',');
+    let is_hidden = |name: &&str| !name.is_empty() && !group.members.iter().any(|member| member == name);
+    Ok(names.filter(is_hidden).map(Into::into).collect())
+}
+
 /// Who must join, and who must leave.
-fn moves<'a>(desired: &'a Desired, members: &'a [String]) -> (Vec<&'a str>, Vec<&'a str>) {
+fn moves<'a>(
+    desired: &'a Desired,
+    members: &'a [String],
+    hidden: &'a [String],
+) -> (Vec<&'a str>, Vec<&'a str>) {
     let (exact, excluded) = (desired.members.clone(), listed(&desired.excludes));
     let mut joining = exact.clone().unwrap_or_else(|| listed(&desired.includes).to_vec());
     joining.retain(|user| !members.iter().any(|member| member == user));
     let must_leave =
         |member: &&str| excluded.contains(member) || exact.as_ref().is_some_and(|all| !all.contains(member));
-    (joining, members.iter().map(String::as_str).filter(must_leave).collect())
+    (joining, members.iter().chain(hidden).map(String::as_str).filter(must_leave).collect())
 }

@@ -7,6 +7,7 @@ use super::Line;
 use super::edit::LineEdit;
 use crate::linux::line_edits::{preview, write};
 use crate::linux::provider::{self, Provider};
+use crate::linux::readers::judge_is_obeyed;
 
 type Desired<'a> = provider::Desired<'a, Line<'a>>;
 
@@ -33,7 +34,7 @@ impl<'a> Provider<'a> for Line<'a> {
         if edit.is_needed() {
             preview(path, &lines, || edit.apply(), findings);
         }
-        Ok(())
+        if desired.state.is_absent() { Ok(()) } else { judge_is_obeyed(machine, path, findings) }
     }
 
     fn set(writer: &Writer, desired: &Desired) -> Result<()> {

@@ -129,7 +129,7 @@ impl<'a> Wish<'a> {
         if stack == before {
             return Ok(None);
         }
-        let mut splices = self.splices(&before, &stack, lines.len());
+        let mut splices = self.splices(&before, &stack, lines);
         // A rule that moves is written by another splice than the one which removes it.
         let written = text::join(splices.iter().flat_map(|(_, new)| new), " ");
         for (range, new) in &mut splices {
@@ -169,7 +169,7 @@ impl<'a> Wish<'a> {
         Ok(())
     }
 
-    fn splices(&self, before: &[Rule], after: &[Rule], end: usize) -> Splices {
+    fn splices(&self, before: &[Rule], after: &[Rule], lines: &Lines) -> Splices {
         let mut splices = Splices::new();
         for old in before {
             match after.iter().find(|new| new.lines == old.lines) {
@@ -181,13 +181,34 @@ impl<'a> Wish<'a> {
             let at = match (self.properties.has(Pam::after), after.get(index + 1)) {
                 (true, _) => after[index - 1].lines.end,
                 (false, Some(next)) => next.lines.start,
-                (false, None) => end,
+                (false, None) => lines.len(),
             };
+            let at = beside_markers(lines, at);
             splices.push((at..at, vec![after[index].text()]));
         }
         splices.sort_by_key(|(range, _)| (range.start, range.end));
         splices
     }
+}
+
+/// pam-auth-update gives up on a file with a strange rule in one of its two blocks, so a rule at the edge of a
+/// block goes outside. The exception is the end of the first block: there the tool would keep the rule but
+/// undo the jumps over it, and every login would land on pam_deny.
+fn beside_markers(lines: &Lines, at: usize) -> usize {
+    const END: &str = "# end of pam-auth-update config";
+    const GOES_ABOVE: [&str; 3] = [
+        "# here are the per-package modules",
+        "# here's the fallback if no module succeeds",
+        "# and here are more per-package modules",
+    ];
+    if at < lines.len() && lines.line(at).starts_with(END) {
+        return at + 1;
+    }
+    let above = (0..at).rev().map(|index| (index, lines.line(index)));
+    above
+        .take_while(|(_, line)| (line.starts_with('#') || line.trim().is_empty()) && !line.starts_with(END))
+        .find(|(_, line)| GOES_ABOVE.iter().any(|marker| line.starts_with(marker)))
+        .map_or(at, |(index, _)| index)
 }
 
 /// The `deny` of `deny=5`.

@@ -77,6 +77,11 @@ impl Control {
         self.actions_for([result]).concat()
     }
 
+    /// Each result that a module can give, with its action.
+    pub fn outcomes(&self) -> Vec<(&'static str, String)> {
+        RESULTS.split(' ').zip(self.actions_for(RESULTS.split(' '))).collect()
+    }
+
     /// The same text for all spellings that act alike.
     pub fn meaning(&self) -> String {
         self.actions_for(RESULTS.split(' ')).join(" ")

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use dscc_host::machine::place::Place;
-use dscc_host::machine::{FileKind, Metadata};
+use dscc_host::machine::{FileKind, Metadata, names};
 use dscc_host::writer::Attributes;
 use dscc_host::{Error, Machine, Result, Writer};
 use dscc_model::{Findings, scalars, system_folders, text};
@@ -33,7 +33,7 @@ impl<'a> Provider<'a> for Permissions<'a> {
         let (path, wanted) = (desired.path, Wanted::of(machine, desired)?);
         let (mut matched, mut drifted, mut spared, mut first) = (0, 0, 0, None);
         let others = Others::of(desired);
-        Walk::run(machine, desired, &mut |place, found, is_inside| {
+        let has_tree = Walk::run(machine, desired, &mut |place, found, is_inside| {
             matched += 1;
             if wanted.is_met_by(found) {
                 first.get_or_insert_with(|| (place.path(), *found));
@@ -56,6 +56,9 @@ impl<'a> Provider<'a> for Permissions<'a> {
             findings.note("spared", true, format!("{paths} under {path} left to other resources or mounts"));
         }
         match first {
+            None if drifted + spared == 0 && has_tree => {
+                findings.note("path", true, format!("{path} holds nothing that the rule is about"));
+            }
             None if drifted + spared == 0 => {
                 findings.missing(path, desired.if_missing.passes(), "something that matches");
             }
@@ -199,6 +202,7 @@ impl<'a> Wanted<'a> {
     }
 
     fn report(&self, machine: &Machine, path: &str, found: &Metadata, findings: &mut Findings) {
+        let path = &names::shown(path);
         let [owner_passes, group_passes, mode_passes] = self.verdicts(found);
         if self.uids.is_some() {
             let expected = passing(self.desired.owner, &self.desired.also_owners).join(" or ");
@@ -273,10 +277,12 @@ struct Walk<'a> {
     pattern_depth: usize,
     /// It holds copies of private files, so a rule for the tree around it must not open it.
     state_folder: Option<Metadata>,
+    has_tree: bool,
 }
 
 impl<'a> Walk<'a> {
-    fn run(machine: &Machine, desired: &'a Desired, visit: Visit<'a>) -> Result<()> {
+    /// Tells whether `recursive` had a folder to look through, even an empty one.
+    fn run(machine: &Machine, desired: &'a Desired, visit: Visit<'a>) -> Result<bool> {
         let names: Vec<_> = desired.path.split('/').filter(|name| !name.is_empty()).collect();
         let (plain, rest) =
             names.split_at(names.iter().position(|name| is_pattern(name)).unwrap_or(names.len()));
@@ -290,8 +296,11 @@ impl<'a> Walk<'a> {
             visit,
             pattern_depth: rest.len(),
             state_folder,
+            has_tree: false,
         };
-        let Some((place, found)) = machine.existing(&format!("/{}", plain.join("/")))? else { return Ok(()) };
+        let Some((place, found)) = machine.existing(&format!("/{}", plain.join("/")))? else {
+            return Ok(false);
+        };
         let is_everything =
             if rest.is_empty() { is_recursive } else { rest.iter().all(|it| matches_any_name(it)) };
         if is_everything && machine.stat("/")?.is_some_and(|root| root.is_same_file(&found)) {
@@ -300,7 +309,8 @@ impl<'a> Walk<'a> {
                 "{path} leads to everything under the root folder, so it is refused"
             )));
         }
-        walk.step(&place, &found, rest, 0)
+        walk.step(&place, &found, rest, 0)?;
+        Ok(walk.has_tree)
     }
 
     /// `rest` is what is left of the pattern below this place.
@@ -315,6 +325,7 @@ impl<'a> Walk<'a> {
         }
         let goes_deeper = found.kind == FileKind::Directory && (self.is_recursive || !rest.is_empty());
         let Some(folder) = goes_deeper.then(|| place.enter()).transpose()?.flatten() else { return Ok(()) };
+        self.has_tree |= rest.is_empty();
         if depth > DEEPEST {
             return Err(Error::new(format!(
                 "{} is more than {DEEPEST} folders deep",

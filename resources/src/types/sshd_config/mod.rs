@@ -45,8 +45,9 @@ resource_type! {
         accept: Option<&'a Expr> = common::accept(),
         /// The condition of the `Match` block that must set it, such as `User backup`.
         r#match: Option<&'a str> = optional(Type::String),
-        /// Whether a `Match` block that weakens a global setting is drift.
-        match_blocks: &'a str = optional(Type::one_of(&["enforce", "ignore"])).with_default("enforce"),
+        /// What becomes of a `Match` block that weakens a global setting: `enforce` corrects it, `report` leaves it
+        /// as drift, and `ignore` only names it.
+        match_blocks: &'a str = optional(Type::one_of(&["enforce", "report", "ignore"])).with_default("enforce"),
         /// The verdict when sshd is not installed.
         if_missing: IfMissing = common::if_missing(),
     }

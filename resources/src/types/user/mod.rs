@@ -66,7 +66,8 @@ resource_type! {
         expires: Option<&'a str> = optional(Type::String),
         /// Whether a new account is a service's, with an id from the system range.
         system: bool = optional(Type::Bool).with_default(false),
-        /// Whether a new account gets a home folder. By default, all but system accounts do.
+        /// Whether it gets a home folder. `true` also makes the missing home of an existing account. By default,
+        /// each new account but a system account gets one.
         create_home: Option<bool> = optional(Type::Bool),
         /// Whether to move the old folder when `home` changes.
         move_home: bool = optional(Type::Bool).with_default(false),

@@ -16,6 +16,7 @@ use super::Directory;
 use crate::linux::files::{judge_content, look, put, test_absent};
 use crate::linux::ownership::Ownership;
 use crate::linux::provider::{self, Provider};
+use crate::linux::readers::judge_is_obeyed;
 
 type Desired<'a> = provider::Desired<'a, Directory<'a>>;
 
@@ -49,6 +50,14 @@ impl<'a> Provider<'a> for Directory<'a> {
         let Survey { strays, boundaries } = survey(machine, desired, &folder)?;
         for stray in strays {
             findings.state(stray.path(), false, "not in `source`", Term::Absent).about("purge");
+        }
+        if !findings.has_drift() {
+            for (file, _) in files(desired, path) {
+                // Findings of its own, so that the look for drift does not grow with the tree.
+                let mut own = Findings::default();
+                judge_is_obeyed(machine, &file, &mut own)?;
+                findings.all.extend(own.all);
+            }
         }
         // One line says that a whole tree is right.
         let mut in_tree = findings.all.split_off(own_findings);

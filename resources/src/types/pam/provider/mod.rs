@@ -3,15 +3,17 @@
 pub(crate) mod stack;
 
 mod profile;
+mod reach;
 
 use dscc_host::writer::{Content, Replacement};
 use dscc_host::{Error, Machine, Result, Writer};
 use dscc_model::{Findings, Term, text};
 
-use self::stack::{Stack, is_installed, read_rules};
+use self::stack::{Stack, Step, is_installed, read_rules};
 use super::{FOLDER, Pam, PamError, Rule, Wish};
 use crate::common::members_wanted;
 use crate::declare::listed;
+use crate::linux::guards::first_misread_line;
 use crate::linux::provider::{self, Provider};
 use crate::linux::view::View;
 
@@ -71,6 +73,24 @@ impl<'a> Provider<'a> for Pam<'a> {
                 findings.content_change(&path, || (lines.bytes().to_vec(), edited));
             }
         }
+        if must_run(desired)
+            && let Some(step) = reach::unreached(&stack, |rule| wish.concerns(rule))
+        {
+            report_unreached(step, findings);
+        }
+        if must_run(desired)
+            && let Some(line) = first_misread_line(View::current(machine), &path)?
+        {
+            findings
+                .state(
+                    format!("{path}: line {line}"),
+                    false,
+                    "misread by PAM",
+                    "LF line ends and no byte-order mark",
+                )
+                .about("rule")
+                .unfixable();
+        }
         let is_needed = !desired.state.is_absent()
             && (wish.control.is_some() || !own.is_empty() || !inherited.is_empty());
         if is_needed && !is_installed(machine, wish.module)? {
@@ -105,6 +125,11 @@ impl<'a> Provider<'a> for Pam<'a> {
         let (path, rules) = read_rules(View::current(writer), service)?.unwrap_or_default();
         let edited = wish(desired)?.apply(&writer.lines(&path)?.unwrap_or_default(), &rules);
         let edited = edited.map_err(|cause| Error::new(format!("{path}: {cause}")))?;
+        if let Some(edited) = &edited
+            && must_run(desired)
+        {
+            check_is_reached(View::after(writer, &target, Some((&path, edited))), service, &wish(desired)?)?;
+        }
         let how = Replacement { replaces_link: true, ..Replacement::default() };
         edited.map_or(Ok(()), |edited| writer.replace(&target, Content::Bytes(&edited), &how))
     }
@@ -112,6 +137,43 @@ impl<'a> Provider<'a> for Pam<'a> {
 
 fn wish<'a>(desired: &'a Desired) -> Result<Wish<'a>> {
     Wish::of(&desired.instance.properties).ok_or_else(|| Error::new("it names neither a rule nor a profile"))
+}
+
+/// A rule that never runs uses none of the arguments that it must not have.
+fn must_run(desired: &Desired) -> bool {
+    let only_forbids = desired.excludes.is_some()
+        && desired.control.is_none()
+        && desired.arguments.is_none()
+        && desired.includes.is_none();
+    !desired.state.is_absent() && !only_forbids
+}
+
+fn report_unreached(step: &Step, findings: &mut Findings) {
+    findings
+        .state(
+            format!("{}: the rule for {}", step.path, step.rule.module_name()),
+            false,
+            "never reached",
+            "PAM to run it",
+        )
+        .about("rule")
+        .coded("unreached")
+        .set_by(format!("line {}", step.rule.lines.start + 1))
+        .unfixable()
+        .remarking("the rules above it always end the stack or jump over it");
+}
+
+fn check_is_reached(after: View, service: &str, wish: &Wish) -> Result<()> {
+    // What is wrong with a stack that cannot be read is for the guard on the write to say.
+    let Ok(stack) = Stack::only_of(after, service, wish.ty) else { return Ok(()) };
+    match reach::unreached(&stack, |rule| wish.concerns(rule)) {
+        Some(step) => Err(Error::new(format!(
+            "{} is left as it is: PAM would never reach the rule, since those above it always end the stack or \
+             jump over it; give it another place with `before`",
+            step.path
+        ))),
+        None => Ok(()),
+    }
 }
 
 fn may_be_missing(desired: &Desired) -> bool {

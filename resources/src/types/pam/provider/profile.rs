@@ -5,10 +5,11 @@ use dscc_host::{Error, Machine, Program, Result, Writer};
 use dscc_model::Findings;
 
 use super::Desired;
-use super::stack::{is_installed, read_rules};
+use super::reach::unreached;
+use super::stack::{Stack, is_installed, read_rules};
 use crate::linux::guards::PamBehaviour;
 use crate::linux::view::View;
-use crate::types::pam::FOLDER;
+use crate::types::pam::{FOLDER, TYPES};
 
 const PROFILES: &str = "/usr/share/pam-configs";
 const RECORDS: &str = "/var/lib/pam";
@@ -27,6 +28,15 @@ pub(crate) fn test(machine: &Machine, desired: &Desired, name: &str, findings: &
     };
     let expected = if desired.state.is_absent() { "disabled" } else { "enabled" };
     findings.compare(format!("PAM profile {name}"), "state", state, expected);
+    if state == "enabled" && !desired.state.is_absent() {
+        let modules = modules_of(machine, name)?.unwrap_or_default();
+        for ty in TYPES {
+            let stack = Stack::only_of(View::current(machine), &format!("common-{ty}"), ty)?;
+            for step in modules.iter().filter_map(|module| unreached(&stack, |rule| rule.module == *module)) {
+                super::report_unreached(step, findings);
+            }
+        }
+    }
     Ok(())
 }
 
@@ -57,7 +67,9 @@ pub(crate) fn set(writer: &Writer, desired: &Desired, name: &str) -> Result<()> 
     if output.stderr.contains("Local modifications") {
         let cause =
             format!("pam-auth-update does not touch {FOLDER}/common-*, since rules were edited there");
-        return Err(Error::new(format!("{cause}; run it by hand with --force, or set the rule instead")));
+        return Err(Error::new(format!(
+            "{cause}; run it by hand with --force, set the rule instead, or enable the profile before the rule is added"
+        )));
     }
     let Err(refusal) = still_works() else { return Ok(()) };
     let how = Replacement { is_restore: true, ..Replacement::default() };
@@ -80,15 +92,25 @@ fn modules_of(machine: &Machine, name: &str) -> Result<Option<Vec<String>>> {
 
 /// pam-auth-update's record can outlive the rules, so both must agree.
 fn debian_state(machine: &Machine, name: &str, modules: &[String]) -> Result<&'static str> {
-    let (mut is_recorded, mut in_use) = (false, Vec::new());
+    let (mut is_recorded, mut is_current, mut in_use) = (false, true, Vec::new());
+    let profile = machine.read_text(&format!("{PROFILES}/{name}"))?.unwrap_or_default();
     for stack in STACKS {
         let record = machine.lines(&format!("{RECORDS}/{stack}"))?.unwrap_or_default();
-        is_recorded |= !record.equal_to(&format!("Module: {name}")).is_empty();
+        let mut is_own = false;
+        for (_, line) in record.iter() {
+            if let Some(owner) = line.strip_prefix("Module: ") {
+                is_own = owner == name;
+                is_recorded |= is_own;
+            } else if is_own {
+                is_current &= profile.lines().any(|rule| rule.trim_end().ends_with(line.trim()));
+            }
+        }
         let (_, rules) = read_rules(View::current(machine), &format!("common-{stack}"))?.unwrap_or_default();
         in_use.extend(rules.into_iter().map(|rule| rule.module));
     }
     Ok(match is_recorded {
         false => "disabled",
+        true if !is_current => "enabled with the rules of an older version",
         true if modules.iter().all(|module| in_use.contains(module)) => "enabled",
         true => "enabled, but its rules were removed",
     })

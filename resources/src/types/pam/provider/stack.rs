@@ -32,12 +32,12 @@ pub(crate) struct Step {
     pub path: String,
     pub rule: Rule,
     pub is_installed: bool,
-    substack: Vec<Step>,
+    pub substack: Vec<Step>,
 }
 
 pub(crate) struct Stack {
     pub ty: &'static str,
-    steps: Vec<Step>,
+    pub steps: Vec<Step>,
     /// A module that is known to turn the user away, unless arguments give it other rules.
     pub refusing: Option<&'static str>,
 }

@@ -22,7 +22,8 @@ pub(crate) fn edited_files<'c>(
     is_removal: bool,
 ) -> Result<Vec<(&'c str, Vec<u8>)>> {
     let mut editor = Editor { config, keyword, splices: BTreeMap::new() };
-    for (scope, value) in scopes.iter().filter_map(|scope| Some((scope, scope.correction.as_deref()?))) {
+    let scopes = scopes.iter().filter(|scope| !scope.is_left);
+    for (scope, value) in scopes.filter_map(|scope| Some((scope, scope.correction.as_deref()?))) {
         if is_removal {
             scope.entries.iter().for_each(|entry| editor.rewrite(entry, ""));
         } else if value.is_empty() && keyword.name != "AcceptEnv" && !keyword.name.starts_with("Deny") {
@@ -61,6 +62,13 @@ struct Editor<'a> {
 impl Editor<'_> {
     fn correct_value(&mut self, scope: &Scope, value: &str) {
         match scope.entries.first() {
+            // To an older sshd, a second line for one subsystem is fatal.
+            Some(winner)
+                if self.keyword.syntax == Syntax::Named
+                    && self.config.sources[winner.source].path.starts_with("/etc/") =>
+            {
+                self.rewrite(winner, value);
+            }
             // A drop-in has another author, who may write it again; a line above its Include wins for good.
             Some(winner) if winner.source != MAIN && winner.condition.is_none() => {
                 self.insert(MAIN, winner.main_line, "", &[value.into()]);

@@ -19,6 +19,8 @@ pub(crate) struct Scope<'c> {
     pub entries: Vec<&'c Entry>,
     /// The value that Set would give it; `None` when it passes, and empty when its lines must go.
     pub correction: Option<String>,
+    /// Whether it is a block that Set must leave alone, though it weakens the setting.
+    pub is_left: bool,
     /// The value in effect; `None` when nothing sets it and it has no default here.
     actual: Option<String>,
 }
@@ -59,14 +61,18 @@ impl<'a> Judge<'a> {
             false => winners(self.wish.keyword, self.entries(), Condition::is_all),
         };
         let mut scopes = vec![self.scope(None, entries)?];
-        if self.desired.match_blocks == "ignore" || self.desired.state.is_absent() {
+        if self.desired.state.is_absent() {
             return Ok(scopes);
         }
         let mut seen = Vec::new();
         for condition in self.entries().filter_map(|entry| entry.condition.as_deref()) {
             if !condition.is_all() && !seen.contains(&condition) {
                 seen.push(condition);
-                let scope = self.scope(Some(condition), self.under(condition))?;
+                let mut scope = match self.scope(Some(condition), self.under(condition)) {
+                    Err(_) if self.desired.match_blocks == "ignore" => continue,
+                    scope => scope?,
+                };
+                scope.is_left = self.desired.match_blocks != "enforce";
                 scopes.extend(
                     (scope.correction.is_some() && !self.is_set_by_another(condition)).then_some(scope),
                 );
@@ -99,15 +105,24 @@ impl<'a> Judge<'a> {
             None => self.correction_unseen(&entries, condition)?,
         };
         let actual = actual.or_else(|| (!entries.is_empty()).then(|| joined(&entries)));
-        Ok(Scope { condition: condition.cloned(), entries, correction, actual })
+        Ok(Scope { condition: condition.cloned(), entries, correction, is_left: false, actual })
     }
 
     pub fn report(&self, scope: &Scope, findings: &mut Findings) {
         let block = scope.condition.as_ref().map(|condition| format!(" in {condition}")).unwrap_or_default();
         let setting = format!("sshd's {}{block}", self.wish.keyword.name);
         let actual = scope.actual.clone().map(Term::Quoted);
-        let finding =
-            findings.state(setting, scope.correction.is_none(), actual, self.expected()).about("value");
+        let is_ignored = scope.is_left && self.desired.match_blocks == "ignore";
+        let expected = if is_ignored { "an exception".into() } else { self.expected() };
+        let passes = scope.correction.is_none() || is_ignored;
+        let finding = findings.state(setting, passes, actual, expected).about("value");
+        if scope.is_left {
+            let choice = self.desired.match_blocks;
+            finding
+                .tolerated()
+                .unfixable()
+                .remarking(format!("`match_blocks = \"{choice}\"` leaves it alone"));
+        }
         if !scope.entries.is_empty() {
             finding.set_by(text::join(
                 scope.entries.iter().take(10).map(|entry| self.config.place(entry)),

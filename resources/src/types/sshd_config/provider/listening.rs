@@ -1,6 +1,7 @@
 //! The ports that sshd should listen on, and those that it or its socket unit does.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::time::Duration;
 
 use dscc_host::{Machine, Program, Result, Writer, systemd};
@@ -16,16 +17,25 @@ pub(crate) type Ports = BTreeSet<u16>;
 /// Those of `Port`, unless each `ListenAddress` names its own.
 pub(crate) fn configured_ports(config: &Config) -> Ports {
     let (ports, addresses) = (config.global("Port"), config.global("ListenAddress"));
-    let addresses =
-        addresses.split(" rdomain ").enumerate().flat_map(|(at, part)| part.split(' ').skip(at.min(1)));
-    let own: Vec<_> = addresses.map(port_in).collect();
+    let own: Vec<_> = addresses_in(&addresses).map(port_in).collect();
     // `Port` counts only for the addresses that name no port of their own.
     let ports = if own.contains(&None) { &*ports } else { "" };
     let usual = ports.split(' ').filter_map(|port| port.parse().ok());
     usual.chain(own.iter().flatten().copied()).collect()
 }
 
-fn port_in(address: &str) -> Option<u16> {
+/// The members of `ListenAddress`, without their routing domains.
+pub(crate) fn addresses_in(list: &str) -> impl Iterator<Item = &str> {
+    list.split(" rdomain ").enumerate().flat_map(|(at, part)| part.split(' ').skip(at.min(1)))
+}
+
+/// `None` for a host name.
+pub(crate) fn host_in(address: &str) -> Option<IpAddr> {
+    let host = if port_in(address).is_some() { address.rsplit_once(':')?.0 } else { address };
+    host.trim_matches(['[', ']']).split('%').next()?.parse().ok()
+}
+
+pub(crate) fn port_in(address: &str) -> Option<u16> {
     let (host, port) = address.rsplit_once(':')?;
     let is_bare_ipv6 = host.contains(':') && !host.ends_with(']');
     if is_bare_ipv6 { None } else { port.parse().ok() }
@@ -35,25 +45,29 @@ fn port_in(address: &str) -> Option<u16> {
 pub(crate) struct Socket {
     pub unit: &'static str,
     pub ports: Ports,
+    pub hosts: BTreeSet<IpAddr>,
 }
 
 impl Socket {
     pub fn active(machine: &Machine) -> Result<Option<Self>> {
+        if !systemd::is_booted(machine)? {
+            return Ok(None);
+        }
         for unit in ["ssh.socket", "sshd.socket"] {
-            let is_enabled =
-                machine.lstat(&format!("/etc/systemd/system/sockets.target.wants/{unit}"))?.is_some();
-            if !is_enabled || !systemd::is_booted(machine)? {
-                continue;
-            }
             let shown = machine.ask(Program::new("systemctl").args([
                 "show",
-                "--property=ActiveState,Listen",
+                "--property=ActiveState,Listen,BindIPv6Only",
                 unit,
             ]))?;
             let shown = shown.checked()?.stdout;
             let addresses = shown.lines().filter_map(|line| line.strip_prefix("Listen=")?.split(' ').next());
             if shown.lines().any(|line| line == "ActiveState=active") {
-                return Ok(Some(Self { unit, ports: addresses.filter_map(port_in).collect() }));
+                let mut hosts: BTreeSet<_> = addresses.clone().filter_map(host_in).collect();
+                if hosts.contains(&Ipv6Addr::UNSPECIFIED.into()) && !shown.contains("BindIPv6Only=ipv6-only")
+                {
+                    hosts.insert(Ipv4Addr::UNSPECIFIED.into());
+                }
+                return Ok(Some(Self { unit, ports: addresses.filter_map(port_in).collect(), hosts }));
             }
         }
         Ok(None)

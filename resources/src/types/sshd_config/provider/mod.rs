@@ -8,9 +8,13 @@ mod edit;
 mod judge;
 mod listening;
 mod options;
+mod unit;
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
 
 use dscc_host::{Error, Machine, Result, Writer};
-use dscc_model::{Findings, text};
+use dscc_model::{Finding, Findings, text};
 
 use self::config::Config;
 use self::judge::{Judge, Scope};
@@ -42,6 +46,14 @@ impl<'a> Provider<'a> for SshdConfig<'a> {
             }
         } else if judge.wish.keyword.name == "Port" {
             judge_ports_in_effect(machine, &config, findings)?;
+        } else if moves_listeners(judge.wish.keyword)
+            && !desired.state.is_absent()
+            && let Some(socket) = Socket::active(machine)?
+        {
+            match judge.wish.keyword.name {
+                "AddressFamily" => judge_family_of_socket(machine, &config, &socket, findings)?,
+                _ => judge_addresses_of_socket(machine, &config, &socket, findings)?,
+            }
         }
         Ok(())
     }
@@ -86,11 +98,68 @@ fn judge_ports_in_effect(machine: &Machine, config: &Config, findings: &mut Find
             .set_by("ListenAddress")
             .unfixable();
     } else if let Some(socket) = Socket::active(machine)?.filter(|socket| socket.ports != named) {
-        let finding =
-            findings.judge("sshd", "port", false, list(&socket.ports), list(&named)).set_by(socket.unit);
-        if !Socket::follows_configuration(machine)? {
-            finding.unfixable().remarking("set that unit's ListenStream in a drop-in");
+        blame_socket(
+            machine,
+            &socket,
+            findings.judge("sshd", "port", false, list(&socket.ports), list(&named)),
+        )?;
+    }
+    Ok(())
+}
+
+fn is_of_family(host: &IpAddr, family: &str) -> bool {
+    family != if host.is_ipv4() { "inet6" } else { "inet" }
+}
+
+fn judge_family_of_socket(
+    machine: &Machine,
+    config: &Config,
+    socket: &Socket,
+    findings: &mut Findings,
+) -> Result<()> {
+    let family = config.global("AddressFamily");
+    if socket.hosts.iter().all(|host| is_of_family(host, &family)) {
+        return Ok(());
+    }
+    let actual = text::join(&socket.hosts, " and ");
+    blame_socket(machine, socket, findings.judge("sshd", "address", false, actual, format!("{family} only")))
+}
+
+fn judge_addresses_of_socket(
+    machine: &Machine,
+    config: &Config,
+    socket: &Socket,
+    findings: &mut Findings,
+) -> Result<()> {
+    let (list, family) = (config.global("ListenAddress"), config.global("AddressFamily"));
+    if list.is_empty() {
+        return Ok(());
+    }
+    let addresses: Vec<_> = listening::addresses_in(&list).collect();
+    let hosts: Option<BTreeSet<_>> = addresses.iter().copied().map(listening::host_in).collect();
+    let is_same = match hosts {
+        Some(hosts) => hosts.iter().filter(|host| is_of_family(host, &family)).eq(&socket.hosts),
+        None if socket.hosts.iter().any(IpAddr::is_unspecified) => false,
+        None => {
+            let unit = socket.unit;
+            return Err(Error::new(format!(
+                "cannot tell whether {unit} listens on {list}; give addresses, not names"
+            )));
         }
+    };
+    let names_ports = addresses.iter().any(|address| listening::port_in(address).is_some());
+    if is_same && (!names_ports || socket.ports == listening::configured_ports(config)) {
+        return Ok(());
+    }
+    let actual =
+        format!("{}, port {}", text::join(&socket.hosts, " and "), text::join(&socket.ports, " and "));
+    blame_socket(machine, socket, findings.judge("sshd", "address", false, actual, addresses.join(" and ")))
+}
+
+fn blame_socket(machine: &Machine, socket: &Socket, finding: &mut Finding) -> Result<()> {
+    finding.set_by(socket.unit);
+    if !Socket::follows_configuration(machine)? {
+        finding.unfixable().remarking("set that unit's ListenStream in a drop-in");
     }
     Ok(())
 }

@@ -1,9 +1,10 @@
-//! The options that distributions' units give sshd on its command line, where they win over its files.
+//! The options that sshd's unit gives it on its command line, where they win over its files.
 
 use std::rc::Rc;
 
 use dscc_host::{Error, Machine, Result};
 
+use super::unit::Start;
 use crate::types::setting::{Document, Format};
 use crate::types::sshd_config::{Directive, Keyword, MAIN_FILE, split_arguments};
 
@@ -24,28 +25,57 @@ pub(crate) struct Override {
 
 pub(crate) fn overrides(machine: &Machine) -> Result<Rc<Vec<Override>>> {
     machine.cached("", || {
-        let mut found = Vec::new();
-        for (variable, paths) in VARIABLES {
-            let mut last = None;
-            for path in paths {
-                let lines = machine.lines(path)?.unwrap_or_default();
-                let document = Document::parse(&lines, Format::Shell)
-                    .map_err(|cause| Error::new(format!("{path}: {cause}")))?;
-                last = document.entries("", variable).pop().map(|entry| (path, entry)).or(last);
+        let (start, mut found, mut expanded) = (Start::read(machine)?, Vec::new(), Vec::new());
+        let place = format!("ExecStart in {}", start.path);
+        let words = split(&start.command, &place)?;
+        for words in words.chunk_by(|a, b| !a.starts_with('$') && !b.starts_with('$')) {
+            let Some(variable) = words[0].strip_prefix('$').map(|name| name.trim_matches(['{', '}'])) else {
+                found.extend(parse(words, &place)?);
+                continue;
+            };
+            expanded.push(variable);
+            let in_unit = start.environment.get(variable);
+            let in_unit = in_unit.map(|(value, path)| (value.clone(), format!("{variable} in {path}")));
+            if let Some((value, place)) = in_files(machine, variable, &start.environment_files)?.or(in_unit) {
+                found.extend(parse(&split(&value, &place)?, &place)?);
             }
-            if let Some((path, entry)) = last {
-                found.extend(parse(
-                    &entry.value,
-                    &format!("{variable} at {path} line {}", entry.lines.start + 1),
-                )?);
+        }
+        // An init script reads these too.
+        for (variable, paths) in VARIABLES.into_iter().filter(|(variable, _)| !expanded.contains(variable)) {
+            if let Some((value, place)) = in_files(machine, variable, paths)? {
+                found.extend(parse(&split(&value, &place)?, &place)?);
             }
         }
         Ok(found)
     })
 }
 
-fn parse(options: &str, place: &str) -> Result<Vec<Override>> {
-    let words = split_arguments(options).ok_or_else(|| Error::new(format!("{place} has an open quote")))?;
+/// The value that the last of these files gives a variable, and its place.
+fn in_files(
+    machine: &Machine,
+    variable: &str,
+    paths: &[impl AsRef<str>],
+) -> Result<Option<(String, String)>> {
+    let mut last = None;
+    for path in paths.iter().map(AsRef::as_ref) {
+        let lines = machine.lines(path)?.unwrap_or_default();
+        let document =
+            Document::parse(&lines, Format::Shell).map_err(|cause| Error::new(format!("{path}: {cause}")))?;
+        if let Some(entry) = document.entries("", variable).pop() {
+            last = Some((
+                entry.value.to_string(),
+                format!("{variable} at {path} line {}", entry.lines.start + 1),
+            ));
+        }
+    }
+    Ok(last)
+}
+
+fn split(options: &str, place: &str) -> Result<Vec<String>> {
+    split_arguments(options).ok_or_else(|| Error::new(format!("{place} has an open quote")))
+}
+
+fn parse(words: &[String], place: &str) -> Result<Vec<Override>> {
     let (mut words, mut found) = (words.iter().map(String::as_str), Vec::new());
     while let Some(word) = words.next() {
         let Some((option @ ("-o" | "-p" | "-g" | "-f"), attached)) = word.split_at_checked(2) else {

@@ -1,11 +1,36 @@
 //! The account tools act on all that is in a home, so it must be that account's alone.
 
-use dscc_host::machine::User;
-use dscc_host::{Error, Machine, Result, Writer, mounts};
+use dscc_host::machine::{FileKind, User};
+use dscc_host::{Error, Machine, Program, Result, Writer, mounts};
+use dscc_model::Findings;
 use dscc_model::system_folders::is_system_folder;
 
 fn is_within(path: &str, folder: &str) -> bool {
     std::path::Path::new(path).starts_with(folder)
+}
+
+pub(crate) fn judge_exists(machine: &Machine, home: &str, findings: &mut Findings) -> Result<()> {
+    let kind = machine.stat(home)?.map(|found| found.kind);
+    let passes = kind == Some(FileKind::Directory);
+    let finding = findings.state(format!("the home {home}"), passes, kind.map(FileKind::noun), "a directory");
+    finding.about("create_home");
+    if kind.is_some() {
+        finding.unfixable();
+    }
+    Ok(())
+}
+
+/// useradd makes a home only for a new account. PAM's helper does it later, also from /etc/skel.
+pub(crate) fn make_if_missing(writer: &Writer, account: &User) -> Result<()> {
+    if writer.exists(&account.home)? {
+        return Ok(());
+    }
+    if is_within(&account.home, "/nonexistent") {
+        return Err(Error::new(
+            "/nonexistent stands for no home, so it is not made; give the account a `home`",
+        ));
+    }
+    writer.run(Program::new("mkhomedir_helper").args([&account.name, "0077"]))?.checked().map(drop)
 }
 
 /// `fate` is "deleted" or "moved".

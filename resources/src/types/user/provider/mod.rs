@@ -58,6 +58,18 @@ impl<'a> Provider<'a> for User<'a> {
                 findings.compare(&subject, property, actual.as_str(), expected);
             }
         }
+        if desired.create_home == Some(true) {
+            home::judge_exists(machine, desired.home.unwrap_or(&account.home), findings)?;
+        }
+        // A shell that is there to turn logins away does so even if it is missing.
+        if let Some(shell) = desired.shell
+            && shell == account.shell
+            && !shell.ends_with("/nologin")
+            && !shell.ends_with("/false")
+            && !machine.exists(shell)?
+        {
+            findings.missing(shell, false, format!("the shell of {}", desired.name));
+        }
         if desired.groups.is_some() {
             let (actual, wanted) = memberships(machine, desired, &account)?;
             findings
@@ -108,6 +120,9 @@ impl<'a> Provider<'a> for User<'a> {
         }
         if !options.is_empty() {
             run(writer, "usermod", options, name)?;
+        }
+        if desired.create_home == Some(true) {
+            home::make_if_missing(writer, &new)?;
         }
         set_password(writer, name, old_password, password)
     }

@@ -1,0 +1,130 @@
+//! Whether the program that owns a folder of drop-ins obeys a file in it.
+
+use dscc_host::machine::Metadata;
+use dscc_host::{Machine, Program, Result};
+use dscc_model::Findings;
+
+use super::guards::sudoers;
+use crate::types::sshd_config::provider::config::Config;
+use crate::types::sshd_config::provider::program;
+
+/// Folders, who reads them, and how the names that it reads end.
+const ENDINGS: [(&str, &str, &[&str]); 14] = [
+    ("/etc/apt/sources.list.d", "apt", &[".list", ".sources"]),
+    ("/etc/audit/rules.d", "augenrules", &[".rules"]),
+    ("/etc/default/grub.d", "grub-mkconfig", &[".cfg"]),
+    ("/etc/ld.so.conf.d", "ldconfig", &[".conf"]),
+    ("/etc/modprobe.d", "modprobe", &[".conf"]),
+    ("/etc/modules-load.d", "systemd", &[".conf"]),
+    ("/etc/profile.d", "the login shell", &[".sh", ".csh", "sh.local"]),
+    ("/etc/security/limits.d", "pam_limits", &[".conf"]),
+    ("/etc/security/pwquality.conf.d", "libpwquality", &[".conf"]),
+    ("/etc/sysctl.d", "sysctl", &[".conf"]),
+    ("/etc/sysusers.d", "systemd", &[".conf"]),
+    ("/etc/tmpfiles.d", "systemd", &[".conf"]),
+    ("/etc/udev/rules.d", "udev", &[".rules"]),
+    ("/etc/yum.repos.d", "dnf", &[".repo"]),
+];
+const CRON_SCRIPTS: [&str; 4] =
+    ["/etc/cron.hourly", "/etc/cron.daily", "/etc/cron.weekly", "/etc/cron.monthly"];
+/// A name that ends so says that nothing is meant to read the file.
+const SET_ASIDE: [&str; 6] = [".bak", ".disabled", ".example", ".md", ".orig", ".txt"];
+
+/// For a resource that puts content into `path`. Call it last: while there is drift, Set may yet mend the file.
+pub(crate) fn judge_is_obeyed(machine: &Machine, path: &str, findings: &mut Findings) -> Result<()> {
+    let Some((folder, name)) = path.rsplit_once('/') else { return Ok(()) };
+    let is_set_aside = name.starts_with('.')
+        || name.starts_with("README")
+        || SET_ASIDE.iter().any(|end| name.ends_with(end));
+    if !folder.starts_with("/etc/") || is_set_aside || findings.has_drift() {
+        return Ok(());
+    }
+    // An empty file is there to hide another, so nothing need obey it.
+    let Some(found) = machine.stat(path)?.filter(|found| found.size > 0) else { return Ok(()) };
+    let objection = match folder {
+        "/etc/sudoers.d" => of_sudo(machine, path, name, found)?.map(|why| ("sudo", why.into())),
+        "/etc/ssh/sshd_config.d" => of_sshd(machine, path)?.map(|why| ("sshd", why.into())),
+        _ if folder == "/etc/cron.d" || CRON_SCRIPTS.contains(&folder) => {
+            of_cron(machine, path, name, found)?.map(|why| ("cron", why.into()))
+        }
+        _ => by_name(folder, name),
+    };
+    if let Some((reader, why)) = objection {
+        findings
+            .state(path, false, format!("not obeyed by {reader}"), "it to be in effect")
+            .coded("ignored")
+            .unfixable()
+            .remarking(why);
+    }
+    Ok(())
+}
+
+fn by_name(folder: &str, name: &str) -> Option<(&'static str, String)> {
+    let is_plain = name.chars().all(|it| it.is_ascii_alphanumeric() || "_-:.".contains(it));
+    if !is_plain
+        && matches!(folder, "/etc/apt/apt.conf.d" | "/etc/apt/preferences.d" | "/etc/apt/sources.list.d")
+    {
+        return Some(("apt", "its name must hold only letters, digits, `_`, `-`, `:` and `.`".into()));
+    }
+    let (reader, endings): (_, &[&str]) = match ENDINGS.iter().find(|(known, ..)| *known == folder) {
+        Some((_, reader, endings)) => (*reader, endings),
+        None if folder.starts_with("/etc/systemd/") && folder.ends_with(".conf.d") => ("systemd", &[".conf"]),
+        None if folder == "/etc/apt/apt.conf.d" && name.contains('.') => ("apt", &[".conf"]),
+        None if folder == "/etc/apt/preferences.d" && name.contains('.') => ("apt", &[".pref"]),
+        None => return None,
+    };
+    let is_read = endings.iter().any(|ending| name.ends_with(ending));
+    (!is_read).then(|| (reader, format!("its name must end in `{}`", endings[0])))
+}
+
+fn of_sudo(machine: &Machine, path: &str, name: &str, found: Metadata) -> Result<Option<&'static str>> {
+    let main = machine.read_text(sudoers::MAIN_FILE)?;
+    let lines = main.iter().flat_map(|text| text.lines()).map(str::trim);
+    let includes: Vec<_> =
+        lines.filter(|line| line.starts_with("@include") || line.starts_with("#include")).collect();
+    if main.is_some() && includes.is_empty() {
+        return Ok(Some("/etc/sudoers has no `@includedir /etc/sudoers.d`"));
+    }
+    let is_named =
+        includes.iter().any(|line| line.trim_end_matches('"').ends_with(&format!("sudoers.d/{name}")));
+    if !is_named && !sudoers::is_read_in_folder(name) {
+        return Ok(Some("its name must hold no `.` and not end in `~`"));
+    }
+    if sudoers::is_distrusted(found) {
+        return Ok(Some("it must be root's, and not writable by everyone"));
+    }
+    if machine.find_program("visudo").is_none() {
+        return Ok(None);
+    }
+    let output = machine.ask(Program::new("visudo").args(["--check", "--file", path]))?;
+    Ok((!output.is_success()).then_some("`visudo --check` finds an error in it"))
+}
+
+fn of_sshd(machine: &Machine, path: &str) -> Result<Option<&'static str>> {
+    if program::installed(machine)?.is_none() {
+        return Ok(None);
+    }
+    // The folder is also a common place for files that a setting names, such as a banner.
+    let config = Config::current(machine)?;
+    let is_used = config.sources.iter().any(|source| {
+        source.path == path
+            || source.lines.iter().any(|(_, line)| !line.starts_with('#') && line.contains(path))
+    });
+    Ok((!is_used).then_some("no `Include` of sshd_config matches it"))
+}
+
+fn of_cron(machine: &Machine, path: &str, name: &str, found: Metadata) -> Result<Option<&'static str>> {
+    let is_plain = name.chars().all(|it| it.is_ascii_alphanumeric() || matches!(it, '_' | '-'));
+    if !is_plain && machine.exists("/etc/debian_version")? {
+        return Ok(Some("its name must hold only letters, digits, `_` and `-`"));
+    }
+    if !path.starts_with("/etc/cron.d/") {
+        return Ok((found.mode & 0o111 == 0).then_some("it must be executable"));
+    }
+    if found.uid != 0 || found.mode & 0o022 != 0 {
+        return Ok(Some("it must be root's, and writable by nobody else"));
+    }
+    let text = machine.read_text(path)?.unwrap_or_default();
+    let unended = text.rsplit('\n').next().unwrap_or_default().trim();
+    Ok((!unended.is_empty() && !unended.starts_with('#')).then_some("its last line must end in a line end"))
+}
