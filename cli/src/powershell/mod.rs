@@ -27,6 +27,10 @@ impl<'a> Pwsh<'a> {
 }
 
 /// Why the PowerShell that a configuration is sure to need cannot be started here.
+#[cfg_attr(
+    not(target_os = "linux"),
+    expect(dead_code, reason = "only pull mode asks, and that is for Linux")
+)]
 pub fn obstacle(configuration: &Configuration) -> Option<String> {
     let needs_it = |it: &Resource| !it.kind.runs_in_engine() && it.waiver.is_none() && it.scopes.is_empty();
     if !configuration.resources.iter().any(needs_it) {

@@ -6,8 +6,7 @@ use std::collections::BTreeMap;
 
 use dscc_model::{Source, Value, scalars};
 
-use crate::machine::FileKind;
-use crate::machine::names;
+use crate::machine::{FileKind, names};
 use crate::{Error, Machine, Result, mounts, packages};
 
 const LARGEST_CONTENT: u64 = 1 << 20;
