@@ -191,7 +191,7 @@ impl<'a> Planner<'a, '_> {
     }
 
     /// A stand-in for a block. A run that stopped may have left it there already.
-    fn stand_in(&mut self, azure: &Azure, binding: &Binding) -> Binding {
+    pub fn stand_in(&mut self, azure: &Azure, binding: &Binding) -> Binding {
         let mut stand_in = binding.stand_in(azure);
         self.keep(&self.live.assignments, &stand_in.assignment.id);
         if let Some(live) = self.keep(&self.live.definitions, &stand_in.definition.id)
@@ -204,14 +204,17 @@ impl<'a> Planner<'a, '_> {
 }
 
 /// Has `stand_in` audit the machines from before the old assignment goes until `desired` is in place.
-fn cover_with(change: &mut Change, stand_in: Binding, desired: &PolicyAssignment) {
+pub(super) fn cover_with(change: &mut Change, stand_in: Binding, desired: &PolicyAssignment) {
     let Binding { definition, assignment, package_hash, .. } = stand_in;
     let assigned = Goal::assigned(&desired.id);
     change
         .put(Phase::DefineStandIn, api::POLICY, &definition.id, definition.body)
         .needs([Goal::Uploaded(package_hash)])
         .part_of(assigned.clone());
-    change.put(Phase::AssignStandIn, api::POLICY, &assignment.id, assignment.body).part_of(assigned.clone());
+    change
+        .put(Phase::AssignStandIn, api::POLICY, &assignment.id, assignment.body)
+        .part_of(assigned.clone())
+        .serves(Goal::assigned(&assignment.id));
     change.delete(Phase::Unassign, api::POLICY, &assignment.id).needs([assigned]);
     change.delete(Phase::Undefine, api::POLICY, &definition.id);
 }

@@ -16,7 +16,7 @@ use super::planner::{Coverage, PlannedAssignment, Planner};
 use super::refusal::{Failure, Refusal, refuse_if_any};
 use super::rollout::{self, Pace, Rollout};
 use super::selection::{self, Selection};
-use super::{handover, locks, preflight};
+use super::{locks, preflight};
 use crate::hierarchy::folded;
 use crate::inventory::{Host, Inventory};
 use crate::{Client, Hierarchy, PackageAccess, Result, Tenancy};
@@ -104,8 +104,8 @@ impl<'a> Deployment<'a> {
         let mut planned = planner.assignments(azure, desired, &Uncleared::new(live, abandoned.containers()));
         planner.exemptions(&mut planned);
         planner.roles(&mut planned);
+        planner.order_handovers(azure, bindings);
         planner.remove_the_rest(&planned, "it is no longer in the source");
-        handover::order(bindings, &stale, inventory, planner.plan);
         for guest in stale {
             match (&guest.cause, inventory.doubt(guest.machine)) {
                 (Staleness::NotSelected { .. }, Some(why)) => planner.plan.leave(

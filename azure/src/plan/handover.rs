@@ -1,45 +1,94 @@
 //! Orders the changes of blocks that pass machines to others, as when a ring grows or is split off.
+//!
+//! It goes by the policy objects alone. Resource Graph may leave out the very machine that changes hands.
 
-use std::collections::{BTreeMap, BTreeSet};
+use dscc_emitters::Binding;
+use dscc_model::azure::Azure;
 
-use dscc_emitters::{Binding, Verdict};
-
-use super::change::{Change, Kind, Plan};
-use super::guests::{StaleGuest, Staleness};
-use super::planner::Impact;
+use super::assignments::cover_with;
+use super::change::{Action, Change, Kind};
+use super::planner::{Impact, Planner};
 use super::step::{Goal, Phase};
-use crate::inventory::Inventory;
+use crate::hierarchy::scope_of;
 
-/// Has a block let go of machines only once the blocks that now select them are in place. Two blocks that swap
-/// machines cannot both wait, so a block that gives some away is not waited for.
-pub(super) fn order(bindings: &[Binding], stale: &[StaleGuest], inventory: &Inventory, plan: &mut Plan) {
-    let mut takers = BTreeMap::<&str, BTreeSet<&str>>::new();
-    for guest in stale.iter().filter(|it| matches!(it.cause, Staleness::NotSelected { .. })) {
-        let Some(host) = inventory.get(guest.machine) else { continue };
-        for taker in bindings.iter().filter(|it| inventory.verdict(&it.selector, host) == Verdict::Selected) {
-            takers.entry(&guest.binding.assignment.id).or_default().insert(&taker.assignment.id);
+impl Planner<'_, '_> {
+    /// Has a block let go of machines only once the blocks that may take them are in place. Blocks that both give
+    /// and take cannot all wait for each other, so a stand-in takes their new machines first.
+    pub fn order_handovers(&mut self, azure: &Azure, bindings: &[Binding]) {
+        let givers: Vec<&Binding> = bindings.iter().filter(|it| self.may_give(it)).collect();
+        let takers: Vec<&Binding> = bindings.iter().filter(|it| self.may_take(it)).collect();
+        for taker in takers {
+            let waiting: Vec<_> =
+                givers.iter().filter(|it| it.name != taker.name && self.reaches(it, taker)).collect();
+            if waiting.is_empty() {
+                continue;
+            }
+            let taken = if givers.iter().any(|it| it.name == taker.name) {
+                self.cover(azure, taker)
+            } else {
+                Goal::assigned(&taker.assignment.id)
+            };
+            for giver in waiting {
+                self.hold_back(giver, &taken);
+            }
         }
     }
-    takers.retain(|giver, _| own_changes(plan, giver).any(|change| selects_others(change)));
-    for (giver, own) in &takers {
-        let awaited: Vec<Goal> =
-            own.iter().filter(|it| !takers.contains_key(*it)).map(|it| Goal::assigned(it)).collect();
-        for step in own_changes(plan, giver).flat_map(|change| &mut change.steps) {
-            if step.phase <= Phase::Unpause {
-                step.needs(awaited.clone()).is_late = true;
+
+    fn changes_of(&self, block: &Binding) -> impl Iterator<Item = &Change> {
+        self.plan.changes.iter().filter(|change| updates(change, block))
+    }
+
+    /// Whether one of its live assignments may lose machines before the old assignments are removed.
+    fn may_give(&self, block: &Binding) -> bool {
+        !self.assignments_of(&block.definition.id).is_empty()
+            && self.changes_of(block).any(|it| selects_others(it) || has_phase(it, Phase::VacateAssignment))
+    }
+
+    fn may_take(&self, block: &Binding) -> bool {
+        let is_made = |it: &Change| it.kind == Kind::Assignment && it.action != Action::Update;
+        self.changes_of(block).any(|it| selects_others(it) || is_made(it))
+    }
+
+    /// Whether a machine that `giver` has now can be in the scope of `taker`.
+    fn reaches(&self, giver: &Binding, taker: &Binding) -> bool {
+        self.assignments_of(&giver.definition.id).iter().any(|live| {
+            scope_of(&live.id).is_none_or(|scope| self.coverage.overlap(&scope, &taker.assignment.scope))
+        })
+    }
+
+    /// Gives a block a stand-in unless it has one, and returns the goal of that being in place.
+    fn cover(&mut self, azure: &Azure, block: &Binding) -> Goal {
+        let stand_in = self.stand_in(azure, block);
+        let covered = Goal::assigned(&stand_in.assignment.id);
+        if !self.changes_of(block).any(|it| has_phase(it, Phase::AssignStandIn)) {
+            let change =
+                self.plan.add(Action::Create, Kind::Assignment, &stand_in.name, &stand_in.assignment.id);
+            change.because("blocks may exchange machines; it audits them meanwhile, and is then deleted");
+            cover_with(change, stand_in, &block.assignment);
+        }
+        covered
+    }
+
+    fn hold_back(&mut self, giver: &Binding, until: &Goal) {
+        let changes = self.plan.changes.iter_mut().filter(|change| updates(change, giver));
+        for step in changes.flat_map(|change| &mut change.steps) {
+            let is_for_stand_in = matches!(step.phase, Phase::DefineStandIn | Phase::AssignStandIn);
+            if step.phase <= Phase::Unpause && !is_for_stand_in {
+                step.needs([until.clone()]).is_late = true;
             }
         }
     }
 }
 
-/// The changes that bring an assignment up to date. Exemptions of one that is there already need not wait.
-fn own_changes<'p>(plan: &'p mut Plan, assignment: &str) -> impl Iterator<Item = &'p mut Change> + use<'p> {
-    let assigned = Goal::assigned(assignment);
-    plan.changes.iter_mut().filter(move |change| {
-        let protects =
-            change.kind == Kind::Exemption && change.steps.iter().any(|it| it.phase == Phase::Protect);
-        !protects && change.serves().any(|goal| *goal == assigned)
-    })
+/// Whether it brings a block's assignment up to date. Exemptions of one that is there already must not wait.
+fn updates(change: &Change, block: &Binding) -> bool {
+    let assigned = Goal::assigned(&block.assignment.id);
+    let protects = change.kind == Kind::Exemption && has_phase(change, Phase::Protect);
+    !protects && change.serves().any(|goal| *goal == assigned)
+}
+
+fn has_phase(change: &Change, phase: Phase) -> bool {
+    change.steps.iter().any(|step| step.phase == phase)
 }
 
 fn selects_others(change: &Change) -> bool {

@@ -71,9 +71,11 @@ pub(super) struct Coverage<'a> {
 impl Coverage<'_> {
     /// The desired assignments that may reach a machine within `scope`.
     fn around(&self, scope: &Scope) -> impl Iterator<Item = &PolicyAssignment> {
-        let overlaps =
-            |other: &Scope| self.hierarchy.contains(other, scope) || self.hierarchy.contains(scope, other);
-        self.assignments.iter().copied().filter(move |it| overlaps(&it.scope))
+        self.assignments.iter().copied().filter(move |it| self.overlap(&it.scope, scope))
+    }
+
+    pub fn overlap(&self, one: &Scope, other: &Scope) -> bool {
+        self.hierarchy.contains(one, other) || self.hierarchy.contains(other, one)
     }
 
     pub fn assigned_around(&self, scope: &Scope) -> Vec<Goal> {

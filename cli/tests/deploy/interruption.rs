@@ -113,6 +113,26 @@ fn redefined() -> Option<World> {
     Some(deployed(world, &["a"], |world| world.edit(&declare("old"), &declare("new"))))
 }
 
+/// Two machines in two rings, both `covered`, of which the blocks in `before` have since become those in `after`.
+/// Each block is its name and its other properties.
+fn rings(before: &[(&str, &str)], after: &[(&str, &str)]) -> Option<World> {
+    let source = |blocks: &[(&str, &str)]| {
+        let block = |(name, rest): &(&str, &str)| {
+            format!("assignment {name} {{ configuration = Notes, scope = \"$SCOPE\", {rest} }}\n")
+        };
+        BEFORE.split("assignment").next().unwrap().to_owned() + &blocks.iter().map(block).collect::<String>()
+    };
+    let mut world = World::empty()?;
+    world.azure.add_machine(Machine::windows("a").tag("ring", "1"));
+    world.azure.add_machine(Machine::windows("b").tag("ring", "2"));
+    world.azure.configure(|settings| settings.applies_at_once = true);
+    world.write(&source(before));
+    Some(deployed(world, &["a", "b"], |world| world.write(&source(after))))
+}
+
+const RING_1: &str = r#"mode = "auto_correct", tags = { ring = "1" }"#;
+const RING_2: &str = r#"mode = "auto_correct", tags = { ring = "2" }"#;
+
 fn state(world: &World) -> Json {
     let mut snapshot = world.azure.snapshot();
     // It depends on what there was to clear away when the definition was written.
@@ -237,6 +257,35 @@ fn a_failed_move_spares_the_old_neighbours_and_leaves_nothing_behind() {
 #[test]
 fn machines_keep_an_assignment_while_their_definition_is_made_anew() {
     recovers(redefined, &DEPLOY, Stop::Fail);
+}
+
+#[test]
+fn machines_keep_an_assignment_when_the_block_that_hands_them_over_is_replaced() {
+    recovers(
+        || rings(&[("one", r#"mode = "apply_once""#)], &[("one", RING_1), ("two", RING_2)]),
+        &DEPLOY,
+        Stop::Fail,
+    );
+}
+
+#[test]
+fn machines_keep_an_assignment_when_two_blocks_hand_them_to_each_other() {
+    recovers(
+        || rings(&[("one", RING_1), ("two", RING_2)], &[("one", RING_2), ("two", RING_1)]),
+        &DEPLOY,
+        Stop::Fail,
+    );
+}
+
+#[test]
+fn machines_keep_an_assignment_when_handed_over_unseen_by_resource_graph() {
+    let unseen = || {
+        let world = rings(&[("one", r#"mode = "auto_correct""#)], &[("one", RING_1), ("two", RING_2)])?;
+        let guests = world.azure.list("guestConfigurationAssignments");
+        world.azure.omit_from_graph(&guests.iter().map(|it| text(&it["id"])).collect::<Vec<_>>());
+        Some(world)
+    };
+    recovers(unseen, &DEPLOY, Stop::Fail);
 }
 
 #[test]

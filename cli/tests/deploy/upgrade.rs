@@ -39,7 +39,10 @@ fn it_is_updated_in_place_and_keeps_its_identities() {
     };
     let before = lasting();
     let done = world.converge();
-    assert!(done.summary().iter().all(|change| change.starts_with("update")), "{:?}", done.summary());
+    // Both blocks' rules for selecting machines change, so each has a stand-in meanwhile.
+    for change in done.0["changes"].as_array().unwrap() {
+        assert!(change["action"] == "update" || text(&change["name"]).ends_with("(stand-in)"), "{change}");
+    }
     assert!(done.change("definition").to_string().contains("assignmentType"));
     assert_eq!(lasting(), before);
 }
