@@ -7,6 +7,7 @@ use futures::future::try_join_all;
 use serde::Serialize;
 
 use super::change::{Plan, PlannedTask};
+use super::halt::is_over_threshold;
 use super::rollout::Pace;
 use super::task::{FailedMachine, Task, pause_between_polls};
 use crate::{Client, Interrupt, Result};
@@ -144,6 +145,6 @@ fn failing<'a>(tasks: &[(&'a PlannedTask, Task)], pace: Pace) -> impl Iterator<I
         }
     }
     let is_over =
-        move |(machines, failed): (usize, usize)| failed * 100 > machines * usize::from(pace.max_failures);
+        move |(machines, failed): (usize, usize)| is_over_threshold(machines, failed, pace.max_failures);
     totals.into_iter().filter(move |(_, total)| is_over(*total)).map(|(rollout, _)| rollout)
 }

@@ -22,6 +22,7 @@ mod definitions;
 mod exemptions;
 mod follow;
 mod guests;
+mod halt;
 mod handover;
 mod identities;
 mod leftovers;

@@ -11,6 +11,7 @@ use serde_json::json;
 
 use super::change::{Action, Kind, Plan, PlannedTask};
 use super::guests::{Guests, Standing};
+use super::halt;
 use super::live::Live;
 use super::planner::{PlannedAssignment, has_expired, live_label};
 use super::selection::Selection;
@@ -30,6 +31,8 @@ pub struct Pace {
     pub parallel: u8,
     /// The percentage of an assignment's machines that may fail.
     pub max_failures: u8,
+    /// Whether to go on with a rollout that was halted. Only a user's own `dscc remediate` does.
+    pub resumes: bool,
 }
 
 pub(super) struct Rollout<'a> {
@@ -77,7 +80,15 @@ impl<'a> Rollout<'a> {
         let decisions = try_join_all(targets.iter().map(|target| self.decide(target))).await?;
         let mut stopped = BTreeMap::new();
         let mut handled = HashSet::new();
-        for (target, decision) in targets.iter().zip(decisions) {
+        let halted = self.halted(planned, &targets);
+        for (target, mut decision) in targets.iter().zip(decisions) {
+            if halted.contains(&*target.planned.assignment.id) && decision.reason.take().is_some() {
+                plan.leave(
+                    format!("create remediation {}", target.name()),
+                    "its rollout was halted, and a deploy does not resume it; change the package or its \
+                     parameters, or run `dscc remediate` to go on",
+                );
+            }
             stopped.extend(decision.stopped.iter().map(|host| (&host.machine.id, &host.machine.name)));
             for (host, why) in &decision.unreadable {
                 let what = format!("check guest assignment {}: {}", target.planned.label, host.machine.name);
@@ -102,6 +113,19 @@ impl<'a> Rollout<'a> {
             .filter(|task| !handled.contains(&task.id) && !unchanged.contains(&task.assignment()));
         remove_tasks(others, self.live, plan);
         Ok(())
+    }
+
+    /// The ids of the assignments whose rollouts were halted, and must stay so.
+    fn halted(&self, planned: &'a [PlannedAssignment<'a>], targets: &[Target<'a>]) -> HashSet<&'a str> {
+        if self.pace.is_some_and(|pace| pace.resumes) {
+            return HashSet::new();
+        }
+        let is_halted = |one: &&PlannedAssignment| {
+            let own = targets.iter().filter(|it| it.planned.assignment.id == one.assignment.id);
+            let histories = own.map(|it| (&it.scope, it.ours().collect::<Vec<&Task>>()));
+            one.kept.is_some() && one.binding.is_some_and(|binding| halt::is_halted(binding, histories))
+        };
+        planned.iter().filter(is_halted).map(|one| &*one.assignment.id).collect()
     }
 
     fn targets(&self, planned: &'a PlannedAssignment<'a>) -> Vec<Target<'a>> {
@@ -322,8 +346,10 @@ impl<'a> Rollout<'a> {
         let starts: Vec<_> =
             if decision.only.is_empty() { vec![(name.clone(), scope)] } else { machines.collect() };
         let mut ended = ended.into_iter();
+        let suffix = planned.binding.map(halt::content_suffix).unwrap_or_default();
         for (name, scope) in starts {
             let mut request = remediation.request(scope, &unique);
+            request.id.push_str(&suffix);
             if let Some(pace) = self.pace {
                 request.body["properties"]["parallelDeployments"] = pace.parallel.into();
                 if rollout.is_some() {

@@ -141,6 +141,12 @@ impl Task {
             .map(|count| count.and_then(|count| count.try_into().ok()).unwrap_or(0))
     }
 
+    /// The percentage of its machines that may fail.
+    pub fn max_failures(&self) -> u8 {
+        let share = self.properties.failure_threshold.as_ref().and_then(|it| it.percentage);
+        share.map_or(100, |share| (share * 100.0).round() as u8)
+    }
+
     pub async fn failed_machines(&self, client: &Client) -> Result<Vec<FailedMachine>> {
         let mut failed = Vec::new();
         let [_, _, failures] = self.counts();

@@ -18,7 +18,7 @@ use crate::fleet::choose;
 use crate::output::{self, BAD, Format, GOOD, WARNING};
 use crate::project::{Built, ProjectArgs};
 
-const DEFAULT_PACE: Pace = Pace { parallel: 10, max_failures: 10 };
+const DEFAULT_PACE: Pace = Pace { parallel: 10, max_failures: 10, resumes: true };
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -52,11 +52,11 @@ fn percentage(text: &str) -> Result<u8, &'static str> {
     }
 }
 
-/// `dscc remediate --yes --no-wait --max-failures 100`: the tasks that a deploy would start.
+/// `dscc remediate --yes --no-wait --max-failures 100`, but only the tasks that a deploy would start.
 pub fn remediate_unattended(built: &Built) -> Result<Exit> {
     let (azure, desired) = (azure_of(built)?, &built.desired);
     let (all, pace): (Vec<_>, _) =
-        (desired.bindings.iter().collect(), Pace { max_failures: 100, ..DEFAULT_PACE });
+        (desired.bindings.iter().collect(), Pace { max_failures: 100, resumes: false, ..DEFAULT_PACE });
     Run::unattended("remediate")
         .complete(azure.cloud, async |client| plan::remediate(client, azure, desired, &all, pace).await)
 }
@@ -66,7 +66,7 @@ impl Args {
         let built = self.project.build()?;
         let (azure, desired) = (azure_of(&built)?, &built.desired);
         let chosen = choose(&desired.bindings, &self.assignments)?;
-        let pace = Pace { parallel: self.parallel, max_failures: self.max_failures };
+        let pace = Pace { parallel: self.parallel, max_failures: self.max_failures, ..DEFAULT_PACE };
         let make = async |client: &Client| plan::remediate(client, azure, desired, &chosen, pace).await;
         let run = Run::new("remediate", self.consent, Some(self.lock));
         if self.no_wait {

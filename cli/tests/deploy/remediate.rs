@@ -90,6 +90,51 @@ fn failures_in_one_subscription_halt_the_task_in_another() {
             .iter()
             .all(|task| task["properties"]["provisioningState"] == "Canceled")
     );
+    assert_stays_halted(&world);
+}
+
+#[track_caller]
+fn assert_stays_halted(world: &World) {
+    let tasks = world.azure.list("remediations");
+    world.run(&["deploy", "--yes"]).exits(0).says_all(&["its rollout was halted", "`dscc remediate`"]);
+    assert_eq!(world.azure.list("remediations"), tasks);
+}
+
+/// A rollout that failed on `web1` and was halted before `web2`. Another task would now succeed.
+fn halted() -> Option<World> {
+    let world = audited(2)?;
+    world.azure.fail_deployments(&workspace("web1").id(), Some("It is being moved."));
+    world.run(&["remediate", "--yes", "--parallel", "1"]).exits(1).says("halted");
+    world.azure.fail_deployments(&workspace("web1").id(), None);
+    Some(world)
+}
+
+#[test]
+fn a_halted_rollout_outlasts_deploys_until_it_is_remediated() {
+    let Some(mut world) = halted() else { return };
+    assert_stays_halted(&world);
+    world.set("assignment", r#"exclude_tags = { ring = "canary" }"#);
+    assert_stays_halted(&world);
+    assert_stays_halted(&world);
+    assert_eq!(world.guests(), ["web1 Audit", "web2 Audit"]);
+
+    world.run(&REMEDIATE).exits(0);
+    assert_eq!(world.guests(), ["web1 ApplyAndAutoCorrect", "web2 ApplyAndAutoCorrect"]);
+    assert_eq!(world.deploy().obstacles(), "[]");
+}
+
+#[test]
+fn a_halted_rollout_gives_way_to_another_package_or_other_parameters() {
+    for (old, new) in [("first:", "second:"), ("Research use", "Staff use")] {
+        let Some(mut world) = halted() else { return };
+        world.edit(old, new);
+        // The halted task's record outlives this deploy, and must not hold back the next.
+        world.azure.forbid("DELETE", "remediations");
+        world.run(&["deploy", "--yes"]).exits(1);
+        world.azure.clear_faults();
+        world.converge();
+        assert_eq!(world.guests(), ["web1 ApplyAndAutoCorrect", "web2 ApplyAndAutoCorrect"]);
+    }
 }
 
 #[test]
