@@ -231,6 +231,8 @@ impl World {
         settings.add_filter(SCOPE, "/subscriptions/[SUBSCRIPTION]");
         settings.add_filter(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "[GUID]");
         settings.add_filter(r"[0-9a-fA-F]{16,}", "[HASH]");
+        // A set is listed in the order of its text, so the hash decides which of these comes first.
+        settings.add_filter(r#"(.*/contentHash"\}\n)(.*\.assignmentType"\}\n)"#, "$2$1");
         settings.bind(|| insta::assert_snapshot!(name, output));
     }
 }
