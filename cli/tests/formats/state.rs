@@ -3,8 +3,8 @@
 use dscc_testkit::project::Project;
 use dscc_testkit::root::{inside, inside_booted};
 
-use crate::fresh_machine;
 use crate::packages::assert_has_fields_of;
+use crate::{DSCC, fresh_machine};
 
 /// A machine on which the Linux package has been applied, and whose state is then the frozen one.
 fn upgraded_machine() -> Project {
@@ -75,5 +75,35 @@ fn a_pull_keeps_its_last_good_package_its_floor_and_its_report() {
         project.sh("rm /srv/current.zip; touch /srv/ready");
         pull("/srv/current.zip").exits(1).says("running the last good package");
         pull("pull/twin.zip").exits(1).says("differs from the Linux 1.2.0");
+    });
+}
+
+/// The machine that `format-2/machine/make.sh` left.
+fn machine_with_backups_of_format_2() -> Project {
+    let project = Project::new(DSCC);
+    let frozen = dscc_testkit::workspace().join("testing/fixtures/format-2/machine");
+    project.sh(&format!("cp '{0}/main.dsc' .; tar --extract --file '{0}/state.tar'", frozen.display()));
+    project.sh("mkdir -p /srv/shop; cd /srv/shop; echo new > motd; touch unpacked
+                echo frozen-secret | tee ../token > token; chmod 600 token");
+    project
+}
+
+#[test]
+fn a_backup_of_format_2_comes_back_with_its_owner_and_mode() {
+    inside(|| {
+        let project = machine_with_backups_of_format_2();
+        project.run(&["restore", "/srv/shop/motd"]).exits(0);
+        assert_eq!(project.sh("cd /srv/shop; cat motd; stat -c '%u:%g %a' motd"), "old\n33:34 640\n");
+    });
+}
+
+#[test]
+fn a_failed_command_and_a_file_that_held_a_secret_are_remembered() {
+    inside(|| {
+        let project = machine_with_backups_of_format_2();
+        project.report("test").exits(3).has("unpack=drifted").says("left by a run that failed");
+        project.sh(r#"sed -i 's|secret.file("/srv/token")|"public"|' main.dsc"#);
+        let shown = project.run(&["test", "--diff"]).exits(3).says("/srv/shop/token").stdout;
+        assert!(!shown.contains("frozen-secret"), "{shown}");
     });
 }
