@@ -65,6 +65,7 @@ fn a_mount_may_not_hide_the_last_administrators_key() {
         let mount = |path| format!(r#"Mount it {{ path = "{path}", source = "tmpfs", fstype = "tmpfs" }}"#);
         refused(&mount("/home"), LOCKOUT).says("would hide what is in /home");
         converge(&mount("/home/op"));
+        sh("umount /home/op");
         sh("install -D -m 644 /home/ops/.ssh/authorized_keys /etc/ssh/keys/ops");
         converge(&sshd("AuthorizedKeysFile", ".ssh/authorized_keys /etc/ssh/keys/%u"));
         converge(&mount("/home"));

@@ -101,7 +101,11 @@ fn a_backup_of_format_2_comes_back_with_its_owner_and_mode() {
 fn a_failed_command_and_a_file_that_held_a_secret_are_remembered() {
     inside(|| {
         let project = machine_with_backups_of_format_2();
-        project.report("test").exits(3).has("unpack=drifted").says("left by a run that failed");
+        project
+            .report("test")
+            .exits(3)
+            .has("motd=compliant token=compliant unpack=drifted")
+            .says("left by a run that failed");
         project.sh(r#"sed -i 's|secret.file("/srv/token")|"public"|' main.dsc"#);
         let shown = project.run(&["test", "--diff"]).exits(3).says("/srv/shop/token").stdout;
         assert!(!shown.contains("frozen-secret"), "{shown}");
