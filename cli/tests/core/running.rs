@@ -115,7 +115,7 @@ fn what_a_set_leaves_for_an_earlier_resource_is_done_in_the_same_run() {
 #[test]
 fn a_set_that_exits_with_an_error_fails_even_if_its_test_then_passes() {
     let project = project(
-        r#"Command c { run = ["sh", "-c", "touch $DIR/done; exit 8"], creates = "$DIR/done" }
+        r#"Command c { run = ["sh", "-c", "touch $DIR/done; exit 8"], test = ["test", "-e", "$DIR/done"] }
         File after { path = "$DIR/after", depends_on = [c] }"#,
     );
     project.report("apply").exits(1).has("c=failed after=skipped").says("exited with 8");
