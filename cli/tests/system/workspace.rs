@@ -59,7 +59,7 @@ fn it_converges_in_one_apply_and_follows_later_changes() {
         sh(r#"dpkg --status msodbcsql17 rstudio eza python3.12-venv >/dev/null
               sshd -T | grep -cxE '(passwordauthentication|usepam) yes' | grep -x 2
               grep -cE '^(passwd|group|shadow): +files.* ldap$' /etc/nsswitch.conf | grep -x 3
-              grep -A1 pam_systemd /etc/pam.d/common-session | grep 'optional.*pam_mkhomedir.*umask=0022'
+              grep -v '^#' /etc/pam.d/common-session | grep -A1 pam_systemd | grep 'optional.*pam_mkhomedir.*umask=0022'
               echo example | pamtester login operator1 authenticate acct_mgmt
               systemd-analyze verify /etc/systemd/system/clamav-*
               for unit in clamav-{daemon,clamonacc,freshclam,clamdscan.timer} nslcd xrdp xrdp-sesman auditd; do
