@@ -45,8 +45,11 @@ fn a_project_still_owns_all_that_it_deployed() {
             assert_eq!(done["unowned"], json!([]));
             for change in done["changes"].as_array().unwrap() {
                 let is_new = ["package", "remediation"].map(Json::from).contains(&change["kind"]);
-                assert!(is_new || change["action"] == "update", "{change:#}");
+                // Overlapping blocks whose rules change are covered by stand-ins until the deploy ends.
+                let is_stand_in = change["name"].as_str().unwrap().ends_with("(stand-in)");
+                assert!(is_new || is_stand_in || change["action"] == "update", "{change:#}");
             }
+            assert!(azure.list("policyAssignments").iter().all(|it| !it.to_string().contains("stand-in")));
             run(&["plan"]).exits(0);
         }
         run(&["destroy", "--yes", "--delete-packages"]).exits(0);
