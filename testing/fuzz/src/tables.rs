@@ -19,8 +19,10 @@ pub fn all(input: &[u8]) {
         sshd(&line);
         let _ = rule::Rule::parse(&line);
         let _ = (sysctl::sysctl_path(&line), kernel_module::module_name(&line));
-        let value = sysctl::sysctl_value(&line);
-        assert_eq!(sysctl::sysctl_value(&value), value);
+        for key in ["kernel/core_pattern", "net/ipv4/ip_local_reserved_ports"] {
+            let value = sysctl::sysctl_value(key, &line);
+            assert_eq!(sysctl::sysctl_value(key, &value), value);
+        }
     }
     mounts(&lines);
     for [a, b] in stanzas::read(&String::from_utf8_lossy(input), ["Package", "Version"]) {
