@@ -18,6 +18,7 @@ use azure_storage_blob::models::{
     BlobClientSetMetadataOptions, BlockBlobClientUploadOptions,
 };
 use dscc_model::azure::Scope;
+use dscc_model::text::on_one_line;
 use futures::future::try_join_all;
 use tokio::time::{sleep, timeout};
 
@@ -212,7 +213,7 @@ async fn read_holder(container: &Container) -> Result<String> {
     let metadata = found(container.attempt(Use::Read, "read who holds the lease".to_owned(), read).await)?;
     let encoded = metadata.and_then(|mut metadata| metadata.remove(HOLDER)).unwrap_or_default();
     Ok(match form_urlencoded::parse(encoded.as_bytes()).next() {
-        Some((holder, _)) => holder.replace(char::is_control, " "),
+        Some((holder, _)) => on_one_line(&holder).into_owned(),
         None => "a run that has not said who it is".to_owned(),
     })
 }

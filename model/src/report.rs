@@ -69,8 +69,8 @@ impl Reason {
     pub fn new(kind: &str, what: &str, phrase: impl Into<String>) -> Self {
         const LONGEST: usize = 1000;
         let mut phrase = phrase.into();
-        if phrase.contains(char::is_control) {
-            phrase = phrase.replace(char::is_control, " ");
+        if let Cow::Owned(one_line) = crate::text::on_one_line(&phrase) {
+            phrase = one_line;
         }
         if phrase.len() > LONGEST {
             phrase = crate::text::shorten(&phrase, LONGEST).into_owned();

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use dscc_emitters::Desired;
 use dscc_model::azure::digest;
+use dscc_model::text::on_one_line;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
@@ -193,7 +194,7 @@ impl SavedChange {
     fn describe(&self) -> String {
         let paths: Vec<&str> = self.differences.iter().map(|it| &*it.path).take(5).collect();
         let paths = if paths.is_empty() { String::new() } else { format!(" ({})", paths.join(", ")) };
-        format!("{} {} {}{paths}", self.action, self.kind, self.name).replace(char::is_control, " ")
+        on_one_line(&format!("{} {} {}{paths}", self.action, self.kind, self.name)).into_owned()
     }
 }
 
