@@ -148,19 +148,53 @@ fn the_generated_pages_are_current() {
     );
 }
 
+/// A page without its fenced blocks.
+fn prose(page: &Path) -> String {
+    fs::read_to_string(page).unwrap().split("```").step_by(2).collect()
+}
+
+/// The targets of a page's links, other than web addresses.
+fn links(page: &Path) -> Vec<String> {
+    let outside_code: String = prose(page).split('`').step_by(2).collect();
+    let targets = outside_code.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+    targets.filter(|target| !target.contains(':')).map(str::to_owned).collect()
+}
+
+/// What a link writes after `#` to reach a heading, by GitHub's rule.
+fn anchor(heading: &str) -> String {
+    let kept = heading.trim_start_matches('#').trim().chars();
+    let kept: String = kept.filter(|sign| sign.is_alphanumeric() || " -_".contains(*sign)).collect();
+    kept.to_lowercase().replace(' ', "-")
+}
+
 #[test]
-fn every_link_between_pages_leads_to_a_file() {
+fn every_link_between_pages_leads_to_its_file_and_heading() {
     let mut broken = vec![];
     for page in pages() {
-        let text = fs::read_to_string(&page).unwrap();
-        let prose = text.split("```").step_by(2).flat_map(|prose| prose.split('`').step_by(2));
-        let targets = prose
-            .flat_map(|prose| prose.split("](").skip(1))
-            .filter_map(|rest| rest.split([')', '#']).next());
-        let missing = targets.filter(|target| !target.contains(':') && !page.with_file_name(target).exists());
-        broken.extend(missing.map(|target| format!("{}: {target}", page.display())));
+        for link in links(&page) {
+            let (file, heading) = link.split_once('#').unwrap_or((&link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let has_heading =
+                || prose(&target).lines().any(|line| line.starts_with('#') && anchor(line) == heading);
+            if !(target.exists() && (heading.is_empty() || has_heading())) {
+                broken.push(format!("{}: {link}", page.display()));
+            }
+        }
     }
     assert!(broken.is_empty(), "{}", broken.join("\n"));
+}
+
+#[test]
+fn the_index_lists_every_page() {
+    let docs = workspace().join("docs");
+    let index = docs.join("README.md");
+    let listed: Vec<_> = links(&index).iter().map(|link| docs.join(link)).collect();
+    // The pages of the types have an index of their own.
+    let mut missing = files_below(&docs, "md");
+    missing.retain(|page| {
+        *page != index && !listed.contains(page) && !page.starts_with(docs.join("reference/resources"))
+    });
+    assert!(missing.is_empty(), "add these to docs/README.md: {missing:?}");
 }
 
 fn line_matches(pattern: &str, line: &str) -> bool {
