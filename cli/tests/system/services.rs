@@ -199,3 +199,37 @@ fn a_mask_is_on_the_name_and_not_on_the_unit_behind_it() {
         assert_eq!(states("many@one many@two"), "masked enabled\n");
     });
 }
+
+#[test]
+fn a_unit_that_refuses_a_manual_stop_is_still_restarted() {
+    dscc_testkit::root::inside_booted(|| {
+        sh(r"make_unit guarded; make_unit bound; cd /lib/systemd/system
+             printf '[Unit]\nBindsTo=guarded.service\nAfter=guarded.service\n' >>bound.service
+             printf '[Unit]\nRefuseManualStop=yes\n' >>guarded.service; cp guarded.service /srv
+             systemctl start bound; ! systemctl restart guarded");
+        let daemon = || sh("systemctl show --value --property=MainPID guarded");
+        let after_change = |setting: &str, trigger: &str| {
+            sh(&format!(
+                r"rm -f /etc/guarded; printf '{setting}\n' | cat /srv/guarded.service - >/lib/systemd/system/guarded.service"
+            ));
+            apply(&format!(
+                r#"File f {{ path = "/etc/guarded" }}
+                   Service s {{ name = "guarded", running = true, {trigger} = [f] }}"#
+            ))
+        };
+        for (setting, trigger, restarts) in [
+            ("", "restart_on", true),
+            ("", "reload_on", false),
+            (r"[Service]\nExecReload=", "reload_on", true),
+            (r"[Service]\nRestart=always", "restart_on", true),
+        ] {
+            let before = daemon();
+            after_change(setting, trigger).has("f=corrected s=corrected");
+            assert_eq!(daemon() != before, restarts, "{setting} {trigger}");
+            sh("systemctl is-active guarded; systemctl is-active bound");
+        }
+        let before = daemon();
+        after_change("RefuseManualStart=yes", "restart_on").has("f=corrected s=failed").says("only a reboot");
+        assert_eq!(daemon(), before);
+    });
+}

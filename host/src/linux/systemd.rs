@@ -7,7 +7,8 @@ use crate::machine::FileKind;
 use crate::{Error, Machine, Program, Result, Writer};
 
 const PROPERTIES: &str = "--property=Id,LoadState,ActiveState,SubState,UnitFileState,TriggeredBy,WantedBy,\
-    RequiredBy,BoundBy,UpheldBy,ConsistsOf,Type,SourcePath,InvocationID,NRestarts,ExecMainCode,StateChangeTimestampMonotonic";
+    RequiredBy,BoundBy,UpheldBy,ConsistsOf,Type,SourcePath,InvocationID,NRestarts,ExecMainCode,StateChangeTimestampMonotonic,\
+    MainPID,RefuseManualStop,CanStart,CanReload";
 
 /// Where unit files are kept, the one that wins first.
 const FOLDERS: [&str; 5] = [
@@ -46,6 +47,13 @@ pub struct Unit {
     pub was_killed: bool,
     /// How long after the boot its state last changed.
     pub changed_at: Duration,
+    /// Zero when it has none.
+    pub main_process: i32,
+    /// The units that stop whenever it does.
+    pub bound_by: Vec<String>,
+    pub refuses_stop: bool,
+    pub can_start: bool,
+    pub can_reload: bool,
 }
 
 impl Unit {
@@ -183,6 +191,11 @@ fn parse(paragraph: &str) -> Unit {
         // CLD_KILLED and CLD_DUMPED.
         was_killed: matches!(&*field("ExecMainCode"), "2" | "3"),
         changed_at: Duration::from_micros(field("StateChangeTimestampMonotonic").parse().unwrap_or_default()),
+        main_process: field("MainPID").parse().unwrap_or_default(),
+        bound_by: units(&["BoundBy"]),
+        refuses_stop: field("RefuseManualStop") == "yes",
+        can_start: field("CanStart") == "yes",
+        can_reload: field("CanReload") == "yes",
     }
 }
 

@@ -2,12 +2,14 @@
 
 mod boot;
 mod health;
+mod restart;
 pub(crate) mod undo;
 
 use dscc_host::systemd;
 use dscc_host::systemd::Unit;
 use dscc_model::TriggerKind;
 
+use self::restart::{RELOAD, RESTART};
 use super::{Desired, Service, unit_name};
 use crate::linux::guards::guard_loss_of;
 use crate::prelude::provider::*;
@@ -115,7 +117,7 @@ impl<'a> Provider<'a> for Service<'a> {
         systemd::daemon_reload(writer)?;
         let mut unit = read(writer, desired)?;
         let id = unit.id.clone();
-        let control = |verb| systemd::control(writer, verb, &id, timeout);
+        let control = |verb| restart::control(writer, verb, &id, timeout);
         // A mask is on a name, so it never follows an alias to the unit behind it.
         let name = unit_name(desired.name);
         let control_name = |verb| systemd::control(writer, verb, &name, timeout);
@@ -199,17 +201,17 @@ impl<'a> Provider<'a> for Service<'a> {
                 control("reset-failed")?;
             }
             // One that is already starting may have read the old settings.
-            return start(if desired.instance.triggered.is_some() { "restart" } else { "start" });
+            return start(if desired.instance.triggered.is_some() { RESTART } else { "start" });
         }
         if desired.running == Some(true) && health::ailment(writer, &unit)?.is_some() {
-            return start("restart");
+            return start(RESTART);
         }
         if unit.is_stopped() != Some(false) || desired.running == Some(false) {
             return Ok(());
         }
         match desired.instance.triggered {
-            Some(TriggerKind::Reload) => start("reload-or-restart"),
-            Some(_) => start("restart"),
+            Some(TriggerKind::Reload) => start(RELOAD),
+            Some(_) => start(RESTART),
             None => Ok(()),
         }
     }

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::super::{Desired, Service, unit_name};
+use super::restart::{self, RELOAD, RESTART};
 use super::{Switch, is_as_wanted, read};
 use crate::prelude::provider::*;
 
@@ -68,8 +69,8 @@ pub(super) fn finish(writer: &Writer, note: &serde_json::Value) -> Result<()> {
     for (name, restarts) in Restarts::deserialize(note).unwrap_or_default() {
         let unit = Unit::read(writer, &name)?;
         if unit.is_running() == Some(true) && unit.load_state == "loaded" {
-            let verb = if restarts { "restart" } else { "reload-or-restart" };
-            outcome = outcome.and(systemd::control(writer, verb, &name, TIMEOUT));
+            let verb = if restarts { RESTART } else { RELOAD };
+            outcome = outcome.and(restart::control(writer, verb, &name, TIMEOUT));
         }
     }
     outcome
