@@ -95,6 +95,12 @@ pub struct ResourceType {
     pub test: Option<Script>,
     pub set: Option<Script>,
     pub timeout: Option<Node>,
+    pub user: Option<ScriptUser>,
+}
+
+pub enum ScriptUser {
+    Named(Node),
+    Property(String),
 }
 
 #[derive(Clone, Default)]

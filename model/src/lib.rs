@@ -59,7 +59,7 @@ pub use operators::{BinaryOp, UnaryOp};
 pub use project::{Project, Released, Site};
 pub use properties::{Presence, Problem, Properties, Property};
 pub use report::{Comparison, ContentChange, Reason, Report, ResourceReport, Status};
-pub use script::{Interpreter, Script, ScriptType};
+pub use script::{Interpreter, Script, ScriptType, ScriptUser};
 pub use size::Size;
 pub use sources::Source;
 pub use types::{Mismatch, Type};

@@ -18,6 +18,13 @@ pub struct Script {
     pub text: String,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum ScriptUser {
+    Named(String),
+    /// Each instance gives the user, in the property of this name.
+    Property(String),
+}
+
 /// A `resource` declaration. It has a `get` or a `test`, and its bodies are all `pwsh` or none is.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ScriptType {
@@ -29,6 +36,8 @@ pub struct ScriptType {
     pub set: Option<Script>,
     /// For each run of a body.
     pub timeout: Duration,
+    /// Whom the bodies run as. It is never set for `pwsh`.
+    pub user: Option<ScriptUser>,
 }
 
 impl ScriptType {

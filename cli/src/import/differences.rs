@@ -137,8 +137,9 @@ fn compare(
 fn is_same_kind(one: &Kind, other: &Kind) -> bool {
     match (one, other) {
         (Kind::Script(one), Kind::Script(other)) => {
-            let ScriptType { get, test, set, timeout, .. } = &**one;
-            (get, test, set, timeout) == (&other.get, &other.test, &other.set, &other.timeout)
+            let ScriptType { get, test, set, timeout, user, .. } = &**one;
+            (get, test, set, timeout, user)
+                == (&other.get, &other.test, &other.set, &other.timeout, &other.user)
         }
         (Kind::Imported(one), Kind::Imported(other)) => {
             (&one.class_name, &one.module_name, &one.module_version)

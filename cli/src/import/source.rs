@@ -8,7 +8,7 @@ use dscc_dsl::quote;
 use dscc_model::dsc::{Implementation, ResourceType};
 use dscc_model::{
     Configuration, Expr, Interpreter, Kind, LateScope, Platform, Presence, Property, Resource, Script,
-    ScriptType, TriggerKind, Type, Value, text,
+    ScriptType, ScriptUser, TriggerKind, Type, Value, text,
 };
 
 use dscc_package::Subject;
@@ -189,6 +189,11 @@ impl<'c> Writer<'c> {
                 "\ntimeout = \"{seconds}s{}\"",
                 if millis > 0 { format!("{millis}ms") } else { String::new() }
             ));
+        }
+        match &script.user {
+            Some(ScriptUser::Named(name)) => self.line(format!("user = {}", quote(name))),
+            Some(ScriptUser::Property(name)) => self.line(format!("user = {name}")),
+            None => {}
         }
         self.line("");
         for (role, body) in [("get", &script.get), ("test", &script.test), ("set", &script.set)] {

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use dscc_model::azure::{Assignment, PackageRef};
 use dscc_model::{
     Configuration, Expr, Kind, LateScope, LateWaiver, Parameter, Project, Properties, Resource, ScriptType,
-    TriggerKind, Value, Waiver, dsc, text,
+    ScriptUser, TriggerKind, Value, Waiver, dsc, text,
 };
 
 use super::finish::Finished;
@@ -115,13 +115,18 @@ impl Entry {
         entry
     }
 
-    fn of_script_type(ScriptType { name, properties, get, test, set, timeout }: &ScriptType) -> Self {
+    fn of_script_type(ScriptType { name, properties, get, test, set, timeout, user }: &ScriptType) -> Self {
         let mut entry = Self::new("resource", name);
         for property in properties {
             let key = if property.is_key { "key " } else { "" };
             entry.add_source(&format!("({}'s type)", property.name), format!("{key}{}", property.ty));
         }
         entry.add("timeout", format!("{timeout:?}"));
+        match user {
+            Some(ScriptUser::Named(name)) => entry.add("user", name.as_str()),
+            Some(ScriptUser::Property(name)) => entry.add_source("user", name.clone()),
+            None => {}
+        }
         for (verb, script) in [("get", get), ("test", test), ("set", set)] {
             if let Some(script) = script {
                 entry.add(&format!("{verb} {:?}", script.interpreter).to_lowercase(), script.text.as_str());

@@ -6,6 +6,7 @@ mod jobs;
 mod kernel;
 mod kernel_in_effect;
 mod mounts;
+mod other_users;
 mod packages_in_effect;
 mod rollback;
 mod rpm;

@@ -14,7 +14,7 @@ use super::scope::{DeclarationId, Meaning, Scope};
 use super::signature::Signature;
 use super::syntax::{Context, fields};
 use crate::modules::Module;
-use crate::program::{Binding, InstanceOf, ResourceType, Statement};
+use crate::program::{Binding, InstanceOf, ResourceType, ScriptUser, Statement};
 use crate::{Code, Diagnostic, Location, wording};
 
 const INTERPRETERS: [(&str, Interpreter); 4] = [
@@ -243,12 +243,15 @@ impl<'a> Checker<'a, '_> {
             let default = self.default(field.default.as_ref(), &property.ty, field.name.span);
             properties.push((Property { ty: property.ty.required().clone(), ..property.clone() }, default));
         }
-        let (mut timeout, mut scripts) = (None, Vec::new());
+        let (mut timeout, mut user, mut scripts) = (None, None, Vec::new());
         for item in &definition.body.items {
             match &item.kind {
                 ItemKind::Script(script) => scripts.push((script, self.at(item.span))),
                 ItemKind::Property(property) if property.name.text == "timeout" && timeout.is_none() => {
                     timeout = Some(self.check(&property.value, &Type::Duration).node);
+                }
+                ItemKind::Property(property) if property.name.text == "user" && user.is_none() => {
+                    user = Some(self.script_user(&property.value, definition, &declared));
                 }
                 kind if Context::Resource.allows(kind) => {}
                 _ => self.misplaced(item, Context::Resource),
@@ -279,8 +282,38 @@ impl<'a> Checker<'a, '_> {
                 test,
                 set,
                 timeout,
+                user,
             }))
         })
+    }
+
+    /// The value of `user = …`, which is the name of a property or else a string.
+    fn script_user(
+        &mut self,
+        value: &'a tree::Expr,
+        definition: &Definition,
+        declared: &[Property],
+    ) -> ScriptUser {
+        let at = self.at(value.span);
+        let is_pwsh =
+            |item: &tree::Item| matches!(&item.kind, ItemKind::Script(it) if it.language.text == "pwsh");
+        if definition.body.items.iter().any(is_pwsh) {
+            let message = "`pwsh` bodies run inside the agent's own PowerShell, so they cannot have a `user`";
+            let help = "on Linux, write the bodies in `sh`, `bash` or `python`";
+            self.report(Diagnostic::new(Code::BadResourceType, at, message).help(help));
+        }
+        if matches!(&value.kind, tree::ExprKind::String(name) if name.trim().is_empty()) {
+            self.report(Diagnostic::new(Code::BadResourceType, at, "`user` cannot be blank"));
+        }
+        let is_named = |it: &&Property| matches!(&value.kind, tree::ExprKind::Name(name) if *name == it.name);
+        let Some(Property { name, ty, .. }) = declared.iter().find(is_named) else {
+            return ScriptUser::Named(self.check(value, &Type::String).node);
+        };
+        if *ty.required() != Type::String {
+            let message = format!("a user's name is a string, but `{name}` is {}", wording::ty(ty));
+            self.report(Diagnostic::new(Code::BadResourceType, at, message));
+        }
+        ScriptUser::Property(name.clone())
     }
 
     /// Two files can declare the same name, but a package has one class for each type. A library's types carry its

@@ -352,7 +352,7 @@ impl<'a> Checker<'a, '_> {
             ItemKind::Property(_) => match context {
                 Context::Resource => (
                     "this setting",
-                    "a `resource` sets only `timeout`, once; declare a property with `name: type`",
+                    "a `resource` sets only `timeout` and `user`, once each; declare a property with `name: type`",
                 ),
                 Context::Component => {
                     ("a setting", "declare a property with `name: type = default`, or a value with `let`")

@@ -1,6 +1,8 @@
 //! Running statements. What is still to do is kept in a list, so deep components take no recursion.
 
-use dscc_model::{BinaryOp, Expr, Kind, LateScope, Parameter, Presence, ScriptType, UnaryOp, Value, scalars};
+use dscc_model::{
+    BinaryOp, Expr, Kind, LateScope, Parameter, Presence, ScriptType, ScriptUser, UnaryOp, Value, scalars,
+};
 
 use super::evaluate::Rounds;
 use super::instances::OccurrenceId;
@@ -206,6 +208,13 @@ impl<'p> Expander<'p, '_, '_> {
         let properties: Vec<_> = declared.properties.iter().map(with_default).collect();
         let timeout = self.evaluate_or_null(declared.timeout.as_ref(), "`timeout`")?;
         let timeout = timeout.as_str().and_then(|text| scalars::duration(text).ok());
+        let user = match &declared.user {
+            Some(crate::program::ScriptUser::Named(name)) => {
+                Some(ScriptUser::Named(self.evaluate_or_null(Some(name), "`user`")?.to_text()))
+            }
+            Some(crate::program::ScriptUser::Property(name)) => Some(ScriptUser::Property(name.clone())),
+            None => None,
+        };
         let script = ScriptType {
             name: declared.binding.name.to_string(),
             properties: properties.into_iter().collect::<Result<_, Reported>>()?,
@@ -213,6 +222,7 @@ impl<'p> Expander<'p, '_, '_> {
             test: declared.test.clone(),
             set: declared.set.clone(),
             timeout: timeout.unwrap_or(ScriptType::DEFAULT_TIMEOUT),
+            user,
         };
         Ok(Kind::Script(script.into()))
     }

@@ -40,6 +40,7 @@ fn windows_resource() -> Resource {
         test: body("$true"),
         set: body("'set'"),
         timeout,
+        user: None,
     };
     Resource::new("probe", Kind::Script(script.into()), Properties::default())
 }

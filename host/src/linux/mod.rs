@@ -4,6 +4,7 @@ pub mod clock;
 pub mod facts;
 pub(crate) mod machine;
 pub mod mounts;
+mod other_user;
 pub mod packages;
 pub(crate) mod program;
 pub mod restore;

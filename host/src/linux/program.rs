@@ -18,7 +18,7 @@ use crate::{Error, Output, Program, Result, Store, survivor};
 
 /// Between asking a program to stop and killing it.
 pub const GRACE: Duration = Duration::from_secs(2);
-const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/bin";
+pub(crate) const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/bin";
 
 /// Where programs are looked for: the caller's `PATH`, then the system's folders, which the agent may lack.
 pub fn search_path() -> OsString {

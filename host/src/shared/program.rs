@@ -21,6 +21,8 @@ pub struct Program {
     pub(crate) command: Command,
     pub(crate) stdin: Vec<u8>,
     pub(crate) timeout: Duration,
+    /// For messages: whom it runs as, and where, if that is not dscc's own user.
+    pub(crate) user: Option<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -54,7 +56,7 @@ impl Program {
         for name in OWN_VARIABLES {
             command.env_remove(name);
         }
-        Self { name: format!("`{name}`"), command, stdin: Vec::new(), timeout: DEFAULT_TIMEOUT }
+        Self { name: format!("`{name}`"), command, stdin: Vec::new(), timeout: DEFAULT_TIMEOUT, user: None }
     }
 
     /// What messages call it, instead of its name.
@@ -106,6 +108,9 @@ impl Program {
     }
 
     pub(crate) fn start_error(&self, cause: io::Error) -> Error {
+        if let Some(user) = &self.user {
+            return Error::io("start", format_args!("{} as {user}", self.name), cause);
+        }
         match self.command.get_current_dir() {
             Some(folder) if !folder.is_dir() => {
                 Error::io("start", format_args!("{} in {}", self.name, folder.display()), cause)

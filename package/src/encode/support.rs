@@ -91,6 +91,9 @@ impl Knowledge {
     /// The declarations of script types and imported ones travel in the package.
     fn unknown_in_declaration(&self, kind: &Kind) -> Option<String> {
         if let Kind::Script(script) = kind {
+            if script.user.is_some() && !self.features.contains("script_user") {
+                return Some("`user` in a `resource`".into());
+            }
             for body in [&script.get, &script.test, &script.set].into_iter().flatten() {
                 let language = wire::Interpreter::from(body.interpreter).word();
                 if !self.features.contains(language) {

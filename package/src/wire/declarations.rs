@@ -111,26 +111,45 @@ pub(crate) struct ScriptType {
     test: Option<Script>,
     set: Option<Script>,
     timeout: Duration,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    user: Option<ScriptUser>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum ScriptUser {
+    Named(String),
+    Property(String),
 }
 
 impl From<&model::ScriptType> for ScriptType {
-    fn from(model::ScriptType { name, properties, get, test, set, timeout }: &model::ScriptType) -> Self {
+    fn from(
+        model::ScriptType { name, properties, get, test, set, timeout, user }: &model::ScriptType,
+    ) -> Self {
         let [get, test, set] = [get, test, set].map(|body| {
             body.as_ref().map(|body| Script { interpreter: body.interpreter.into(), text: body.text.clone() })
         });
         let timeout = Duration { secs: timeout.as_secs(), nanos: timeout.subsec_nanos() };
-        Self { name: name.clone(), properties: each(properties), get, test, set, timeout }
+        let user = user.clone().map(|user| match user {
+            model::ScriptUser::Named(name) => ScriptUser::Named(name),
+            model::ScriptUser::Property(name) => ScriptUser::Property(name),
+        });
+        Self { name: name.clone(), properties: each(properties), get, test, set, timeout, user }
     }
 }
 
 impl From<ScriptType> for model::ScriptType {
-    fn from(ScriptType { name, properties, get, test, set, timeout }: ScriptType) -> Self {
+    fn from(ScriptType { name, properties, get, test, set, timeout, user }: ScriptType) -> Self {
         let [get, test, set] = [get, test, set].map(|body| {
             body.map(|Script { interpreter, text }| model::Script { interpreter: interpreter.into(), text })
         });
         let timeout = std::time::Duration::from_secs(timeout.secs)
             .saturating_add(std::time::Duration::from_nanos(timeout.nanos.into()));
-        Self { name, properties: each(properties), get, test, set, timeout }
+        let user = user.map(|user| match user {
+            ScriptUser::Named(name) => model::ScriptUser::Named(name),
+            ScriptUser::Property(name) => model::ScriptUser::Property(name),
+        });
+        Self { name, properties: each(properties), get, test, set, timeout, user }
     }
 }
 

@@ -99,6 +99,7 @@ pub fn script_type(
         test: Some(body(test)),
         set: set.map(body),
         timeout: ScriptType::DEFAULT_TIMEOUT,
+        user: None,
     }
 }
 

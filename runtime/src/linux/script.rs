@@ -3,25 +3,41 @@
 use std::collections::BTreeMap;
 
 use dscc_host::{Error, Machine, Program, Result, Writer};
-use dscc_model::{Findings, Interpreter, Property, ScriptType, Term, Type, Value, text};
+use dscc_model::{Findings, Interpreter, Property, ScriptType, ScriptUser, Term, Type, Value, text};
 use dscc_resources::providers::instance::Instance;
 use dscc_resources::providers::programs::judge_exit;
 
+/// Everybody can see a program's arguments, but only its user can see its variables. The loaders run this one.
+const BODY: &str = "DSCC_BODY";
+const SHELL_LOADER: &str = r#"eval "unset DSCC_BODY; $DSCC_BODY""#;
+/// It also keeps a file in the user's home from being imported in place of a module.
+const PYTHON_LOADER: &str = "__import__('sys').path[:] = filter(None, __import__('sys').path)
+exec(__import__('os').environb.pop(b'DSCC_BODY'))";
+
 pub fn test(machine: &Machine, ty: &ScriptType, instance: &Instance, findings: &mut Findings) -> Result<()> {
     if ty.test.is_some() {
-        return judge_exit(&machine.ask(body(ty, "test", &ty.test, instance)?)?, "its `test`", findings);
+        return judge_exit(
+            &machine.ask(body(machine, ty, "test", &ty.test, instance)?)?,
+            "its `test`",
+            findings,
+        );
     }
-    let output = machine.ask(body(ty, "get", &ty.get, instance)?)?.checked()?;
+    let output = machine.ask(body(machine, ty, "get", &ty.get, instance)?)?.checked()?;
     let printed = read_printed(ty, &output.stdout)?;
     let managed =
         || ty.properties.iter().filter_map(|property| Some((property, instance.value(&property.name)?)));
     let keys = managed().filter(|(property, _)| property.is_key).map(|(_, key)| key.to_text());
     let object = text::join([ty.name.clone()].into_iter().chain(keys), " ");
     // Keys only select the object, unless there is nothing else to show that it exists.
-    let has_only_keys = managed().all(|(property, _)| property.is_key);
+    let is_user =
+        |property: &Property| matches!(&ty.user, Some(ScriptUser::Property(it)) if *it == property.name);
+    let only_selects = |property: &Property| property.is_key || is_user(property);
+    let has_only_keys = managed().all(|(property, _)| only_selects(property));
+    let has_others = managed().any(|(property, _)| !is_user(property));
     for (property, expected) in managed() {
         let lines = printed.get(&*property.name).map_or(&[][..], Vec::as_slice);
-        if !property.is_key || has_only_keys || !lines.is_empty() {
+        let shows_existence = has_only_keys && !(is_user(property) && has_others);
+        if !only_selects(property) || shows_existence || !lines.is_empty() {
             judge(&object, property, lines, expected, findings)?;
         }
     }
@@ -29,11 +45,12 @@ pub fn test(machine: &Machine, ty: &ScriptType, instance: &Instance, findings: &
 }
 
 pub fn set(writer: &Writer, ty: &ScriptType, instance: &Instance) -> Result<()> {
-    writer.run(body(ty, "set", &ty.set, instance)?)?.checked().map(drop)
+    writer.run(body(writer, ty, "set", &ty.set, instance)?)?.checked().map(drop)
 }
 
 /// Values reach a body only through its environment, so none is ever read as code.
 fn body(
+    machine: &Machine,
     ty: &ScriptType,
     verb: &str,
     script: &Option<dscc_model::Script>,
@@ -46,7 +63,19 @@ fn body(
         Interpreter::Python => "python3",
         Interpreter::Pwsh => return Err(Error::new("a `pwsh` body is run by PowerShell, not by the engine")),
     };
-    let program = Program::from_words(&[interpreter, "-c", &script.text]);
+    let user = match &ty.user {
+        Some(ScriptUser::Named(name)) => Some(&**name),
+        Some(ScriptUser::Property(property)) => instance.text(property),
+        None => None,
+    };
+    let program = match user {
+        Some(user) => {
+            let loader = if script.interpreter == Interpreter::Python { PYTHON_LOADER } else { SHELL_LOADER };
+            let program = Program::from_words(&[interpreter, "-c", loader]);
+            program.as_user(machine, user, None)?.env(BODY, &script.text)
+        }
+        None => Program::from_words(&[interpreter, "-c", &script.text]),
+    };
     let mut program = program.called(format!("its `{verb}` ({interpreter})")).timeout(ty.timeout);
     for Property { name, .. } in &ty.properties {
         let variable = ScriptType::variable(name);

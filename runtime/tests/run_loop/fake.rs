@@ -118,6 +118,7 @@ impl Machine {
                 test: Some(body()),
                 set: (rule.set != Set::Missing).then(body),
                 timeout: ScriptType::DEFAULT_TIMEOUT,
+                user: None,
             };
             Resource {
                 depends_on: rule.depends_on.iter().map(|other| format!("r{other}")).collect(),

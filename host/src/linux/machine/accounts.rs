@@ -98,6 +98,17 @@ impl Machine {
         self.account(key)
     }
 
+    /// The groups that a user gets at a login, from every source.
+    pub fn group_ids(&self, user: &User) -> Result<Vec<u32>> {
+        struct GroupIds(Vec<u32>);
+        let ask = || {
+            let listed = self.ask(Program::new("id").args(["-G", "--", &user.name]))?.checked()?;
+            let ids: Result<_, _> = listed.stdout.split_whitespace().map(str::parse).collect();
+            ids.map(GroupIds).map_err(|_| Error::new("`id` did not list groups").quoting(&listed.stdout))
+        };
+        self.cached(&user.name, ask).map(|ids| ids.0.clone())
+    }
+
     /// The id that an `owner` means. A number needs no account.
     pub fn uid(&self, owner: &str) -> Result<Option<u32>> {
         self.id::<User>(owner)

@@ -22,7 +22,9 @@ resource_type! {
         env: Option<&'a Map> = optional(Type::map(Type::String)).taking_secret(),
         /// What `run` reads as its input.
         stdin: Option<&'a [u8]> = optional(Type::Bytes).taking_secret(),
-        /// The folder that both programs start in; otherwise `/`, or Windows' `System32`.
+        /// The user that both programs run as, by name or number.
+        user: Option<&'a str> = optional(Type::String),
+        /// The folder that both programs start in; otherwise the home of `user`, `/`, or Windows' `System32`.
         cwd: Option<&'a str> = optional(Type::Path),
         timeout: Duration = common::timeout("5m"),
     }
@@ -33,7 +35,9 @@ pub(crate) fn schema() -> Builtin {
         triggers: &[TriggerKind::Run],
         path_texts: &[Command::run, Command::test, Command::env],
         at_least_one_of: &["test", "creates", "run_on"],
+        linux_only: &[Command::user],
         check: |properties, problems| {
+            common::check_not_blank(properties, &[Command::user], problems);
             common::check_arguments(properties, Command::run, problems);
             common::check_arguments(properties, Command::test, problems);
             let mut names =

@@ -28,7 +28,11 @@ impl<'a> Provider<'a> for Command<'a> {
             }
         }
         if let Some(words) = desired.test.clone() {
-            judge_exit(&machine.ask(program(desired, &words))?, &format!("`{}`", words.join(" ")), findings)?;
+            judge_exit(
+                &machine.ask(program(machine, desired, &words)?)?,
+                &format!("`{}`", words.join(" ")),
+                findings,
+            )?;
         }
         if desired.instance.triggered.is_none() && !desired.instance.resource.triggers.is_empty() {
             findings.note("pending", true, "no change is waiting for it to run");
@@ -41,13 +45,18 @@ impl<'a> Provider<'a> for Command<'a> {
             let words: Vec<_> =
                 witness.iter().map(String::as_str).chain(desired.run.iter().copied()).collect();
             let name = format!("`{}`", desired.run.first().unwrap_or(&""));
-            let program = program(desired, &words).called(name).stdin(desired.stdin.unwrap_or_default());
+            let program =
+                program(writer, desired, &words)?.called(name).stdin(desired.stdin.unwrap_or_default());
             writer.run(program).and_then(Output::checked).map(drop)
         };
         let Some(path) = desired.creates else { return run(&[]) };
         let job = Job::new(writer.store(), path);
         job.mark_unfinished()?;
-        let ran = run(&job.witness(desired.env.into_iter().flatten().map(|(name, _)| &**name)));
+        let ran = match desired.user {
+            // The witness would run as that user, who cannot change dscc's records.
+            Some(_) => run(&[]),
+            None => run(&job.witness(desired.env.into_iter().flatten().map(|(name, _)| &**name))),
+        };
         if ran.is_ok() || !writer.exists(path)? {
             job.unmark()?;
         }
@@ -59,11 +68,15 @@ impl<'a> Provider<'a> for Command<'a> {
     }
 }
 
-fn program(desired: &Desired, words: &[&str]) -> Program {
-    let mut program = Program::from_words(words).timeout(desired.timeout);
-    if let Some(folder) = desired.cwd {
-        program = program.cwd(folder);
-    }
+#[cfg_attr(not(linux_providers), allow(unused_variables, reason = "only Linux has `user`"))]
+fn program(machine: &Machine, desired: &Desired, words: &[&str]) -> Result<Program> {
+    let program = Program::from_words(words).timeout(desired.timeout);
+    let program = match (desired.user, desired.cwd) {
+        #[cfg(linux_providers)]
+        (Some(user), folder) => program.as_user(machine, user, folder)?,
+        (_, Some(folder)) => program.cwd(folder),
+        (_, None) => program,
+    };
     let variables = desired.env.into_iter().flatten();
-    variables.fold(program, |program, (name, value)| program.env(name, value.to_text()))
+    Ok(variables.fold(program, |program, (name, value)| program.env(name, value.to_text())))
 }
