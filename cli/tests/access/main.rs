@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 
 mod accounts;
+mod authorized_keys;
 mod baselines;
 mod conformance;
 mod files;

@@ -3,6 +3,7 @@
 pub mod account_policy;
 pub mod audit_policy;
 pub mod audit_rules;
+pub mod authorized_key;
 pub mod block;
 pub mod certificate;
 pub mod check;

@@ -1,68 +1,22 @@
 //! Which of an account's keys sshd would accept, and whether it has a host key to offer.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use dscc_host::Program;
 use dscc_host::machine::{Group, Metadata, User};
 use dscc_model::scalars;
-use dscc_model::scalars::Date;
 
 use super::logins::{Access, FOREVER, NO_WAY, best, need};
 use crate::common::fits_wildcard;
 use crate::linux::shadow::today;
 use crate::linux::view::View;
+use crate::types::authorized_key::key::{Key, RSA};
 use crate::types::sshd_config::split_arguments;
 
-const RSA: &str = "ssh-rsa";
 const USUAL_HOST_KEYS: &str =
     "/etc/ssh/ssh_host_rsa_key /etc/ssh/ssh_host_ecdsa_key /etc/ssh/ssh_host_ed25519_key";
 
-/// A line of a file of public keys.
-struct Key<'a> {
-    options: &'a str,
-    kind: &'a str,
-    encoded: &'a str,
-    /// Zero for other kinds than RSA.
-    rsa_bits: usize,
-}
-
-impl<'a> Key<'a> {
-    fn parse(line: &'a str) -> Option<Self> {
-        let mut starts = line.match_indices("AAAA").map(|(start, _)| start);
-        starts.find_map(|start| {
-            let before = line[..start].strip_suffix([' ', '\t'])?.trim_end();
-            let (options, kind) = before.rsplit_once([' ', '\t']).unwrap_or(("", before));
-            let encoded = line[start..].split_whitespace().next()?;
-            let blob = STANDARD.decode(encoded).ok()?;
-            let rsa_bits = match fields(&blob)?[..] {
-                [name, ..] if name != kind.as_bytes() => return None,
-                [_, _, modulus] if kind == RSA => {
-                    let first = modulus.iter().position(|byte| *byte != 0)?;
-                    (modulus.len() - first) * 8 - modulus[first].leading_zeros() as usize
-                }
-                [_, _, ..] => 0,
-                _ => return None,
-            };
-            Some(Self { options, kind, encoded, rsa_bits })
-        })
-    }
-
-    fn option(&self, name: &str) -> Option<&'a str> {
-        let mut is_quoted = false;
-        let ends_option = |c| {
-            is_quoted ^= c == '"';
-            c == ',' && !is_quoted
-        };
-        self.options.trim().split(ends_option).find_map(|option| {
-            let (own, value) = option.split_once('=').unwrap_or((option, ""));
-            own.eq_ignore_ascii_case(name).then(|| value.trim_matches('"'))
-        })
-    }
-
+impl Key<'_> {
     fn last_day(&self) -> i64 {
-        let Some(time) = self.option("expiry-time") else { return FOREVER };
-        let day = || Date::parse(&format!("{}-{}-{}", time.get(..4)?, time.get(4..6)?, time.get(6..8)?)).ok();
-        day().map_or(0, |day| day.unix_days() - 1)
+        self.expiry().map_or(FOREVER, |day| day - 1)
     }
 
     /// Whether sshd's list of algorithms has one that a current client would sign with for this key.
@@ -72,18 +26,6 @@ impl<'a> Key<'a> {
             kind => allows(algorithms, kind),
         }
     }
-}
-
-/// The parts of a key, each of which starts with its length. `None` for a key that was cut short.
-fn fields(mut blob: &[u8]) -> Option<Vec<&[u8]>> {
-    let mut fields = Vec::new();
-    while !blob.is_empty() {
-        let (length, rest) = blob.split_first_chunk()?;
-        let (field, rest) = rest.split_at_checked(u32::from_be_bytes(*length) as usize)?;
-        fields.push(field);
-        blob = rest;
-    }
-    Some(fields)
 }
 
 /// `algorithms` is empty when nothing sets it. sshd's built-in lists have everything but DSA.
@@ -100,6 +42,32 @@ fn allows(algorithms: &str, name: &str) -> bool {
 
 fn key_lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'))
+}
+
+/// The path that an entry of `AuthorizedKeysFile` means for a user.
+pub(crate) fn expand(pattern: &str, User { home, name, uid, .. }: &User) -> String {
+    // sshd expands a tilde while it is still root.
+    let mut rest = pattern.strip_prefix("~/").unwrap_or(pattern);
+    let mut path = String::from(if pattern.starts_with("~/") { "/root/" } else { "" });
+    while let Some((before, after)) = rest.split_once('%') {
+        let (token, after) = after.split_at_checked(1).unwrap_or(("", after));
+        path += before;
+        path += &match token {
+            "h" => home.clone(),
+            "u" => name.clone(),
+            "U" => uid.to_string(),
+            _ => token.into(),
+        };
+        rest = after;
+    }
+    path += rest;
+    if path.starts_with('/') { path } else { format!("{}/{path}", home.trim_end_matches('/')) }
+}
+
+/// A file of keys, or a folder above it, whose owner or mode keeps sshd from using the keys.
+pub(crate) struct Distrust {
+    pub path: String,
+    pub why: &'static str,
 }
 
 /// One account's login, with sshd's settings for it.
@@ -147,13 +115,15 @@ impl Keys<'_> {
     pub fn access(&self) -> Access {
         let mut ways = Vec::new();
         for pattern in self.paths("AuthorizedKeysFile") {
-            let path = self.expand(&pattern);
+            let path = expand(&pattern, self.user);
             let text = self.view.text(&path).unwrap_or_default();
             for key in key_lines(&text).filter_map(Key::parse) {
                 // Cloud images give root a key whose forced command only says to log in as someone else.
-                if key.option("command").is_none() {
-                    let is_authority = key.option("cert-authority").is_some();
-                    ways.push(self.check_file(&path).and_then(|()| self.judge(&key, is_authority)));
+                if !key.has_option("command") {
+                    let is_authority = key.has_option("cert-authority");
+                    ways.push(
+                        self.distrust(&path).map_or_else(|| self.judge(&key, is_authority), |it| Err(it.why)),
+                    );
                 }
             }
         }
@@ -167,13 +137,8 @@ impl Keys<'_> {
         best(ways, NO_WAY)
     }
 
-    fn expand(&self, pattern: &str) -> String {
-        let User { home, name, uid, .. } = self.user;
-        let path = pattern.replace("%h", home).replace("%u", name).replace("%U", &uid.to_string());
-        if path.starts_with('/') { path } else { format!("{}/{path}", home.trim_end_matches('/')) }
-    }
-
-    fn judge(&self, key: &Key, is_authority: bool) -> Access {
+    pub fn judge(&self, key: &Key, is_authority: bool) -> Access {
+        need(key.wrong_option().is_none(), "sshd would not understand the options of its key")?;
         let accepted = (self.setting)("PubkeyAcceptedAlgorithms");
         if is_authority {
             let kinds = ["ssh-ed25519", "ecdsa-sha2-nistp256", "rsa-sha2-512", "rsa-sha2-256"];
@@ -206,7 +171,10 @@ impl Keys<'_> {
                     // A certificate is a valid entry too, though it is not read here.
                     let listed = Key::parse(line).filter(|listed| listed.options.is_empty());
                     need(listed.is_some() || line.contains("-cert-v01@"), UNREADABLE)?;
-                    need(listed.zip(key).is_none_or(|(listed, key)| listed.encoded != key.encoded), REVOKED)?;
+                    need(
+                        listed.zip(key).is_none_or(|(listed, key)| listed.fingerprint != key.fingerprint),
+                        REVOKED,
+                    )?;
                 }
             } else if let Some(Key { kind, encoded, .. }) = key {
                 let question = Program::new("ssh-keygen").args(["-Q", "-f", source, "/dev/stdin"]);
@@ -222,7 +190,7 @@ impl Keys<'_> {
     }
 
     /// sshd reads the file as the user, and distrusts one that others could change.
-    fn check_file(&self, path: &str) -> Result<(), &'static str> {
+    pub fn distrust(&self, path: &str) -> Option<Distrust> {
         let machine = self.view.machine;
         let real = |path: &str| machine.real_path(path).unwrap_or_else(|_| path.into());
         let (path, home) = (real(path), real(&self.user.home));
@@ -242,18 +210,20 @@ impl Keys<'_> {
                 None => found.mode,
             };
             let needed = if part == path { 0o4 } else { 0o1 };
-            need(self.user.uid == 0 || granted & needed != 0, "it could not read its file of keys")?;
+            if self.user.uid != 0 && granted & needed == 0 {
+                return Some(Distrust { path: part.into(), why: "it could not read its file of keys" });
+            }
             // Debian's sshd does not mind a group that has only this user in it.
             let is_own_group = group.is_some_and(|it| it.name == self.user.name && it.members.is_empty())
                 && machine.exists("/etc/debian_version") == Ok(true);
             let is_safe = (found.uid == 0 || owns(&found))
                 && found.mode & if is_own_group { 0o002 } else { 0o022 } == 0;
-            need(
-                is_safe || !is_strict,
-                "others could change its file of keys, so StrictModes would reject that",
-            )?;
+            if is_strict && !is_safe {
+                let why = "others could change its file of keys, so StrictModes would reject that";
+                return Some(Distrust { path: part.into(), why });
+            }
             is_strict &= part != home;
         }
-        Ok(())
+        None
     }
 }

@@ -185,16 +185,8 @@ impl<'a> Logins<'a> {
         let password = self.administrator(user)?;
         let config = self.sshd.as_ref().ok_or("sshd would not run")?;
         let groups: Vec<_> = self.groups_of(user).iter().map(|group| group.name.as_str()).collect();
-        // `from` is a block whose criteria about the client are taken to hold.
         let attempt = |from: Option<&Condition>| {
-            let holds = |condition: &Condition| {
-                condition.0.iter().all(|criterion| match criterion {
-                    ("User", patterns) => pattern_list_matches(patterns, &[&user.name]),
-                    ("Group", patterns) => pattern_list_matches(patterns, &groups),
-                    ("Invalid-User", _) => false,
-                    _ => from.is_some_and(|from| from.0.contains(criterion)),
-                })
-            };
+            let holds = |condition: &Condition| applies(condition, &user.name, &groups, from);
             let setting = |name: &str| config.value(name, holds);
             admitted(&setting, user, &groups)?;
             self.authenticated(&setting, user, &password)
@@ -241,7 +233,22 @@ impl<'a> Logins<'a> {
     }
 }
 
-fn admitted(setting: &dyn Fn(&str) -> String, user: &User, groups: &[&str]) -> Result<(), &'static str> {
+/// Whether a `Match` block applies to a user. `from` is a block whose criteria about the client are taken to hold.
+pub(crate) fn applies(condition: &Condition, user: &str, groups: &[&str], from: Option<&Condition>) -> bool {
+    condition.0.iter().all(|criterion| match criterion {
+        ("User", patterns) => pattern_list_matches(patterns, &[user]),
+        ("Group", patterns) => pattern_list_matches(patterns, groups),
+        ("Invalid-User", _) => false,
+        _ => from.is_some_and(|from| from.0.contains(criterion)),
+    })
+}
+
+/// The lists of allowed and denied users and groups.
+pub(crate) fn check_lists(
+    setting: &dyn Fn(&str) -> String,
+    user: &User,
+    groups: &[&str],
+) -> Result<(), &'static str> {
     let list = |name| split_arguments(&setting(name)).unwrap_or_default();
     let names_user = |pattern: &str| fits_wildcard(pattern.split('@').next().unwrap_or_default(), &user.name);
     let denies_user =
@@ -257,7 +264,11 @@ fn admitted(setting: &dyn Fn(&str) -> String, user: &User, groups: &[&str]) -> R
     need(
         allowed_groups.is_empty() || allowed_groups.iter().any(names_group),
         "AllowGroups would name none of its groups",
-    )?;
+    )
+}
+
+fn admitted(setting: &dyn Fn(&str) -> String, user: &User, groups: &[&str]) -> Result<(), &'static str> {
+    check_lists(setting, user, groups)?;
     let is_root_barred = matches!(setting("PermitRootLogin").as_str(), "no" | "forced-commands-only");
     need(user.uid != 0 || !is_root_barred, "PermitRootLogin would bar it")?;
     let is_confined = ["ForceCommand", "ChrootDirectory"].iter().any(|name| setting(name) != "none");

@@ -1,10 +1,10 @@
 //! What every change to the files that decide logins must pass, whichever resource makes it.
 
+pub(crate) mod keys;
+pub(crate) mod logins;
 pub(crate) mod sudoers;
 
 mod access_table;
-mod keys;
-mod logins;
 mod pam;
 
 use dscc_host::machine::FileKind;
@@ -92,6 +92,15 @@ pub(crate) fn guard_attributes(writer: &Writer, path: &str, kind: FileKind, new:
         return Ok(());
     }
     refuse_lockout(writer, View::with_attributes(writer, path, new), |_| {})
+        .map_err(|error| error.context(format!("{path} is left as it is")))
+}
+
+/// Called before a file that is known to hold keys gets new content. [`guard`] knows only the likely paths.
+pub(crate) fn guard_keys(writer: &Writer, path: &str, content: &[u8]) -> Result<()> {
+    if !writer.is_root() || holds_keys(writer, path) {
+        return Ok(());
+    }
+    refuse_lockout(writer, View::after(writer, path, Some((path, content))), |_| {})
         .map_err(|error| error.context(format!("{path} is left as it is")))
 }
 

@@ -138,6 +138,10 @@ impl Builder<'_> {
         let may_be_missing = properties.is_absent() || properties.text(names::IF_MISSING) == Some("pass");
         let is_active = !may_be_missing && !is_waived;
         let need = if is_active { Need::Object } else { Need::Mention };
+        #[cfg(linux_providers)]
+        for path in crate::types::authorized_key::provider::paths(self.machine, resource, properties) {
+            self.add(resource, &path, Need::Mention, false);
+        }
         let claims = kind.claims(properties);
         let written = claims.iter().filter(|claim| claim.object.kind == Object::PATH);
         let written: Vec<_> = written

@@ -1,6 +1,7 @@
 //! Tests and sets a `SshdConfig`.
 
 pub(crate) mod config;
+pub(crate) mod options;
 pub(crate) mod program;
 pub(crate) mod reload;
 pub(crate) mod running;
@@ -8,7 +9,6 @@ pub(crate) mod running;
 mod edit;
 mod judge;
 mod listening;
-mod options;
 mod socket;
 mod unit;
 
