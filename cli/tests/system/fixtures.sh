@@ -62,6 +62,28 @@ use_rpms() {
     tee /etc/yum.repos.d/demo.repo >/etc/zypp/repos.d/demo.repo
 }
 
+# Gives /srv/rpm the group `tools`, the environment `workplace`, and the streams 18 and 20 of the module `node`.
+add_groups_and_modules() {
+  cat >/srv/comps.xml <<'END'
+<comps>
+  <group><id>tools</id><name>Demo Tools</name><description>demo</description><packagelist>
+    <packagereq type="mandatory">alpha</packagereq><packagereq type="mandatory">not-in-any-source</packagereq>
+    <packagereq type="default">tool</packagereq><packagereq type="optional">extra</packagereq>
+  </packagelist></group>
+  <environment><id>workplace</id><name>Demo Workplace</name><description>demo</description>
+    <grouplist><groupid>tools</groupid></grouplist>
+  </environment>
+</comps>
+END
+  for stream in 18 20; do
+    printf '%s\n' --- 'document: modulemd' 'version: 2' \
+      "data: {name: node, stream: '$stream', version: 1, context: c0ffee42, arch: noarch, summary: demo," \
+      "  description: demo, license: {module: [MIT]}, artifacts: {rpms: ['node-0:$stream.0-1.noarch']}}" ...
+  done >/srv/modules.yaml
+  createrepo_c --quiet --groupfile /srv/comps.xml /srv/rpm
+  modifyrepo_c --mdtype=modules /srv/modules.yaml /srv/rpm/repodata
+}
+
 # Gives dnf its versionlock plugin.
 add_versionlock() {
   local from=$DSCC_TOOLS/dnf-plugins python=usr/lib/python3/dist-packages

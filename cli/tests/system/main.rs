@@ -7,6 +7,7 @@ mod kernel;
 mod kernel_in_effect;
 mod mounts;
 mod other_users;
+mod package_choices;
 mod packages_in_effect;
 mod rollback;
 mod rpm;

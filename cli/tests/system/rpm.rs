@@ -6,7 +6,7 @@ use proptest::prelude::*;
 
 use crate::{apply, audit, sh, suite};
 
-fn on(distribution: &str, test: impl FnOnce()) {
+pub fn on(distribution: &str, test: impl FnOnce()) {
     inside(|| {
         sh(&format!(
             "be_distribution {distribution} 9
@@ -17,7 +17,7 @@ fn on(distribution: &str, test: impl FnOnce()) {
     });
 }
 
-fn installed() -> String {
+pub fn installed() -> String {
     sh("rpm -qa --qf '%{NAME}-%{VERSION}\\n' | sed -E '/^(base|gpg-pubkey)-/d' | sort | xargs").trim().into()
 }
 

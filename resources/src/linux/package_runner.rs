@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use dscc_host::packages::Manager;
-use dscc_host::{Error, Output, Program, Result, Writer};
+use dscc_host::{Error, Machine, Output, Program, Result, Writer};
 use dscc_model::text;
 use serde::{Deserialize, Serialize};
 
@@ -20,9 +20,27 @@ pub struct Runner<'a> {
 
 /// When an index was last refreshed, and from which sources.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
-struct Refresh {
+pub struct Refresh {
     unix_seconds: u64,
     sources: String,
+}
+
+impl Refresh {
+    pub fn now(machine: &Machine, manager: Manager) -> Result<Self> {
+        let mut bytes = machine.read("/etc/apt/sources.list")?.unwrap_or_default();
+        let folder = sources_folder(manager);
+        for name in machine.list(folder)?.unwrap_or_default() {
+            // What cannot be read here is for the manager to complain about.
+            bytes.extend(machine.read(&format!("{folder}/{name}")).ok().flatten().unwrap_or_default());
+        }
+        Ok(Self { unix_seconds: dscc_host::unix_seconds(), sources: text::sha256(&bytes) })
+    }
+
+    /// Whether this earlier refresh can stand for one `now`.
+    pub fn serves(&self, now: &Self, max_age: Duration) -> bool {
+        self.sources == now.sources
+            && now.unix_seconds.checked_sub(self.unix_seconds).is_some_and(|age| age < max_age.as_secs())
+    }
 }
 
 impl<'a> Runner<'a> {
@@ -60,11 +78,8 @@ impl<'a> Runner<'a> {
     /// Refreshes the index, unless that was done within `max_age` and the sources are still the same.
     pub fn refresh_index(&self, max_age: Duration) -> Result<()> {
         let record = format!("index-{}.json", self.manager.program());
-        let now = dscc_host::unix_seconds();
-        let (last, sources): (Refresh, _) = (self.writer.store().load(&record)?, self.sources_digest()?);
-        if last.sources == sources
-            && now.checked_sub(last.unix_seconds).is_some_and(|age| age < max_age.as_secs())
-        {
+        let now = Refresh::now(self.writer, self.manager)?;
+        if self.writer.store().load::<Refresh>(&record)?.serves(&now, max_age) {
             return Ok(());
         }
         self.manage(match self.manager {
@@ -73,21 +88,11 @@ impl<'a> Runner<'a> {
             Manager::Zypper => &["refresh"],
             Manager::Snap => return Ok(()),
         })?;
-        self.writer.store().save(&record, &Refresh { unix_seconds: now, sources })
-    }
-
-    fn sources_digest(&self) -> Result<String> {
-        let mut bytes = self.writer.read("/etc/apt/sources.list")?.unwrap_or_default();
-        let folder = sources_folder(self.manager);
-        for name in self.writer.list(folder)?.unwrap_or_default() {
-            // What cannot be read here is for the manager to complain about.
-            bytes.extend(self.writer.read(&format!("{folder}/{name}")).ok().flatten().unwrap_or_default());
-        }
-        Ok(text::sha256(&bytes))
+        self.writer.store().save(&record, &now)
     }
 }
 
-fn is_locked_out(output: &Output) -> bool {
+pub fn is_locked_out(output: &Output) -> bool {
     const SIGNS: [&str; 9] = [
         "Could not get lock",
         "lock was locked by another process",

@@ -29,21 +29,43 @@ pub fn is_automatic(machine: &Machine, manager: Manager, record: &Record) -> Res
     }
 }
 
-fn dnf_dependencies(machine: &Machine) -> Result<Listed> {
-    // Even a query writes to dnf's logs, cache and history. A user who cannot write to the history is told that
-    // every reason is unknown. So dnf gets a folder of its own, with a copy.
-    let scratch = tempfile::tempdir().map_err(|cause| Error::io("make", "a temporary folder", cause))?;
-    let mut folders = vec!["logdir", "cachedir"];
-    for file in ["history.sqlite", "history.sqlite-wal"] {
-        let path = Path::new("/var/lib/dnf").join(file);
-        if path.exists() {
-            std::fs::copy(&path, scratch.path().join(file))
-                .map_err(|cause| Error::io("copy", path.display(), cause))?;
-            folders.push("persistdir");
+/// Even a query writes to dnf's logs, cache and history. A user who cannot write to the history is told that
+/// every reason is unknown. So dnf gets a folder of its own, with a copy.
+pub struct QuietDnf {
+    scratch: tempfile::TempDir,
+    /// The settings that name that folder.
+    settings: Vec<&'static str>,
+}
+
+impl QuietDnf {
+    pub fn new() -> Result<Self> {
+        let (scratch, mut settings) = (super::temporary_folder()?, vec!["logdir"]);
+        for file in ["history.sqlite", "history.sqlite-wal"] {
+            let path = Path::new("/var/lib/dnf").join(file);
+            if path.exists() {
+                std::fs::copy(&path, scratch.path().join(file))
+                    .map_err(|cause| Error::io("copy", path.display(), cause))?;
+                settings.push("persistdir");
+            }
         }
+        Ok(Self { scratch, settings })
     }
-    let query = Program::new("dnf")
-        .args(folders.iter().map(|folder| format!("--setopt={folder}={}", scratch.path().display())))
+
+    /// The caller says where the cache is.
+    pub fn program(&self) -> Program {
+        Program::new("dnf").args(self.settings.iter().map(|setting| self.option(setting)))
+    }
+
+    fn option(&self, setting: &str) -> String {
+        format!("--setopt={setting}={}", self.scratch.path().display())
+    }
+}
+
+fn dnf_dependencies(machine: &Machine) -> Result<Listed> {
+    let dnf = QuietDnf::new()?;
+    let query = dnf
+        .program()
+        .arg(dnf.option("cachedir"))
         .args(["--noplugins", "--disablerepo=*", "repoquery", "--installed"])
         .args(["--queryformat", "%{name}.%{arch} %{reason}\n"]);
     let output = machine.ask(query)?.checked()?;

@@ -70,6 +70,11 @@ pub fn is_dnf5(machine: &Machine) -> Result<bool> {
     Ok(machine.real_path(&path)?.ends_with("dnf5"))
 }
 
+/// For a manager that would otherwise write to the machine while it answers a question.
+pub fn temporary_folder() -> Result<tempfile::TempDir> {
+    tempfile::tempdir().map_err(|cause| Error::io("make", "a temporary folder", cause))
+}
+
 pub fn fact(machine: &Machine) -> Result<Value> {
     let manager = Manager::native(machine)?;
     let database = Database::read(machine, manager)?;

@@ -8,13 +8,17 @@ use std::time::Duration;
 
 use dscc_model::versions;
 
-use crate::common::check_words;
+use crate::common::{check_words, is_plain_name};
 use crate::prelude::schema::*;
+
+/// What claims call a group and a module.
+const GROUP: &str = "package group";
+const MODULE: &str = "dnf module";
 
 resource_type! {
     /// Software packages that must be installed, or must not be.
     pub struct Package<'a> {
-        /// The packages. For apt, `name:arch` works too. On Windows, each is a product's name or its code.
+        /// The packages. For apt, `name:arch` works too, and for dnf, `@group`. On Windows, each is a product's name or its code.
         names: Vec<&'a str> = key(Type::set(Type::String)),
         state: State = common::state(),
         /// The version that each must have. The epoch and the release may be left out, and a final `*` stands for
@@ -22,6 +26,10 @@ resource_type! {
         version: Option<&'a str> = optional(Type::String),
         /// Older versions than this are upgraded.
         min_version: Option<&'a str> = optional(Type::String),
+        /// Whether each must be the newest version that the manager would choose.
+        latest: Option<bool> = optional(Type::Bool),
+        /// For each of these dnf modules, the stream to use, or `"disabled"`, or `"default"` to choose none.
+        streams: Option<&'a Map> = optional(Type::map(Type::String)),
         /// Whether upgrades must leave the packages alone.
         hold: Option<bool> = optional(Type::Bool),
         /// The URL of a .deb, .rpm or .msi file, which is downloaded only when it has to be installed.
@@ -41,7 +49,7 @@ resource_type! {
         purge: Option<bool> = optional(Type::Bool),
         /// Whether packages that conflict with these, or need them, may be removed.
         allow_removals: Option<bool> = optional(Type::Bool),
-        /// An older package index is refreshed before installing.
+        /// An older package index is refreshed before installing, and before judging `latest`, a group or a stream.
         max_index_age: Duration = optional(Type::Duration).with_default("1h"),
         /// How long to wait for another program to release the manager.
         lock_timeout: Duration = optional(Type::Duration).with_default("5m"),
@@ -54,6 +62,8 @@ pub(crate) fn schema() -> Builtin {
         check: check_package,
         claims: package_claims,
         linux_only: &[
+            Package::latest,
+            Package::streams,
             Package::hold,
             Package::manager,
             Package::classic,
@@ -90,8 +100,66 @@ fn check_version_and_source(properties: &Properties, problems: &mut Vec<Problem>
     }
 }
 
+fn check_names(properties: &Properties, problems: &mut Vec<Problem>) {
+    const PUNCTUATION: &str = "+-._:";
+    for name in common::items(properties, Package::names) {
+        let Some(group) = name.strip_prefix('@') else {
+            if !is_plain_name(name, PUNCTUATION) {
+                let help = format!("start with a letter or digit, and use only those and `{PUNCTUATION}`");
+                problems.push(
+                    Problem::at(Package::names, format!("{name:?} is not a package's name")).with_help(help),
+                );
+            }
+            continue;
+        };
+        if !is_plain_name(group, "+-._ /&(),") {
+            let help = "give its id or its name; for a module, write `streams = { nodejs = \"20\" }`";
+            problems.push(Problem::at(Package::names, format!("{name:?} is not a group")).with_help(help));
+        }
+        let for_packages = [
+            Package::version,
+            Package::min_version,
+            Package::latest,
+            Package::hold,
+            Package::source,
+            Package::purge,
+        ];
+        for property in for_packages.into_iter().filter(|it| properties.value(it).is_some()) {
+            problems.push(Problem::at(property, format!("`{property}` does not apply to the group {name}")));
+        }
+        if properties.text(Package::manager).is_some_and(|manager| manager != "dnf") {
+            problems.push(Problem::at(Package::names, format!("{name} is a group, which needs dnf")));
+        }
+    }
+}
+
+fn check_latest_and_streams(properties: &Properties, problems: &mut Vec<Problem>) {
+    let manager = properties.text(Package::manager);
+    if properties.flag(Package::latest) == Some(true) {
+        for other in [Package::version, Package::min_version, Package::source] {
+            common::check_exclusive(properties, &[other, Package::latest], problems);
+        }
+        common::check_unset_when_absent(properties, &[Package::latest], problems);
+        if let Some(manager @ ("snap" | "tdnf")) = manager {
+            problems.push(Problem::at(Package::latest, format!("`latest` does not work with {manager}")));
+        }
+    }
+    for (module, stream) in common::entries(properties, Package::streams) {
+        if !is_plain_name(module, "+-._") || !is_plain_name(&stream.to_text(), "+-._") {
+            problems.push(Problem::at(
+                Package::streams,
+                format!("{module:?} = {stream} is not a module with a stream"),
+            ));
+        }
+    }
+    if properties.value(Package::streams).is_some() && manager.is_some_and(|manager| manager != "dnf") {
+        problems.push(Problem::at(Package::streams, "`streams` needs dnf"));
+    }
+}
+
 fn check_package(properties: &Properties, problems: &mut Vec<Problem>) {
-    check_words(properties, Package::names, "a package's name", "+-._:", problems);
+    check_names(properties, problems);
+    check_latest_and_streams(properties, problems);
     check_words(properties, Package::min_version, "a version", "+-._:~^", problems);
     check_words(properties, Package::version, "a version", "+-._:~^*", problems);
     check_words(properties, Package::channel, "a channel", "-._/", problems);
@@ -134,8 +202,19 @@ fn package_claims(properties: &Properties) -> Vec<Claim<'_>> {
     }
     let kind = if properties.text(Package::manager) == Some("snap") { "snap" } else { "package" };
     let mut claims = Vec::new();
+    for (module, stream) in common::entries(properties, Package::streams) {
+        claims.push(Object::new(MODULE, module).claim(Package::streams, "stream", Want::Is(stream.clone())));
+    }
     for name in properties.texts(Package::names).unwrap_or_default() {
-        let package = Object::new(kind, name);
+        let package = if name.starts_with('@') {
+            Object::new(GROUP, name.to_lowercase())
+        } else {
+            Object::new(kind, name)
+        };
+        if properties.flag(Package::latest) == Some(true) {
+            // Any given version falls behind one day, and the two would then undo each other.
+            claims.push(package.claim(Package::latest, "version", Want::meets(|_| false)));
+        }
         let exact = [Package::state, Package::hold, Package::classic, Package::channel];
         claims.extend(exact.into_iter().filter_map(|property| package.exact(properties, property)));
         if let Some(wanted) = properties.text(Package::version) {

@@ -1,13 +1,15 @@
 //! Installing, removing and holding, in each manager's words.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use dscc_host::packages::database::{Database, State};
 use dscc_host::packages::{Manager, is_dnf5};
-use dscc_host::{Error, Program, Result};
+use dscc_host::{Error, Program, Result, Writer};
 use dscc_model::{text, versions};
 
 use super::Desired;
+use super::index::Index;
 use crate::linux::guards::guard_loss_of;
 use crate::linux::package_runner::Runner;
 
@@ -27,6 +29,26 @@ pub(super) fn only_provided(name: &str, providers: &str) -> Error {
         .quoting(providers)
 }
 
+/// Refuses to remove packages, with the `others` that need them, if the last administrator logs in with one.
+pub(super) fn refuse_losses(writer: &Writer, names: &[&str], others: &str) -> Result<()> {
+    // rpm gives each dependant with its version.
+    let is_lost = |package: &str| {
+        let is_it = |word: &str| {
+            word.strip_prefix(package).is_some_and(|rest| match rest.strip_prefix('-') {
+                Some(version) => version.starts_with(|c: char| c.is_ascii_digit()),
+                None => rest.is_empty() || rest.starts_with([':', '.']),
+            })
+        };
+        names.iter().copied().chain(others.split([',', ' ', '\n'])).any(is_it)
+    };
+    for (package, program) in LOGIN_PACKAGES {
+        if is_lost(package) {
+            guard_loss_of(writer, program)?;
+        }
+    }
+    Ok(())
+}
+
 /// Turns tdnf's lines of `name-version-release.architecture` into those that dnf is asked for.
 fn tdnf_names(listed: &str) -> String {
     let names = |line: &str| {
@@ -41,8 +63,14 @@ impl Runner<'_> {
         if self.manager == Manager::Tdnf && (desired.recommends == Some(true)) {
             return Err(Error::new("tdnf cannot install recommended packages"));
         }
+        let mut max_age = desired.max_index_age;
+        if desired.latest == Some(true) {
+            // Both indexes must agree on what the newest is.
+            Index::expire(self.writer.store(), self.manager)?;
+            max_age = Duration::ZERO;
+        }
         // A source that is down need not stop what the others offer.
-        let refreshed = self.refresh_index(desired.max_index_age);
+        let refreshed = self.refresh_index(max_age);
         self.install_from_index(desired, names).map_err(|error| match refreshed {
             Err(cause) => error.context(format!("the package index could not be refreshed ({cause})")),
             Ok(()) => error,
@@ -137,7 +165,7 @@ impl Runner<'_> {
         Ok(())
     }
 
-    fn install_options(&self, desired: &Desired) -> Vec<&'static str> {
+    pub(super) fn install_options(&self, desired: &Desired) -> Vec<&'static str> {
         let (removes, recommends) = ((desired.allow_removals == Some(true)), desired.recommends);
         let is_pinned = desired.version.is_some();
         let options = match self.manager {
@@ -149,6 +177,7 @@ impl Runner<'_> {
             ],
             Manager::Dnf => vec![
                 ("--allowerasing", removes),
+                ("--best", desired.latest == Some(true)),
                 ("--setopt=install_weak_deps=True", recommends == Some(true)),
                 ("--setopt=install_weak_deps=False", recommends == Some(false)),
             ],
@@ -246,20 +275,8 @@ impl Runner<'_> {
         if !others.is_empty() && desired.allow_removals != Some(true) {
             return Err(would_remove(&others));
         }
-        // rpm gives each dependant with its version.
-        let is_lost = |package: &str| {
-            let is_it = |word: &str| {
-                word.strip_prefix(package).is_some_and(|rest| match rest.strip_prefix('-') {
-                    Some(version) => version.starts_with(|c: char| c.is_ascii_digit()),
-                    None => rest.is_empty() || rest.starts_with([':', '.']),
-                })
-            };
-            names.iter().copied().chain(others.split([',', ' ', '\n'])).any(is_it)
-        };
-        for (package, program) in LOGIN_PACKAGES {
-            if self.manager != Manager::Snap && is_lost(package) {
-                guard_loss_of(self.writer, program)?;
-            }
+        if self.manager != Manager::Snap {
+            refuse_losses(self.writer, names, &others)?;
         }
         self.manage_after_repair(&arguments)
     }

@@ -2,12 +2,18 @@
 
 pub(crate) mod changes;
 
+mod groups;
+mod index;
+mod newest;
+mod streams;
+
 use dscc_host::packages::Manager;
 use dscc_host::packages::database::{Database, Record, State};
 use dscc_host::packages::holds::Hold;
 use dscc_host::packages::marks::is_automatic;
 use dscc_model::versions;
 
+use self::newest::{Lag, lags};
 use super::{Desired, Package};
 use crate::linux::package_runner::Runner;
 use crate::prelude::provider::*;
@@ -16,8 +22,10 @@ impl<'a> Provider<'a> for Package<'a> {
     fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
         let manager = Manager::chosen(machine, desired.manager)?;
         let database = Database::read(machine, manager)?;
-        let mut passed = Vec::new();
-        for name in desired.names.clone() {
+        streams::test(machine, manager, desired, findings)?;
+        groups::test(machine, manager, desired, findings)?;
+        let (lags, mut passed) = (lags(machine, manager, desired)?, Vec::new());
+        for name in packages(desired) {
             let records = database.find(name);
             let foreign = database.0.get(name).into_iter().flatten().filter(|record| record.is_foreign);
             for record in
@@ -42,7 +50,24 @@ impl<'a> Provider<'a> for Package<'a> {
                 passed.push(name.to_owned());
                 continue;
             };
-            passed.push(format!("{name} {}", record.version));
+            match lags.get(name) {
+                Some(Lag::Behind(newest)) => {
+                    findings.judge(
+                        name,
+                        Package::version,
+                        false,
+                        record.version.clone(),
+                        format!("the newest, {newest}"),
+                    );
+                }
+                Some(Lag::NotOffered) => {
+                    findings
+                        .state(name, false, "in no source", "a source that says what the newest is")
+                        .coded("latest")
+                        .unfixable();
+                }
+                None => passed.push(format!("{name} {}", record.version)),
+            }
             if has_automatic(machine, manager, &records)? {
                 findings
                     .state(name, false, "installed only as a dependency", "it to be marked manual")
@@ -76,6 +101,7 @@ impl<'a> Provider<'a> for Package<'a> {
         let state = if desired.state.is_absent() { "not installed" } else { "installed" };
         let each = match &passed[..] {
             [only] => only.clone(),
+            [] if !findings.all.is_empty() => return Ok(()),
             [] => "every package of an empty list".into(),
             several => format!("every listed package ({})", several.join(", ")),
         };
@@ -90,17 +116,23 @@ impl<'a> Provider<'a> for Package<'a> {
             timeout: desired.timeout,
             lock_timeout: desired.lock_timeout,
         };
-        let (manager, names) = (runner.manager, desired.names.clone());
-        let select = |picks: &dyn Fn(&[&Record]) -> bool| -> Result<Vec<&str>> {
+        let (manager, names) = (runner.manager, packages(desired));
+        // A stream decides which versions there are, so it comes first.
+        streams::set(&runner, desired)?;
+        groups::set(&runner, desired)?;
+        let lags = lags(writer, manager, desired)?;
+        let select = |picks: &dyn Fn(&str, &[&Record]) -> bool| -> Result<Vec<&str>> {
             let database = Database::read(writer, manager)?;
-            Ok(names.iter().copied().filter(|name| picks(&database.find(name))).collect())
+            Ok(names.iter().copied().filter(|name| picks(name, &database.find(name))).collect())
         };
-        let is_wrong = |records: &[&Record]| fault(desired, manager, records).is_some();
+        let is_wrong = |name: &str, records: &[&Record]| {
+            fault(desired, manager, records).is_some() || matches!(lags.get(name), Some(Lag::Behind(_)))
+        };
         let has = |records: &[&Record], hold| records.iter().any(|record| record.hold == hold);
         let wrong = select(&is_wrong)?;
         // A loose lock is for the manager to weigh, unless this instance is to replace it.
-        let in_the_way = select(&|records| {
-            (is_wrong(records) && has(records, Hold::Firm))
+        let in_the_way = select(&|name, records| {
+            (is_wrong(name, records) && has(records, Hold::Firm))
                 || (desired.hold.is_some() && has(records, Hold::Loose))
         })?;
         if !in_the_way.is_empty() && desired.hold.is_none() {
@@ -123,7 +155,8 @@ impl<'a> Provider<'a> for Package<'a> {
         };
         // Also after a failure, which must not leave a package without its hold.
         let held = desired.hold.map_or(Ok(()), |hold| {
-            let differs = |records: &[&Record]| !records.is_empty() && has(records, Hold::Firm) != hold;
+            let differs =
+                |_: &str, records: &[&Record]| !records.is_empty() && has(records, Hold::Firm) != hold;
             runner.hold(&select(&differs)?, hold)
         });
         changed.and(held)?;
@@ -136,7 +169,7 @@ impl<'a> Provider<'a> for Package<'a> {
             }
             runner.mark_manual(&automatic)?;
         }
-        match select(&|records| records.is_empty() && !desired.state.is_absent())?.first() {
+        match select(&|_, records| records.is_empty() && !desired.state.is_absent())?.first() {
             Some(name) => Err(changes::only_provided(name, "")),
             None => Ok(()),
         }
@@ -146,7 +179,10 @@ impl<'a> Provider<'a> for Package<'a> {
         let manager = Manager::chosen(machine, desired.manager)?;
         let (database, mut undo) = (Database::read(machine, manager)?, Undo::covering_programs());
         let kind = if manager == Manager::Snap { "snap" } else { "package" };
-        for &name in &desired.names {
+        streams::add_undoing(machine, manager, desired, &mut undo)?;
+        groups::add_undoing(machine, manager, desired, &mut undo)?;
+        let lags = lags(machine, manager, desired)?;
+        for name in packages(desired) {
             let (records, key) = (database.find(name), |property| aspect_key(kind, name, property));
             let with = |property: &str, value: serde_json::Value| serde_json::json!({ Package::names: [name], Package::manager: desired.manager, property: value });
             let (present, absent) =
@@ -161,7 +197,10 @@ impl<'a> Provider<'a> for Package<'a> {
                     undo.part(key(Package::state), installation, Package::TYPE_NAME, absent, present)
                 }
                 (true, true) => undo.part(key(Package::state), removal, Package::TYPE_NAME, present, absent),
-                (true, false) if fault(desired, manager, &records).is_some() => {
+                (true, false)
+                    if fault(desired, manager, &records).is_some()
+                        || matches!(lags.get(name), Some(Lag::Behind(_))) =>
+                {
                     undo.lasting(key(Package::state), format!("a change to the version of {kind} {name}"));
                 }
                 _ => {}
@@ -181,6 +220,11 @@ impl<'a> Provider<'a> for Package<'a> {
         }
         Ok(undo)
     }
+}
+
+/// The names that are not those of groups.
+fn packages<'a>(desired: &Desired<'a>) -> Vec<&'a str> {
+    desired.names.iter().copied().filter(|name| !name.starts_with('@')).collect()
 }
 
 fn has_automatic(machine: &Machine, manager: Manager, records: &[&Record]) -> Result<bool> {
