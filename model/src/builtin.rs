@@ -17,6 +17,8 @@ pub struct Builtin {
     /// Names of properties or triggers.
     pub at_least_one_of: &'static [&'static str],
     pub can_set: bool,
+    /// Whether it judges what an apply has brought about. It is tested after the changes, and then must pass.
+    pub is_probe: bool,
     /// Rules across properties. It runs at build time, when some may be late, and again on the machine.
     pub check: fn(&Properties, &mut Vec<Problem>),
     /// It claims nothing that depends on a value that is still late.
@@ -48,6 +50,7 @@ impl Builtin {
             triggers: &[],
             at_least_one_of: &[],
             can_set: true,
+            is_probe: false,
             check: |_, _| {},
             claims: |_| Vec::new(),
             is_sweeping: Properties::is_absent,

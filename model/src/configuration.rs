@@ -116,6 +116,10 @@ impl Kind {
         self.properties().iter().find(|property| property.name == name)
     }
 
+    pub fn is_probe(&self) -> bool {
+        matches!(self, Self::Builtin(builtin) if builtin.is_probe)
+    }
+
     /// Imported and `pwsh` resources are run by PowerShell instead.
     pub fn runs_in_engine(&self) -> bool {
         match self {

@@ -34,6 +34,13 @@ pub enum EditError {
     MatchesMarker { line: usize },
     #[error("line {line}, inside the block, is the marker of another block, which would be lost")]
     TangledMarkers { line: usize },
+    #[error(
+        "line {line} would change again in the next run, so `match` and `with` do not settle; \
+         make `match` miss what `with` writes, or give `unless`"
+    )]
+    Unsettled { line: usize },
+    #[error("line {line} is too long to be rewritten with this pattern")]
+    TooLong { line: usize },
     #[error("no line matches the `{property}` pattern `{pattern}`")]
     NoAnchor { property: &'static str, pattern: String },
     #[error("it must have one line `{begin}` and one later line `{end}`, or neither")]
@@ -191,6 +198,19 @@ impl Lines {
             None if self.windows_encoding.is_some() => b"\r\n",
             _ => b"\n",
         }
+    }
+
+    /// The file with other text in some lines, which ascend. Each keeps its end, or its lack of one.
+    pub fn rewrite(&self, lines: &[(usize, Vec<u8>)]) -> Vec<u8> {
+        let (mut edited, mut copied) = (Vec::with_capacity(self.bytes.len()), 0);
+        for (index, text) in lines {
+            let start = self.spans[*index].start;
+            edited.extend_from_slice(&self.bytes[copied..start]);
+            edited.extend_from_slice(text);
+            copied = start + self.raw(*index).len();
+        }
+        edited.extend_from_slice(&self.bytes[copied..]);
+        edited
     }
 
     /// The file with each range of lines replaced by new ones. The ranges ascend and do not overlap; an

@@ -27,6 +27,11 @@ pub trait Host {
     /// Changes nothing. Whatever cannot be read gives [`Status::Unknown`].
     fn test(&self, position: usize) -> Verdict;
 
+    /// The Test of a probe in an apply, which gives what has just been started the time to come up.
+    fn test_patiently(&self, position: usize) -> Verdict {
+        self.test(position)
+    }
+
     /// Called only after a Test whose verdict was fixable.
     fn set(&mut self, position: usize) -> Result<(), Verdict>;
 

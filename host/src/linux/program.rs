@@ -45,6 +45,25 @@ impl Program {
         }
     }
 
+    /// Has `read` take all that the program makes of `input`, however much that is. The program is stopped as soon as
+    /// `read` fails. It has no timeout, so it must wait for nothing but its input.
+    pub fn filter(mut self, input: File, read: &mut dyn FnMut(&mut dyn Read) -> Result<()>) -> Result<()> {
+        let (mut stdout, to_stdout) = io::pipe().map_err(|cause| self.start_error(cause))?;
+        let spawned = self.command.stdin(input).stdout(to_stdout).stderr(Stdio::piped()).spawn();
+        self.command.stdout(Stdio::null());
+        let mut child = spawned.map_err(|cause| self.start_error(cause))?;
+        let outcome = read(&mut stdout);
+        if outcome.is_err() {
+            let _ = child.kill();
+        }
+        drop(stdout);
+        let ended = child.wait_with_output().map_err(|cause| Error::io("wait for", &self.name, cause))?;
+        if ended.status.success() || (outcome.is_err() && ended.status.code().is_none()) {
+            return outcome;
+        }
+        Err(Error::new(format!("{} failed", self.name)).quoting(&String::from_utf8_lossy(&ended.stderr)))
+    }
+
     /// `store` is given for a program that changes the machine.
     pub(crate) fn run_recorded_in(mut self, store: Option<&Store>) -> Result<Output> {
         let mut pipes = self.connect().map_err(|cause| Error::io("start", &self.name, cause))?;

@@ -7,6 +7,9 @@ use crate::{Error, Output, Program, Result, Writer};
 const GRACE: Duration = Duration::from_secs(5);
 /// curl's exit codes for a name that does not resolve, and a connection that fails, breaks or times out.
 const NO_ANSWER: [i32; 11] = [5, 6, 7, 16, 18, 28, 35, 52, 55, 56, 92];
+/// Its exit codes for trouble on this side: an option, the URL, a missing feature, memory, and the file of CAs.
+#[cfg(target_os = "linux")]
+const NOT_ASKED: [i32; 5] = [2, 3, 4, 27, 77];
 
 /// A GET or a PUT. The URL and headers reach curl on its input, never in its arguments.
 pub struct Request {
@@ -59,6 +62,17 @@ impl Request {
         self.option("proto-redir", protocols)
     }
 
+    /// Trusts only the authorities in the file at `path`.
+    pub fn trusting(self, path: &str) -> Self {
+        self.option("cacert", path).option("capath", "/dev/null")
+    }
+
+    /// Asks this host, with or without a port, in place of the URL's.
+    pub fn connecting_to(self, address: &str) -> Self {
+        let has_port = address.contains(':') && !address.ends_with(']');
+        self.option("connect-to", &format!("::{address}{}", if has_port { "" } else { ":" })).without_proxy()
+    }
+
     pub fn at_most(self, bytes: u64) -> Self {
         self.option("max-filesize", &bytes.to_string())
     }
@@ -78,6 +92,22 @@ impl Request {
         Ok(Response { status, head: head.into(), body: body.into() })
     }
 
+    /// Gives the status and the body, or curl's words for why the server gave none. Only not being able to ask is an
+    /// error.
+    #[cfg(target_os = "linux")]
+    pub fn probe(self, wants_body: bool) -> Result<Result<(u16, String), String>> {
+        let body = if wants_body { "-" } else { "/dev/null" };
+        let output = self.run(&["--output", body, "--write-out", "\n%{http_code}"])?;
+        if NOT_ASKED.contains(&output.code) {
+            return Err(output.failure());
+        }
+        let (body, status) = output.stdout.rsplit_once('\n').unwrap_or_default();
+        Ok(match status.parse() {
+            Ok(status) if output.is_success() => Ok((status, body.into())),
+            _ => Err(output.stderr.lines().next().unwrap_or_default().into()),
+        })
+    }
+
     /// Saves the body; an error status is an error.
     pub fn save(self, path: &str) -> Result<()> {
         let error_status =
@@ -87,7 +117,7 @@ impl Request {
         self.curl(&arguments, error_status).map(drop)
     }
 
-    fn curl(self, arguments: &[&str], error_status: fn(&str) -> Option<u16>) -> Result<Output> {
+    fn run(&self, arguments: &[&str]) -> Result<Output> {
         let always = [
             "--disable",
             "--silent",
@@ -101,7 +131,11 @@ impl Request {
         // curl's own limit comes first, so that a slow server is told from a curl that does not work.
         let limit = self.timeout.as_secs().max(1).to_string();
         let program = Program::new("curl").args(always).args(["--max-time", &limit]).args(arguments);
-        let error = match program.timeout(self.timeout + GRACE).stdin(self.config).run() {
+        program.timeout(self.timeout + GRACE).stdin(&*self.config).run()
+    }
+
+    fn curl(self, arguments: &[&str], error_status: fn(&str) -> Option<u16>) -> Result<Output> {
+        let error = match self.run(arguments) {
             Ok(output) if output.is_success() => return Ok(output),
             Ok(output) => {
                 let status = error_status(&output.stdout);

@@ -6,6 +6,11 @@ use regex_lite::Regex;
 
 use crate::{EvalError, Mismatch, Value, limits, scalars};
 
+/// Below this, finding out how far a search can read costs more than it saves.
+const LONG_TEXT: usize = 1024;
+/// The start of a group with its flags, an escape, a class, a counted repeat, or one character.
+const TOKEN: &str = r"(?s)\(\?P?<[^>]*>|\(\?[^:)]*[:)]|\\[xuUb]\{[^}]*\}|\\x..|\\u.{4}|\\U.{8}|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]|\{[^}]*\}|.";
+
 pub fn compile(pattern: &str) -> Result<Regex, Mismatch> {
     scalars::regex(pattern).map_err(Mismatch::new)
 }
@@ -21,24 +26,51 @@ enum Piece<'a> {
 }
 
 pub fn replace(text: &str, pattern: &str, new: &str) -> Result<String, EvalError> {
-    let regex = compile(pattern)?;
-    let pieces = pieces(new, regex.captures_len())?;
-    let (mut replaced, mut done, mut written) = (String::new(), 0, 0);
-    for groups in regex.captures_iter(text) {
-        let Some(whole) = groups.get(0) else { continue };
-        replaced.push_str(&text[done..whole.start()]);
-        done = whole.end();
-        // Groups that are empty take time and no room.
-        written += pieces.len();
-        for piece in &pieces {
-            replaced.push_str(match piece {
-                Piece::Text(text) => text,
-                Piece::Group(number) => groups.get(*number).map_or("", |found| found.as_str()),
-            });
-            EvalError::check_string(replaced.len().max(written))?;
-        }
+    Substitution::new(pattern, new)?.replace_all(text)
+}
+
+/// A pattern, and what takes the place of each match.
+pub struct Substitution<'a> {
+    regex: Regex,
+    pieces: Vec<Piece<'a>>,
+}
+
+impl<'a> Substitution<'a> {
+    pub fn new(pattern: &str, new: &'a str) -> Result<Self, Mismatch> {
+        let regex = compile(pattern)?;
+        Ok(Self { pieces: pieces(new, regex.captures_len())?, regex })
     }
-    Ok(replaced + &text[done..])
+
+    pub fn regex(&self) -> &Regex {
+        &self.regex
+    }
+
+    /// Refuses a long text on which the searches would take too long.
+    pub fn apply(&self, text: &str) -> Result<String, EvalError> {
+        if text.len() > LONG_TEXT {
+            work_of_all(text, self.regex.as_str())?;
+        }
+        self.replace_all(text)
+    }
+
+    fn replace_all(&self, text: &str) -> Result<String, EvalError> {
+        let (mut replaced, mut done, mut written) = (String::new(), 0, 0);
+        for groups in self.regex.captures_iter(text) {
+            let Some(whole) = groups.get(0) else { continue };
+            replaced.push_str(&text[done..whole.start()]);
+            done = whole.end();
+            // Groups that are empty take time and no room.
+            written += self.pieces.len();
+            for piece in &self.pieces {
+                replaced.push_str(match piece {
+                    Piece::Text(text) => text,
+                    Piece::Group(number) => groups.get(*number).map_or("", |found| found.as_str()),
+                });
+                EvalError::check_string(replaced.len().max(written))?;
+            }
+        }
+        Ok(replaced + &text[done..])
+    }
 }
 
 /// Reads a replacement. The library's own reading would turn `$host`, or a group that is not there, into nothing.
@@ -79,8 +111,6 @@ pub fn work_of_one(text: &str, pattern: &str) -> usize {
 /// The most work that finding every match can take. A search may read on past its match, in the hope of a better
 /// one, and the next search reads that text again.
 pub fn work_of_all(text: &str, pattern: &str) -> Result<usize, EvalError> {
-    // Below this, finding out how far a search can read costs more than it saves.
-    const LONG_TEXT: usize = 1024;
     let check = |work| EvalError::check(work, limits::PATTERN_WORK, "steps of searching by pattern");
     let (parts, mut work) = (parts(pattern), work_of_one(text, pattern));
     check(work)?;
@@ -102,8 +132,6 @@ pub fn work_of_all(text: &str, pattern: &str) -> Result<usize, EvalError> {
 
 /// Whether each ASCII character is one that nothing under a `*`, `+` or `{n,}` matches. In doubt, none is.
 fn unrepeated_characters(pattern: &str) -> Vec<bool> {
-    // The start of a group with its flags, an escape, a class, a counted repeat, or one character.
-    const TOKEN: &str = r"(?s)\(\?P?<[^>]*>|\(\?[^:)]*[:)]|\\[xuUb]\{[^}]*\}|\\x..|\\u.{4}|\\U.{8}|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]|\{[^}]*\}|.";
     let Ok(tokens) = Regex::new(TOKEN) else { return Vec::new() };
     let (mut atoms, mut groups, mut repeated) = (Vec::new(), Vec::new(), Vec::new());
     // Where the atoms of what a repeat would apply to begin.
@@ -137,6 +165,42 @@ fn unrepeated_characters(pattern: &str) -> Vec<bool> {
     let (any, dot) = (repeated.join("|"), if flags.contains('s') { "s" } else { "-s" });
     let Ok(repeats) = Regex::new(&format!(r"\A(?{dot}:{any}|(?i:{any}))\z")) else { return Vec::new() };
     (0..128u8).map(|byte| !repeats.is_match(char::from(byte).encode_utf8(&mut [0]))).collect()
+}
+
+/// A short text that the pattern most likely matches: the first of each choice, and each repeat as seldom as once.
+pub fn example_of(pattern: &str) -> String {
+    const LONGEST: usize = 1024;
+    let Ok(tokens) = Regex::new(TOKEN) else { return String::new() };
+    // `groups` has where each open group starts in the example, and `last` is where the last atom or group does.
+    let (mut example, mut groups, mut last) = (String::new(), Vec::new(), 0);
+    // The depth of the group whose other choices are being passed over.
+    let mut passing = None;
+    for token in tokens.find_iter(pattern).map(|found| found.as_str()) {
+        match token {
+            ")" => {
+                passing.take_if(|depth| *depth == groups.len());
+                last = groups.pop().unwrap_or(0);
+            }
+            _ if token.starts_with('(') => groups.extend((!token.ends_with(')')).then_some(example.len())),
+            _ if passing.is_some() || example.len() > LONGEST => {}
+            "|" => passing = Some(groups.len()),
+            "*" | "+" | "?" | "^" | "$" | r"\b" | r"\B" | r"\A" | r"\z" => {}
+            _ if token.starts_with('{') => {
+                let least = token[1..].split([',', '}']).next().and_then(|count| count.parse::<usize>().ok());
+                example += &example[last..].repeat(least.unwrap_or(1).clamp(1, LONGEST) - 1);
+            }
+            atom => {
+                last = example.len();
+                if !atom.starts_with(['.', '[', '\\']) {
+                    example += atom;
+                } else if let Ok(class) = Regex::new(atom) {
+                    let mut characters = ('a'..='~').chain(' '..'a').chain(['\t', '\n']);
+                    example.extend(characters.find(|it| class.is_match(it.encode_utf8(&mut [0]))));
+                }
+            }
+        }
+    }
+    example
 }
 
 /// About how many parts a pattern has once its counted repeats, such as `{100}`, are written out.

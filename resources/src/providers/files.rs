@@ -1,11 +1,15 @@
 //! Judging and writing whole files, for the types that own one.
 
+use std::time::Duration;
+
 use dscc_host::machine::files::read_all;
 use dscc_host::machine::place::Place;
 use dscc_host::machine::{FileKind, Metadata};
 use dscc_host::writer::{Content, Replacement};
 use dscc_host::{Machine, Result, Writer};
 use dscc_model::{Findings, Term, text};
+
+pub(crate) const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(540);
 
 /// What is at `path`: the thing itself, or what a link there leads to.
 pub(crate) fn look(machine: &Machine, path: &str, itself: bool) -> Result<Option<(Place, Metadata)>> {

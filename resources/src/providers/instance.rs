@@ -47,6 +47,9 @@ pub trait Surroundings: Late {
 
     fn store(&self) -> &Store;
 
+    /// Whether a probe may wait for what it asks. In an audit it may not.
+    fn is_patient(&self) -> bool;
+
     /// Whether this run is going to do work that was deferred to the type `kind`.
     fn will_finish(&self, kind: &str) -> bool;
 }

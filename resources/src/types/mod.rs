@@ -1,6 +1,7 @@
 //! One folder for each built-in type. A line here is all that registers one.
 
 pub mod account_policy;
+pub mod archive;
 pub mod audit_policy;
 pub mod audit_rules;
 pub mod authorized_key;
@@ -14,6 +15,7 @@ pub mod directory;
 pub mod environment;
 pub mod file;
 pub mod group;
+pub mod http;
 pub mod kernel_module;
 pub mod line;
 pub mod link;
@@ -23,6 +25,7 @@ pub mod package_repository;
 pub mod pam;
 pub mod permissions;
 pub mod registry;
+pub mod replace;
 pub mod selinux;
 pub mod service;
 pub mod setting;

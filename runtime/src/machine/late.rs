@@ -47,6 +47,10 @@ impl Surroundings for MachineHost<'_> {
         &self.journal.store
     }
 
+    fn is_patient(&self) -> bool {
+        self.is_patient.get()
+    }
+
     fn will_finish(&self, kind: &str) -> bool {
         self.is_correcting.get()
             && self.journal.read(&self.machine).is_ok_and(|pending| pending.deferred.contains_key(kind))

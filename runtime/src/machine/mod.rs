@@ -60,6 +60,7 @@ pub struct MachineHost<'a> {
     was_removal: Cell<bool>,
     /// Whether something has been set, and the deferred work is still to come.
     is_correcting: Cell<bool>,
+    is_patient: Cell<bool>,
 }
 
 impl Host for MachineHost<'_> {
@@ -137,6 +138,13 @@ impl Host for MachineHost<'_> {
             let more = verdict.reasons.drain(MOST_REASONS..).len();
             verdict.reasons.push(Reason::new(resource.kind.name(), "more", format!("and {more} more")));
         }
+        verdict
+    }
+
+    fn test_patiently(&self, position: usize) -> Verdict {
+        self.is_patient.set(true);
+        let verdict = self.test(position);
+        self.is_patient.set(false);
         verdict
     }
 
@@ -300,6 +308,7 @@ impl<'a> MachineHost<'a> {
             managed: OnceCell::new(),
             was_removal: Cell::new(false),
             is_correcting: Cell::new(false),
+            is_patient: Cell::new(false),
         }
     }
 

@@ -74,7 +74,7 @@ impl Writer<'_> {
     }
 
     /// Makes changes to files that are not to be undone.
-    pub(crate) fn off_record<T>(&self, change: impl FnOnce() -> T) -> T {
+    pub fn off_record<T>(&self, change: impl FnOnce() -> T) -> T {
         let Some(recorder) = self.recorder else { return change() };
         let files = recorder.files.replace(Files::Never);
         let result = change();

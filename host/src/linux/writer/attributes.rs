@@ -32,7 +32,7 @@ impl Attributes {
     }
 
     /// Gives a new, still private file these attributes, and for the rest those of the file that it replaces.
-    pub(super) fn give_to_replacement(
+    pub fn give_to_replacement(
         self,
         new: &File,
         old: Option<(&File, &Metadata)>,

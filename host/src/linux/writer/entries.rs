@@ -132,6 +132,13 @@ impl Writer<'_> {
         visit_tree(place, &|place, found| self.back_up_and(place, found, Loss::Removal, |_| Ok(())))
     }
 
+    /// Backs up a file or link that the caller is about to replace. An undoing puts it back once its place is free.
+    pub fn displace(&self, place: &Place, found: &Metadata) -> Result<()> {
+        self.back_up_and(place, found, Loss::Replacement, |backup| {
+            self.record_path(place, Some(found), backup.as_ref(), Thing::Nothing)
+        })
+    }
+
     fn unlink(&self, place: &Place, found: &Metadata, flags: AtFlags) -> Result<()> {
         let unlink = || {
             fs::unlinkat(&place.folder.fd, place.os_name(), flags)

@@ -222,9 +222,9 @@ impl Writer<'_> {
     }
 
     /// Something new inherits its folder's SELinux label, which is not always the one that the policy wants.
-    pub(super) fn label(&self, new: &Place) {
+    pub fn label(&self, new: &Place) {
         if std::path::Path::new("/sys/fs/selinux/enforce").exists() {
-            let _ = self.ask(Program::new("restorecon").arg(new.path()));
+            let _ = self.ask(Program::new("restorecon").arg("-R").arg(new.path()));
         }
     }
 }

@@ -5,15 +5,12 @@ mod staging;
 
 use std::borrow::Cow;
 use std::io::Read;
-use std::time::Duration;
 
 use super::{Desired, File, encoding};
 use crate::prelude::provider::*;
 use crate::providers::Ownership;
-use crate::providers::files::{judge_content, look, put, test_absent};
+use crate::providers::files::{DOWNLOAD_TIMEOUT, judge_content, look, put, test_absent};
 use crate::providers::{WHOLE, have_it_read, judge_is_obeyed};
-
-const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(540);
 
 impl<'a> Provider<'a> for File<'a> {
     fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {

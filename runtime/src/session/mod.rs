@@ -1,5 +1,7 @@
 //! The one run loop: Test, Set only on drift, Test again.
 
+mod probes;
+
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -30,6 +32,10 @@ pub struct Session<'a, H> {
     losses: Vec<(usize, Reason)>,
     /// What Test had found before the Sets of each resource, by position.
     found_before: HashMap<usize, Vec<Reason>>,
+    /// What each probe last found, by position, and after how many Sets.
+    probed: HashMap<usize, (usize, Verdict)>,
+    /// Whether deferred work has failed, and so may have put files back.
+    was_rolled_back: bool,
 }
 
 struct Setback {
@@ -51,6 +57,8 @@ impl<'a, H: Host> Session<'a, H> {
             setbacks: HashMap::new(),
             losses: Vec::new(),
             found_before: HashMap::new(),
+            probed: HashMap::new(),
+            was_rolled_back: false,
         }
     }
 
@@ -91,6 +99,7 @@ impl<'a, H: Host> Session<'a, H> {
                 keep_corrections(&mut reports, self.finish_and_verify(&passed));
             }
         }
+        self.probe_each(&mut reports);
         let waiting = self.waiting_triggers();
         for (position, before) in self.found_before.drain() {
             tell_changes(&mut reports[position], before);
@@ -157,16 +166,21 @@ impl<'a, H: Host> Session<'a, H> {
     }
 
     /// Work is not done if all who have asked for it are left out of the run, or must wait for a window.
-    fn finish_deferred_work(&mut self) -> Vec<(usize, Verdict)> {
+    fn finish_deferred_work(&mut self) {
         let is_due =
             |position| !self.selection.leaves_out(position) && self.schedule.is_open(&self.host, position);
         let askers: Vec<_> =
             self.positions().filter(|it| self.host.deferred_work_of(*it).is_some()).collect();
         if (askers.is_empty() && self.selection.is_whole()) || askers.into_iter().any(is_due) {
-            return self.host.finish_deferred_work();
+            // Probes that were tested before it must be tested again.
+            self.probed.clear();
+            for (position, failure) in self.host.finish_deferred_work() {
+                self.was_rolled_back = true;
+                self.note_setback(position, &failure);
+            }
+        } else {
+            self.host.leave_deferred_work();
         }
-        self.host.leave_deferred_work();
-        Vec::new()
     }
 
     fn resource(&self, position: usize) -> &'a Resource {
@@ -189,17 +203,16 @@ impl<'a, H: Host> Session<'a, H> {
 
     /// The last pass, which sets nothing. `passed` tells which resources were in order in the pass before.
     fn finish_and_verify(&mut self, passed: &[bool]) -> Vec<ResourceReport> {
-        let failures = self.finish_deferred_work();
-        // Work that fails puts files back, which is no fight between resources.
-        let was_rolled_back = !failures.is_empty();
-        for (position, failure) in failures {
-            self.note_setback(position, &failure);
-        }
+        self.finish_deferred_work();
         self.host.begin_pass();
         let verify = |position: usize| {
+            if self.resource(position).kind.is_probe() {
+                return self.postponed(position);
+            }
             let verdict = self.test(position);
             // It has been in order once and is not now, so a third Set would only be undone in turn.
-            if passed[position] && verdict.is_fixable && !was_rolled_back {
+            // Files that failed work has put back are no fight between resources.
+            if passed[position] && verdict.is_fixable && !self.was_rolled_back {
                 let undone = failure(self.resource(position), "another resource keeps undoing it", verdict);
                 return self.report(position, undone);
             }
@@ -218,11 +231,11 @@ impl<'a, H: Host> Session<'a, H> {
         if self.selection.leaves_out(position) {
             Verdict::bare(Status::Waived)
         } else {
-            self.examine(position)
+            self.examine(position, H::test)
         }
     }
 
-    fn examine(&self, position: usize) -> Verdict {
+    fn examine(&self, position: usize, test: fn(&H, usize) -> Verdict) -> Verdict {
         let resource = self.resource(position);
         if let Some(waiver) = &resource.waiver
             && resource.is_waived(self.host.now())
@@ -230,7 +243,7 @@ impl<'a, H: Host> Session<'a, H> {
             return Verdict::because(resource, Status::Waived, waiver.to_string());
         }
         let mut verdict = match self.ask_supervisor(position) {
-            Ok(()) => self.host.test(position),
+            Ok(()) => test(&self.host, position),
             Err(refusal) => refusal,
         };
         if let Some(day) = resource.waiver.as_ref().and_then(|waiver| waiver.until) {
@@ -269,11 +282,20 @@ impl<'a, H: Host> Session<'a, H> {
     /// Sets one resource, if it needs it.
     fn set(&mut self, position: usize) -> ResourceReport {
         let resource = self.resource(position);
+        if resource.kind.is_probe() {
+            return self.probe_for_dependents(position);
+        }
         if self.setbacks.get(&*resource.id).is_some_and(|setback| setback.status == Status::Failed) {
             // What failed once in this run is not tried again.
             return self.report(position, self.test(position));
         }
         let verdict = self.converge(position);
+        self.settle(position, verdict)
+    }
+
+    /// Notes whether a resource now holds up those that refer to it.
+    fn settle(&mut self, position: usize, verdict: Verdict) -> ResourceReport {
+        let resource = self.resource(position);
         if holds_others_up(resource, &verdict) {
             self.note_setback(position, &verdict);
         } else {
@@ -329,7 +351,7 @@ impl<'a, H: Host> Session<'a, H> {
     fn blocker_left_out(&self, resource: &Resource) -> Option<String> {
         resource.references().find_map(|id| {
             let position = *self.left_out.get(id)?;
-            let verdict = self.examine(position);
+            let verdict = self.examine(position, H::test);
             let is_in_the_way = verdict.is_fixable || holds_others_up(self.resource(position), &verdict);
             let status = verdict.status.word();
             is_in_the_way
