@@ -1,6 +1,7 @@
 //! The core commands and resource types, through the real binary.
 #![cfg(target_os = "linux")]
 
+mod archives;
 mod backups;
 mod blanks;
 mod boundaries;
@@ -16,8 +17,10 @@ mod limits;
 mod links;
 mod partial;
 mod previews;
+mod probes;
 mod programs;
 mod pulling;
+mod replacing;
 mod running;
 mod secrets;
 mod server;

@@ -16,6 +16,7 @@ fn files_and_folders_conform() {
             File kept { path = 'C:\SHOP\SITE\KEPT.txt' }
             Directory cache { path = 'C:\Shop\cache', state = "absent", purge = true }
             Line port { path = 'C:\Shop\app.ini', line = "port=443", match = "^port=" }
+            Replace host { path = 'C:\Shop\db.ini', match = 'old-db', with = "new-db" }
             Block hosts { path = 'C:\Windows\System32\drivers\etc\hosts', name = "shop", content = "10.0.0.1 shop" }
         "#,
         drift: r"
@@ -26,6 +27,7 @@ fn files_and_folders_conform() {
             echo mine>C:\Shop\site\kept.txt
             echo x>C:\Shop\cache\deep\x.txt
             echo port=80>C:\Shop\app.ini
+            echo host=old-db>C:\Shop\db.ini
         ",
         verify: r#"
             findstr /c:"This is throwaway." /i "C:\Shop\New Folder\notice.txt"
@@ -35,6 +37,7 @@ fn files_and_folders_conform() {
             findstr Hi C:\Shop\site\index.html
             findstr mine C:\Shop\site\kept.txt
             findstr port=443 C:\Shop\app.ini
+            findstr host=new-db C:\Shop\db.ini
             findstr 10.0.0.1 C:\Windows\System32\drivers\etc\hosts
         "#,
         ..Default::default()

@@ -62,7 +62,7 @@ impl<'a> Provider<'a> for Archive<'a> {
                 }
             }
             other => {
-                drop(findings.state(into, false, other.map(|(_, found)| found.kind.noun()), "a directory"))
+                findings.state(into, false, other.map(|(_, found)| found.kind.noun()), "a directory");
             }
         }
         Ok(())
@@ -159,7 +159,7 @@ fn judge_tree(
                 own.judge(path(), Archive::content, false, "different", "the archive's");
             }
             other => {
-                drop(own.state(path(), false, other.map(|(_, it)| it.kind.noun()), item.shape.kind().noun()))
+                own.state(path(), false, other.map(|(_, it)| it.kind.noun()), item.shape.kind().noun());
             }
         }
     }
