@@ -103,6 +103,7 @@ fn a_restart_that_breaks_the_service_fails_the_run() {
         sh(
             r"printf '[Service]\nEnvironmentFile=/srv/port\nExecStart=sh -c \x22sleep 2; exec python3 -m http.server -b 127.0.0.1 -d /srv ${PORT}\x22\n' > /etc/systemd/system/web.service; systemctl daemon-reload",
         );
+        sh("echo PORT=8002 > /srv/port");
         let project = project(&source(8000, "2m"));
         project
             .report("apply")
@@ -116,21 +117,13 @@ fn a_restart_that_breaks_the_service_fails_the_run() {
         assert_eq!(sh("cat /srv/announced"), "8000");
 
         // The restart after an undoing is put off to the end of the run, and still comes before the probe.
-        let project = project.configuration("", &source(8000, "2m"));
-        project.report("apply").exits(0);
-        let gate = r#"File after { path = "/srv/after", depends_on = [health] }"#;
         let project = project.configuration(
             "",
-            &format!(
-                r#"removed = "revert"
-            Http health {{ url = "http://127.0.0.1:8000/", retry_for = "1s" }}
-            {gate}"#
-            ),
+            r#"removed = "revert"
+            Service web { name = "web", running = true }
+            Http health { url = "http://127.0.0.1:8002/", depends_on = [web] }
+            File after { path = "/srv/after", depends_on = [health] }"#,
         );
-        let report = project.report("apply").exits(1);
-        assert!(
-            report.with_status("failed").contains("health") && report.with_status("skipped") == "after",
-            "{report}"
-        );
+        project.report("apply").has("web=compliant health=compliant after=corrected (removed)=corrected");
     });
 }
