@@ -2,9 +2,37 @@
 
 use dscc_host::{Machine, Result};
 
+pub(crate) const COMMAND_LINE: &str = "/proc/cmdline";
+/// What follows this word on the command line is for init.
+pub(crate) const END_OF_ARGUMENTS: &str = "--";
+
+/// Each is `name` or `name=value`, without the quotes that the kernel takes off.
 pub(crate) fn kernel_arguments(machine: &Machine) -> Result<Vec<String>> {
-    let line = machine.read_text("/proc/cmdline")?.unwrap_or_default();
-    Ok(line.split_whitespace().map(Into::into).collect())
+    Ok(split_command_line(&machine.read_text(COMMAND_LINE)?.unwrap_or_default()))
+}
+
+fn split_command_line(line: &str) -> Vec<String> {
+    let mut is_quoted = false;
+    let separates = |c: char| {
+        is_quoted ^= c == '"';
+        c.is_ascii_whitespace() && !is_quoted
+    };
+    let words = line.trim_end_matches('\n').split(separates).filter(|word| !word.is_empty());
+    words.map(unquoted).take_while(|word| word != END_OF_ARGUMENTS).collect()
+}
+
+/// A quote goes only where it opens the word or its value, and the last one goes with it.
+fn unquoted(word: &str) -> String {
+    let mut opened = word.strip_prefix('"').unwrap_or(word).to_owned();
+    if let Some(equals) = opened.find('=')
+        && opened[equals + 1..].starts_with('"')
+    {
+        opened.remove(equals + 1);
+    }
+    if opened.len() < word.len() && opened.ends_with('"') {
+        opened.pop();
+    }
+    opened
 }
 
 /// Whether there is a file at `path` that has not changed since the machine started.
@@ -18,4 +46,26 @@ pub(crate) fn mask_of(machine: &Machine, unit: &str) -> Result<Option<String>> {
     let path = format!("/etc/systemd/system/{unit}");
     let is_masked = machine.cached(&path, || Ok(machine.real_path(&path)? == "/dev/null"))?;
     Ok(is_masked.then_some(path))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::split_command_line;
+
+    proptest! {
+        #![proptest_config(dscc_testkit::seeded(128))]
+
+        #[test]
+        fn either_way_of_quoting_reads_back(pairs in prop::collection::vec(("[a-c_.]{1,3}", "[a =-]{0,5}", any::<bool>()), 0..4)) {
+            let quote = |(name, value, is_whole): &(String, String, bool)| match is_whole {
+                true => format!("\"{name}={value}\"\t"),
+                false => format!("{name}=\"{value}\"  "),
+            };
+            let line = pairs.iter().map(quote).collect::<String>() + "-- a=1\n";
+            let plain: Vec<_> = pairs.iter().map(|(name, value, _)| format!("{name}={value}")).collect();
+            prop_assert_eq!(split_command_line(&line), plain);
+        }
+    }
 }

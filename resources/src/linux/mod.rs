@@ -12,6 +12,7 @@ pub(crate) mod ownership;
 pub(crate) mod package_runner;
 pub(crate) mod readers;
 pub(crate) mod units;
+pub(crate) mod variables;
 pub(crate) mod view;
 
 pub(crate) use crate::providers::{instance, programs};

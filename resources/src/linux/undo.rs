@@ -10,6 +10,7 @@ use crate::common::{MEMBERS, names};
 use crate::providers::instance::{Instance, Surroundings};
 use crate::types::audit_rules::AuditRules;
 use crate::types::group::Group;
+use crate::types::locale;
 use crate::types::package::provider::changes::WOULD_REMOVE_OTHERS;
 use crate::types::service::{self, Service, unit_name};
 
@@ -139,7 +140,9 @@ pub fn units_of(resource: &Resource, surroundings: &dyn Surroundings) -> Vec<Str
 /// listeners that are still in the source to themselves; the others have `departed`.
 pub fn ask_for_reloads(writer: &Writer, entry: &Entry, departed: &[&Listener]) -> Result<()> {
     let path = entry.change.path().unwrap_or_default();
-    if path.contains("/systemd/") || path == "/etc/fstab" || departed.iter().any(|it| !it.units.is_empty()) {
+    let is_systemds =
+        path.contains("/systemd/") || path == "/etc/fstab" || locale::DEFAULT_FILES.contains(&path);
+    if is_systemds || departed.iter().any(|it| !it.units.is_empty()) {
         service::provider::undo::schedule(writer, departed)?;
     }
     if entry.by.r#type == AuditRules::TYPE_NAME {

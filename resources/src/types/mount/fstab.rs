@@ -25,7 +25,7 @@ fn fields(line: &str) -> Vec<Range<usize>> {
 }
 
 impl SavedMount {
-    fn parse(line: &str) -> Option<Self> {
+    pub fn parse(line: &str) -> Option<Self> {
         let mut words = fields(line).into_iter().map(|span| &line[span]);
         let source = words.next().filter(|first| !first.starts_with('#'))?;
         let (path, fstype) = (unescape(words.next()?), unescape(words.next()?));

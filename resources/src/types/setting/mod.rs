@@ -34,7 +34,7 @@ mod known_reader;
 pub mod owner;
 mod reader;
 mod script;
-mod shell;
+pub(crate) mod shell;
 pub mod syntax;
 mod table;
 

@@ -1,8 +1,8 @@
 //! Tests and sets a `Mount`.
 
 mod live;
-mod units;
-mod wanted;
+pub(crate) mod units;
+pub(crate) mod wanted;
 
 use std::time::Duration;
 

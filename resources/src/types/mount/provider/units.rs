@@ -3,7 +3,7 @@
 use dscc_host::systemd::Directive;
 use dscc_host::{Machine, Result, systemd};
 
-fn unit_name(path: &str) -> String {
+pub(crate) fn unit_name(path: &str) -> String {
     let escape = |(at, byte): (usize, u8)| match byte {
         b'/' => "-".into(),
         b'.' if at > 0 => ".".into(),

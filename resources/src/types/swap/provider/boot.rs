@@ -1,0 +1,159 @@
+//! What turns swap on at a boot: fstab, systemd's units, and Azure's agent.
+
+use dscc_host::{mounts, systemd};
+use dscc_model::mount_table::{split_options, unescape};
+
+use super::area::Area;
+use crate::linux::boot::mask_of;
+use crate::linux::variables::last_assignment;
+use crate::prelude::provider::*;
+use crate::types::mount::fstab::{self, SavedMount};
+use crate::types::mount::provider::units::unit_name;
+use crate::types::mount::provider::wanted::resolve;
+
+const AGENT_FILE: &str = "/etc/waagent.conf";
+const UNIT_FOLDERS: [&str; 3] =
+    ["/etc/systemd/system", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system"];
+/// For zram, and for the swap partitions of the root's disk.
+const GENERATED_FOLDERS: [&str; 2] = ["/run/systemd/generator", "/run/systemd/generator.late"];
+
+/// A line of fstab for swap.
+pub(super) struct Entry {
+    pub origin: String,
+    pub line: String,
+    pub fields: SavedMount,
+}
+
+impl Entry {
+    pub fn is_automatic(&self) -> bool {
+        split_options(&self.fields.options).filter(|it| matches!(*it, "auto" | "noauto")).last()
+            != Some("noauto")
+    }
+
+    pub fn priority(&self) -> Option<i64> {
+        split_options(&self.fields.options).filter_map(|it| it.strip_prefix("pri=")).last()?.parse().ok()
+    }
+}
+
+/// Whether a source in fstab or a unit stands for the area. `None` is for any area.
+fn names(machine: &Machine, source: &str, area: Option<&Area>) -> Result<bool> {
+    let Some(area) = area else { return Ok(true) };
+    // udev's link for a new UUID comes a moment later.
+    let uuid = source.strip_prefix("UUID=").map(|uuid| uuid.trim_matches('"'));
+    Ok((uuid.is_some() && uuid == area.uuid()) || resolve(machine, source)? == area.path)
+}
+
+pub(super) fn entries(machine: &Machine, area: Option<&Area>) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for (index, line) in machine.lines(fstab::PATH)?.unwrap_or_default().iter() {
+        let words: Vec<_> = line.split_ascii_whitespace().map(unescape).collect();
+        if let [source, path, fstype, rest @ ..] = &words[..]
+            && fstype == "swap"
+            && !line.trim_start().starts_with('#')
+            && names(machine, source, area)?
+        {
+            let options = rest.first().map_or("defaults", String::as_str).into();
+            let fields =
+                SavedMount { source: source.clone(), path: path.clone(), fstype: fstype.clone(), options };
+            entries.push(Entry {
+                origin: format!("{}:{}", fstab::PATH, index + 1),
+                line: line.to_string(),
+                fields,
+            });
+        }
+    }
+    Ok(entries)
+}
+
+/// Something other than fstab that turns swap on.
+pub(super) struct Starter {
+    pub source: String,
+    pub origin: String,
+    /// How to stop it.
+    pub remedy: String,
+}
+
+pub(super) fn other_starters(machine: &Machine, area: Option<&Area>) -> Result<Vec<Starter>> {
+    let mut starters = Vec::new();
+    for starter in units(machine)?.into_iter().chain(agent(machine)?) {
+        if names(machine, &starter.source, area)? {
+            starters.push(starter);
+        }
+    }
+    Ok(starters)
+}
+
+fn units(machine: &Machine) -> Result<Vec<Starter>> {
+    let (mut starters, mut seen) = (Vec::new(), Vec::new());
+    for folder in UNIT_FOLDERS.into_iter().chain(GENERATED_FOLDERS) {
+        for name in machine.list(folder)?.unwrap_or_default().into_iter().filter(|it| it.ends_with(".swap")) {
+            let path = format!("{folder}/{name}");
+            let is_started = if GENERATED_FOLDERS.contains(&folder) {
+                last_assignment(machine, &path, "SourcePath")?.is_none_or(|(_, source)| source != fstab::PATH)
+            } else {
+                !systemd::linked_from(machine, &name)?.is_empty()
+            };
+            // The first file of a name hides the others, and a mask reads as empty.
+            if is_started
+                && !seen.contains(&name)
+                && let Some((_, source)) = last_assignment(machine, &path, "What")?
+            {
+                starters.push(Starter {
+                    source,
+                    origin: path,
+                    remedy: format!("mask {name} with a `Service`"),
+                });
+            }
+            seen.push(name);
+        }
+    }
+    Ok(starters)
+}
+
+fn agent(machine: &Machine) -> Result<Option<Starter>> {
+    let setting = |name| last_assignment(machine, AGENT_FILE, &format!("ResourceDisk.{name}"));
+    let is_on = |(_, value): &(_, String)| value.eq_ignore_ascii_case("y");
+    let (Some(_), Some((origin, _))) =
+        (setting("Format")?.filter(is_on), setting("EnableSwap")?.filter(is_on))
+    else {
+        return Ok(None);
+    };
+    let folder = setting("MountPoint")?.map_or("/mnt/resource".into(), |(_, folder)| folder);
+    Ok(Some(Starter {
+        source: format!("{}/swapfile", folder.trim_end_matches('/')),
+        origin: origin.to_string(),
+        remedy: "Azure's agent makes it, so set `ResourceDisk.EnableSwap` to `n`".into(),
+    }))
+}
+
+/// Why a boot would not act on a line of fstab for this area.
+pub(super) fn obstacle(machine: &Machine, area: &Area) -> Result<Option<String>> {
+    let own_unit = format!("{}.swap", unit_name(&area.path).trim_end_matches(".mount"));
+    for unit in ["swap.target", &own_unit] {
+        if mask_of(machine, unit)?.is_some() {
+            return Ok(Some(format!("{unit} is masked")));
+        }
+    }
+    let mounts = mounts::all(machine)?;
+    let above = mounts.iter().map(|mount| &*mount.path).filter(|folder| fstab::is_below(&area.path, folder));
+    let folder = above.max_by_key(|folder| folder.len()).unwrap_or("/");
+    let is_mounted_at_boot = matches!(folder, "/" | "/dev")
+        || saved_mount_points(machine)?.iter().any(|saved| saved == folder)
+        || systemd::unit_file(machine, &unit_name(folder))?.is_some();
+    Ok((!is_mounted_at_boot).then(|| format!("neither fstab nor a unit mounts {folder}")))
+}
+
+/// A filesystem that belongs above the path, but is not mounted. A file made now would fill the disk under it.
+pub(super) fn missing_mount(machine: &Machine, path: &str) -> Result<Option<String>> {
+    for folder in saved_mount_points(machine)? {
+        if folder != "/" && fstab::is_below(path, &folder) && mounts::at(machine, &folder)?.is_none() {
+            return Ok(Some(folder));
+        }
+    }
+    Ok(None)
+}
+
+fn saved_mount_points(machine: &Machine) -> Result<Vec<String>> {
+    let lines = machine.lines(fstab::PATH)?.unwrap_or_default();
+    Ok(lines.iter().filter_map(|(_, line)| Some(SavedMount::parse(&line)?.path)).collect())
+}
