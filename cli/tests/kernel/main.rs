@@ -3,6 +3,7 @@
 
 mod audit;
 mod baselines;
+mod boot;
 mod in_effect;
 mod machine;
 mod modules;

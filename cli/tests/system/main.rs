@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 
 mod apt;
+mod boot_loader;
 mod jobs;
 mod kernel;
 mod kernel_in_effect;
@@ -16,6 +17,7 @@ mod services_in_effect;
 mod snaps;
 mod web_tier;
 mod workspace;
+mod zones_and_locales;
 
 use dscc_testkit::conformance::Conformance;
 use dscc_testkit::project::{Outcome, Project};
@@ -39,6 +41,12 @@ fn audit(resources: &str) -> Outcome {
 
 fn apply(resources: &str) -> Outcome {
     project(resources).report("apply")
+}
+
+/// Like [`apply`], but it remembers what earlier calls have changed, and undoes what has left.
+fn apply_reverting(resources: &str) -> Outcome {
+    let project = project(&format!("removed = \"revert\"\nCheck c {{ assert = true }}\n{resources}"));
+    project.outcome(project.command(&["apply", "--format", "json"]).env("DSCC_STATE_DIR", "/var/lib/dscc"))
 }
 
 fn suite() -> Conformance<'static> {

@@ -26,10 +26,10 @@ impl Role {
 
     pub fn label(self) -> &'static str {
         match self {
-            Self::Entry | Self::Menu => "the command line at boot",
-            Self::NewKernels => "the command line of new kernels",
-            Self::Defaults => "the command line of new menus",
-            Self::RecoveryDefaults | Self::RecoveryMenu => "the command line for recovery",
+            Self::Entry | Self::Menu => "the value",
+            Self::NewKernels => "the value for new kernels",
+            Self::Defaults => "the value for new menus",
+            Self::RecoveryDefaults | Self::RecoveryMenu => "the value for recovery",
         }
     }
 }

@@ -9,9 +9,10 @@ mod wish;
 mod words;
 
 use dscc_host::undo::Files;
+use dscc_model::Finding;
 use serde_json::json;
 
-use self::loader::{CommandLine, Loader};
+use self::loader::{CommandLine, Loader, Role};
 use self::wish::Wish;
 use super::{Desired, KernelArgument, claim, is_plain_value, is_repeatable};
 use crate::linux::boot;
@@ -35,13 +36,15 @@ impl<'a> Provider<'a> for KernelArgument<'a> {
         let mut shown = failing(&wish, &lines)?;
         let is_saved = shown.is_empty();
         // Each kernel has its own entry, and one of a kind tells the story.
-        shown.dedup_by_key(|line| line.role.label());
+        shown.dedup_by_key(|line| if line.role.is_generated() { Role::Menu } else { line.role });
         if is_saved {
             shown.extend(lines.first());
         }
         for line in shown {
-            let finding =
-                judge(&wish, line.role.label(), &line.words, findings)?.coded("boot").set_by(&line.origin);
+            let finding = judge(&wish, &line.words, findings)?
+                .labelled(line.role.label())
+                .at_boot()
+                .set_by(&line.origin);
             if is_saved {
                 continue;
             }
@@ -58,7 +61,7 @@ impl<'a> Provider<'a> for KernelArgument<'a> {
             return Err(Error::new("/proc is not mounted"));
         }
         let running = boot::kernel_arguments(machine)?;
-        let finding = judge(&wish, "the running kernel's command line", &running, findings)?.coded("live");
+        let finding = judge(&wish, &running, findings)?.now();
         if wish.passes(&running)? {
             return Ok(());
         }
@@ -165,20 +168,20 @@ fn failing<'l>(wish: &Wish, lines: &'l [CommandLine]) -> Result<Vec<&'l CommandL
     Ok(failing)
 }
 
-fn judge<'f>(
-    wish: &Wish,
-    object: &str,
-    words: &[String],
-    findings: &'f mut Findings,
-) -> Result<&'f mut dscc_model::Finding> {
-    let actual = match &wish.in_effect(words)[..] {
-        [] => format!("without {}", wish.name),
-        own => format!("with {}", own.join(" ")),
+fn judge<'f>(wish: &Wish, words: &[String], findings: &'f mut Findings) -> Result<&'f mut Finding> {
+    const BARE: &str = "given without a value";
+    let values = wish.in_effect(words).into_iter().map(|it| words::name_and_value(it).1.unwrap_or(BARE));
+    let actual = match &values.collect::<Vec<_>>()[..] {
+        [] => Term::Absent,
+        values => values.join(" and ").into(),
     };
-    let expected = format!("one {} {}", if wish.is_absent { "without" } else { "with" }, wish.argument());
-    Ok(findings
-        .state(object, wish.passes(words)?, format!("one {actual}"), expected)
-        .about(KernelArgument::value))
+    let expected = match (wish.is_absent, wish.value.as_deref()) {
+        (true, None) => "absent".into(),
+        (true, Some(value)) => format!("anything but {value}"),
+        (false, value) => value.unwrap_or(BARE).to_owned(),
+    };
+    let object = format!("kernel argument {}", wish.name);
+    Ok(findings.judge(object, KernelArgument::value, wish.passes(words)?, actual, expected))
 }
 
 fn is_unchanged_since_boot(machine: &Machine, loader: &Loader) -> Result<bool> {

@@ -26,11 +26,6 @@ impl<'a> Wish<'a> {
         }
     }
 
-    pub fn argument(&self) -> String {
-        let name = self.desired.name;
-        self.value.as_ref().map_or(name.into(), |value| format!("{name}={value}"))
-    }
-
     fn is_about(&self, argument: &str) -> bool {
         normal_name(name_and_value(argument).0) == self.name
     }
@@ -67,7 +62,8 @@ impl<'a> Wish<'a> {
         let quote = if syntax == Syntax::InShell { "\\\"" } else { "\"" };
         match &self.value {
             Some(value) if value.contains(' ') => format!("{}={quote}{value}{quote}", self.desired.name),
-            _ => self.argument(),
+            Some(value) => format!("{}={value}", self.desired.name),
+            None => self.desired.name.into(),
         }
     }
 

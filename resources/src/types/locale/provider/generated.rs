@@ -86,13 +86,12 @@ pub(super) fn test(machine: &Machine, name: &str, findings: &mut Findings) -> Re
     if listing(machine, name)?.is_some() {
         return Ok(true);
     }
+    let finding = if is_there {
+        findings.state(subject, false, format!("not in {LIST_FILE}"), "a line there, to outlast an upgrade")
+    } else {
+        finding
+    };
     let is_known = recipe(machine, name)?.is_some();
-    let finding = findings.state(
-        subject,
-        false,
-        format!("not in {LIST_FILE}"),
-        "a line there, so that it outlasts an upgrade",
-    );
     if !is_known {
         finding.unfixable().remarking(format!("{} has no such locale", SUPPORTED_FILES[0]));
     }

@@ -5,6 +5,7 @@ use dscc_model::mount_table::{split_options, unescape};
 
 use super::area::Area;
 use crate::linux::boot::mask_of;
+use crate::linux::drop_ins::Origin;
 use crate::linux::variables::last_assignment;
 use crate::prelude::provider::*;
 use crate::types::mount::fstab::{self, SavedMount};
@@ -110,20 +111,28 @@ fn units(machine: &Machine) -> Result<Vec<Starter>> {
     Ok(starters)
 }
 
-fn agent(machine: &Machine) -> Result<Option<Starter>> {
-    let setting = |name| last_assignment(machine, AGENT_FILE, &format!("ResourceDisk.{name}"));
-    let is_on = |(_, value): &(_, String)| value.eq_ignore_ascii_case("y");
-    let (Some(_), Some((origin, _))) =
-        (setting("Format")?.filter(is_on), setting("EnableSwap")?.filter(is_on))
-    else {
+fn agent_setting(machine: &Machine, name: &str) -> Result<Option<(Origin, String)>> {
+    last_assignment(machine, AGENT_FILE, &format!("ResourceDisk.{name}"))
+}
+
+/// Where Azure's agent mounts the temporary disk, if it does.
+fn agents_mount_point(machine: &Machine) -> Result<Option<String>> {
+    if agent_setting(machine, "Format")?.is_none_or(|(_, value)| !value.eq_ignore_ascii_case("y")) {
         return Ok(None);
-    };
-    let folder = setting("MountPoint")?.map_or("/mnt/resource".into(), |(_, folder)| folder);
-    Ok(Some(Starter {
-        source: format!("{}/swapfile", folder.trim_end_matches('/')),
-        origin: origin.to_string(),
-        remedy: "Azure's agent makes it, so set `ResourceDisk.EnableSwap` to `n`".into(),
-    }))
+    }
+    let folder = agent_setting(machine, "MountPoint")?.map_or("/mnt/resource".into(), |(_, folder)| folder);
+    Ok(Some(folder.trim_end_matches('/').into()))
+}
+
+fn agent(machine: &Machine) -> Result<Option<Starter>> {
+    Ok(match (agents_mount_point(machine)?, agent_setting(machine, "EnableSwap")?) {
+        (Some(folder), Some((origin, value))) if value.eq_ignore_ascii_case("y") => Some(Starter {
+            source: format!("{folder}/swapfile"),
+            origin: origin.to_string(),
+            remedy: "Azure's agent makes it, so set `ResourceDisk.EnableSwap` to `n`".into(),
+        }),
+        _ => None,
+    })
 }
 
 /// Why a boot would not act on a line of fstab for this area.
@@ -145,7 +154,7 @@ pub(super) fn obstacle(machine: &Machine, area: &Area) -> Result<Option<String>>
 
 /// A filesystem that belongs above the path, but is not mounted. A file made now would fill the disk under it.
 pub(super) fn missing_mount(machine: &Machine, path: &str) -> Result<Option<String>> {
-    for folder in saved_mount_points(machine)? {
+    for folder in saved_mount_points(machine)?.into_iter().chain(agents_mount_point(machine)?) {
         if folder != "/" && fstab::is_below(path, &folder) && mounts::at(machine, &folder)?.is_none() {
             return Ok(Some(folder));
         }

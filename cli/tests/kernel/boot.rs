@@ -1,0 +1,87 @@
+//! `KernelArgument`, `Swap`, `Timezone` and `Locale`, which share one machine and one reboot.
+
+use dscc_testkit::conformance::Conformance;
+use dscc_testkit::vm::Vm;
+
+use crate::DSCC;
+
+const SWAPS: &str = "swapon --noheadings --raw --bytes --show=NAME,SIZE,PRIO | sort";
+const AFTER_BOOT: &str = r#"
+    KernelArgument audit { name = "audit", value = 1 }
+    KernelArgument backlog { name = "audit-backlog-limit", value = 4321 }
+    KernelArgument spaced { name = "spaced", value = "a b" }
+    KernelArgument quiet { name = "unwanted", state = "absent" }
+    Swap file { path = "/swap file", size_mb = 12, priority = 7 }
+    Timezone zone { name = "Asia/Tokyo" }
+    Locale locale { name = "C.UTF-8", default = true }"#;
+
+#[test]
+fn swap_conforms_and_all_holds_after_a_reboot() {
+    let Some(vm) = Vm::start(DSCC) else { return };
+    Conformance {
+        resources: r#"Swap file { path = "/swap file", size_mb = 8 }"#,
+        drift: "swapoff --all; rm -f '/swap file'; sed -i /swap/d /etc/fstab",
+        verify: "swapoff --all; swapon --all; grep -F 'swap\\040file' /proc/swaps; [ $(stat -c %a /swap*) = 600 ]",
+        hide: "chmod 0 /etc/fstab",
+        is_undone: true,
+        vm: Some(&vm),
+        ..Conformance::default()
+    }
+    .check();
+
+    // The kernel takes the last value, and leaves what follows `--` to init.
+    vm.write(
+        "/etc/default/grub.d/50-cloud.cfg",
+        "GRUB_CMDLINE_LINUX=\"$GRUB_CMDLINE_LINUX audit=0 unwanted audit_backlog_limit=1\"\n\
+         GRUB_CMDLINE_LINUX_DEFAULT='-- audit_backlog_limit=2'\n",
+    );
+    vm.sh("chmod 644 /etc/fstab; echo '/wiped/swapfile none swap sw,nofail 0 0' >>/etc/fstab");
+    vm.apply(AFTER_BOOT).has(
+        "audit=needs_reboot backlog=needs_reboot spaced=needs_reboot quiet=corrected file=corrected zone=corrected \
+         locale=corrected",
+    );
+    vm.reboot();
+    assert_eq!(
+        vm.sh("dmesg | grep -o 'audit_backlog_limit: .*'; date +%z"),
+        "audit_backlog_limit: 4321\n+0900\n"
+    );
+    assert_eq!(vm.sh(SWAPS), format!("/swap\\x20file {} 7\n", (12 << 20) - 4096));
+    vm.apply(AFTER_BOOT).has(
+        "audit=compliant backlog=compliant spaced=compliant quiet=compliant file=compliant zone=compliant \
+         locale=compliant",
+    );
+
+    data_is_never_lost(&vm);
+    no_swap_at_all(&vm);
+}
+
+fn data_is_never_lost(vm: &Vm) {
+    vm.sh(
+        "truncate --size=4M blank ext4 raw; mkfs.ext4 -q ext4; echo rows | dd status=none conv=notrunc of=raw
+           for name in blank ext4 raw; do losetup --find $name; done
+           echo letter >/srv/letter; echo letter >/srv/note; md5sum ext4 raw /srv/letter /srv/note >sums",
+    );
+    vm.apply(
+        r#"Swap blank { path = "/dev/loop0" }
+           Swap ext4 { path = "/dev/loop1" }
+           Swap raw { path = "/dev/loop2" }
+           Swap letter { path = "/srv/letter", size_mb = 8 }
+           Swap note { path = "/srv/note", state = "absent" }
+           Swap huge { path = "/huge", size_mb = 100000 }
+           Swap file { path = "/swap file", state = "absent" }"#,
+    )
+    .has("blank=corrected ext4=drifted raw=drifted letter=drifted note=compliant huge=failed file=corrected");
+    vm.sh(r#"sync; md5sum --check sums; test ! -e /huge -a ! -e '/swap file'
+             grep "^UUID=$(blkid --probe --output=value --match-tag=UUID /dev/loop0) none swap" /etc/fstab"#);
+}
+
+fn no_swap_at_all(vm: &Vm) {
+    vm.sh(r"printf '[Swap]\nWhat=/other\n[Install]\nWantedBy=swap.target\n' >/etc/systemd/system/other.swap
+            systemctl --quiet --no-reload enable other.swap
+            printf 'ResourceDisk.%s=y\n' Format EnableSwap >/etc/waagent.conf");
+    vm.apply(r#"Swap none { path = "all", state = "absent" }"#)
+        .exits(3)
+        .says("mask other.swap")
+        .says("EnableSwap");
+    assert_eq!(vm.sh(&format!("swapon --all; {SWAPS}")), "");
+}
