@@ -4,6 +4,7 @@
 mod audit;
 mod baselines;
 mod boot;
+mod firewall;
 mod in_effect;
 mod machine;
 mod modules;

@@ -3,6 +3,7 @@
 
 mod apt;
 mod boot_loader;
+mod firewall;
 mod jobs;
 mod kernel;
 mod kernel_in_effect;

@@ -14,6 +14,7 @@ pub mod debconf;
 pub mod directory;
 pub mod environment;
 pub mod file;
+pub mod firewall;
 pub mod group;
 pub mod http;
 pub mod kernel_argument;

@@ -22,7 +22,7 @@ use crate::types::sshd_config::{Keyword, MAIN_FILE, split_arguments};
 pub const GUARDS: Guards = Guards { content: guard, linked_content: guard_as, attributes: guard_attributes };
 
 /// Its presence says that administrators get in by some way that dscc cannot see.
-const OVERRIDE: &str = "/etc/dscc/allow-lockout";
+pub(crate) const OVERRIDE: &str = "/etc/dscc/allow-lockout";
 
 /// Called before any resource replaces the file at `path` with a candidate (its path and bytes), or removes it.
 pub(crate) fn guard(writer: &Writer, path: &str, candidate: Option<(&str, &[u8])>) -> Result<()> {

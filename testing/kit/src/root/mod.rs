@@ -26,6 +26,8 @@ pub enum Debian {
     V13,
     /// With the programs that own the files which `Setting` knows.
     V12WithServers,
+    /// With nftables, ufw and firewalld, all of them off.
+    V12WithFirewalls,
     /// For [`crate::wine::Wine`].
     V13WithWine,
 }
@@ -63,6 +65,7 @@ impl Debian {
             Self::V12 => "debian-root",
             Self::V13 => "debian-13-root",
             Self::V12WithServers => "settings-root",
+            Self::V12WithFirewalls => "firewall-root",
             Self::V13WithWine => "wine-root",
         }
     }

@@ -2,6 +2,7 @@
 
 pub(crate) mod config;
 pub(crate) mod options;
+pub(crate) mod ports;
 pub(crate) mod program;
 pub(crate) mod reload;
 pub(crate) mod running;

@@ -12,7 +12,7 @@ use crate::linux::instance::Instance;
 use crate::linux::units::{self, SSH_SOCKETS};
 
 /// Ubuntu derives the socket's ports from sshd's configuration with this.
-const GENERATOR: &str = "/usr/lib/systemd/system-generators/sshd-socket-generator";
+pub(super) const GENERATOR: &str = "/usr/lib/systemd/system-generators/sshd-socket-generator";
 
 #[derive(PartialEq)]
 pub(crate) struct Socket {

@@ -1,0 +1,49 @@
+//! What a file of rules comes to, as nft itself says after loading it in an empty network namespace.
+
+use crate::prelude::provider::*;
+
+/// The exit status of [`SCRIPT`] for rules that do not load.
+const NOT_LOADED: i32 = 3;
+/// The arguments are nft, its folder for includes, its option for the listing, and the interfaces to make.
+const SCRIPT: &str = r#"nft=$1 folder=$2 form=$3; shift 3
+for name; do ip link add name "$name" type veth peer name "dscc$((count += 1))"; done
+"$nft" --includepath "$folder" --includepath /etc --file - >/dev/null || exit 3
+exec "$nft" "$form" list ruleset"#;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Form {
+    Json,
+    /// What `nft --file` takes.
+    Text,
+}
+
+/// `text` stands for the content of the file at `path`. The inner error is nft's refusal.
+pub(super) fn listing(machine: &Machine, path: &str, text: &str, form: Form) -> Result<Result<String>> {
+    let folder = path.rsplit_once('/').map_or("/", |(folder, _)| folder);
+    let nft = machine.find_program("nft").unwrap_or_default();
+    let option = if form == Form::Json { "--json" } else { "--numeric-priority" };
+    let run = |interfaces: &[String]| {
+        let program =
+            Program::new("unshare").args(["--net", "/bin/sh", "-c", SCRIPT, "sh", &nft, folder, option]);
+        let program = program.args(interfaces).env("PATH", dscc_host::program::search_path());
+        machine.ask(program.stdin(text).called(format!("a trial of {path}")))
+    };
+    let (mut output, mut made) = (run(&[])?, Vec::new());
+    // `iif` and ingress chains need their interfaces to exist, and nft names only the first few that do not.
+    while output.code == NOT_LOADED {
+        let mut named = machine.list("/proc/sys/net/ipv4/conf")?.unwrap_or_default();
+        named.retain(|name| output.stderr.contains(&**name) && !made.contains(name));
+        named.retain(|name| !["all", "default", "lo"].contains(&&**name));
+        if named.is_empty() {
+            break;
+        }
+        made.extend(named);
+        output = run(&made)?;
+    }
+    let is_hidden = ["Permission denied", "not permitted"].iter().any(|it| output.stderr.contains(it));
+    if output.code == NOT_LOADED && !is_hidden {
+        let cause = output.stderr.lines().find(|line| line.contains("Error")).unwrap_or_default();
+        return Ok(Err(Error::new(format!("nft refuses {path}: {}", cause.replace("/dev/stdin", path)))));
+    }
+    Ok(Ok(output.checked()?.stdout))
+}

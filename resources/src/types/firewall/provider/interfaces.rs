@@ -1,0 +1,161 @@
+//! Where packets reach this machine, as /proc tells it.
+
+use std::rc::Rc;
+
+use super::filter::walk::{LOOPBACK, Router, is_named};
+use crate::prelude::provider::*;
+use crate::types::firewall::entry::{Family, Network};
+
+/// The interfaces of Docker, Podman, Kubernetes' common plugins, LXC, Incus and libvirt.
+pub(super) const CONTAINERS: [&str; 16] = [
+    "docker*",
+    "br-*",
+    "podman*",
+    "cni*",
+    "cali*",
+    "flannel*",
+    "cilium_*",
+    "lxc*",
+    "lxdbr*",
+    "incusbr*",
+    "azv*",
+    "cbr0",
+    "kube-*",
+    "tunl0",
+    "vxlan.calico",
+    "virbr*",
+];
+/// Stands for an interface that no rule names.
+pub(super) const UNNAMED: &str = "?";
+
+/// An interface, with one of its addresses if it has any in the family.
+#[derive(Clone, Copy)]
+pub(super) struct Door<'a> {
+    pub interface: &'a str,
+    pub address: Option<u128>,
+}
+
+struct Route {
+    to: Network,
+    interface: String,
+}
+
+pub(super) struct Interfaces {
+    routes: Vec<Route>,
+    addresses: Vec<Network>,
+    has_ipv6: bool,
+}
+
+impl Interfaces {
+    pub fn read(machine: &Machine) -> Result<Rc<Self>> {
+        machine.cached("", || {
+            let read =
+                |name| Ok::<_, Error>(machine.read_text(&format!("/proc/net/{name}"))?.unwrap_or_default());
+            let hex = |word: &str| u128::from_str_radix(word, 16).ok();
+            // These are in the processor's byte order.
+            let ipv4 = |word: &str| Some(u32::from_be(u32::from_str_radix(word, 16).ok()?));
+            let route = |line: &str| {
+                let (to, interface) = match line.split_whitespace().collect::<Vec<_>>()[..] {
+                    [interface, to, _, _, _, _, _, mask, _, _, _] => {
+                        (Network::new(Family::V4, ipv4(to)?.into(), ipv4(mask)?.count_ones())?, interface)
+                    }
+                    [to, prefix, .., interface] => {
+                        (Network::new(Family::V6, hex(to)?, hex(prefix)? as u32)?, interface)
+                    }
+                    _ => return None,
+                };
+                (!is_link_scoped(to) && interface != LOOPBACK && interface != "*")
+                    .then(|| Route { to, interface: interface.into() })
+            };
+            let routes = (read("route")? + &read("ipv6_route")?).lines().filter_map(route).collect();
+            let (trie, inet6) = (read("fib_trie")?, read("if_inet6")?);
+            let (mut addresses, mut leaf) = (Vec::new(), None);
+            for line in trie.lines().map(str::trim) {
+                match line.strip_prefix("|-- ") {
+                    Some(address) => leaf = Network::parse(address),
+                    None if line == "/32 host LOCAL" => {
+                        addresses.extend(leaf.filter(|it| !addresses.contains(it)))
+                    }
+                    None => {}
+                }
+            }
+            let ipv6 = inet6.lines().filter_map(|line| Network::new(Family::V6, hex(line.get(..32)?)?, 128));
+            addresses.extend(ipv6.filter(|address| !is_link_scoped(*address)));
+            Ok(Self { routes, addresses, has_ipv6: !inet6.is_empty() })
+        })
+    }
+
+    pub fn families(&self) -> &'static [Family] {
+        if self.has_ipv6 { &Family::BOTH } else { &[Family::V4] }
+    }
+
+    fn names(&self, is_wanted: impl Fn(&Route) -> bool) -> Vec<&str> {
+        let mut names = Vec::new();
+        for route in self.routes.iter().filter(|route| is_wanted(route)) {
+            if !names.contains(&&*route.interface) {
+                names.push(&*route.interface);
+            }
+        }
+        names
+    }
+
+    pub fn of_containers(&self) -> Vec<&str> {
+        self.names(|route| is_named(Some(&route.interface), &CONTAINERS))
+    }
+
+    /// All that lead to other machines.
+    pub fn outward(&self) -> Vec<&str> {
+        let names =
+            self.names(|route| route.to.prefix == 0 || !is_named(Some(&route.interface), &CONTAINERS));
+        if names.is_empty() { vec![UNNAMED] } else { names }
+    }
+
+    /// Those with a default route, or else all that lead outward.
+    pub fn public(&self) -> Vec<&str> {
+        let names = self.names(|route| route.to.prefix == 0);
+        if names.is_empty() { self.outward() } else { names }
+    }
+
+    /// Those by which `network` is reached.
+    pub fn towards(&self, network: Network) -> Vec<&str> {
+        self.route_to(network).map_or_else(|| self.public(), |route| vec![&*route.interface])
+    }
+
+    fn route_to(&self, network: Network) -> Option<&Route> {
+        // Of equal ones, the first has the lowest metric.
+        self.routes.iter().rev().filter(|route| route.to.holds(network)).max_by_key(|route| route.to.prefix)
+    }
+
+    pub fn doors<'a>(&self, interfaces: &[&'a str], family: Family) -> Vec<Door<'a>> {
+        let mut doors = Vec::new();
+        for &interface in interfaces {
+            let is_its = |address: &&Network| {
+                let route = self.route_to(**address);
+                address.family == family
+                    && route.is_some_and(|it| it.interface == interface && it.to.prefix > 0)
+            };
+            let before = doors.len();
+            doors.extend(
+                self.addresses.iter().filter(is_its).map(|it| Door { interface, address: Some(it.first) }),
+            );
+            if doors.len() == before {
+                doors.push(Door { interface, address: None });
+            }
+        }
+        doors
+    }
+}
+
+impl Router for Interfaces {
+    fn way_to(&self, address: Network) -> Option<&str> {
+        if self.addresses.contains(&address) {
+            return None;
+        }
+        Some(self.route_to(address).map_or(UNNAMED, |route| &route.interface))
+    }
+}
+
+/// Link-local or multicast, which every interface has.
+fn is_link_scoped(network: Network) -> bool {
+    network.family == Family::V6 && network.first >> 120 >= 0xfe
+}

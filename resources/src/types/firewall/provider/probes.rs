@@ -1,0 +1,263 @@
+//! The questions that are put to a rule set, each answered for every address and port that it covers.
+
+use super::filter::walk::{Fate, LOOPBACK, Number, Packet};
+use super::filter::{Rule, Ruleset};
+use super::interfaces::{Door, Interfaces, UNNAMED};
+use crate::types::firewall::entry::{Entry, Family, Network, Ports, Protocol, Verdict};
+
+/// Past this many walks for one entry, the answer is unknown.
+const MOST_WALKS: usize = 500_000;
+
+pub(super) enum Answer {
+    Yes,
+    /// `case` words a connection for which it does not hold, and `cause` the rule that refuses it.
+    No {
+        case: String,
+        cause: Option<String>,
+    },
+    /// Holds a sentence.
+    Unknown(String),
+}
+
+impl Answer {
+    pub fn is_yes(&self) -> bool {
+        matches!(self, Self::Yes)
+    }
+
+    pub fn is_no(&self) -> bool {
+        matches!(self, Self::No { .. })
+    }
+
+    /// Takes in the fate of one connection.
+    fn add(&mut self, wanted: Verdict, fate: Fate, case: impl FnOnce() -> String) {
+        *self = match (wanted, fate) {
+            _ if self.is_no() => return,
+            (Verdict::Allow, Fate::Refused(place)) => {
+                Self::No { case: case(), cause: Some(place.to_string()) }
+            }
+            (Verdict::Deny, Fate::Accepted) => Self::No { case: case(), cause: None },
+            (_, Fate::Unknown(place)) if self.is_yes() => {
+                Self::Unknown(format!("dscc does not understand {place}"))
+            }
+            _ => return,
+        };
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Direction {
+    Incoming,
+    Forwarded,
+}
+
+impl Direction {
+    pub const BOTH: [Self; 2] = [Self::Incoming, Self::Forwarded];
+
+    /// The name of its property.
+    pub fn word(self) -> &'static str {
+        if self == Self::Incoming { "incoming" } else { "forwarded" }
+    }
+}
+
+pub(super) fn stranger<'a>(
+    family: Family,
+    protocol: Protocol,
+    interface: &'a str,
+    unnamed: &'a Number,
+) -> Packet<'a> {
+    Packet {
+        family,
+        protocol: protocol as u8,
+        source: unnamed,
+        source_port: unnamed,
+        destination: unnamed,
+        port: unnamed,
+        incoming: Some(interface),
+        outgoing: None,
+        is_reply: false,
+    }
+}
+
+fn over(packet: &Packet) -> String {
+    let family = if packet.family == Family::V4 { "IPv4" } else { "IPv6" };
+    match packet.incoming {
+        Some(interface) if interface != UNNAMED => format!("over {family} on {interface}"),
+        _ => format!("over {family}"),
+    }
+}
+
+fn describe(packet: &Packet, entry: &Entry) -> String {
+    let mut words = Vec::new();
+    if entry.ports.is_none_or(|ports| ports.first < ports.last) {
+        words.extend(packet.port.value.map(|port| format!("at port {port}")));
+    }
+    if let Some(source @ 1..) = packet.source.value {
+        words.push(format!("for {}", packet.family.address(source)));
+    }
+    words.push(over(packet));
+    words.join(" ")
+}
+
+pub(super) struct Prober<'a> {
+    pub interfaces: &'a Interfaces,
+    /// Every entry of the configuration. Where one is narrower than the entry in question, it decides.
+    pub entries: &'a [Entry],
+}
+
+impl Prober<'_> {
+    pub fn entry(&self, ruleset: &Ruleset, entry: &Entry) -> Answer {
+        let tolerates_bans = entry.verdict == Verdict::Allow && entry.source.is_none_or(|it| it.prefix == 0);
+        let mut answer = Answer::Yes;
+        for family in self.interfaces.families() {
+            let (mut is_any_accepted, mut bans) = (false, Answer::Yes);
+            let is_whole = self.sweep(entry, *family, &mut |packet| {
+                let fate = ruleset.connection(packet, self.interfaces);
+                is_any_accepted |= matches!(fate, Fate::Accepted) && packet.source.value.is_some();
+                match fate {
+                    Fate::Refused(place)
+                        if tolerates_bans && packet.source.value.is_some() && place.is_ban() =>
+                    {
+                        bans.add(entry.verdict, fate, || describe(&packet, entry));
+                    }
+                    // A datagram does its harm without a reply.
+                    Fate::Refused(_)
+                        if entry.verdict == Verdict::Deny && packet.protocol == Protocol::Udp as u8 =>
+                    {
+                        answer.add(entry.verdict, ruleset.one_way(packet, self.interfaces), || {
+                            describe(&packet, entry)
+                        });
+                    }
+                    _ => answer.add(entry.verdict, fate, || describe(&packet, entry)),
+                }
+                !answer.is_no()
+            });
+            if answer.is_yes() && !is_whole {
+                answer = Answer::Unknown("the rules tell too many addresses and ports apart".into());
+            } else if answer.is_yes() && !is_any_accepted && bans.is_no() {
+                answer = bans;
+            }
+        }
+        answer
+    }
+
+    /// Whether any connection that `entry` covers is as `is_sought` says, given its fates in two rule sets.
+    pub fn finds(
+        &self,
+        entry: &Entry,
+        (old, new): (&Ruleset, &Ruleset),
+        is_sought: impl Fn(Fate, Fate) -> bool,
+    ) -> bool {
+        self.interfaces.families().iter().any(|family| {
+            !self.sweep(entry, *family, &mut |packet| {
+                !is_sought(old.connection(packet, self.interfaces), new.connection(packet, self.interfaces))
+            })
+        })
+    }
+
+    /// Calls `visit` with one packet for each kind that the rules tell apart, until it gives false. Gives whether it
+    /// got through all of them.
+    fn sweep(&self, entry: &Entry, family: Family, visit: &mut dyn FnMut(Packet) -> bool) -> bool {
+        let sources = entry.source.unwrap_or(family.everywhere());
+        if sources.family != family {
+            return true;
+        }
+        let interfaces = match entry.verdict {
+            Verdict::Allow => self.interfaces.towards(sources),
+            Verdict::Deny => self.interfaces.outward(),
+        };
+        let is_rival = |other: &&Entry| other.opposes(entry) && other.narrowness() > entry.narrowness();
+        // Nobody has to be let in from a loopback address.
+        let spoofed = Entry::spoofed_loopback();
+        let rivals: Vec<_> = self.entries.iter().chain(&spoofed).filter(is_rival).map(Rule::of).collect();
+        let mut walks = 0;
+        let mut visit_unless_decided = |packet: Packet| {
+            walks += 1;
+            walks < MOST_WALKS && (rivals.iter().any(|rival| rival.covers(packet)) || visit(packet))
+        };
+        let all_ports = entry.ports.map_or(Protocol::BOTH.map(Ports::every).to_vec(), |ports| vec![ports]);
+        self.interfaces.doors(&interfaces, family).into_iter().all(|door| {
+            all_ports.iter().all(|ports| sweep_door(door, sources, *ports, &mut visit_unless_decided))
+        })
+    }
+
+    /// Whether a connection that no rule names gets `wanted`.
+    pub fn policy(&self, ruleset: &Ruleset, direction: Direction, wanted: Verdict) -> Answer {
+        let mut answer = Answer::Yes;
+        self.each_stranger(&mut |packet| {
+            let opens_all = |entry: &Entry| entry.verdict != wanted && Rule::of(entry).covers(packet);
+            let unnamed = Number::new(None);
+            let mut packet = packet;
+            if direction == Direction::Forwarded {
+                (packet.outgoing, packet.destination) = (Some(UNNAMED), &unnamed);
+            } else if self.entries.iter().any(opens_all) {
+                return;
+            }
+            answer.add(wanted, ruleset.one_way(packet, self.interfaces), || over(&packet));
+        });
+        answer
+    }
+
+    /// Whether the answers to this machine's own connections get in.
+    pub fn replies(&self, ruleset: &Ruleset) -> Answer {
+        let mut answer = Answer::Yes;
+        self.each_stranger(&mut |packet| {
+            let fate = ruleset.one_way(Packet { is_reply: true, ..packet }, self.interfaces);
+            answer.add(Verdict::Allow, fate, || over(&packet));
+        });
+        answer
+    }
+
+    pub fn loopback(&self, ruleset: &Ruleset) -> Answer {
+        let (mut answer, unnamed) = (Answer::Yes, Number::new(None));
+        for &family in self.interfaces.families() {
+            let own = Number::new(Some(if family == Family::V4 { 0x7f00_0001 } else { 1 }));
+            let packet = Packet {
+                source: &own,
+                destination: &own,
+                ..stranger(family, Protocol::Tcp, LOOPBACK, &unnamed)
+            };
+            let sent = Packet { incoming: None, outgoing: Some(LOOPBACK), ..packet };
+            for packet in [packet, sent] {
+                answer.add(Verdict::Allow, ruleset.connection(packet, self.interfaces), || over(&sent));
+            }
+        }
+        answer
+    }
+
+    fn each_stranger(&self, visit: &mut dyn FnMut(Packet)) {
+        let unnamed = Number::new(None);
+        for &family in self.interfaces.families() {
+            for door in self.interfaces.doors(&self.interfaces.public(), family) {
+                let destination = &Number::new(door.address);
+                for protocol in Protocol::BOTH {
+                    visit(Packet { destination, ..stranger(family, protocol, door.interface, &unnamed) });
+                }
+            }
+        }
+    }
+}
+
+fn sweep_door(door: Door, sources: Network, ports: Ports, visit: &mut dyn FnMut(Packet) -> bool) -> bool {
+    let (unnamed, destination) = (Number::new(None), Number::new(door.address));
+    let packet = Packet {
+        destination: &destination,
+        ..stranger(sources.family, ports.protocol, door.interface, &unnamed)
+    };
+    // Where every sender is meant, one that no rule names comes first.
+    let mut source = Number::new(if sources.prefix == 0 { None } else { Some(sources.first) });
+    loop {
+        let mut next_port = u128::from(ports.first);
+        while next_port <= ports.last.into() {
+            let port = Number::new(Some(next_port));
+            if !visit(Packet { source: &source, port: &port, ..packet }) {
+                return false;
+            }
+            next_port = port.same_until().saturating_add(1);
+        }
+        source = match source.value {
+            None => Number::new(Some(0)),
+            Some(_) if source.same_until() >= sources.last() => return true,
+            Some(_) => Number::new(Some(source.same_until() + 1)),
+        };
+    }
+}

@@ -1,0 +1,82 @@
+//! What all the instances of a configuration want together, and what must stay open whatever they want.
+
+use super::probes::Direction;
+use crate::prelude::provider::*;
+use crate::types::firewall::entry::{Entry, Network, Ports, Protocol, Verdict};
+use crate::types::firewall::{Desired, Firewall, entries};
+use crate::types::sshd_config::provider::ports::ssh_ports;
+
+/// Azure's platform address: the agent's wire server, DNS, DHCP and the load balancer's probes.
+pub(super) const PLATFORM: &str = "168.63.129.16";
+
+pub(super) struct Wishes {
+    /// Of this instance.
+    pub own: Vec<Entry>,
+    /// Of all instances, with `ssh` and `probes`.
+    pub all: Vec<Entry>,
+    /// Every port of sshd, unless it need not be kept open.
+    pub ssh_ports: Vec<Entry>,
+    /// Those of them for which no instance says who is allowed.
+    pub ssh: Vec<Entry>,
+    /// The load balancer's, unless they need not be kept open.
+    pub probes: Option<Entry>,
+    /// Whether some instance says what becomes of incoming connections that no rule names.
+    pub has_incoming_policy: bool,
+}
+
+pub(super) fn policy(firewall: &Firewall, direction: Direction) -> Option<Verdict> {
+    Verdict::named(if direction == Direction::Incoming { firewall.incoming } else { firewall.forwarded })
+}
+
+impl Wishes {
+    pub fn of(machine: &Machine, desired: &Desired) -> Result<Self> {
+        let peers = desired.instance.finished_peers(|_| true);
+        let (mut all, mut has_incoming_policy) = (Vec::new(), false);
+        let (mut keeps_ssh, mut keeps_azure) = (true, true);
+        for instance in peers.iter().chain([desired.instance]) {
+            let Some(firewall) = Firewall::read(instance) else { continue };
+            let keeps = |name| firewall.keep_open.as_ref().is_none_or(|names| names.contains(&name));
+            (keeps_ssh, keeps_azure) = (keeps_ssh && keeps("ssh"), keeps_azure && keeps("azure"));
+            if firewall.state == "present" {
+                has_incoming_policy |= policy(&firewall, Direction::Incoming).is_some();
+                for entry in entries(instance) {
+                    if !all.contains(&entry) {
+                        all.push(entry);
+                    }
+                }
+            }
+        }
+        let allow = |ports, source| Entry { verdict: Verdict::Allow, ports: Some(ports), source };
+        let ports = if keeps_ssh { ssh_ports(machine, desired.instance)? } else { Default::default() };
+        let one = |port| allow(Ports { protocol: Protocol::Tcp, first: port, last: port }, None);
+        let ssh_ports: Vec<_> = ports.into_iter().map(one).collect();
+        let is_spoken_for =
+            |ssh: &Entry| all.iter().any(|it| it.ports.is_some() && it.opposes(&ssh.opposite()));
+        let ssh: Vec<_> = ssh_ports.iter().filter(|ssh| !is_spoken_for(ssh)).copied().collect();
+        let probes = keeps_azure.then(|| allow(Ports::every(Protocol::Tcp), Network::parse(PLATFORM)));
+        let own = entries(desired.instance);
+        if desired.state == "present" {
+            check_spares(&own, &ssh, probes)?;
+        }
+        all.extend(ssh.iter().copied().chain(probes));
+        Ok(Self { own, all, ssh_ports, ssh, probes, has_incoming_policy })
+    }
+}
+
+/// A wider entry leaves a lifeline open by itself. One that is aimed at it cannot be met.
+fn check_spares(own: &[Entry], ssh: &[Entry], probes: Option<Entry>) -> Result<()> {
+    for entry in own {
+        let lifeline = if ssh.iter().any(|ssh| ssh.contradicts(entry)) {
+            ("SSH", "ssh")
+        } else if probes.is_some_and(|probes| probes.opposes(entry) && probes.source == entry.source) {
+            ("Azure's platform", "azure")
+        } else {
+            continue;
+        };
+        return Err(Error::new(format!(
+            "denying `{entry}` would cut off {}; if that is meant, give a `keep_open` without \"{}\"",
+            lifeline.0, lifeline.1
+        )));
+    }
+    Ok(())
+}
