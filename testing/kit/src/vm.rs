@@ -42,6 +42,15 @@ impl Vm {
         Self::resume("selinux", dscc)
     }
 
+    /// A server with this release of Debian that nobody has hardened, with OpenSCAP and a source of packages.
+    /// Only `scripts/check-cis` makes one. `None` has already been reported.
+    pub fn server(release: u8, dscc: &str) -> Option<Self> {
+        let vm = Self::resume(&format!("server-{release}"), dscc)?;
+        // Hardening or scanning a whole machine is one long script.
+        vm.runner.set_read_timeout(Some(PATIENCE * 4)).expect("a time limit");
+        Some(vm)
+    }
+
     fn resume(name: &str, dscc: &str) -> Option<Self> {
         let machine = tools_dir().join("kernel").join(name);
         if !machine.is_dir() {

@@ -1,0 +1,6 @@
+# shellcheck shell=bash
+# The Debian 12 virtual machine that the baseline is checked on.
+# Uses: cis/tree-12.sh cis/server/machine.sh
+# shellcheck source=scripts/tools/cis/server/machine.sh
+. "$RECIPES/cis/server/machine.sh"
+make_server 12
