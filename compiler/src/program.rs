@@ -140,6 +140,7 @@ pub struct Instance {
     pub key: Option<Node>,
     pub title: Option<String>,
     pub controls: Option<Node>,
+    pub audit_only: Option<Node>,
     pub window: Option<Node>,
     pub arguments: Arguments,
     /// `None` is `depends_on`.

@@ -270,6 +270,8 @@ pub struct Resource {
     pub late_waivers: Vec<LateWaiver>,
     /// The text of its maintenance window, or of the nearest one around it. A late one may turn out null.
     pub window: Option<Expr>,
+    /// It is never set. The text says why, and may be empty.
+    pub audit_only: Option<String>,
 }
 
 impl Resource {
@@ -289,6 +291,7 @@ impl Resource {
             waiver: None,
             late_waivers: Vec::new(),
             window: None,
+            audit_only: None,
         }
     }
 
@@ -313,8 +316,13 @@ impl Resource {
             .is_some_and(|text| text.as_value().and_then(Value::as_str) != Some(crate::window::ALWAYS))
     }
 
+    /// Whether its drift is only reported, because of its type or of `audit_only`.
+    pub fn only_audits(&self) -> bool {
+        !self.kind.can_set() || self.audit_only.is_some()
+    }
+
     pub fn can_set(&self) -> bool {
-        self.kind.can_set() && self.waiver.as_ref().is_none_or(|waiver| waiver.until.is_some())
+        !self.only_audits() && self.waiver.as_ref().is_none_or(|waiver| waiver.until.is_some())
     }
 
     /// Whether it is a native resource, which the agent runs by itself even in an engine package.

@@ -58,6 +58,8 @@ sources! {
     Addresses "fact.addresses": list_of([
         ("interface", String), ("address", String), ("prefix", Type::INT), ("family", Type::one_of(&["ipv4", "ipv6"])),
     ]), on [Linux];
+    /// The addresses and ports on which programs wait for TCP connections, as `ss -ltn` lists them.
+    Listeners "fact.listeners": list_of([("address", String), ("port", Type::INT)]), on [Linux];
     /// The usable memory and the swap space, in MiB, as `free -m` gives them.
     Memory "fact.memory": Type::record([("total_mb", Type::INT), ("swap_mb", Type::INT)]), on [Linux];
     /// The running kernel's release, as `uname -r` prints it.
@@ -76,6 +78,13 @@ sources! {
     /// Whether each local account has a password, by name, as `passwd -S` tells it. No password matches a `locked`
     /// account, and an `empty` one needs none. Only root can read this.
     Passwords "fact.passwords": Type::map(Type::one_of(&["set", "locked", "empty"])), on [Linux];
+    /// The ageing of each local account's password, by name, as `chage -l` tells it. A limit that is not set is -1.
+    /// `age_days` is the time since the last change, and null if a change is due at the next login or ageing is off.
+    /// Only root can read this.
+    PasswordAges "fact.password_ages": Type::map(Type::record([
+        ("age_days", Type::optional(Type::INT)),
+        ("min_days", Type::INT), ("max_days", Type::INT), ("warn_days", Type::INT), ("inactive_days", Type::INT),
+    ])), on [Linux];
     /// The local accounts, in the order of /etc/passwd.
     Users "fact.users": list_of([
         ("name", String), ("uid", Type::INT), ("gid", Type::INT), ("home", String), ("shell", String),
@@ -91,6 +100,13 @@ sources! {
     Packages "fact.packages": Type::map(String), on [Linux];
     /// Every setuid or setgid file on the local filesystems that honour those bits. It walks them all, so it is slow.
     PrivilegedPrograms "fact.privileged_programs": strings(), on [Linux];
+    /// What lacks protection on the local disks: `open_files`, which everybody can write to; `open_folders`, which
+    /// everybody can write to and which have no sticky bit; and `no_owner` and `no_group`, whose id has no account.
+    /// There, a folder stands for all in it that has the same id. One walk finds all four. It leaves out the storage of
+    /// Docker, containerd, Podman, Kubernetes, LXC, LXD and Incus under `/var`. Only root can read this.
+    LoosePaths "fact.loose_paths": Type::record([
+        ("open_files", strings()), ("open_folders", strings()), ("no_owner", strings()), ("no_group", strings()),
+    ]), on [Linux];
     /// What is at a path, following links. Only `exists` is set when nothing is there. Using the `content` of a
     /// file that cannot be read, or that is not UTF-8 text of up to 1 MiB, makes the resource unknown. On Windows the
     /// text may be UTF-16 too, and using `mode`, `owner` or `group` makes the resource unknown.

@@ -283,6 +283,7 @@ impl Decoder<'_, '_> {
             waiver: extras.waiver.map(Into::into),
             late_waivers: wire::each(extras.late_waivers),
             window: extras.window.map(Into::into),
+            audit_only: extras.audit_only,
         })
     }
 

@@ -43,6 +43,8 @@ pub(crate) struct Extras {
     pub late_waivers: Vec<LateWaiver>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub window: Option<Expr>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audit_only: Option<String>,
 }
 
 /// A value in which large or binary content is the hash of a file. Otherwise its JSON is that of [`Value`].

@@ -21,7 +21,7 @@ const FEATURES: [&str; 4] = [
     "value parameter read variable list map text unary binary if index field for call conform",
     "string int float bool bytes mode path regex duration literal union optional set record",
     "moved_to class id title controls values late scopes item_name depends_on triggers waiver late_waivers window",
-    "script_user reverts",
+    "script_user reverts audit_only",
 ];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

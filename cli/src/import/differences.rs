@@ -114,6 +114,7 @@ fn compare(
         let references: BTreeSet<_> = before.references().filter_map(|id| Some(&**ids.get(id)?)).collect();
         for (what, is_same) in [
             ("Its type", is_same_kind(&before.kind, &after.kind)),
+            ("Its `audit_only`", before.audit_only == after.audit_only),
             ("Its `controls`", before.controls == after.controls),
             (
                 "Its waiver",

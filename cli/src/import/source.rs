@@ -360,6 +360,12 @@ impl<'c> Writer<'c> {
             self.line(format!("controls = [{}]", text::join(controls, ", ")));
         }
 
+        match resource.audit_only.as_deref() {
+            Some("") => self.line("audit_only = true"),
+            Some(why) => self.line(format!("audit_only = {}", one_line(why))),
+            None => {}
+        }
+
         if let Some(window) = &resource.window
             && resource.kind.property("window").is_none()
         {

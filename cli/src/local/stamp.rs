@@ -75,6 +75,7 @@ fn source_hash(configuration: &Configuration) -> String {
         resource.properties.iter().for_each(|property| property.hash(&mut bytes));
         resource.references().for_each(|id| id.hash(&mut bytes));
         (&resource.window, resource.waiver.as_ref().map(ToString::to_string)).hash(&mut bytes);
+        resource.audit_only.iter().for_each(|why| why.hash(&mut bytes));
         resource.late_waivers.iter().for_each(|it| (it.waiver.to_string(), &it.when).hash(&mut bytes));
         if let Kind::Script(script) = &resource.kind {
             format!("{script:?}").hash(&mut bytes);

@@ -76,6 +76,7 @@ impl Entry {
             waiver,
             late_waivers,
             window,
+            audit_only,
         } = resource;
         let mut entry = Self { is_resource: true, ..Self::new(kind.name(), id) };
         entry.add("(title)", title.as_deref());
@@ -101,6 +102,7 @@ impl Entry {
                 triggers.iter().filter(|it| it.kind == kind).map(|it| &it.source),
             );
         }
+        entry.add("(audit_only)", audit_only.as_ref().map(|_| true));
         entry.add("(window)", window.clone().unwrap_or(Value::Null.into()));
         if !late_waivers.is_empty() {
             let each = late_waivers

@@ -9,21 +9,16 @@ ssh_drop() { sed -i "/^$1 /d" /etc/ssh/sshd_config; }
 # set_key FILE KEY LINE
 set_key() { sed -i "s|^$2\b.*|$3|" "$1"; }
 
-allow_module() { sed -i "/ ${1//[-_]/[-_]}\( \|$\)/d" /etc/modprobe.d/*.conf; }
-
 install_package() {
-  local folder
-  folder=$(mktemp -d)
-  mkdir "$folder/DEBIAN"
-  printf 'Package: %s\nVersion: 99\nArchitecture: all\nMaintainer: none\nDescription: empty\n' "$1" >"$folder/DEBIAN/control"
-  chmod 755 "$folder" "$folder/DEBIAN"
-  dpkg-deb --build -Znone "$folder" "$folder.deb"
-  dpkg --install "$folder.deb"
-}
-
-start_service() {
-  printf '[Service]\nExecStart=sleep infinity\n[Install]\nWantedBy=multi-user.target\n' >"/etc/systemd/system/$1.service"
-  systemctl enable --now "$1"
+  local folder name
+  for name; do
+    folder=$(mktemp -d)
+    mkdir "$folder/DEBIAN"
+    printf 'Package: %s\nVersion: 99\nArchitecture: all\nMaintainer: none\nDescription: empty\n' "$name" >"$folder/DEBIAN/control"
+    chmod 755 "$folder" "$folder/DEBIAN"
+    dpkg-deb --build -Znone "$folder" "$folder.deb"
+    dpkg --install "$folder.deb"
+  done
 }
 
 # Makes a folder a mount of its own, with devices and setuid programs allowed.
@@ -35,7 +30,10 @@ separate() {
 disable_profile() { DEBIAN_FRONTEND=noninteractive pam-auth-update --disable "$1"; }
 
 loosen() {
-  mkdir -p "$(dirname "$1")"
-  [ -e "$1" ] || touch "$1"
-  chmod o+w "$1"
+  local path
+  for path; do
+    mkdir -p "$(dirname "$path")"
+    [ -e "$path" ] || touch "$path"
+    chmod o+w "$path"
+  done
 }

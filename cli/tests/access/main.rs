@@ -4,6 +4,8 @@
 mod accounts;
 mod authorized_keys;
 mod baselines;
+mod breaking;
+mod cis;
 mod conformance;
 mod files;
 mod generated;

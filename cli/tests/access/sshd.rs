@@ -333,3 +333,11 @@ fn options_for_the_command_line_win_over_the_files() {
         audit("", ciphers).exits(0);
     });
 }
+
+#[test]
+fn an_explicit_setting_is_written_although_the_default_passes() {
+    inside(|| {
+        let explicit = r#"SshdConfig it { key = "IgnoreRhosts", value = "yes", explicit = true }"#;
+        edits(explicit, "UsePAM yes\n", "`explicit` asks for a line", "UsePAM yes\nIgnoreRhosts yes\n");
+    });
+}

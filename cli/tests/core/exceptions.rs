@@ -109,3 +109,24 @@ fn under_the_agent_a_wait_is_reported_and_is_no_pass() {
         assert!(run.phrases().contains(said), "{}", run.phrases());
     }
 }
+
+#[test]
+fn a_rule_that_only_audits_is_never_set_and_says_why() {
+    let project = Project::new(crate::DSCC).configuration(
+        r#"component Pair { File inner { path = "$DIR/inner", audit_only = false } }"#,
+        r#"File risky { path = "$DIR/risky", content = "new", audit_only = "It needs a person" }
+           File later { path = "$DIR/later", depends_on = [risky] }
+           File watched { path = "$DIR/watched", audit_only = true, depends_on = [risky] }
+           File free { path = "$DIR/free", audit_only = false }
+           Pair pair { audit_only = true }"#,
+    );
+    project.write("risky", "old");
+    project
+        .report("apply")
+        .has("risky=drifted later=skipped watched=drifted free=corrected pair.inner=drifted")
+        .says("it is only audited: It needs a person");
+    assert_eq!(project.read("risky"), "old");
+    project.sh("[ ! -e inner ] && [ ! -e watched ] && [ ! -e later ]");
+    project.write("risky", "new");
+    project.report("apply").exits(3).has("risky=compliant later=corrected watched=drifted");
+}

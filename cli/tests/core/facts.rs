@@ -157,3 +157,53 @@ fn a_rendering_from_saved_facts_is_what_apply_writes() {
         }
     });
 }
+
+#[test]
+fn the_loose_paths_are_those_that_find_lists() {
+    inside(|| {
+        let project = reading(&["loose_paths"]);
+        project.sh("mkdir -p /srv/{open,shared,left/deep,other} /var/lib/docker; cd /srv
+                    chmod 777 open; chmod 1777 shared; ln -s /etc/passwd link; mkfifo -m 666 pipe
+                    mount -t tmpfs tmpfs other; install -m 666 -o 4001 /dev/null other/file
+                    install -m 666 -o 4001 /dev/null /var/lib/docker/file; install -m 602 /dev/null 'a file'
+                    touch left/deep/{same,another}; chown -R 4001 left; chown 4002:4003 left/deep/another; chown -h 4004 link");
+        let loose = facts(&project)["loose_paths"].take();
+        let found = |test: &str| {
+            let paths = project
+                .sh(&format!("find / -xdev -path /var/lib/docker -prune -o {test} -print | LC_ALL=C sort"));
+            json!(paths.lines().collect::<Vec<_>>())
+        };
+        assert_eq!(loose["open_files"], found("-type f -perm -002"));
+        assert_eq!(loose["open_files"], json!(["/srv/a file"]));
+        assert_eq!(loose["open_folders"], found("-type d -perm -002 ! -perm -1000"));
+        assert_eq!(loose["no_group"], found("-nogroup"));
+        assert_eq!(loose["no_owner"], found("-nouser ! -path /srv/left/deep ! -name same"));
+        assert_eq!(loose["no_owner"], json!(["/srv/left", "/srv/left/deep/another", "/srv/link"]));
+    });
+}
+
+#[test]
+fn password_ages_are_what_chage_has_set() {
+    inside(|| {
+        let project = reading(&["password_ages"]);
+        project.sh("useradd ann; useradd bob; chage -d $(date -ud '-10 days' +%F) -m 1 -M 90 -W 5 -I 30 ann
+                    chage -d 0 -m -1 -M -1 -W -1 -I -1 bob");
+        let ages = facts(&project)["password_ages"].take();
+        let ann =
+            json!({ "age_days": 10, "min_days": 1, "max_days": 90, "warn_days": 5, "inactive_days": 30 });
+        assert_eq!(ages["ann"], ann);
+        assert_eq!(json!([ages["bob"]["age_days"], ages["bob"]["max_days"]]), json!([null, -1]));
+    });
+}
+
+#[test]
+fn the_listeners_are_the_sockets_that_wait_for_connections() {
+    inside(|| {
+        let _held =
+            ["127.0.0.2:2525", "0.0.0.0:80", "[::1]:25"].map(|it| std::net::TcpListener::bind(it).unwrap());
+        let _connected = std::net::TcpStream::connect("127.0.0.2:2525").unwrap();
+        let expected = [("0.0.0.0", 80), ("127.0.0.2", 2525), ("::1", 25)];
+        let expected = expected.map(|(address, port)| json!({ "address": address, "port": port }));
+        assert_eq!(facts(&reading(&["listeners"]))["listeners"], json!(expected));
+    });
+}

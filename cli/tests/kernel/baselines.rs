@@ -1,48 +1,33 @@
-//! The examples, on a machine where their kernel settings and audit rules take effect.
+//! The libraries and examples, on a machine where their kernel settings and audit rules take effect.
 
+use dscc_testkit::example;
 use dscc_testkit::project::Project;
 use dscc_testkit::vm::Vm;
-use dscc_testkit::{example, files_under};
 
 use crate::DSCC;
 
-fn copy_example(vm: &Vm, name: &str) {
-    for (path, content) in files_under(&example(name)) {
-        if !path.starts_with("dist/") {
-            vm.write(&format!("/root/{name}/{path}"), content);
-        }
-    }
-}
-
+/// Level 2, in the topics that a throwaway root cannot show. `testing/cis` runs all of level 1.
 #[test]
-fn the_hardening_baseline_holds_after_a_reboot() {
+fn the_cis_rules_for_the_kernel_and_its_audit_hold_after_a_reboot() {
     let Some(vm) = Vm::start(DSCC) else { return };
-    copy_example(&vm, "hardening");
-    vm.sh("useradd --create-home --shell /bin/bash ops
-           echo 'ops ALL=(ALL) NOPASSWD:ALL' | install -m 440 /dev/stdin /etc/sudoers.d/ops
-           ssh-keygen -q -t ed25519 -N '' -f key
-           install -d -o ops -m 700 ~ops/.ssh; install -o ops -m 600 key.pub ~ops/.ssh/authorized_keys");
-    vm.run("dscc apply hardening").exits(0);
+    let project = Project::new(DSCC).configuration(
+        r#"import library "cis-linux" as cis"#,
+        r#"cis.Server server { level = 2, enforce = ["audit_space", "container_filesystems", "udf"] }
+           waive server.auditing.installed { reason = "The machine has auditd, and no source for its plugins" }"#,
+    );
+    vm.write("/root/case/main.dsc", project.read("main.dsc"));
+    vm.sh("dscc add cis-linux case");
+    let run = |verb| vm.run(&format!("dscc {verb} case --format json --only server.kernel --only server.auditing"));
+    run("apply").exits(0);
 
     vm.reboot();
-    vm.run("dscc test hardening").exits(0);
-    let log_in = "ssh -o BatchMode=yes -o StrictHostKeyChecking=no -i key ops@127.0.0.1 sudo -n whoami";
-    assert_eq!(vm.sh(log_in), "root\n");
+    run("test").exits(0);
     assert_eq!(vm.sh("sysctl -n kernel.randomize_va_space kernel.yama.ptrace_scope"), "2\n1\n");
-    vm.sh(
-        "auditctl -l | grep key=modules; findmnt /dev/shm | grep noexec; if modprobe sctp; then exit 1; fi",
-    );
+    vm.sh("auditctl -l | grep key=modules; auditctl -s | grep -x 'enabled 2'; if modprobe sctp; then exit 1; fi");
     assert_eq!(vm.sh("systemctl --failed --no-legend"), "");
 
-    // The rules that a throwaway root cannot break.
-    vm.sh("sed -i /gshadow/d /etc/audit/rules.d/50-accounts.rules; rm /etc/audit/rules.d/50-clock.rules
-           auditctl -D -k sudo; auditctl -D -k modules; systemctl stop auditd; sysctl kernel.yama.ptrace_scope=0");
-    assert_eq!(
-        vm.run("dscc test hardening --format json").exits(3).with_status("drifted"),
-        "kernel.tracing logging.audit_running logging.audit_accounts logging.audit_sudo logging.audit_clock \
-         logging.audit_modules"
-    );
-    vm.run("dscc apply hardening").exits(0);
+    vm.sh("sed -i /gshadow/d /etc/audit/rules.d/50-cis-accounts.rules; sysctl kernel.yama.ptrace_scope=0");
+    assert_eq!(run("test").exits(3).with_status("drifted"), "server.auditing.accounts server.kernel.tracing");
 }
 
 #[test]

@@ -131,3 +131,18 @@ fn an_option_passes_only_if_asking_for_it_would_change_nothing() {
         });
     });
 }
+
+#[test]
+fn an_explicit_key_gets_a_line_although_a_pattern_covers_it() {
+    inside(|| {
+        sh(
+            "echo 'net.ipv4.conf.*.log_martians = 1' >/etc/sysctl.d/10-a.conf; sysctl -w net.ipv4.conf.default.log_martians=1",
+        );
+        let rule =
+            |more| format!(r#"Sysctl a {{ key = "net.ipv4.conf.default.log_martians", value = 1{more} }}"#);
+        audit(&rule("")).exits(0);
+        audit(&rule(", explicit = true")).exits(3).says("no line under /etc names");
+        apply(&rule(", explicit = true")).has("a=corrected");
+        sh("grep -x 'net.ipv4.conf.default.log_martians = 1' /etc/sysctl.d/zz-dscc.conf");
+    });
+}

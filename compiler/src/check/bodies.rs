@@ -6,7 +6,7 @@ use dscc_model::{Presence, text};
 use super::checker::Checker;
 use super::relations::{self, nothing};
 use super::scope::Scope;
-use super::signature::{CONTROLS, DEPENDS_ON, Signature, WINDOW};
+use super::signature::{AUDIT_ONLY, CONTROLS, DEPENDS_ON, Signature, WINDOW};
 use super::syntax::Context;
 use crate::program::{Argument, Arguments, InstanceOf};
 use crate::{Code, Diagnostic, Location, wording};
@@ -135,7 +135,7 @@ impl<'a> Checker<'a, '_> {
         let is_instance = !matches!(signature.of, InstanceOf::Unknown);
         let declared = signature.properties.iter().map(|property| property.name.as_str());
         let triggers = signature.triggers.iter().map(|kind| kind.property());
-        let common: &[&str] = if is_instance { &[DEPENDS_ON, CONTROLS, WINDOW] } else { &[] };
+        let common: &[&str] = if is_instance { &[DEPENDS_ON, CONTROLS, WINDOW, AUDIT_ONLY] } else { &[] };
         let names = declared.chain(triggers).chain(common.iter().copied());
         let diagnostic = Diagnostic::new(
             Code::UnknownProperty,

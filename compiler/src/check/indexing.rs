@@ -8,7 +8,7 @@ use dscc_model::{Presence, Type, Value};
 
 use super::checker::Checker;
 use super::scope::{Declaration, DeclarationId, Meaning, Scope};
-use super::signature::{CONTROLS, DEPENDS_ON, Signature, WINDOW, WINDOW_DOC};
+use super::signature::{AUDIT_ONLY, CONTROLS, DEPENDS_ON, Signature, WINDOW, WINDOW_DOC};
 use super::{relations, syntax, types};
 use crate::program::InstanceOf;
 use crate::{Index, Location, Symbol, SymbolId, SymbolKind};
@@ -240,6 +240,7 @@ impl<'a> Checker<'a, '_> {
                 "The controls that it meets, such as \"NIST CM-6\". Reports list them.",
             ),
             (WINDOW, "string", WINDOW_DOC),
+            (AUDIT_ONLY, "bool | string", "Its drift is reported and never corrected. A text says why."),
         ];
         for (name, ty, doc) in common {
             if !matches!(signature.of, InstanceOf::Unknown) && !signature.positions.contains_key(name) {

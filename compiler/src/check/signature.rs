@@ -11,6 +11,7 @@ use crate::program::InstanceOf;
 
 pub const DEPENDS_ON: &str = "depends_on";
 pub const CONTROLS: &str = "controls";
+pub const AUDIT_ONLY: &str = "audit_only";
 pub const WINDOW: &str = "window";
 pub const WINDOW_DOC: &str =
     "When it may be changed or restarted, such as \"Sat,Sun 02:00-04:00 Europe/London\".";

@@ -7,7 +7,7 @@ use super::checker::Checker;
 use super::names;
 use super::relations::{self, nothing};
 use super::scope::{DeclarationId, Meaning, Scope};
-use super::signature::{CONTROLS, Signature, WINDOW, WINDOW_DOC, ordering_property};
+use super::signature::{AUDIT_ONLY, CONTROLS, Signature, WINDOW, WINDOW_DOC, ordering_property};
 use super::syntax::{self, Context, is_keyword};
 use crate::program::{Component, Configuration, Instance, InstanceOf, Node, Op, Statement, Waive};
 use crate::{Code, Diagnostic, SymbolKind};
@@ -19,7 +19,7 @@ pub fn configuration_properties() -> Vec<Property> {
         Property::required("platform", Type::one_of(&["linux", "windows"]), "The machines that it is for."),
         Property::required("version", Type::String, "Three numbers, such as \"1.0.0\"."),
         Property::optional(
-            "audit_only",
+            AUDIT_ONLY,
             Type::Bool,
             "Whether the package may only audit, and never change a machine.",
         ),
@@ -210,7 +210,7 @@ impl<'a> Checker<'a, '_> {
     fn instance(&mut self, written: &'a tree::Instance, item: &Item) -> Statement {
         let signature = self.signature(&written.ty);
         let key = self.instance_key(&written.name, written.key.as_ref());
-        let (mut references, mut controls, mut window) = (Vec::new(), None, None);
+        let (mut references, mut controls, mut window, mut audit_only) = (Vec::new(), None, None, None);
         let arguments =
             self.body_of(&written.body, signature.as_deref(), written.name.span, &mut |this, property| {
                 let name = &property.name.text;
@@ -221,6 +221,11 @@ impl<'a> Checker<'a, '_> {
                 if name == CONTROLS && signature.as_ref().is_some_and(|signature| !signature.has_gaps) {
                     controls =
                         Some(this.check(&property.value, &Type::optional(Type::list(Type::String))).node);
+                    return true;
+                }
+                if name == AUDIT_ONLY && signature.as_ref().is_some_and(|signature| !signature.has_gaps) {
+                    let ty = Type::optional(Type::union([Type::Bool, Type::String]));
+                    audit_only = Some(this.check(&property.value, &ty).node);
                     return true;
                 }
                 if signature.as_ref().is_some_and(|it| !it.has_gaps)
@@ -245,6 +250,7 @@ impl<'a> Checker<'a, '_> {
             key,
             title: item.doc.clone(),
             controls,
+            audit_only,
             window,
             arguments,
             references,

@@ -38,6 +38,8 @@ pub struct Occurrence<'p> {
     pub controls: Vec<String>,
     /// Its own, or that of the nearest component around it.
     pub window: Option<Partial>,
+    /// Why it is never set: its own reason, or that of a component around it.
+    pub audit_only: Option<String>,
     /// The drafts that it stands for.
     pub drafts: Range<usize>,
     /// It has an error, so what it contains is not known.
@@ -76,6 +78,7 @@ impl<'p> Expander<'p, '_, '_> {
             self.make(&instance.name, instance.at, instance.key.as_ref(), instance.title.as_ref())?;
         self.run(&instance.arguments.lets);
         self.output.has_failures |= self.give_controls(occurrence, instance.controls.as_ref()).is_err();
+        self.output.has_failures |= self.give_audit_only(occurrence, instance.audit_only.as_ref()).is_err();
         self.output.has_failures |= self.give_window(occurrence, instance.window.as_ref()).is_err();
         for (trigger, references) in &instance.references {
             self.output.occurrences[occurrence].has_triggers |= trigger.is_some();
@@ -155,6 +158,7 @@ impl<'p> Expander<'p, '_, '_> {
             title: title.or(around.and_then(|around| around.title)),
             controls: Vec::new(),
             window: None,
+            audit_only: None,
             drafts: drafts..drafts,
             is_opaque: false,
             references: Vec::new(),
@@ -292,6 +296,7 @@ impl<'p> Expander<'p, '_, '_> {
         }
         let copies: usize = self.position.scopes.iter().map(|(_, late, _)| late.steps()).sum();
         is_broken |= self.spend(instance.at, copies + kind.properties().len()).is_err();
+        is_broken |= self.check_audit_only(occurrence, &kind).is_err();
         self.output.has_failures |= is_broken;
 
         let own = &mut self.output.occurrences[occurrence];
@@ -299,6 +304,7 @@ impl<'p> Expander<'p, '_, '_> {
         let resource = Resource {
             title: own.title.cloned(),
             controls: std::mem::take(&mut own.controls),
+            audit_only: if kind.can_set() { own.audit_only.clone() } else { None },
             scopes: self.position.scopes.iter().map(|(scope, ..)| scope.clone()).collect(),
             item_name: own.item_name.clone().map(Partial::into_expr),
             ..Resource::new(&*own.id, kind, properties)

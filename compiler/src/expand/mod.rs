@@ -1,5 +1,6 @@
 //! Running the typed form: values are folded, loops and components unrolled, and resources put in order.
 
+mod audit_only;
 mod calls;
 mod configurations;
 mod conflicts;

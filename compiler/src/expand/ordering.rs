@@ -153,8 +153,15 @@ struct Identity<'r>(&'r Resource);
 impl PartialEq for Identity<'_> {
     fn eq(&self, Self(other): &Self) -> bool {
         let own = self.0;
-        (&own.properties, &own.scopes, &own.item_name, &own.window, &own.kind)
-            == (&other.properties, &other.scopes, &other.item_name, &other.window, &other.kind)
+        (&own.properties, &own.scopes, &own.item_name, &own.window, &own.audit_only, &own.kind)
+            == (
+                &other.properties,
+                &other.scopes,
+                &other.item_name,
+                &other.window,
+                &other.audit_only,
+                &other.kind,
+            )
     }
 }
 

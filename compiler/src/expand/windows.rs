@@ -43,7 +43,7 @@ impl Expander<'_, '_, '_> {
         }
         for index in 0..self.output.drafts.len() {
             let draft = &self.output.drafts[index];
-            if draft.resource.kind.can_set() {
+            if !draft.resource.only_audits() {
                 let occurrence = &self.output.occurrences[draft.occurrence];
                 let window = self.nearest(occurrence.at, occurrence.window.clone(), shared.clone())?;
                 self.output.drafts[index].resource.window = window.map(Partial::into_expr);

@@ -1,5 +1,6 @@
 //! The compiler, from source text to a project or its diagnostics.
 
+mod audit_only;
 mod components;
 mod controls;
 mod data;

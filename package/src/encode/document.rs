@@ -188,6 +188,7 @@ impl<'a> Document<'a> {
             waiver: resource.waiver.as_ref().map(Into::into),
             late_waivers: wire::each(&resource.late_waivers),
             window: resource.window.as_ref().map(Into::into),
+            audit_only: resource.audit_only.clone(),
             ..Extras::default()
         };
         let id = if resource.id == key { None } else { Some(&resource.id) };

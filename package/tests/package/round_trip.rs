@@ -205,15 +205,32 @@ fn any_resource() -> impl Strategy<Value = (Resource, Vec<(prop::sample::Index, 
         option::of(any_text()),
         vec((any_text(), any_late()), 0..2),
         option::of(any_late()),
+        option::of(any_text()),
     );
     (bare, id, trimmings, vec(any::<(prop::sample::Index, bool)>(), 0..3)).prop_map(
-        |(bare, id, (title, controls, scopes, item_name, reason, conditions, window), references)| {
+        |(
+            bare,
+            id,
+            (title, controls, scopes, item_name, reason, conditions, window, audit_only),
+            references,
+        )| {
             let waiver = reason.map(|reason| Waiver { reason, until: None });
             let late =
                 |(reason, when)| dscc_model::LateWaiver { waiver: Waiver { reason, until: None }, when };
             let late_waivers = conditions.into_iter().map(late).collect();
             (
-                Resource { id, title, controls, scopes, item_name, waiver, late_waivers, window, ..bare },
+                Resource {
+                    id,
+                    title,
+                    controls,
+                    scopes,
+                    item_name,
+                    waiver,
+                    late_waivers,
+                    window,
+                    audit_only,
+                    ..bare
+                },
                 references,
             )
         },

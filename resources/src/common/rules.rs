@@ -167,3 +167,15 @@ pub fn check_name(properties: &Properties, problems: &mut Vec<Problem>) {
         problems.push(Problem::at(names::STATE, "root cannot be removed"));
     }
 }
+
+/// `explicit` asks for a line, so there must be a value to write.
+pub fn check_explicit_has_value(
+    properties: &Properties,
+    explicit: &str,
+    value: &str,
+    problems: &mut Vec<Problem>,
+) {
+    if properties.flag(explicit) == Some(true) && !properties.has(value) {
+        problems.push(Problem::at(explicit, format!("`{explicit}` needs a `{value}` to write")));
+    }
+}

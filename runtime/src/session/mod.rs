@@ -253,7 +253,14 @@ impl<'a, H: Host> Session<'a, H> {
                 format!("its waiver ended on {day}"),
             ));
         }
-        verdict.is_fixable &= resource.kind.can_set();
+        if let Some(why) = &resource.audit_only
+            && verdict.status == Status::Drifted
+        {
+            let colon = if why.is_empty() { "" } else { ": " };
+            let phrase = format!("it is only audited{colon}{why}");
+            verdict.reasons.push(Reason::new(resource.kind.name(), "audit_only", phrase));
+        }
+        verdict.is_fixable &= !resource.only_audits();
         self.schedule.check(&self.host, position, &mut verdict);
         verdict
     }
@@ -308,7 +315,7 @@ impl<'a, H: Host> Session<'a, H> {
         let resource = self.resource(position);
         let mut before = self.test(position);
         let must_wait = self.schedule.holds(&self.host, position, &mut before);
-        if before.status.passes() {
+        if before.status.passes() || resource.audit_only.is_some() {
             return before;
         }
         if let Some(blocker) = self.blocker(resource).or_else(|| self.blocker_left_out(resource)) {
@@ -368,7 +375,7 @@ impl<'a, H: Host> Session<'a, H> {
 
 /// What only waits is no setback; a check that does not pass is.
 fn holds_others_up(resource: &Resource, verdict: &Verdict) -> bool {
-    let only_waits = verdict.status <= Status::Drifted && resource.kind.can_set();
+    let only_waits = verdict.status <= Status::Drifted && !resource.only_audits();
     verdict.status > Status::Waiting && !only_waits
 }
 

@@ -1,8 +1,8 @@
 //! The facts that expressions can read.
 
 mod azure;
+mod disks;
 mod network;
-mod privileged;
 
 use std::collections::BTreeMap;
 
@@ -23,11 +23,13 @@ pub fn read(machine: &Machine, source: Source, argument: &str) -> Result<Value> 
         Source::Fqdn => network::full_name(machine, &rustix::system::uname().nodename().to_string_lossy()),
         Source::Address => network::main_address(machine),
         Source::Addresses => network::addresses(machine),
+        Source::Listeners => listeners(machine),
         Source::Memory => memory(machine),
         Source::Kernel => Ok((*rustix::system::uname().release().to_string_lossy()).into()),
         Source::Virtualization => virtualization(machine),
         Source::Azure => azure::fact(machine),
         Source::Passwords => passwords(machine),
+        Source::PasswordAges => password_ages(machine),
         Source::Users => users(machine),
         Source::Groups => groups(machine),
         Source::UidMin => uid_min(machine),
@@ -35,7 +37,8 @@ pub fn read(machine: &Machine, source: Source, argument: &str) -> Result<Value> 
         Source::Glob => glob(machine, argument),
         Source::Mounts => mounts::fact(machine),
         Source::Packages => packages::fact(machine),
-        Source::PrivilegedPrograms => privileged::fact(machine),
+        Source::PrivilegedPrograms => disks::privileged_programs(machine),
+        Source::LoosePaths => disks::loose_paths(machine),
         Source::WindowsRelease | Source::Domain | Source::RebootPending => {
             Err(Error::new(format!("`{}` cannot be read on Linux", source.name())))
         }
@@ -120,6 +123,35 @@ fn passwords(machine: &Machine) -> Result<Value> {
             _ => "locked",
         };
         (user.name.as_str(), state.into())
+    })))
+}
+
+fn password_ages(machine: &Machine) -> Result<Value> {
+    let shadow = Shadow::parse(&machine.read_text(shadow::PATH)?.unwrap_or_default());
+    Ok(Value::map(machine.users()?.iter().rev().map(|user| {
+        let password = shadow.of(user);
+        let age = match password.changed {
+            None | Some(0) => Value::Null,
+            Some(day) => Value::Int(shadow::today() - day),
+        };
+        let limit = |days: Option<i64>| Value::Int(days.unwrap_or(-1));
+        let ageing = Value::map([
+            ("age_days", age),
+            ("min_days", limit(password.min_days)),
+            ("max_days", limit(password.max_days)),
+            ("warn_days", limit(password.warn_days)),
+            ("inactive_days", limit(password.inactive_days)),
+        ]);
+        (user.name.as_str(), ageing)
+    })))
+}
+
+fn listeners(machine: &Machine) -> Result<Value> {
+    Ok(Value::list(machine.listening_addresses()?.iter().map(|address| {
+        Value::map([
+            ("address", address.ip().to_string().into()),
+            ("port", Value::Int(address.port().into())),
+        ])
     })))
 }
 

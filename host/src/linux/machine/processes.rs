@@ -1,9 +1,10 @@
 //! Running programs, and the ports that they listen on. A process can end at any moment, so one that cannot be
 //! seen is `None`. Its files in /proc are not opened by place, since they belong to whoever runs it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::net::{SocketAddr, TcpListener};
+use std::io::{BufRead, BufReader, ErrorKind};
+use std::net::{IpAddr, SocketAddr, TcpListener};
 use std::time::Duration;
 
 use super::Machine;
@@ -32,22 +33,51 @@ impl Machine {
 
     /// The port of each listening TCP socket that the process holds, by the socket's inode.
     pub fn listeners(&self, pid: i32) -> Option<BTreeMap<String, u16>> {
-        const LISTENING: &str = "0A";
         let open = fs::read_dir(format!("/proc/{pid}/fd")).ok()?.flatten();
         let held: Vec<_> = open.filter_map(|file| fs::read_link(file.path()).ok()).collect();
         let tables = ["tcp", "tcp6"].map(|table| fs::read_to_string(format!("/proc/{pid}/net/{table}")));
-        let listener = |row: &str| {
-            let [_, address, _, LISTENING, _, _, _, _, _, inode, ..] =
-                row.split_whitespace().collect::<Vec<_>>()[..]
-            else {
-                return None;
-            };
-            let port = u16::from_str_radix(address.rsplit(':').next()?, 16).ok()?;
-            held.contains(&format!("socket:[{inode}]").into()).then(|| (inode.to_owned(), port))
-        };
-        let rows = tables.iter().flatten().flat_map(|table| table.lines());
-        (!held.is_empty()).then(|| rows.filter_map(listener).collect())
+        let sockets = tables.iter().flatten().flat_map(|table| table.lines()).filter_map(listening_socket);
+        let own = sockets.filter(|(inode, _)| held.contains(&format!("socket:[{inode}]").into()));
+        (!held.is_empty()).then(|| own.map(|(inode, address)| (inode.to_owned(), address.port())).collect())
     }
+
+    /// Where any program waits for TCP connections.
+    pub fn listening_addresses(&self) -> Result<BTreeSet<SocketAddr>> {
+        let mut addresses = BTreeSet::new();
+        for table in ["/proc/self/net/tcp", "/proc/self/net/tcp6"] {
+            let file = match fs::File::open(table) {
+                Err(cause) if cause.kind() == ErrorKind::NotFound && table.ends_with('6') => continue,
+                other => other.map_err(|cause| Error::io("read", table, cause))?,
+            };
+            // The kernel lists these sockets first, and then walks a large table for the connections.
+            for row in BufReader::new(file).lines().skip(1) {
+                let row = row.map_err(|cause| Error::io("read", table, cause))?;
+                let Some((_, address)) = listening_socket(&row) else { break };
+                addresses.insert(address);
+            }
+        }
+        Ok(addresses)
+    }
+}
+
+/// The inode and the address in a row of /proc/net/tcp or tcp6, if that socket listens.
+fn listening_socket(row: &str) -> Option<(&str, SocketAddr)> {
+    const LISTENING: &str = "0A";
+    let [_, local, _, LISTENING, _, _, _, _, _, inode, ..] = row.split_whitespace().collect::<Vec<_>>()[..]
+    else {
+        return None;
+    };
+    let (address, port) = local.split_once(':')?;
+    // Each four bytes are printed as a number in the processor's byte order.
+    let mut bytes = Vec::new();
+    for start in (0..address.len()).step_by(8) {
+        bytes.extend(u32::from_str_radix(address.get(start..start + 8)?, 16).ok()?.to_ne_bytes());
+    }
+    let address = match <[u8; 4]>::try_from(&*bytes) {
+        Ok(bytes) => IpAddr::from(bytes),
+        Err(_) => IpAddr::from(<[u8; 16]>::try_from(&*bytes).ok()?),
+    };
+    Some((inode, SocketAddr::new(address, u16::from_str_radix(port, 16).ok()?)))
 }
 
 impl crate::Writer<'_> {

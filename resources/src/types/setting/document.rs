@@ -258,7 +258,12 @@ impl Document {
     }
 
     pub(crate) fn delimiter(&self) -> &str {
-        self.delimiter.as_deref().unwrap_or(self.format.delimiter())
+        // These programs' own files show it with spaces in their comments, and scanners expect that.
+        let usual = match self.syntax {
+            Some(syntax) if syntax.delimiter == Delimiter::EqualsOrSpace => " = ",
+            _ => self.format.delimiter(),
+        };
+        self.delimiter.as_deref().unwrap_or(usual)
     }
 
     /// Where a new key goes; `None` when its section has yet to be made.

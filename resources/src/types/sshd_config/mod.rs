@@ -41,6 +41,8 @@ resource_type! {
         /// Members that its list must not have. For algorithms, `*` and `?` are wildcards.
         excludes: Option<Vec<&'a str>> = optional(Type::set(Type::String)),
         accept: Option<&'a Expr> = common::accept(),
+        /// Whether a line must set it even where sshd's default passes, so that an upgrade cannot change it.
+        explicit: bool = optional(Type::Bool).with_default(false),
         /// The condition of the `Match` block that must set it, such as `User backup`.
         r#match: Option<&'a str> = optional(Type::String),
         /// What becomes of a `Match` block that weakens a global setting: `enforce` corrects it, `report` leaves it
@@ -123,6 +125,7 @@ fn check(properties: &Properties, problems: &mut Vec<Problem>) {
     common::check_something_is_wanted(properties, &WANTED, problems);
     common::check_members(properties, &[SshdConfig::value], problems);
     common::check_accept_has_value(properties, problems);
+    common::check_explicit_has_value(properties, SshdConfig::explicit, SshdConfig::value, problems);
     let is_member = |text: &str| !text.is_empty() && !text.contains(char::is_control);
     common::check_each(properties, &WANTED[1..], is_member, "a member is one line, and not empty", problems);
     match properties.text(SshdConfig::r#match).map(Condition::parse) {

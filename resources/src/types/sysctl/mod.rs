@@ -18,6 +18,8 @@ resource_type! {
         /// Its value.
         value: Option<&'a Value> = optional(common::scalar()),
         accept: Option<&'a Expr> = common::accept(),
+        /// Whether a line under `/etc` must name the key, even where a pattern, another key or a package's file gives the value.
+        explicit: bool = optional(Type::Bool).with_default(false),
         /// The verdict when the running kernel has no such key.
         if_missing: IfMissing = common::if_missing(),
     }
@@ -30,6 +32,7 @@ pub(crate) fn schema() -> Builtin {
             common::check_single_line(properties, &[Sysctl::value], problems);
             common::check_required_when_present(properties, Sysctl::value, problems);
             common::check_unset_when_absent(properties, &[Sysctl::value, Sysctl::accept], problems);
+            common::check_explicit_has_value(properties, Sysctl::explicit, Sysctl::value, problems);
             let is_odd = |path: String| {
                 !path.contains('/') || path.split('/').any(|part| matches!(part, "" | "." | ".."))
             };

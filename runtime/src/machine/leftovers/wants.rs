@@ -108,8 +108,12 @@ impl<'a> Wants<'a> {
 
     /// Whether this run would make the entry's change again, if it were undone.
     pub fn would_redo(&self, entry: &Entry) -> bool {
-        let may_be_held =
-            |it: &Resource| it.waiver.is_some() || !it.late_waivers.is_empty() || it.window.is_some();
+        let may_be_held = |it: &Resource| {
+            it.waiver.is_some()
+                || !it.late_waivers.is_empty()
+                || it.window.is_some()
+                || it.audit_only.is_some()
+        };
         self.has(entry.key)
             && match self.host.resource_called(&entry.by.id) {
                 Some(resource) => !may_be_held(resource),

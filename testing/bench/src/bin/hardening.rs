@@ -16,7 +16,7 @@ fn main() {
         root.write(&format!("/usr/local/bin/{name}"), fs::read(path).expect("a program"));
     }
     let source = example("hardening").display().to_string();
-    // The root may not use the kernel's audit system or change most of its settings, so a few rules fail there.
+    // The root cannot install packages or change most of the kernel's settings, so a few rules fail there.
     let report = root.sh(&format!(
         "chmod +x /usr/local/bin/*
          dscc build '{source}' -o /srv >&2

@@ -11,6 +11,7 @@ use crate::declare::Declared;
 pub fn is_known_ahead(resource: &Resource) -> bool {
     File::is_type_of(resource)
         && resource.waiver.is_none()
+        && resource.audit_only.is_none()
         && resource.scopes.is_empty()
         && resource.properties.has(File::content)
         && !resource.properties.has(File::validate)

@@ -84,7 +84,9 @@ impl<'a> Provider<'a> for KernelModule<'a> {
             loads::record(writer, None)?;
             initramfs::record(writer)?;
             if !setup.is_blocked() {
-                let block = [format!("install {name} /bin/false"), format!("blacklist {name}")];
+                // To modprobe `-` and `_` are one, but scanners look for the spelling that people use.
+                let given = desired.name;
+                let block = [format!("install {given} /bin/false"), format!("blacklist {given}")];
                 drop_ins::replace_lines(writer, BLOCKS_FILE, is_block, &block)?;
             }
             if is_loaded_despite_install(writer, &name)? {

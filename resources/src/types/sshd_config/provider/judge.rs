@@ -99,6 +99,7 @@ impl<'a> Judge<'a> {
         };
         let correction = match &actual {
             _ if self.desired.state.is_absent() => (!entries.is_empty()).then(String::new),
+            _ if self.desired.explicit && entries.is_empty() && !is_inherent => self.wish.value.clone(),
             Some(actual) => self.correction(actual, condition.is_some() && self.wish.condition.is_none())?,
             None => self.correction_unseen(&entries, condition)?,
         };
@@ -128,6 +129,9 @@ impl<'a> Judge<'a> {
             ));
         } else if scope.actual.is_some() {
             finding.set_by("sshd's default");
+            if self.desired.explicit && !passes {
+                finding.remarking("`explicit` asks for a line that sets it");
+            }
         }
         if scope.condition.is_some() {
             finding.coded("match");

@@ -101,6 +101,12 @@ impl<'a> Wanted<'a> {
         Ok(rivals)
     }
 
+    /// Whether `explicit` asks for a line that is not there.
+    fn lacks_own_line(&self, boot: &Boot) -> bool {
+        self.desired.explicit
+            && !boot.named(&self.path).is_some_and(|write| write.origin.path.starts_with("/etc/"))
+    }
+
     fn is_locked_at(&self, live: &str) -> bool {
         ONE_WAY.contains(&(&self.path, live))
     }
@@ -143,6 +149,12 @@ impl<'a> Provider<'a> for Sysctl<'a> {
         let (by_folders, later) = boot.outcomes(&wanted.path);
         if by_folders.is_none() {
             findings.judge(*key, "value", false, Term::Absent, value.clone()).at_boot();
+        } else if wanted.lacks_own_line(&boot) {
+            findings.note(
+                Sysctl::explicit,
+                false,
+                format!("no line under /etc names {key}, as `explicit` asks"),
+            );
         }
         for (write, saved) in by_folders.into_iter().chain(later) {
             let passes = wanted.passes(&saved)?;
@@ -253,7 +265,7 @@ fn save(writer: &Writer, wanted: &Wanted, value: &str) -> Result<()> {
             )?;
         }
     }
-    if !passes_at_boot()? {
+    if !passes_at_boot()? || wanted.lacks_own_line(&*Boot::read(writer)?) {
         save_in_folders(writer, &wanted.path, value)?;
     }
     if !passes_at_boot()?

@@ -1,0 +1,149 @@
+//! The cis-linux library, through the hardening example. `testing/cis` has OpenSCAP judge it.
+
+use std::collections::BTreeSet;
+
+use dscc_model::Kind;
+use dscc_testkit::project::Project;
+use dscc_testkit::root::{Debian, inside, inside_booted, sh};
+use dscc_testkit::{example, workspace};
+use serde_json::json;
+
+use crate::breaking::{Example, SHELL_FUNCTIONS};
+use crate::{DSCC, add_administrator, log_in, write};
+
+/// The root has no firewall to install, and a new /tmp would hide the test's own files.
+const ENFORCE: &str = r#"enforce=["forwarding","ownership","reverse_path","router_advertisements","service_shells","software"]"#;
+
+/// Every choice that changes which rules there are, set the other way from the example's.
+const OTHER_CHOICES: &str = r#"level = 2, enforce = cis.all_risks, needed = ["web", "mail"], masked = ["rpc"], router = true
+    firewall_backend = "nftables", time_daemon = "chrony", logger = "journald", log_server = "https://logs.example.com"
+    ssh_users = ["ops"], ssh_groups = ["ops"], boot_password_hash = "grub.pbkdf2.sha512.10000.AB.CD""#;
+
+fn server(choices: &str) -> Project {
+    let project = Project::new(DSCC).configuration(r#"import library "cis-linux" as cis"#, &format!("cis.Server server {{ {choices} }}"));
+    project.run(&["add", "cis-linux"]).exits(0);
+    project
+}
+
+/// Plain files stand in for the settings of the whole kernel, and empty packages for AIDE.
+fn prepare() -> Example {
+    add_administrator("ops");
+    sh(&format!(
+        "{SHELL_FUNCTIONS}
+         for key in kernel/{{randomize_va_space,kptr_restrict,dmesg_restrict,yama/ptrace_scope}} \
+                    fs/{{suid_dumpable,protected_hardlinks,protected_symlinks}}; do
+           stand_in=$(mktemp -p /run); echo 0 >$stand_in
+           if [ -e /proc/sys/$key ]; then mount --bind $stand_in /proc/sys/$key; fi
+         done
+         install_package aide aide-common
+         install /bin/true /etc/cron.daily/aide; install -D /dev/null /var/lib/aide/aide.db"
+    ));
+    let mut hardening = Example::new("hardening", &["--param", ENFORCE]);
+    hardening.excused = &["server.firewall.", "server.mounts.tmp"];
+    hardening
+}
+
+#[test]
+fn each_rule_has_a_title_and_a_control_and_none_is_a_script() {
+    let mut named = BTreeSet::new();
+    for choices in [r#"log_server = "logs:514", time_servers = ["a"]"#, r#"logger = "journald", level = 2"#, OTHER_CHOICES] {
+        let project = server(choices);
+        project.run(&["build", "-o", "dist"]).exits(0);
+        let package = dscc_package::Package::open(std::fs::read(project.path("dist/Case.zip")).unwrap()).unwrap();
+        for rule in &package.configuration().resources {
+            assert!(rule.title.is_some() && matches!(rule.kind, Kind::Builtin(_)), "{}", rule.id);
+            assert!(!rule.controls.is_empty() || rule.id == "server.supported", "{}", rule.id);
+            let program = rule.properties.value("run").map(|run| run.as_list().unwrap()[0].to_text());
+            assert!(!program.is_some_and(|program| program.ends_with("sh")), "{}", rule.id);
+            named.extend(rule.controls.iter().map(|control| control.rsplit_once(' ').unwrap().1.to_owned()));
+        }
+    }
+    let table = std::fs::read_to_string(workspace().join("libraries/cis-linux/controls.csv")).unwrap();
+    let numbers = table.lines().skip(1).flat_map(|row| row.split([',', ' ']).skip(1));
+    assert_eq!(named, numbers.filter(|number| !number.is_empty()).map(String::from).collect());
+}
+
+#[test]
+fn it_converges_and_mends_what_is_broken() {
+    inside_booted(|| {
+        let hardening = prepare();
+        hardening.converges();
+        assert_eq!(log_in("ops", 22), "root");
+
+        hardening.break_and_find(&["hardening"]);
+        hardening.converges();
+        assert_eq!(log_in("ops", 22), "root");
+        hardening.break_and_find(&["audit only"]);
+    });
+}
+
+#[test]
+fn on_debian_13_passwords_and_shells_behave_as_the_rules_say() {
+    Debian::V13.inside_booted(|| {
+        // The root leaves /tmp alone if this test's own files are in it.
+        let has_tmpfs = sh("systemctl is-active tmp.mount || true") == "active\n";
+        if has_tmpfs {
+            sh("mount -o remount,suid /tmp");
+        }
+        prepare().converges();
+        assert_eq!(log_in("ops", 22), "root");
+        assert_eq!(sh(r"grep -E 'size=[0-9]+[kmg]?([,[:space:]]|$)' /etc/fstab || true"), "");
+        if has_tmpfs {
+            sh("findmnt -no OPTIONS /tmp | grep nosuid; systemctl daemon-reload
+                systemctl cat tmp.mount | grep '^Options=.*size=50%'");
+        }
+        sh("useradd -m probe; good=Horse-battery-7-staple
+            if echo probe:short | chpasswd; then exit 1; fi
+            echo probe:$good | chpasswd
+            try() { echo $1 | pamtester sshd probe authenticate acct_mgmt; }
+            for _ in 1 2; do if try wrong; then exit 1; fi; done
+            try $good; [[ $(faillock --user probe) != *' V'* ]]
+            for _ in 1 2 3 4; do if try wrong; then exit 1; fi; done
+            if try $good; then exit 1; fi");
+        assert_eq!(sh("bash -lc '. /etc/profile; echo $TMOUT; umask' 2>&1; dash -lc umask 2>&1"), "900\n0027\n0027\n");
+    });
+}
+
+#[test]
+fn by_default_the_risky_rules_change_nothing_and_say_why() {
+    inside(|| {
+        sh(&format!(
+            "{SHELL_FUNCTIONS}
+             install_package nginx; sysctl -w net.ipv4.ip_forward=1; usermod --shell /bin/sh man
+             useradd old; usermod --password '$6$salt$hash' old; chage -d 2001-01-01 old"
+        ));
+        let rules = ["software.absent[web]", "network.forwarding", "accounts.service", "passwords.overdue", "mounts.tmp"];
+        let project = Project::new(DSCC);
+        let mut apply = project.command(&["apply", "--format", "json"]);
+        apply.arg(example("hardening")).args(rules.map(|rule| format!("--only=server.{rule}")));
+        let outcome = project.outcome(&mut apply);
+        let outcome = outcome.exits(3).says("it is only audited: containers and routed networks").says("software\\\" to `enforce`");
+        assert_eq!(outcome.with_status("drifted").split(' ').count(), rules.len());
+        sh("dpkg -s nginx; sysctl net.ipv4.ip_forward | grep 1$; grep ^man:.*/bin/sh /etc/passwd; grep ^old:.*:99999: /etc/shadow");
+    });
+}
+
+/// The facts are this root's, with another system's name and packages. They show no more than that the rules agree.
+#[test]
+fn it_renders_without_conflict_for_ubuntu_and_red_hat() {
+    inside(|| {
+        add_administrator("ops");
+        sh("mkdir -p /boot/grub2 /etc/crypto-policies; touch /boot/grub2/grub.cfg; echo FIPS:OSPP >/etc/crypto-policies/config");
+        let systems = [
+            ("ID=ubuntu\nVERSION_ID=24.04\n", ["gdm3", "ufw", "apport"], ["apparmor-utils", "common-password"]),
+            ("ID=rhel\nVERSION_ID=9.4\n", ["gdm", "firewalld", "postfix"], ["with-faillock", "FIPS:OSPP:DSCC-CIS"]),
+        ];
+        for project in [server(""), server(OTHER_CHOICES)] {
+            for (release, packages, expected) in systems {
+                // Saved facts hold the files that the rules read, and those depend on the system.
+                write("/etc/os-release", release);
+                sh("printf '#!/bin/sh\\n[ $1 = --vm ] && echo microsoft || echo none\\n' >/usr/bin/systemd-detect-virt");
+                let mut saved = project.run(&["facts"]).exits(0).json();
+                saved["facts"]["packages"] = packages.iter().map(|name| (*name, json!("1"))).collect();
+                project.write("facts.json", saved.to_string());
+                project.run(&["check", "--facts", "facts.json"]).exits(0);
+                project.run(&["render", "--facts", "facts.json"]).exits(0).says(expected[0]).says(expected[1]);
+            }
+        }
+    });
+}

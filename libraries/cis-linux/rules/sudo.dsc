@@ -1,0 +1,102 @@
+// sudo and su.
+
+import "../controls.dsc" as cis
+import "../machine.dsc" as machine
+
+let sudoers = "/etc/sudoers"
+let files = [sudoers] + [for file in fact.glob("/etc/sudoers.d/*") if matches(basename(file), '^[^.]*[^.~]$'): file]
+
+/// `Defaults` for one user, host or command that take back the terminal, the log or the limit of 15 minutes.
+let weaker_defaults = '(?m)^\s*Defaults[:@>!].*(!\s*(use_pty|logfile)\b|timestamp_timeout\s*=\s*"?(-|1[6-9]|[2-9]\d|\d{3}))'
+
+component Rules {
+  level: int(1..2)
+
+  let unasked = machine.matching(files, '[\s,]!\s*authenticate\b')
+  let excused = machine.matching(files, weaker_defaults)
+
+  /// sudo is installed
+  Package installed {
+    names    = ["sudo-ldap" in fact.packages ? "sudo-ldap" : "sudo"]
+    controls = cis.of("package_sudo_installed")
+  }
+
+  /// Commands run by sudo get a terminal of their own
+  Setting terminal {
+    path       = sudoers
+    key        = "use_pty"
+    flag       = true
+    depends_on = [installed]
+    controls   = cis.of("sudo_add_use_pty")
+  }
+
+  /// Commands run by sudo are logged to a file
+  Setting log {
+    path       = sudoers
+    key        = "logfile"
+    value      = "/var/log/sudo.log"
+    depends_on = [installed]
+    controls   = cis.of("sudo_custom_logfile")
+  }
+
+  /// sudo's log cannot fill the disk
+  File log_rotation {
+    path     = "/etc/logrotate.d/dscc-sudo"
+    content  = "/var/log/sudo.log {\n  monthly\n  rotate 12\n  compress\n  missingok\n  notifempty\n  su root root\n}\n"
+    owner    = "root"
+    mode     = "0644"
+    controls = cis.of("sudo_custom_logfile")
+  }
+
+  /// sudo asks for the password again within 15 minutes
+  Setting memory {
+    path       = sudoers
+    key        = "timestamp_timeout"
+    value      = 15
+    accept     = float(actual) >= 0.0 && float(actual) <= 15.0
+    depends_on = [installed]
+    controls   = cis.of("sudo_require_reauthentication")
+  }
+
+  /// No user or command is excused from those settings
+  Check no_exceptions {
+    assert   = excused == []
+    message  = machine.but_for("No `Defaults` for a user, host or command weakens them", excused)
+    controls = cis.of("sudo_add_use_pty sudo_custom_logfile sudo_require_reauthentication")
+  }
+
+  // The next two only audit: an administrator who has a key and no password would lose sudo. Azure makes such accounts.
+  /// sudo's check of the password is not turned off
+  Check authenticates {
+    assert   = unasked == []
+    message  = machine.but_for("None of sudo's files has `!authenticate`", unasked)
+    controls = cis.of("sudo_remove_no_authenticate")
+  }
+
+  if level == 2 {
+    let free = machine.matching(files, '\bNOPASSWD\s*:')
+
+    /// sudo always needs a password
+    Check passwords {
+      assert   = free == []
+      message  = machine.but_for("None of sudo's files has `NOPASSWD`", free)
+      controls = cis.of("sudo_require_authentication")
+    }
+  }
+
+  /// The group that may use su is empty
+  Group su_group { name = "sugroup", system = true, members = [], controls = cis.of("ensure_pam_wheel_group_empty") }
+
+  /// Only root and that group can use su
+  Pam su {
+    service    = "su"
+    type       = "auth"
+    module     = "pam_wheel.so"
+    control    = "required"
+    includes   = ["use_uid", "group=sugroup"]
+    excludes   = ["deny", "trust", "root_only"]
+    after      = "pam_rootok.so"
+    depends_on = [su_group]
+    controls   = cis.of("use_pam_wheel_group_for_su")
+  }
+}
