@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use dscc_host::history::Tally;
-use dscc_host::{Store, unix_seconds};
+use dscc_host::{Assignment, Store, unix_seconds};
 use dscc_model::{Configuration, Reason, Resource, ResourceReport, Status};
 use dscc_package::{Contents, Role, UNBOUND};
 use dscc_runtime::{Options, Parameters, Session, Timing};
@@ -18,6 +18,7 @@ use crate::watch::{self, Loss};
 pub struct Calls<'a> {
     contents: &'a Contents,
     store: Store,
+    assignment: Assignment,
     record_name: String,
     run: Run,
 }
@@ -32,7 +33,7 @@ impl<'a> Calls<'a> {
             run = Run::default();
             run.digest = contents.digest.clone();
         }
-        Ok(Self { contents, store, record_name, run })
+        Ok(Self { contents, store, assignment: Assignment::of_the_agent(module), record_name, run })
     }
 
     pub fn answer(&mut self, request: &Request) -> Result<Reply, String> {
@@ -107,6 +108,7 @@ impl<'a> Calls<'a> {
         };
         let options = Options {
             store: self.store.clone(),
+            assignment: self.assignment.clone(),
             parameters,
             wants_diffs: false,
             wants_evidence: true,

@@ -7,6 +7,7 @@
 
 #![deny(clippy::disallowed_methods)]
 
+mod assignment;
 mod error;
 pub mod history;
 #[cfg(target_os = "linux")]
@@ -23,6 +24,7 @@ mod windows_access;
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+pub use assignment::Assignment;
 pub use error::{Error, LONGEST_KEPT, Result};
 #[cfg(target_os = "linux")]
 use linux as platform;

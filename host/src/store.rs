@@ -235,6 +235,27 @@ pub fn open_private(path: &Path) -> std::io::Result<File> {
     options.write(true).create(true).truncate(false).open(path)
 }
 
+/// Syncs open files, and the files and folders at `paths`. A filesystem commits the syncs that wait together in one go.
+#[cfg(target_os = "linux")]
+pub(crate) fn sync_together(files: &[&File], paths: &[PathBuf]) -> std::io::Result<()> {
+    const MOST_THREADS: usize = 16;
+    let sync = |number: usize| match number.checked_sub(files.len()).map(|number| &paths[number]) {
+        None => files[number].sync_all(),
+        Some(path) => File::open(path)?.sync_all(),
+    };
+    let count = files.len() + paths.len();
+    let share = |first: usize| (first..count).step_by(MOST_THREADS).try_for_each(sync);
+    std::thread::scope(|scope| {
+        let start =
+            |first| std::thread::Builder::new().spawn_scoped(scope, move || share(first)).map_err(|_| first);
+        let threads: Vec<_> = (1..count.min(MOST_THREADS)).map(start).collect();
+        threads.into_iter().fold(share(0), |outcome, thread| match thread {
+            Ok(thread) => outcome.and(thread.join().unwrap_or_else(|_| Err(ErrorKind::Other.into()))),
+            Err(not_started) => outcome.and(share(not_started)),
+        })
+    })
+}
+
 pub fn is_root() -> bool {
     #[cfg(unix)]
     return rustix::process::geteuid().is_root();

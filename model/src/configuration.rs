@@ -44,6 +44,8 @@ pub struct Configuration {
     /// The most rows that the portal lists for it, if it says.
     pub rows: Option<usize>,
     pub removed: Removed,
+    /// Its own maintenance window, for which an undoing waits. Without `Removed::Revert`, only the resources have it.
+    pub window: Option<Expr>,
     /// In the order of their declarations.
     pub parameters: Vec<Parameter>,
     /// In the order that they run: each comes after all that it refers to.

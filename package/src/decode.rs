@@ -114,7 +114,7 @@ pub(crate) fn decode(
     let document = source.parse()?;
     let targets = targets(&index);
     let has_rows = index.engine.is_some();
-    let EnginePart { digest, rows, reverts, frequency_minutes, defaults, agent_only } =
+    let EnginePart { digest, rows, reverts, window, frequency_minutes, defaults, agent_only } =
         index.engine.unwrap_or_default();
     let configuration = Configuration {
         name: index.name,
@@ -123,6 +123,7 @@ pub(crate) fn decode(
         description: index.description,
         rows,
         removed: if reverts { Removed::Revert } else { Removed::Keep },
+        window: window.map(Into::into),
         parameters: index.parameters.into_iter().map(|it| it.declaration.into()).collect(),
         resources: Vec::with_capacity(document.instances.len()),
         modules: Vec::new(),

@@ -50,6 +50,9 @@ pub(crate) struct EnginePart {
     /// Whether it has `removed = "revert"`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reverts: bool,
+    /// The window for which an undoing waits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub window: Option<wire::Expr>,
     /// What the engine takes for a property that the document leaves out, by class and then by property.
     pub defaults: BTreeMap<String, BTreeMap<String, wire::Value>>,
     /// The key in the root MOF and the position of each resource that only the agent can run.

@@ -25,6 +25,9 @@ macro_rules! register {
             set: |writer, instance| <types::$provided::Registered as Provider>::set(writer, &Desired::of(instance)?),
             #[cfg(linux_providers)]
             undo: |machine, instance| <types::$provided::Registered as Provider>::undo(machine, &Desired::of(instance)?),
+            is_taken_over: |machine, instance| {
+                <types::$provided::Registered as Provider>::is_taken_over(machine, &Desired::of(instance)?)
+            },
             identity: <types::$provided::Registered as Provider>::identity,
             defers: <types::$provided::Registered as Provider>::DEFERS,
             finish: <types::$provided::Registered as Provider>::finish,

@@ -77,6 +77,11 @@ pub trait Host {
     /// The text of a resource's maintenance window.
     fn window(&self, position: usize) -> Result<Option<String>, String>;
 
+    /// The text of the configuration's own.
+    fn window_for_undoing(&self) -> Result<Option<String>, String> {
+        Ok(None)
+    }
+
     fn clock(&self, zone: Zone) -> Result<Clock, String> {
         zone.clock()
     }

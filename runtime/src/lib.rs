@@ -23,7 +23,7 @@ mod windows;
 
 use std::collections::BTreeMap;
 
-use dscc_host::Store;
+use dscc_host::{Assignment, Store};
 use dscc_model::{Configuration, Value};
 #[cfg(not(any(target_os = "linux", windows)))]
 pub use elsewhere::OtherHost as ThisHost;
@@ -44,6 +44,7 @@ pub type Parameters = BTreeMap<String, Result<Value, String>>;
 
 pub struct Options<'a> {
     pub store: Store,
+    pub assignment: Assignment,
     pub parameters: Parameters,
     /// Whether reports carry content changes.
     pub wants_diffs: bool,

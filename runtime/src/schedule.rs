@@ -93,8 +93,9 @@ impl<'a> Schedule<'a> {
 
     /// What has left the source has no window of its own. It waits while all windows are closed, and says when the
     /// first resource's opens. Waiting for all to be open would never end if two of them do not overlap.
+    /// If the configuration itself has a window, the host holds each undoing to that instead.
     pub fn undoing_opens(&self, host: &impl Host) -> Opening {
-        if self.timing == Timing::IgnoreWindows {
+        if self.timing == Timing::IgnoreWindows || host.window_for_undoing() != Ok(None) {
             return Ok(None);
         }
         let resources = self.configuration.resources.iter().enumerate();

@@ -4,14 +4,14 @@ use std::io::Write;
 
 use anstyle::Style;
 use anyhow::Result;
-use dscc_azure::fleet::status::{ControlRule, Outcome, State, Status, WaiverStatus};
+use dscc_azure::fleet::status::{AssignmentStatus, ControlRule, Outcome, State, Status, WaiverStatus};
 use dscc_model::text::{count, join};
 use quick_junit::{Report, TestSuite};
 
 use super::export::{as_text, test_case};
 use super::text::{colour, titled, verdict};
 use crate::deploy::text::Text;
-use crate::output::BOLD;
+use crate::output::{BOLD, WARNING};
 
 /// The state whose colour, and whose kind of test result, an outcome has.
 fn like(outcome: Outcome) -> State {
@@ -33,6 +33,19 @@ fn rule_line(rule: &ControlRule) -> String {
     format!("{}: {}", titled(&rule.id, &rule.package, &rule.title), rule.counts)
 }
 
+/// What the counts do not show of an assignment, with `Unknown` if it has no machine to count.
+fn remarks(status: &Status) -> impl Iterator<Item = (&AssignmentStatus, String, Option<Outcome>)> {
+    status.assignments.iter().filter_map(|assignment| {
+        let is_unseen = assignment.counts.expected() == 0 && !assignment.state.passes();
+        let notes = match assignment.notes.join("; ") {
+            notes if !notes.is_empty() => notes,
+            _ if is_unseen => "no machine is expected to report it".into(),
+            _ => return None,
+        };
+        Some((assignment, format!("{}: {notes}", assignment.name), is_unseen.then_some(Outcome::Unknown)))
+    })
+}
+
 pub fn text(status: &Status) -> String {
     let mut text = Text::default();
     text.line(0, BOLD, "Controls, with the number of machines for each outcome");
@@ -43,15 +56,21 @@ pub fn text(status: &Status) -> String {
             status.waivers_of(rule).iter().for_each(|waiver| text.line(6, Style::new(), waiver_line(waiver)));
         }
     }
+    remarks(status).for_each(|(_, remark, _)| text.line(2, WARNING, format!("note: {remark}")));
     verdict(&mut text, status);
     text.finish()
 }
 
-/// A row for each control, and then one for each of its rules.
+/// A row for each remark on an assignment. Then one for each control, and one for each of its rules.
 pub fn csv(status: &Status, out: impl Write) -> Result<()> {
     let mut writer = csv::Writer::from_writer(out);
     let about = ["control", "package", "rule", "title", "outcome"];
     writer.write_record([&about[..], &Outcome::ALL.map(Outcome::key), &["waivers", "time"]].concat())?;
+    for (assignment, remark, outcome) in remarks(status) {
+        let about = ["", &assignment.package, "", &remark, outcome.map_or("", Outcome::key)];
+        let cells = about.into_iter().chain(Outcome::ALL.map(|_| "")).chain(["", &status.time]);
+        writer.write_record(cells.map(|cell| as_text(cell).into_owned()))?;
+    }
     for control in &status.controls {
         let waivers = |rule| status.waivers_of(rule).iter().map(waiver_line);
         let whole = (["", "", ""], control.counts, join(control.rules.iter().flat_map(waivers), "\n"));
@@ -71,7 +90,7 @@ pub fn csv(status: &Status, out: impl Write) -> Result<()> {
     Ok(writer.flush()?)
 }
 
-/// A suite for each control, and a case for each of its rules.
+/// A suite for each control, and a case for each of its rules. Remarks on assignments have a suite of their own.
 pub fn junit(status: &Status, out: impl Write) -> Result<()> {
     let mut report = Report::new(&*status.project);
     for control in &status.controls {
@@ -85,6 +104,16 @@ pub fn junit(status: &Status, out: impl Write) -> Result<()> {
             case.set_classname(format!("{}.{}", status.project, control.id));
             suite.add_test_case(case);
         }
+        report.add_test_suite(suite);
+    }
+    let mut suite = TestSuite::new("assignments");
+    for (assignment, remark, outcome) in remarks(status) {
+        let (state, kind) = outcome.map_or((State::Exempt, "note"), |outcome| (like(outcome), outcome.key()));
+        let mut case = test_case(&assignment.name, state, kind, &remark, "");
+        case.set_classname(format!("{}.assignments", status.project));
+        suite.add_test_case(case);
+    }
+    if !suite.test_cases.is_empty() {
         report.add_test_suite(suite);
     }
     crate::integrations::junit::write(&report, out)

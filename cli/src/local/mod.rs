@@ -74,6 +74,10 @@ pub struct RunArgs {
     #[arg(long)]
     pub ignore_windows: bool,
 
+    /// Keep this run apart from those of the same configuration with another NAME, so that neither undoes the other
+    #[arg(long, value_name = "NAME", value_parser = assignment_name)]
+    pub assignment: Option<String>,
+
     /// How to print the report
     #[arg(long, value_enum, default_value = "text")]
     format: render::Format,
@@ -89,6 +93,15 @@ pub struct RunArgs {
 pub enum Action {
     Audit,
     Apply,
+}
+
+fn assignment_name(name: &str) -> Result<String, &'static str> {
+    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    if is_plain && (1..=64).contains(&name.len()) {
+        Ok(name.to_ascii_lowercase())
+    } else {
+        Err("give 1 to 64 letters, digits, `-` or `_`")
+    }
 }
 
 pub fn run(command: Command) -> Result<Exit> {
@@ -163,6 +176,7 @@ impl RunArgs {
         let pwsh = Pwsh::new(configuration);
         let options = dscc_runtime::Options {
             store,
+            assignment: self.assignment.as_deref().map(dscc_host::Assignment::named).unwrap_or_default(),
             parameters,
             wants_diffs: self.diff,
             wants_evidence: self.is_report_saved || self.verbose || self.format != render::Format::Text,

@@ -246,6 +246,7 @@ impl Listing {
             description,
             rows,
             removed,
+            window,
             parameters,
             resources,
             modules,
@@ -259,6 +260,7 @@ impl Listing {
         settings.add("version", version.as_str());
         settings.add("rows", rows.map(|rows| rows as i64));
         settings.add("removed", (*removed == dscc_model::Removed::Revert).then_some("revert"));
+        window.iter().for_each(|window| settings.add("window", window.clone()));
         settings.add("audit_only", audit_only.then_some(true));
         settings.add("frequency_minutes", *frequency_minutes);
         let mut entries = vec![settings];

@@ -83,6 +83,7 @@ pub fn run(args: &Args, source: &Source, trust: &Trust, package: &Package, store
         description: None,
         rows: None,
         removed: Default::default(),
+        window: None,
         parameters: Vec::new(),
         resources,
         modules: Vec::new(),
@@ -90,6 +91,7 @@ pub fn run(args: &Args, source: &Source, trust: &Trust, package: &Package, store
     };
     let options = Options {
         store: store.clone(),
+        assignment: Default::default(),
         parameters: Default::default(),
         wants_diffs: false,
         wants_evidence: true,
@@ -162,6 +164,7 @@ fn service(args: &Args, name: &str, private: &str) -> Result<String> {
         words.extend(["--apply".into(), format!("--every={}s", args.every.as_secs().max(1))]);
     }
     words.extend(args.run.parameters.texts.iter().map(|(name, value)| format!("--param={name}={value}")));
+    words.extend(args.run.assignment.iter().map(|name| format!("--assignment={name}")));
     for path in &args.run.parameters.files {
         words.push(format!("--params={}", absolute(path)?));
     }

@@ -2,6 +2,10 @@ use dscc_testkit::conformance::Conformance;
 use dscc_testkit::root;
 
 fn check(resources: &str, drift: &str, verify: &str, hide: &str) {
+    check_lasting("", resources, drift, verify, hide);
+}
+
+fn check_lasting(not_undone: &str, resources: &str, drift: &str, verify: &str, hide: &str) {
     root::inside(|| {
         Conformance {
             dscc: crate::DSCC,
@@ -9,6 +13,7 @@ fn check(resources: &str, drift: &str, verify: &str, hide: &str) {
             drift,
             verify,
             hide,
+            not_undone,
             noise: &["/var/cache"],
             ..Conformance::default()
         }
@@ -65,7 +70,8 @@ fn pam() {
 
 #[test]
 fn user() {
-    check(
+    check_lasting(
+        "a removed user is not made again",
         r#"User ada {
              name = "ada", uid = 4321, group = "users", groups = ["adm"], shell = "/bin/bash", comment = "Ada L."
              locked = true, max_days = 90, expires = "2099-02-28"
@@ -81,7 +87,8 @@ fn user() {
 
 #[test]
 fn group() {
-    check(
+    check_lasting(
+        "a removed group is not made again",
         r#"Group crew { name = "crew", gid = 4321, members = ["bin", "daemon"] }
            Group logs { name = "adm", includes = ["bin"], excludes = ["games"] }
            Group gone { name = "gone", state = "absent" }"#,

@@ -4,7 +4,12 @@ use dscc_testkit::conformance::Conformance;
 use dscc_testkit::root::inside;
 
 fn check(resources: &str, drift: &str, verify: &str, hide: &str) {
-    Conformance { dscc: crate::DSCC, resources, drift, verify, hide, ..Conformance::default() }.check();
+    check_lasting("", resources, drift, verify, hide);
+}
+
+fn check_lasting(not_undone: &str, resources: &str, drift: &str, verify: &str, hide: &str) {
+    Conformance { dscc: crate::DSCC, resources, drift, verify, hide, not_undone, ..Conformance::default() }
+        .check();
 }
 
 #[test]
@@ -25,7 +30,8 @@ fn file() {
 #[test]
 fn directory() {
     inside(|| {
-        check(
+        check_lasting(
+"what a purge deletes is only in the backups",
             r#"Directory site {
                  path = "/srv/site", mode = "2750", group = "adm", file_mode = "0640", purge = true
                  source = { "index.html" = "hi", "css/main.css" = "a{}" }
@@ -82,7 +88,8 @@ fn block() {
 #[test]
 fn command_and_check() {
     inside(|| {
-        check(
+        check_lasting(
+            "dscc cannot tell what a command has changed",
             r#"Directory out { path = "/srv/out" }
                File input { path = "/srv/input", content = "1" }
                Command copy { run = ["cp", "/srv/input", "/srv/out/copy"], run_on = [input], depends_on = [out] }
@@ -109,7 +116,8 @@ fn user_defined_type() {
             resources: r#"Members team { file = "/etc/team", names = ["bo", "al"] }"#,
             drift: "echo al > /etc/team",
             verify: r#"[ "$(xargs < /etc/team)" = 'al bo' ]"#,
-            hide: "chmod 0 /etc/team",
+            not_undone: "dscc cannot tell what a script has changed",
+hide: "chmod 0 /etc/team",
             ..Conformance::default()
         }
         .check();

@@ -23,7 +23,7 @@ fn a_download_conforms() {
             ..Conformance::default()
         }
         .check();
-        assert_eq!(site.read("server.log").matches("GET /tool").count(), 2, "only drift downloads");
+        assert_eq!(site.read("server.log").matches("GET /tool").count(), 3, "only drift downloads");
     });
 }
 

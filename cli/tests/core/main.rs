@@ -27,6 +27,7 @@ mod server;
 mod signing;
 mod survival;
 mod undoing;
+mod undoing_after_a_power_cut;
 
 use dscc_testkit::project::{Outcome, Project};
 

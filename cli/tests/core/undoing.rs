@@ -7,46 +7,46 @@ use dscc_testkit::project::{Outcome, Project};
 
 use crate::DSCC;
 
-const REVERT: &str = "removed = \"revert\"\n";
+pub const REVERT: &str = "removed = \"revert\"\n";
 
 /// One machine, whose files are under `m`, and a source that changes.
-struct Machine(Project);
+pub struct Machine(pub Project);
 
 impl Machine {
-    fn new(setup: &str) -> Self {
+    pub fn new(setup: &str) -> Self {
         let project = Project::new(DSCC);
         project.sh(&format!("mkdir m; cd m; {setup}"));
         Self(project)
     }
 
-    fn write(&self, file: &str, name: &str, body: &str) {
+    pub fn write(&self, file: &str, name: &str, body: &str) {
         let head = format!("configuration {name} {{\nplatform = \"linux\"\nversion = \"1.0.0\"");
         let source = format!("{head}\n{body}\nCheck base {{ assert = true }}\n}}\n");
         self.0.write(file, source.replace("$M", &self.0.path("m").to_string_lossy()));
     }
 
-    fn run(&self, body: &str, arguments: &[&str]) -> Outcome {
+    pub fn run(&self, body: &str, arguments: &[&str]) -> Outcome {
         self.write("main.dsc", "Case", body);
         self.0.run(arguments)
     }
 
     /// Applies `resources` with `removed = "revert"`, after which an audit must pass.
     #[track_caller]
-    fn apply(&self, resources: &str) -> Outcome {
+    pub fn apply(&self, resources: &str) -> Outcome {
         let outcome = self.run(&format!("{REVERT}{resources}"), &["apply"]).exits(0);
         self.0.run(&["test"]).exits(0);
         outcome
     }
 
-    fn read(&self, name: &str) -> String {
+    pub fn read(&self, name: &str) -> String {
         self.0.read(&format!("m/{name}"))
     }
 
-    fn has(&self, name: &str) -> bool {
+    pub fn has(&self, name: &str) -> bool {
         self.0.path("m").join(name).exists()
     }
 
-    fn files(&self) -> String {
+    pub fn files(&self) -> String {
         self.0.sh(r"find m -printf '%p %y %m %l\n' | sort; find m -type f -exec sha256sum {} + | sort")
     }
 }
@@ -306,6 +306,87 @@ fn a_change_keeps_its_window_when_the_last_window_leaves_with_it() {
     machine.0.run(&["apply", "--ignore-windows"]).exits(0);
     assert!(!machine.has("file"));
     machine.0.run(&["history"]).says("undid the making of");
+}
+
+#[test]
+fn the_window_of_the_configuration_holds_an_undoing_that_no_resource_speaks_for() {
+    let machine = Machine::new(":");
+    machine.apply(r#"File f { path = "$M/file", content = "x" }"#);
+    let closed = machine.closed_window();
+    for rest in ["", r#"Directory d { path = "$M", window = "00:00-24:00" }"#] {
+        machine
+            .run(&format!("{REVERT}{closed}\n{rest}"), &["apply"])
+            .exits(3)
+            .says("(File f); it waits until");
+    }
+    let late = format!("{REVERT}policy param hours: string\nwindow = hours");
+    machine.run(&late, &["build"]).exits(0);
+    let hours = format!("hours={}", closed.split('"').nth(1).unwrap());
+    machine.0.run(&["apply", "dist/Case.zip", "--param", &hours]).exits(3).says("it waits until");
+    assert!(machine.has("file"));
+    machine.0.run(&["apply", "dist/Case.zip", "--param", "hours=00:00-24:00"]).exits(0);
+    assert!(!machine.has("file"));
+}
+
+#[test]
+fn assignments_of_one_name_undo_only_their_own_changes() {
+    let machine = Machine::new(":");
+    let source = format!(
+        r#"{REVERT}policy param site: string
+        File own {{ path = "$M/${{site}}", content = "x" }}
+        if site != "z" {{ File shared {{ path = "$M/shared", content = "x" }} }}"#
+    );
+    let apply = |name: &str, site: &str| {
+        machine.run(&source, &["apply", "--assignment", name, "--param", &format!("site={site}")]).exits(0)
+    };
+    apply("one", "a");
+    apply("two", "b");
+    assert!(!apply("one", "a").stdout.contains("left behind"));
+    machine.run(&source, &["apply", "--param", "site=c"]).exits(0);
+    assert_eq!(machine.0.sh("ls m"), "a\nb\nc\nshared\n");
+    apply("one", "z").says("because another assignment of Case wants it");
+    assert_eq!(machine.0.sh("ls m"), "b\nc\nshared\nz\n");
+    machine.run(&source, &["apply", "--assignment", "../x"]).exits(2);
+}
+
+#[test]
+fn a_setting_of_another_configuration_protects_the_lines_that_it_needs() {
+    let machine = Machine::new("touch lines blocks; echo other=1 > accepted");
+    machine.apply(
+        r#"Line l { path = "$M/lines", line = "k='v'" }
+        Line spare { path = "$M/lines", line = "spare=v" }
+        Block b { path = "$M/blocks", name = "b", content = "[main]\nk = v" }
+        Line a { path = "$M/accepted", line = "n=7" }"#,
+    );
+    let settings = r#"Setting l { path = "$M/lines", format = "shell", key = "k", value = "v" }
+        Setting b { path = "$M/blocks", format = "ini", section = "main", key = "k", value = "v" }
+        Setting a { path = "$M/accepted", format = "shell", key = "n", value = 5, accept = int(actual) >= 5 }"#;
+    machine.write("other.dsc", "Other", settings);
+    machine.0.run(&["apply", "other.dsc"]).exits(0);
+    machine.apply("").says("because the configuration Other wants it");
+    machine.0.run(&["test", "other.dsc"]).exits(0);
+    assert_eq!(machine.0.sh(". m/lines; . m/accepted; echo $k $n ${spare:-gone}"), "v 7 gone\n");
+
+    machine.write("other.dsc", "Other", r#"Directory d { path = "$M" }"#);
+    machine.0.run(&["apply", "other.dsc"]).exits(0);
+    machine.apply("");
+    assert_eq!(machine.0.sh("cat m/*"), "other=1\n");
+}
+
+#[test]
+fn a_folder_that_has_become_a_link_is_not_followed() {
+    let machine = Machine::new("mkdir -p app/deep; cd app/deep; echo old | tee replaced doomed lines loose");
+    machine.apply(
+        r#"File made { path = "$M/app/deep/made", content = "x" }
+        File replaced { path = "$M/app/deep/replaced", content = "x" }
+        File doomed { path = "$M/app/deep/doomed", state = "absent" }
+        Line line { path = "$M/app/deep/lines", line = "x" }
+        Permissions loose { path = "$M/app/deep/loose", mode = "0400" }"#,
+    );
+    machine.0.sh("cd m; mv app theirs; ln -s theirs app; touch 'theirs/deep/.x.dscc-new~'");
+    let before = machine.files();
+    machine.apply("").says("a folder above it has become a link");
+    assert_eq!(machine.files(), before);
 }
 
 #[test]

@@ -131,3 +131,25 @@ fn a_loop_with_a_waived_item_is_no_pass_of_its_control() {
         world.project.run(&["status", "--reports", "deployed.json", "--format", "json"]).exits(0).json();
     assert_eq!(saved["machines"][0]["assignments"][0]["waived"], waived);
 }
+
+#[test]
+fn what_has_left_the_source_is_listed_until_the_agent_has_undone_it() {
+    let Some(mut world) = World::empty() else { return };
+    world.set_rules("removed = \"revert\"\nFile motd { path = \"$DIR/motd\", content = \"\" }");
+    world.assign([workspace("web1")]);
+    let Some(host) = agent(&world) else { return };
+    let host = host.env("DSCC_STATE_DIR", world.project.path("state"));
+    let (name, rule) = (world.deployed_package().name().to_owned(), world.project.path("rule"));
+    let head = "platform = \"linux\"\nversion = \"0.1.0\"";
+    let file = format!("File rule {{ path = {rule:?}, content = \"x\" }}");
+    world.project.write("old/main.dsc", format!("configuration {name} {{\n{head}\n{file}\n}}"));
+    world.project.run(&["apply", "old"]).exits(0);
+    world.project.sh("touch motd; rm state/undo/*.wants");
+
+    let waiting = after_run(&world, &host, Mode::Audit, 3);
+    let [[id, status, phrase]] = findings(&waiting)[..] else { panic!("{waiting:#}") };
+    assert!([id, status] == ["(removed)", "drifted"] && phrase.contains("/rule (File rule)"), "{waiting:#}");
+    world.run(&["status", "--machine", "web1"]).exits(3).says("it is to be undone");
+    assert!(ids(&after_run(&world, &host, Mode::Apply, 0)).is_empty());
+    assert!(!world.project.path("rule").exists());
+}

@@ -217,6 +217,17 @@ fn each_format_gives_passes_failures_and_waivers_by_control() {
 }
 
 #[test]
+fn the_view_by_control_tells_of_two_builds_of_one_version() {
+    let site = Site::new();
+    site.save("web1", &site.passing, json!({}));
+    site.save("web2", &site.passing, json!({ "hash": "0".repeat(64) }));
+    for format in ["text", "csv", "junit"] {
+        let arguments = ["status", "--reports", "reports", "--by", "control", "--format", format];
+        site.project.run(&arguments).says("Web: machines ran 2 builds of version");
+    }
+}
+
+#[test]
 fn a_later_audit_still_shows_what_was_corrected_and_what_comes_back() {
     let site = Site::new();
     let correct = || {

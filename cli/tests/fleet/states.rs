@@ -304,3 +304,14 @@ fn a_rebuilt_machine_does_not_inherit_the_pass_of_its_namesake() {
     made("2999-01-01T00:00:00.1234567+00:00");
     world.status(3).has("web1", "pending", "earlier machine");
 }
+
+#[test]
+fn the_view_by_control_shows_an_assignment_that_selects_no_machine() {
+    let Some(mut world) = World::assigned([Machine::linux("db1")]) else { return };
+    world.set_rules(r#"Check c { assert = true, controls = ["CM-6"] }"#);
+    let by_control = |format| world.run(&["status", "--by", "control", "--format", format]).exits(1);
+    by_control("junit").says_all(&["<error", "selects no machine"]);
+    let csv = by_control("csv").stdout;
+    let row = csv::Reader::from_reader(csv.as_bytes()).into_records().next().unwrap().unwrap();
+    assert!(row[0].is_empty() && row[3].contains("selects no machine") && &row[4] == "unknown", "{csv}");
+}

@@ -93,7 +93,7 @@ proptest! {
         });
         let (name, version) = ("Texts".into(), "1.0.0".into());
         let (parameters, modules, metaconfig) = Default::default();
-        let original = Configuration { name, version, platform: Platform::Linux, description: None, rows: None, removed: Default::default(), parameters, resources: resources.collect(), modules, metaconfig };
+        let original = Configuration { name, version, platform: Platform::Linux, description: None, rows: None, removed: Default::default(), window: None, parameters, resources: resources.collect(), modules, metaconfig };
         let project = project();
         project.write("old.zip", dscc_package::write(&original, Some(&Engine::from_deflated(&[3u8, 0][..], 0, 0, dscc_package::Knowledge::current()))).unwrap().bytes());
         project.run(&["import", "old.zip"]).exits(0);

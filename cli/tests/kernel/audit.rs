@@ -21,7 +21,8 @@ fn audit_rules_conform_and_record() {
                  [ $(stat -c %a /etc/audit/rules.d/site.rules) = 640 ]
                  touch /etc/sudoers.d/README
                  timeout 120 sh -c 'until grep SYSCALL.*touch.*key=.scope /var/log/audit/audit.log; do sleep 1; done'",
-        hide: "chmod 0 /etc/audit/rules.d",
+        not_undone: "the kernel keeps the backlog limit until a reboot",
+hide: "chmod 0 /etc/audit/rules.d",
         vm: Some(&vm),
         ..Conformance::default()
     }

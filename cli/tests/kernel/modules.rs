@@ -15,6 +15,7 @@ fn kernel_module_conforms_and_holds_after_a_reboot() {
         verify:
             "if modprobe usb-storage; then exit 1; fi
                  [ ! -e /sys/module/usb_storage ]; [ \"$(</sys/class/net/bonding_masters)\" = 'bond0 bond1' ]",
+        not_undone: "the running kernel stays as it is until a reboot",
         hide: "chmod 0 /etc/modprobe.d",
         vm: Some(&vm),
         ..Conformance::default()

@@ -21,6 +21,7 @@ fn selinux_conforms() {
         drift: "setenforce 0",
         verify: "[ $(getenforce) = Enforcing ]; test ! -e /.autorelabel
                  sestatus | grep -E 'Mode from config file: +enforcing'",
+        not_undone: "the running mode stays as it is until a reboot",
         hide: "chmod 0 /etc/selinux/config",
         vm: Some(&vm),
         ..Conformance::default()
@@ -163,4 +164,23 @@ fn a_type_that_was_saved_and_never_loaded_does_not_pass() {
     assert_ne!(types_in_effect(&vm, &[2222]), ["ssh_port_t"]);
     vm.apply(resource).has("s=corrected").says("tcp/2222: the live type is");
     assert_eq!(types_in_effect(&vm, &[2222]), ["ssh_port_t"]);
+}
+
+#[test]
+fn a_port_can_be_absent_and_booleans_and_ports_are_undone() {
+    let Some(vm) = Vm::with_selinux(DSCC) else { return };
+    vm.sh("semanage port --add --type ssh_port_t --proto tcp 2223");
+    let look = || (types_in_effect(&vm, &[2222, 2223]), vm.sh("getsebool httpd_can_network_connect"));
+    let before = look();
+    vm.apply(
+        r#"SELinux s {
+            booleans = { httpd_can_network_connect = true }
+            ports = { "tcp/2222" = "ssh_port_t", "tcp/2223" = "absent" }
+        }"#,
+    )
+    .has("s=corrected");
+    let (types, boolean) = look();
+    assert!(types.iter().eq(before.0.iter().rev()) && boolean.ends_with("on\n"), "{types:?} {boolean}");
+    vm.apply("removed = \"revert\"\nCheck c { assert = true }").has("c=compliant (removed)=corrected");
+    assert_eq!(look(), before);
 }

@@ -37,7 +37,6 @@ fn package_conforms() {
             drift: "dpkg --purge beta; dpkg --install /srv/apt/real_1.0.deb",
             verify: "dpkg --status beta | grep 'ok installed'; dpkg --status real | grep config-files",
             hide: "chmod 0 /var/lib/dpkg/status",
-            is_undone: true,
             ..suite()
         }
         .check();

@@ -24,7 +24,6 @@ fn sysctl_conforms() {
             verify: "[ $(sysctl -n net.ipv4.ip_default_ttl) = 70 ]; sysctl -w net.ipv4.ip_default_ttl=1
                      /lib/systemd/systemd-sysctl --prefix=/net; [ $(sysctl -n net.ipv4.ip_default_ttl) = 70 ]",
             hide: "chmod 0 /etc/sysctl.conf",
-            is_undone: true,
             ..suite()
         }
         .check();

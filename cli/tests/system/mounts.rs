@@ -20,7 +20,8 @@ fn mount_conforms() {
             verify: "findmnt --options noexec /dev/shm; findmnt --fstab --options noexec,nosuid /dev/shm
                      umount '/mnt/a b' /mnt/doc; mount --all
                      findmnt --options size=1048576k '/mnt/a b'; findmnt --options ro /mnt/doc",
-            hide: "chmod 0 /etc/fstab",
+            not_undone: "what is mounted stays so until a reboot",
+hide: "chmod 0 /etc/fstab",
             ..suite()
         }
         .check();

@@ -118,6 +118,66 @@ fn a_package_or_a_group_that_others_need_stays() {
 }
 
 #[test]
+fn an_account_that_somebody_has_changed_or_made_anew_stays() {
+    inside(|| {
+        let users = ["untouched", "repaired", "shell", "password", "member", "anew", "overlooked"];
+        let source = |comment: &str| {
+            let user = |name| format!(r#"User {name} {{ name = "u-{name}", comment = "{comment}" }}"#);
+            let groups = r#"for name in ["untouched", "anew", "led"] { Group g[name] { name = "g-${name}" } }
+                Group adm { name = "adm", includes = ["u-untouched"], depends_on = [untouched] }"#;
+            format!("removed = \"revert\"\n{}\n{groups}", users.map(user).join("\n"))
+        };
+        let machine = project(&source("first"));
+        machine.report("apply").exits(0);
+        sh("usermod --comment drift u-repaired; usermod --shell /bin/bash u-overlooked");
+        let machine = machine.configuration("", &source("second"));
+        machine.report("apply").exits(0);
+        sh("usermod --shell /bin/bash u-shell; echo u-password:horse-battery-7 | chpasswd; gpasswd --add u-member users
+            uid=$(id -u u-anew); userdel --remove u-anew; useradd --create-home --uid $uid --comment second u-anew
+            groupdel g-anew; groupadd --gid 4444 g-anew; gpasswd --administrators daemon g-led");
+
+        let machine = machine.configuration("", "removed = \"revert\"\nCheck c { assert = true }");
+        for (verb, exit) in [("test", 3), ("apply", 0)] {
+            let kept =
+                "the making of user u-shell (User shell); it stays, because it has been changed or made anew";
+            machine.run(&[verb]).exits(exit).says(kept);
+        }
+        assert_eq!(
+            sh("{ getent passwd | grep ^u-; getent group | grep ^g-; } | cut -d: -f1 | sort | xargs"),
+            "g-anew g-led u-anew u-member u-overlooked u-password u-shell\n"
+        );
+        machine.report("test").exits(0).has("c=compliant");
+    });
+}
+
+#[test]
+fn the_agent_keeps_two_assignments_of_one_package_apart() {
+    inside(|| {
+        let body = "removed = \"revert\"\npolicy param site: string\nFile f { path = \"/srv/${site}\", content = \"x\" }";
+        let project = Project::new(DSCC).configuration("", body);
+        project.run(&["build"]).exits(0);
+        let target = "[DsccParameters]policy-parameters;Dscc_site";
+        let host = |site| {
+            Some(
+                Host::new(project.path("dist/Case.zip"))?
+                    .bind(target, site)
+                    .env("DSCC_STATE_DIR", "/run/state"),
+            )
+        };
+        let (Some(a), Some(b)) = (host("a"), host("b")) else { return };
+        for host in [&a, &b] {
+            assert!(host.run(Mode::Apply, Order::ByInstance).compliant());
+        }
+        assert!(a.run(Mode::Audit, Order::ByInstance).compliant());
+        assert_eq!(sh("cd /srv; ls -d ?"), "a\nb\n");
+
+        drop(b);
+        assert!(a.bind(target, "c").run(Mode::Apply, Order::ByInstance).compliant());
+        assert_eq!(sh("cd /srv; ls -d ?"), "c\n");
+    });
+}
+
+#[test]
 fn the_only_way_in_is_not_undone() {
     inside_booted(|| {
         sh("useradd --create-home --shell /bin/bash admin; ssh-keygen -q -t ed25519 -N '' -f /run/key
@@ -152,6 +212,8 @@ fn the_agent_reports_and_reverts_though_every_rule_passes() {
             return;
         };
         assert!(new.run(Mode::Apply, Order::ByInstance).compliant());
+        // The agent puts each version in the place of the last.
+        drop(new);
 
         let (keeping, _project) = host("").unwrap();
         let run = keeping.run(Mode::Apply, Order::ByInstance);
@@ -160,6 +222,7 @@ fn the_agent_reports_and_reverts_though_every_rule_passes() {
             "{run:#?}"
         );
 
+        drop(keeping);
         let (reverting, _project) = host("removed = \"revert\"").unwrap();
         let audit = reverting.run(Mode::Audit, Order::Passes);
         assert!(!audit.compliant() && format!("{audit:?}").contains("(removed) (drifted)"), "{audit:#?}");

@@ -16,7 +16,6 @@ fn service_conforms() {
             verify: "systemctl is-active demo; systemctl is-enabled demo
                      [ \"$(systemctl is-active cron; systemctl is-enabled cron)\" = $'inactive\\nmasked' ]",
             hide: "chmod 0 /run/systemd/private /run/dbus/system_bus_socket",
-            is_undone: true,
             ..suite()
         }
         .check();

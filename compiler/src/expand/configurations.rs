@@ -40,7 +40,9 @@ impl<'p> Expander<'p, '_, '_> {
         let metaconfig =
             dsc::Metaconfig { audit_only: settings.flag("audit_only") == Some(true), frequency_minutes };
 
-        self.output.has_failures |= self.apply_windows(written.window.as_ref(), &metaconfig).is_err();
+        let window = self.apply_windows(written.window.as_ref(), &metaconfig);
+        self.output.has_failures |= window.is_err();
+        let window = if removed == Removed::Revert { window.unwrap_or_default() } else { None };
         self.apply_waivers();
         if let Some(platform) = platform {
             self.take_types_of(platform);
@@ -61,7 +63,7 @@ impl<'p> Expander<'p, '_, '_> {
             self.report_conflicts(&among);
         }
         if was_sound {
-            self.check_use(written);
+            self.check_use(written, window.as_ref());
         }
         let imported = self.output.drafts.iter().filter_map(|draft| match &draft.resource.kind {
             Kind::Imported(imported) => Some(imported),
@@ -95,6 +97,7 @@ impl<'p> Expander<'p, '_, '_> {
             description: written.description.clone(),
             rows,
             removed,
+            window,
             parameters: parameters.into_iter().map(|(parameter, _)| parameter).collect(),
             resources,
             modules,
@@ -179,7 +182,7 @@ impl<'p> Expander<'p, '_, '_> {
         }
     }
 
-    fn check_use(&mut self, written: &program::Configuration) {
+    fn check_use(&mut self, written: &program::Configuration, window: Option<&Expr>) {
         if self.output.drafts.is_empty() {
             let diagnostic = Diagnostic::new(
                 Code::BadConfiguration,
@@ -191,7 +194,7 @@ impl<'p> Expander<'p, '_, '_> {
         }
         let mut unused: HashSet<&str> =
             self.output.parameters.iter().map(|(parameter, _)| &*parameter.name).collect();
-        for expr in self.output.drafts.iter().flat_map(|draft| draft.resource.exprs()) {
+        for expr in self.output.drafts.iter().flat_map(|draft| draft.resource.exprs()).chain(window) {
             expr.any(&mut |part| {
                 if let Expr::Parameter(name) = part {
                     unused.remove(name.as_str());

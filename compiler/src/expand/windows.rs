@@ -26,11 +26,12 @@ impl Expander<'_, '_, '_> {
     }
 
     /// Gives each resource that can be set its window, which is the configuration's unless it has a nearer one.
+    /// It returns the configuration's.
     pub(super) fn apply_windows(
         &mut self,
         shared: Option<&Node>,
         metaconfig: &dsc::Metaconfig,
-    ) -> Result<(), Reported> {
+    ) -> Result<Option<Expr>, Reported> {
         let shared = self.window(shared)?;
         let frequency = metaconfig.frequency();
         for (_, at) in std::mem::take(&mut self.output.periods).into_iter().filter(|(it, _)| *it < frequency)
@@ -49,7 +50,7 @@ impl Expander<'_, '_, '_> {
                 self.output.drafts[index].resource.window = window.map(Partial::into_expr);
             }
         }
-        Ok(())
+        Ok(shared.map(Partial::into_expr))
     }
 
     fn nearest(

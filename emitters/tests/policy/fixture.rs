@@ -67,6 +67,7 @@ impl Fixture {
             modules: Vec::new(),
             rows: None,
             removed: Default::default(),
+            window: None,
             metaconfig: Default::default(),
         };
         let account =

@@ -14,6 +14,7 @@ fn answers(statuses: &[Status], rows: usize, phrase: &str, work: Work) -> Answer
         description: None,
         rows: None,
         removed: Default::default(),
+        window: None,
         metaconfig: Default::default(),
         parameters: Vec::new(),
         resources: vec![Resource::new("rule", file, Default::default()); statuses.len()],

@@ -67,12 +67,14 @@ pub(super) fn for_engine(
     let defaults = defaults.filter(|(_, values)| !values.is_empty()).collect();
     let native = agent_only::keys(configuration, &rows);
     // An engine that knows no windows would refuse the field.
-    let has_window = configuration.resources.iter().any(|resource| resource.has_window());
+    let has_window = configuration.window.is_some()
+        || configuration.resources.iter().any(|resource| resource.has_window());
     index.engine = Some(EnginePart {
         frequency_minutes: if has_window { configuration.metaconfig.frequency_minutes } else { None },
         digest: digest.clone(),
         rows: configuration.rows,
         reverts: configuration.removed == Removed::Revert,
+        window: configuration.window.as_ref().map(Into::into),
         defaults,
         agent_only: native.clone(),
     });
@@ -107,6 +109,7 @@ fn index(configuration: &Configuration, classes: &Classes, mut targets: HashMap<
         description,
         rows: _,
         removed: _,
+        window: _,
         metaconfig: _,
         parameters,
         resources,

@@ -22,6 +22,17 @@ impl Knowledge {
             let site = Site::Configuration { name: configuration.name.clone() };
             return Err(WriteError::refused(site, unknown(None, "`removed`")));
         }
+        if let (Some(window), Some(any)) = (&configuration.window, configuration.resources.first()) {
+            let carrier = Resource::new("", any.kind.clone(), Default::default());
+            if let Some(problem) =
+                self.expression_problem(&Resource { window: Some(window.clone()), ..carrier })
+            {
+                return Err(WriteError::refused(
+                    Site::Configuration { name: configuration.name.clone() },
+                    problem,
+                ));
+            }
+        }
         for parameter in &configuration.parameters {
             if let Some(what) = self.unknown_in_type(&parameter.ty) {
                 let site = Site::Parameter {

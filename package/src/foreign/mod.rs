@@ -97,6 +97,7 @@ pub fn read_foreign(name: &str, bytes: &[u8], modules: &[Definition]) -> Result<
         description: None,
         rows: None,
         removed: Default::default(),
+        window: None,
         parameters: Vec::new(),
         resources,
         modules: used,

@@ -67,6 +67,7 @@ pub fn configuration(resources: impl IntoIterator<Item = Resource>) -> Configura
         modules: Vec::new(),
         rows: None,
         removed: Default::default(),
+        window: None,
         metaconfig: Default::default(),
     }
 }

@@ -8,6 +8,7 @@ pub(crate) mod accounts;
 pub(crate) mod boot;
 pub(crate) mod drop_ins;
 pub(crate) mod files;
+pub(crate) mod made_accounts;
 pub(crate) mod ownership;
 pub(crate) mod package_runner;
 pub(crate) mod readers;

@@ -32,6 +32,12 @@ pub trait Provider<'a>: Declared<'a> {
         Ok(Undo::default())
     }
 
+    /// Whether what this Set would take away, as part of an undoing, has become somebody else's in a way that no
+    /// properties can tell.
+    fn is_taken_over(_machine: &Machine, _desired: &Desired<'a, Self>) -> Result<bool> {
+        Ok(false)
+    }
+
     /// The properties that, besides the keys, say which thing an instance manages.
     fn identity(_properties: &Properties) -> &'static [&'static str] {
         &[]
@@ -71,6 +77,7 @@ pub struct AnyProvider {
     pub set: for<'a> fn(&Writer, &'a Instance<'a>) -> Result<()>,
     #[cfg(linux_providers)]
     pub undo: for<'a> fn(&Machine, &'a Instance<'a>) -> Result<Undo>,
+    pub is_taken_over: for<'a> fn(&Machine, &'a Instance<'a>) -> Result<bool>,
     pub identity: fn(&Properties) -> &'static [&'static str],
     pub defers: bool,
     pub finish: fn(&Writer, &serde_json::Value) -> Result<()>,

@@ -77,6 +77,8 @@ impl Host for MachineHost<'_> {
 
     fn end_apply(&mut self, has_ended_well: bool) {
         self.journal.drop_staged();
+        #[cfg(target_os = "linux")]
+        self.leftovers.record.close();
         // Until a run ends well, the backups keep what each file was before the first run that did not.
         self.journal.changes.borrow_mut().end_run(has_ended_well);
     }
@@ -155,9 +157,7 @@ impl Host for MachineHost<'_> {
         self.is_correcting.set(true);
         self.was_removal.set(resource.properties.is_absent());
         let (is_only_item, mut is_whole) = (items.len() == 1, items.iter().all(Result::is_ok));
-        let listeners = self.listeners.get(&*resource.id).into_iter().flatten();
-        let listeners: Vec<_> =
-            listeners.filter(|(it, _)| !self.is_waived_here(it)).map(|(it, kind)| (&*it.id, *kind)).collect();
+        let listeners = self.listeners_of(resource);
         for instance in items.into_iter().flatten() {
             if self.late_conflict(position, &instance).is_some() {
                 is_whole = false;
@@ -243,13 +243,12 @@ impl Host for MachineHost<'_> {
     }
 
     fn window(&self, position: usize) -> Result<Option<String>, String> {
-        let resource = &self.configuration.resources[position];
-        let (window, private_files) =
-            self.with_private_files_read(|| resource.finish_window(&mut Evaluator::new(self)));
-        window.map_err(|cause| {
-            let error = self.without_content(Error::new(cause.to_string()), resource, &private_files);
-            self.disclosure(resource, None).error(&error)
-        })
+        self.window_of(&self.configuration.resources[position])
+    }
+
+    #[cfg(target_os = "linux")]
+    fn window_for_undoing(&self) -> Result<Option<String>, String> {
+        self.window_of(&Resource { window: self.configuration.window.clone(), ..leftovers::stand_in() })
     }
 
     fn clock(&self, zone: Zone) -> Result<Clock, String> {
@@ -282,7 +281,8 @@ impl Host for MachineHost<'_> {
 
 impl<'a> MachineHost<'a> {
     pub(crate) fn new(configuration: &'a Configuration, options: Options<'a>) -> Self {
-        let Options { store, parameters, wants_diffs, wants_evidence, powershell, supervisor } = options;
+        let Options { store, parameters, wants_diffs, wants_evidence, powershell, supervisor, assignment } =
+            options;
         let mut listeners: HashMap<_, Vec<_>> = HashMap::new();
         for resource in configuration.resources.iter().filter(|resource| !is_waived(resource)) {
             for trigger in &resource.triggers {
@@ -296,7 +296,7 @@ impl<'a> MachineHost<'a> {
             is_under_the_agent: supervisor.is_some(),
             machine: Machine::default(),
             #[cfg(target_os = "linux")]
-            leftovers: leftovers::Leftovers::new(store.clone(), configuration),
+            leftovers: leftovers::Leftovers::new(store.clone(), configuration, assignment),
             journal: Journal::new(store, &configuration.name),
             secrets: Secrets::default(),
             custody: Default::default(),
@@ -310,6 +310,20 @@ impl<'a> MachineHost<'a> {
             is_correcting: Cell::new(false),
             is_patient: Cell::new(false),
         }
+    }
+
+    fn listeners_of(&self, resource: &Resource) -> Vec<(&'a str, TriggerKind)> {
+        let listeners = self.listeners.get(&*resource.id).into_iter().flatten();
+        listeners.filter(|(it, _)| !self.is_waived_here(it)).map(|(it, kind)| (&*it.id, *kind)).collect()
+    }
+
+    fn window_of(&self, resource: &Resource) -> Result<Option<String>, String> {
+        let (window, private_files) =
+            self.with_private_files_read(|| resource.finish_window(&mut Evaluator::new(self)));
+        window.map_err(|cause| {
+            let error = self.without_content(Error::new(cause.to_string()), resource, &private_files);
+            self.disclosure(resource, None).error(&error)
+        })
     }
 
     fn writer<'w>(

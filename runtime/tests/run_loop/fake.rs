@@ -135,6 +135,7 @@ impl Machine {
             description: None,
             rows: None,
             removed: dscc_model::Removed::Revert,
+            window: None,
             parameters: Vec::new(),
             resources,
             modules: Vec::new(),

@@ -1,5 +1,5 @@
 //! The one suite that every provider must pass, locally and under the PowerShell host: Test writes nothing,
-//! one Set converges, a second run changes nothing, and what is unreadable is unknown.
+//! one Set converges, a second run changes nothing, the change can be undone, and what is unreadable is unknown.
 
 use std::collections::BTreeSet;
 use std::process::Command;
@@ -36,7 +36,9 @@ pub struct Conformance<'a> {
     /// A script that makes the converged state unreadable, to root without its override: `chmod 0 FILE`.
     /// Empty only for resources that read nothing which can be hidden.
     pub hide: &'a str,
-    /// Whether `removed = "revert"` brings back the state that `drift` leaves in a fresh root.
+    /// Why `removed = "revert"` cannot bring back the state that `drift` leaves in a fresh root. Without a reason, it must.
+    pub not_undone: &'a str,
+    /// It has no effect.
     pub is_undone: bool,
     /// More paths that may change by themselves, such as a package manager's cache.
     pub noise: &'a [&'a str],
@@ -60,7 +62,8 @@ impl Conformance<'_> {
             self.sh(&format!("'{}' build {FOLDER}", self.dscc));
         }
 
-        if self.is_undone {
+        self.sh(self.drift);
+        if self.not_undone.is_empty() {
             self.check_undoing();
         }
         self.check_locally();
@@ -72,7 +75,6 @@ impl Conformance<'_> {
 
     #[track_caller]
     fn check_undoing(&self) {
-        self.sh(self.drift);
         let before = self.run(&[], "test");
         assert_eq!(self.run(&[], "apply").0, 0);
         let source = "configuration Case {\nplatform = \"linux\"\nversion = \"1.0.0\"\nremoved = \"revert\"\nCheck c { assert = true }\n}";
@@ -92,7 +94,6 @@ impl Conformance<'_> {
 
     #[track_caller]
     fn check_locally(&self) {
-        self.sh(self.drift);
         let (exit, report) = self.changing_nothing("test", || self.run(&[], "test"));
         assert_eq!(exit, 3, "test must find the drift: {report:#}");
 

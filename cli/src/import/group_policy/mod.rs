@@ -48,6 +48,7 @@ pub fn read(input: &Path) -> Result<Original> {
         description: name,
         rows: None,
         removed: Default::default(),
+        window: None,
         parameters: Vec::new(),
         resources,
         modules: Vec::new(),

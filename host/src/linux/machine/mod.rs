@@ -38,6 +38,11 @@ impl Machine {
         Ok(Some(latest))
     }
 
+    /// When the thing at `path` was made, since 1970, if it is there and its filesystem keeps that.
+    pub fn made_at(&self, path: &str) -> Option<Duration> {
+        std::fs::symlink_metadata(path).ok()?.created().ok()?.duration_since(std::time::UNIX_EPOCH).ok()
+    }
+
     /// The full path of an installed program.
     pub fn find_program(&self, name: &str) -> Option<String> {
         let is_program = |path: &std::path::PathBuf| {

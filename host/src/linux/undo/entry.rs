@@ -1,6 +1,7 @@
 //! One line of the record, as it is stored.
 
 use std::collections::HashMap;
+use std::mem::Discriminant;
 
 use dscc_model::TriggerKind;
 use serde::{Deserialize, Serialize};
@@ -51,6 +52,9 @@ pub struct Origin {
     /// Its maintenance window, or else that of a listener.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub window: Option<String>,
+    /// The id of the [`Assignment`](crate::Assignment) that ran it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub assignment: String,
 }
 
 /// A resource that acted on the change, and so must act when it is undone.
@@ -151,7 +155,30 @@ pub fn stamp(found: &Metadata) -> String {
     format!("{} {}.{}", found.inode, found.modified, found.modified_nanoseconds)
 }
 
+/// What the entries that [`fold`] may join have in common.
+pub(super) type Group = (Key, Discriminant<Change>, Key);
+
+impl Entry {
+    pub(super) fn group(&self) -> Group {
+        (self.key, std::mem::discriminant(&self.change), Key::of([self.change.object()]))
+    }
+}
+
 impl Change {
+    /// Whether a later change to the same object would add nothing to it.
+    pub(super) fn tells_of(&self, later: &Self) -> bool {
+        let mut joined = self.clone();
+        joined.absorb(later.clone()).is_none() && joined == *self
+    }
+
+    /// The name of the copy that it puts back.
+    pub(super) fn copy(&self) -> Option<&str> {
+        match self {
+            Self::Path { before: Thing::Saved { copy, .. }, .. } => copy.as_deref(),
+            _ => None,
+        }
+    }
+
     pub fn path(&self) -> Option<&str> {
         match self {
             Self::Path { path, .. } | Self::Lines { path, .. } | Self::Attributes { path, .. } => Some(path),
@@ -209,8 +236,7 @@ pub(super) fn fold(entries: Vec<Entry>) -> Vec<Entry> {
     let mut folded: Vec<Entry> = Vec::with_capacity(entries.len());
     let mut groups: HashMap<_, Vec<usize>> = HashMap::new();
     'entries: for mut entry in entries {
-        let object = (entry.key, std::mem::discriminant(&entry.change), Key::of([entry.change.object()]));
-        let group = groups.entry(object).or_default();
+        let group = groups.entry(entry.group()).or_default();
         for earlier in group.iter().rev() {
             let earlier = &mut folded[*earlier];
             (earlier.by, earlier.is_provisional) = (entry.by.clone(), entry.is_provisional);

@@ -2,13 +2,18 @@
 //!
 //! - A change is on record before it is made, so an entry may tell of one that never happened. Whoever undoes an
 //!   entry first looks whether the machine is still as the entry says it was left.
+//! - An entry is on the disk before its change is made, unless the record says as much already. So a repair syncs
+//!   nothing, and a batch of changes syncs once.
 //! - It holds no secret: of a file that has one, it keeps neither content nor digest.
 
+mod ahead;
 mod entry;
 pub mod hunks;
 mod record;
 mod recorder;
+mod wants;
 
 pub use self::entry::{Change, Entry, Key, Listener, Origin, Ownership, Thing, stamp};
 pub use self::record::Record;
-pub use self::recorder::{Files, Recorder};
+pub use self::recorder::{Author, Files, Recorder};
+pub use self::wants::{Editor, Other, Published};

@@ -1,70 +1,122 @@
 //! A configuration's files in the state folder.
 //!
 //! `undo/NAME.log` starts with a line that gives its format. Each further line is a key in hex, a mark, and an
-//! [`Entry`] as JSON. `undo/NAME.copies/` has the files that were replaced, and `undo/NAME.wants` the keys that the
-//! configuration had in its last run.
+//! [`Entry`] as JSON. `undo/NAME.copies/` has the files that were replaced. All assignments of a name share them.
+//!
+//! `undo/NAME.ahead` has the entries of a whole batch of changes, so that one sync serves them all. It is removed once
+//! the log is on the disk. One that a run has left behind counts as the end of the log.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
-use super::entry::{self, Change, Entry, Key, Thing};
+use super::ahead::Batch;
+use super::entry::{self, Change, Entry, Group, Key};
 use crate::journal::file_name;
-use crate::{Error, Result, Store};
+use crate::store::{open_private, sync_together};
+use crate::{Assignment, Error, Result, Store};
 
-const FOLDER: &str = "undo";
+pub(super) const FOLDER: &str = "undo";
 const HEADING: &str = "dscc-undo ";
 const FORMAT: &str = "1";
 const KEY_LENGTH: usize = 16;
 const PROVISIONAL: char = '?';
 
-#[derive(Default, PartialEq, Serialize, Deserialize)]
-struct Wants {
-    keys: BTreeSet<Key>,
-}
-
 pub struct Record {
-    store: Store,
-    name: String,
-    /// Open from this run's first entry until the record is next rewritten.
-    log: RefCell<Option<File>>,
+    pub(super) store: Store,
+    pub(super) name: String,
+    pub assignment: Assignment,
+    /// From this run's first entry until the record is next rewritten.
+    open: RefCell<Option<Open>>,
+    pub(super) ahead: Batch,
     copies_made: Cell<u64>,
 }
 
+struct Open {
+    log: File,
+    length: u64,
+    /// What the record said when it was opened.
+    known: HashMap<Group, Vec<Change>>,
+    ahead: Option<File>,
+    /// Whether the log has an entry that must be on the disk before the next change.
+    is_log_due: bool,
+    is_ahead_due: bool,
+    /// The copies and folders of which that is true.
+    due: HashSet<PathBuf>,
+}
+
+/// How much an entry adds to what is on the disk.
+#[derive(PartialEq)]
+pub(super) enum News {
+    None,
+    /// The object gets a new state, but what it was at first is known.
+    After,
+    All,
+}
+
+impl Open {
+    fn news(&self, entry: &Entry) -> News {
+        match self.known.get(&entry.group()) {
+            Some(known) if known.iter().any(|known| known.tells_of(&entry.change)) => News::None,
+            Some(_) => News::After,
+            None => News::All,
+        }
+    }
+}
+
 impl Record {
-    pub fn new(store: Store, configuration: &str) -> Self {
-        Self { store, name: file_name(configuration), log: RefCell::default(), copies_made: Cell::new(0) }
+    pub fn new(store: Store, configuration: &str, assignment: Assignment) -> Self {
+        let name = file_name(configuration);
+        Self {
+            store,
+            name,
+            assignment,
+            open: RefCell::default(),
+            ahead: Batch::default(),
+            copies_made: Cell::new(0),
+        }
     }
 
     fn file(&self, ending: &str) -> String {
         format!("{FOLDER}/{}.{ending}", self.name)
     }
 
-    fn path(&self) -> PathBuf {
-        self.store.path(&self.file("log"))
+    fn path(&self, ending: &str) -> PathBuf {
+        self.store.path(&self.file(ending))
     }
 
-    /// Its whole lines, with the first. A kill can leave half a line, whose change was never made.
-    fn read(&self) -> Result<String> {
-        let path = self.path();
+    fn failed(&self, cause: io::Error) -> Error {
+        Error::io("write", self.path("log").display(), cause)
+    }
+
+    /// A file's whole lines. A kill can leave half a line, and a power cut zeros, where no change had followed yet.
+    fn lines(&self, ending: &str) -> Result<String> {
+        let path = self.path(ending);
         let mut bytes = match fs::read(&path) {
             Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
                 Vec::new()
             }
             read => read.map_err(|cause| Error::io("read", path.display(), cause))?,
         };
+        if bytes.contains(&0) {
+            bytes.truncate(bytes.iter().take_while(|byte| **byte != 0).count());
+        }
         bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1));
-        let text = String::from_utf8(bytes).map_err(|_| self.damaged())?;
-        let Some(first) = text.lines().next() else { return Ok(text) };
+        String::from_utf8(bytes).map_err(|_| self.damaged())
+    }
+
+    /// The log with its first line, and then what an earlier run has left ahead of it.
+    fn read(&self) -> Result<[String; 2]> {
+        let log = self.lines("log")?;
+        let Some(first) = log.lines().next() else { return Ok(Default::default()) };
         self.store.check_is_ours()?;
         match first.strip_prefix(HEADING) {
-            Some(FORMAT) => Ok(text),
+            Some(FORMAT) if self.open.borrow().is_some() => Ok([log, String::new()]),
+            Some(FORMAT) => Ok([log, self.lines("ahead")?]),
             Some(newer) => {
+                let path = self.path("log");
                 Err(Error::new(format!("{} has format {newer}, which needs a newer dscc", path.display())))
             }
             None => Err(self.damaged()),
@@ -72,7 +124,7 @@ impl Record {
     }
 
     fn damaged(&self) -> Error {
-        Error::new(format!("{} is damaged; delete it to start afresh", self.path().display()))
+        Error::new(format!("{} is damaged; delete it to start afresh", self.path("log").display()))
     }
 
     /// A line's key, whether it is provisional, and its JSON.
@@ -87,62 +139,156 @@ impl Record {
     /// The key of each line, and whether it is provisional. That is much quicker than [`Self::entries`].
     pub fn keys(&self) -> Result<Vec<(Key, bool)>> {
         let key = |line| self.split(line).map(|(key, is_provisional, _)| (key, is_provisional));
-        self.read()?.lines().skip(1).map(key).collect()
+        self.read()?.concat().lines().skip(1).map(key).collect()
     }
 
     /// Oldest first.
     pub fn entries(&self) -> Result<Vec<Entry>> {
+        self.parse(&self.read()?.concat())
+    }
+
+    fn parse(&self, text: &str) -> Result<Vec<Entry>> {
         let entry = |line| {
             let (key, is_provisional, json) = self.split(line)?;
             Ok(Entry { key, is_provisional, ..serde_json::from_str(json).map_err(|_| self.damaged())? })
         };
-        self.read()?.lines().skip(1).map(entry).collect::<Result<_>>().map(entry::fold)
+        text.lines().skip(1).map(entry).collect::<Result<_>>().map(entry::fold)
     }
 
-    /// It needs the machine's lock. The entry outlasts a kill at once, and a power cut after [`Self::sync`].
-    pub fn append(&self, entry: &Entry) -> Result<()> {
-        let failed = |cause| Error::io("write", self.path().display(), cause);
-        let mut log = match self.log.take() {
-            Some(log) => log,
-            None => self.open(self.read()?.len()).map_err(failed)?,
+    /// It needs the machine's lock. After an error the log is opened again, which cuts off what was half written.
+    fn with_open<T>(&self, work: impl FnOnce(&mut Open) -> io::Result<T>) -> Result<T> {
+        let mut open = match self.open.take() {
+            Some(open) => open,
+            None => {
+                self.ahead.clear();
+                self.reopen()?
+            }
         };
-        // After an error the file is opened again, which cuts off what was half written.
-        log.write_all(line(entry).as_bytes()).map_err(failed)?;
-        self.log.replace(Some(log));
-        Ok(())
+        let result = work(&mut open).map_err(|cause| self.failed(cause))?;
+        self.open.replace(Some(open));
+        Ok(result)
     }
 
-    fn open(&self, length: usize) -> io::Result<File> {
-        self.store.make_folder_unchecked(FOLDER)?;
-        let mut log = File::options().append(true).create(true).mode(0o600).open(self.path())?;
-        log.set_len(length as u64)?;
-        if length == 0 {
-            log.write_all(format!("{HEADING}{FORMAT}\n").as_bytes())?;
+    fn reopen(&self) -> Result<Open> {
+        let [text, left_ahead] = self.read()?;
+        let mut known: HashMap<_, Vec<_>> = HashMap::new();
+        // Damage is reported at the end of the run, and must not stop a repair.
+        for entry in self.parse(&[&*text, &left_ahead].concat()).unwrap_or_default() {
+            known.entry(entry.group()).or_default().push(entry.change);
         }
-        Ok(log)
+        let open = || {
+            let folder = self.store.make_folder_unchecked(FOLDER)?;
+            let (mut log, mut due) = (open_private(&self.path("log"))?, HashSet::new());
+            log.set_len(text.len() as u64)?;
+            log.seek(SeekFrom::End(0))?;
+            if text.is_empty() {
+                log.write_all(format!("{HEADING}{FORMAT}\n").as_bytes())?;
+                due.extend([folder, self.store.path("")]);
+            } else if !left_ahead.is_empty() {
+                log.write_all(left_ahead.as_bytes())?;
+                log.sync_data()?;
+            }
+            let _ = fs::remove_file(self.path("ahead"));
+            let (length, is_log_due) = (log.stream_position()?, text.is_empty());
+            Ok(Open { log, length, known, ahead: None, is_log_due, is_ahead_due: false, due })
+        };
+        open().map_err(|cause| self.failed(cause))
     }
 
-    /// Tells whether anything had been appended.
-    pub fn sync(&self) -> bool {
-        self.log.take().map(|log| log.sync_data()).is_some()
+    pub(super) fn news(&self, entry: &Entry) -> Result<News> {
+        self.with_open(|open| Ok(open.news(entry)))
     }
 
-    /// Leaves only these entries, and the copies that they need.
+    /// The entry outlasts a kill at once, and a power cut after [`Self::secure`], or at once if it `was_ahead`.
+    pub(super) fn append(&self, entry: &Entry, was_ahead: bool) -> Result<()> {
+        self.with_open(|open| {
+            let line = line(entry);
+            open.log.write_all(line.as_bytes())?;
+            open.length += line.len() as u64;
+            if !was_ahead {
+                let news = open.news(entry);
+                open.is_log_due |= news != News::None;
+                if news == News::All {
+                    self.note_copy(open, entry);
+                }
+            }
+            Ok(())
+        })
+    }
+
+    pub(super) fn append_ahead(&self, entry: &Entry) -> Result<()> {
+        self.with_open(|open| {
+            let ahead = match &mut open.ahead {
+                Some(ahead) => ahead,
+                none => {
+                    open.due.insert(self.store.path(FOLDER));
+                    none.insert(open_private(&self.path("ahead"))?)
+                }
+            };
+            ahead.write_all(line(entry).as_bytes())?;
+            open.is_ahead_due = true;
+            self.note_copy(open, entry);
+            Ok(())
+        })
+    }
+
+    fn note_copy(&self, open: &mut Open, entry: &Entry) {
+        if let Some(copy) = entry.change.copy() {
+            open.due.extend([self.copy(copy), self.path("copies")]);
+        }
+    }
+
+    /// A point to which [`Self::take_back`] can return.
+    pub(super) fn end(&self) -> Result<u64> {
+        self.with_open(|open| Ok(open.length))
+    }
+
+    /// Drops the last entries, whose changes are known not to have been made.
+    pub(super) fn take_back(&self, end: u64) -> Result<()> {
+        self.with_open(|open| {
+            open.log.set_len(end)?;
+            open.length = open.log.seek(SeekFrom::End(0))?;
+            Ok(())
+        })
+    }
+
+    /// Brings what is due to the disk, in one go with some `other` files.
+    pub(super) fn secure(&self, other: &[&File]) -> io::Result<()> {
+        let mut open = self.open.borrow_mut();
+        let Some(open) = open.as_mut() else { return sync_together(other, &[]) };
+        let mut files = other.to_vec();
+        if std::mem::take(&mut open.is_log_due) {
+            files.push(&open.log);
+        }
+        if std::mem::take(&mut open.is_ahead_due) {
+            files.extend(&open.ahead);
+        }
+        sync_together(&files, &Vec::from_iter(open.due.drain()))
+    }
+
+    /// Ends a run's appending, and tells whether there was any.
+    pub fn close(&self) -> bool {
+        let Some(Open { log, ahead, .. }) = self.open.take() else { return false };
+        if log.sync_data().is_ok() && ahead.is_some() {
+            drop(ahead);
+            let _ = fs::remove_file(self.path("ahead"));
+        }
+        true
+    }
+
+    /// Leaves only these entries.
     pub fn rewrite(&self, entries: &[Entry]) -> Result<()> {
-        self.log.take();
+        self.close();
         let lines: String = entries.iter().map(line).collect();
-        self.store.write(&self.file("log"), format!("{HEADING}{FORMAT}\n{lines}").as_bytes())
+        self.store.write(&self.file("log"), format!("{HEADING}{FORMAT}\n{lines}").as_bytes())?;
+        let _ = fs::remove_file(self.path("ahead"));
+        Ok(())
     }
 
     /// Removes the copies that none of the record's `entries` needs.
     pub fn drop_unused_copies(&self, entries: &[Entry]) {
-        let mut needed = HashSet::new();
-        for entry in entries {
-            if let Change::Path { before: Thing::Saved { copy: Some(copy), .. }, .. } = &entry.change {
-                needed.insert(copy.as_str());
-            }
-        }
-        for copy in fs::read_dir(self.store.path(&self.file("copies"))).into_iter().flatten().flatten() {
+        let needed: HashSet<_> = entries.iter().filter_map(|entry| entry.change.copy()).collect();
+        for copy in fs::read_dir(self.path("copies")).into_iter().flatten().flatten() {
             if !needed.contains(&*copy.file_name().to_string_lossy()) {
                 let _ = fs::remove_file(copy.path());
             }
@@ -156,10 +302,7 @@ impl Record {
 
     /// The same for a file that has no backup.
     pub(super) fn keep_content(&self, content: &mut impl io::Read) -> Result<String> {
-        self.add_copy(|copy| {
-            let mut copy = File::options().write(true).create_new(true).mode(0o600).open(copy)?;
-            io::copy(content, &mut copy).and_then(|_| copy.sync_data())
-        })
+        self.add_copy(|copy| io::copy(content, &mut open_private(copy)?).map(drop))
     }
 
     fn add_copy(&self, make: impl FnOnce(&Path) -> io::Result<()>) -> Result<String> {
@@ -176,31 +319,7 @@ impl Record {
     }
 
     pub fn copy(&self, name: &str) -> PathBuf {
-        self.store.path(&self.file("copies")).join(name)
-    }
-
-    /// Tells other configurations what this one wants. Unless that `is_complete`, what it wanted before still counts.
-    pub fn publish(&self, mut keys: BTreeSet<Key>, is_complete: bool) -> Result<()> {
-        let known: Wants = self.store.load(&self.file("wants")).unwrap_or_default();
-        if !is_complete {
-            keys.extend(&known.keys);
-        }
-        if keys == known.keys { Ok(()) } else { self.store.save(&self.file("wants"), &Wants { keys }) }
-    }
-
-    /// Each other configuration's name, with its keys.
-    pub fn wants_of_others(&self) -> Result<Vec<(String, BTreeSet<Key>)>> {
-        let folder = self.store.path(FOLDER);
-        let failed = |cause| Error::io("read", folder.display(), cause);
-        let mut others = Vec::new();
-        for file in fs::read_dir(&folder).map_err(failed)? {
-            let file = file.map_err(failed)?.file_name().to_string_lossy().into_owned();
-            if let Some(name) = file.strip_suffix(".wants").filter(|name| *name != self.name) {
-                others.push((name.into(), self.store.load::<Wants>(&format!("{FOLDER}/{file}"))?.keys));
-            }
-        }
-        others.sort();
-        Ok(others)
+        self.path("copies").join(name)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::HashMap;
+use std::fs::File;
 
 use dscc_model::text;
 
@@ -10,8 +11,9 @@ use crate::backups::Version;
 use crate::machine::files::read_all;
 use crate::machine::place::Place;
 use crate::machine::{FileKind, Metadata};
+use crate::store::sync_together;
 use crate::writer::{Attributes, Content, Replacement};
-use crate::{Result, Writer};
+use crate::{Error, Result, Writer};
 
 /// How a resource's writes to files are undone.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -27,14 +29,32 @@ pub enum Files {
     Never,
 }
 
-/// Speaks for one Set of one item.
-pub struct Recorder<'a> {
-    pub record: &'a Record,
+/// The item on whose account changes go on record.
+pub struct Author {
     pub key: Key,
     /// The paths that have a key of their own, because the resource says what kind of thing each is.
     pub path_keys: HashMap<String, Key>,
     pub by: Origin,
     pub is_provisional: bool,
+}
+
+impl Author {
+    fn entry(&self, key: Key, change: Change) -> Entry {
+        Entry { key, is_provisional: self.is_provisional, by: self.by.clone(), change }
+    }
+
+    pub(super) fn entry_for_file(&self, change: Change) -> Entry {
+        let own = change.path().and_then(|path| self.path_keys.get(path));
+        self.entry(*own.unwrap_or(&self.key), change)
+    }
+}
+
+/// Speaks for one Set of one item.
+pub struct Recorder<'a> {
+    pub record: &'a Record,
+    pub author: Author,
+    /// The resource whose file at a path may be written ahead of its turn.
+    pub author_ahead: &'a dyn Fn(&str) -> Option<Author>,
     pub files: Cell<Files>,
     /// Whether a program that is run makes a change that nothing else has put on record.
     pub do_programs_last: Cell<bool>,
@@ -43,9 +63,25 @@ pub struct Recorder<'a> {
 impl Writer<'_> {
     /// Puts a change that is about to be made on record.
     pub fn record(&self, key: Key, change: Change) -> Result<()> {
-        let Some(Recorder { record, by, is_provisional, .. }) = self.recorder else { return Ok(()) };
-        let entry = Entry { key, is_provisional: *is_provisional, by: by.clone(), change };
-        self.despite_full_disk(record.append(&entry)).map(drop)
+        let Some(Recorder { record, author, .. }) = self.recorder else { return Ok(()) };
+        self.despite_full_disk(record.append(&author.entry(key, change), false)).map(drop)
+    }
+
+    /// Has what is on record outlast a power cut. It comes before each change, and syncs some `other` files too.
+    pub(crate) fn secure_record(&self, other: &[&File]) -> Result<()> {
+        let synced = match self.recorder {
+            Some(recorder) => recorder.record.secure(other),
+            None => sync_together(other, &[]),
+        };
+        let synced = synced.map_err(|cause| Error::io("sync", "a change", cause));
+        if other.is_empty() { self.despite_full_disk(synced).map(drop) } else { synced }
+    }
+
+    /// Runs the steps that come before a change. If one fails, what they have put on record is dropped.
+    pub(crate) fn record_unless_refused(&self, steps: impl FnOnce() -> Result<()>) -> Result<()> {
+        let Some(Recorder { record, .. }) = self.recorder else { return steps() };
+        let end = record.end();
+        steps().inspect_err(|_| drop(end.and_then(|end| record.take_back(end))))
     }
 
     /// A full disk must not stop the run that might free it.
@@ -60,7 +96,7 @@ impl Writer<'_> {
         }
     }
 
-    fn files(&self) -> Files {
+    pub(super) fn files(&self) -> Files {
         self.recorder.map_or(Files::Never, |recorder| recorder.files.get())
     }
 
@@ -69,8 +105,9 @@ impl Writer<'_> {
         if self.files() == Files::Never {
             return Ok(());
         }
-        let own = change.path().and_then(|path| recorder.path_keys.get(path));
-        self.record(*own.unwrap_or(&recorder.key), change)
+        let entry = recorder.author.entry_for_file(change);
+        let was_ahead = recorder.record.ahead.has(&entry);
+        self.despite_full_disk(recorder.record.append(&entry, was_ahead)).map(drop)
     }
 
     /// Makes changes to files that are not to be undone.
@@ -86,7 +123,7 @@ impl Writer<'_> {
     pub fn record_program(&self) -> Result<()> {
         match self.recorder {
             Some(recorder) if recorder.do_programs_last.take() => {
-                self.record(recorder.key, Change::Lasting { what: "whatever it changed".into() })
+                self.record(recorder.author.key, Change::Lasting { what: "whatever it changed".into() })
             }
             _ => Ok(()),
         }
@@ -120,7 +157,9 @@ impl Writer<'_> {
             }
             Some(found) => {
                 let path = place.path();
+                let made_ahead = recorder.record.ahead.copy_of(&path, found);
                 let copy = match backup {
+                    _ if made_ahead.is_some() => Ok(made_ahead),
                     Some(backup) => recorder.record.keep_copy(&backup.stored_at).map(Some),
                     // An undoing or an edit has just written it, and other people's lines are in it.
                     None if self.is_from_this_run(&path, found) && !self.holds_secret(&path) => {
@@ -168,18 +207,7 @@ impl Writer<'_> {
     }
 
     pub(crate) fn record_attributes(&self, place: &Place, found: &Metadata, new: Attributes) -> Result<()> {
-        let before = Ownership::of(found);
-        let after = Ownership {
-            uid: new.uid.unwrap_or(before.uid),
-            gid: new.gid.unwrap_or(before.gid),
-            mode: new.mode.unwrap_or(before.mode),
-        };
-        self.record_for_file(Change::Attributes {
-            path: place.path(),
-            before,
-            after: vec![after],
-            stamp: stamp(found),
-        })
+        self.record_for_file(change_of_attributes(place, found, new))
     }
 
     /// Only the files under /proc/sys read back what was written to them.
@@ -191,4 +219,14 @@ impl Writer<'_> {
             (self.read_text(path)?.unwrap_or_default(), text::decode_lossy(new).into_owned());
         self.record_for_file(Change::Kernel { path: path.into(), before, after: vec![after] })
     }
+}
+
+pub(super) fn change_of_attributes(place: &Place, found: &Metadata, new: Attributes) -> Change {
+    let before = Ownership::of(found);
+    let after = Ownership {
+        uid: new.uid.unwrap_or(before.uid),
+        gid: new.gid.unwrap_or(before.gid),
+        mode: new.mode.unwrap_or(before.mode),
+    };
+    Change::Attributes { path: place.path(), before, after: vec![after], stamp: stamp(found) }
 }

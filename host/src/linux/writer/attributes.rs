@@ -86,6 +86,17 @@ fn copy_extended_attributes(old: &File, new: &File) -> rustix::io::Result<()> {
 }
 
 impl Writer<'_> {
+    /// Changes several things, whose entries in the record share a sync. One that fails does not hold up the rest.
+    pub fn set_attributes_of_all(&self, all: &[(Place, Metadata, Attributes)]) -> Result<()> {
+        if all.len() > 1 {
+            for (place, found, attributes) in all {
+                let _ = self.record_attributes_ahead(place, found, *attributes);
+            }
+        }
+        let outcomes = all.iter().map(|(place, _, attributes)| self.set_attributes_at(place, *attributes));
+        outcomes.fold(Ok(()), Result::and)
+    }
+
     /// Changes the thing itself, even if it is a link.
     pub fn set_attributes_at(&self, place: &Place, attributes: Attributes) -> Result<()> {
         let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;

@@ -146,7 +146,8 @@ impl Writer<'_> {
         };
         self.back_up_and(place, found, Loss::Removal, |backup| match self.tell_listeners() {
             Ok(()) => {
-                self.record_path(place, Some(found), backup.as_ref(), Thing::Nothing).and_then(|()| unlink())
+                self.record_path(place, Some(found), backup.as_ref(), Thing::Nothing)?;
+                self.secure_record(&[]).and_then(|()| unlink())
             }
             // A restart is recorded before its change, except where only the change makes room for the record.
             Err(_) if self.shares_disk_with_store(place) && self.store().is_nearly_full(0) => {

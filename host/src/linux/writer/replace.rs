@@ -104,16 +104,20 @@ impl Writer<'_> {
             None => target.clone(),
         };
 
+        let mut unsynced = None;
         let (candidate, written) = match self.journal.staging.take(path, content, how, found) {
             Some(staged) => (staged.candidate, staged.written),
             None => {
-                // The file is closed before a validator runs, which could not otherwise execute it.
                 let (candidate, file) = self.write_candidate(path, &beside, old.as_ref(), content, how)?;
-                // A new, empty file has nothing that a power cut could tear.
-                if old.is_some() || !matches!(content, Content::Bytes([])) {
+                let written = Metadata::of(&file, path)?;
+                if how.validate.is_some() {
+                    // The file is closed before a validator runs, which could not otherwise execute it.
                     file.sync_all().map_err(|cause| target.error("write", cause))?;
+                } else if old.is_some() || !matches!(content, Content::Bytes([])) {
+                    // A new, empty file has nothing that a power cut could tear.
+                    unsynced = Some(file);
                 }
-                (candidate, Metadata::of(file, path)?)
+                (candidate, written)
             }
         };
 
@@ -142,13 +146,18 @@ impl Writer<'_> {
             self.tell_listeners()?;
             // What another program has just written must not go on record as part of this change.
             self.check_unchanged(&target, basis)?;
-            self.record_replacement(
-                (&target, found.as_ref()),
-                (&candidate.0, &written),
-                backup.as_ref(),
-                (content, how),
-            )?;
-            self.check_unchanged(&target, basis)?;
+            self.record_unless_refused(|| {
+                self.record_replacement(
+                    (&target, found.as_ref()),
+                    (&candidate.0, &written),
+                    backup.as_ref(),
+                    (content, how),
+                )?;
+                let synced = self.secure_record(unsynced.as_ref().as_slice());
+                synced.map_err(|error| error.context(format!("cannot write {path}")))?;
+                self.check_unchanged(&target, basis)
+            })?;
+            drop(unsynced);
             match &found {
                 Some(found) if is_mounted => {
                     self.overwrite((&target, found), (&candidate.0, &written), backup)

@@ -19,8 +19,6 @@ use crate::machine::{FileKind, Metadata};
 pub const BATCH: usize = 256;
 /// Syncing a larger file takes longer than waiting for the disk does.
 const LARGEST_STAGED: usize = 256 << 10;
-/// A filesystem commits the syncs that wait together in one go.
-const SYNCING_THREADS: usize = 16;
 
 pub struct Wanted<'a> {
     pub path: &'a str,
@@ -88,7 +86,7 @@ impl Writer<'_> {
                 }
             }
         }
-        if sync_together(&unsynced.iter().map(|(.., file)| file).collect::<Vec<_>>()) {
+        if self.secure_record(&unsynced.iter().map(|(.., file)| file).collect::<Vec<_>>()).is_ok() {
             batch.extend(unsynced.into_iter().map(|(path, staged, _)| (path.to_owned(), Some(staged))));
         }
         self.journal.staging.batch.replace(batch);
@@ -109,19 +107,7 @@ impl Writer<'_> {
         let (candidate, file) =
             self.write_candidate(wanted.path, target, old.as_ref(), Content::Bytes(bytes), &how)?;
         let written = Metadata::of(&file, wanted.path)?;
+        let _ = self.record_file_ahead(wanted.path, (target, found.as_ref()), bytes);
         Ok(Some((Staged { candidate, written, content, attributes, found }, file)))
     }
-}
-
-fn sync_together(files: &[&File]) -> bool {
-    std::thread::scope(|scope| {
-        let sync = |files: &'_ [&File]| files.iter().all(|file| file.sync_all().is_ok());
-        let shares = files.chunks(files.len().div_ceil(SYNCING_THREADS).max(1));
-        let threads: Vec<_> = shares
-            .map(|share| std::thread::Builder::new().spawn_scoped(scope, move || sync(share)))
-            .collect();
-        let results: Vec<_> =
-            threads.into_iter().map(|thread| thread.is_ok_and(|it| it.join().unwrap_or(false))).collect();
-        !results.contains(&false)
-    })
 }

@@ -84,6 +84,8 @@ impl<'a> Writer<'a> {
     /// Makes a change for which there is no method here, such as a system call.
     pub fn change<T>(&self, change: impl FnOnce() -> Result<T>) -> Result<T> {
         self.tell_listeners()?;
+        #[cfg(target_os = "linux")]
+        self.secure_record(&[])?;
         let result = change();
         self.machine.forget_reads();
         result

@@ -33,12 +33,12 @@ pub(crate) fn schema() -> Builtin {
             let Some(value) = properties.value(Debconf::value).map(dscc_model::Value::to_text) else {
                 return;
             };
-            if value.ends_with('\\') || value.contains("\\n") || value.trim() != value {
+            if !can_be_kept(&value) {
                 let message =
                     "debconf cannot keep an answer with `\\n`, a final `\\`, or a space at either end";
                 problems.push(Problem::at(Debconf::value, message));
             }
-            if properties.text(Debconf::r#type) == Some("boolean") && !matches!(&*value, "true" | "false") {
+            if properties.text(Debconf::r#type) == Some("boolean") && !is_boolean(&value) {
                 problems
                     .push(Problem::at(Debconf::value, "the answer to a boolean question is true or false"));
             }
@@ -59,4 +59,12 @@ pub(crate) fn schema() -> Builtin {
         },
         ..Debconf::declaration(&[Platform::Linux])
     }
+}
+
+fn can_be_kept(answer: &str) -> bool {
+    !answer.ends_with('\\') && !answer.contains("\\n") && answer.trim() == answer
+}
+
+fn is_boolean(answer: &str) -> bool {
+    matches!(answer, "true" | "false")
 }

@@ -1,11 +1,13 @@
 //! Tests and sets a `Debconf`.
 
 use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
 use std::time::Duration;
 
 use dscc_host::stanzas;
+use serde_json::json;
 
-use super::{Debconf, Desired};
+use super::{Debconf, Desired, can_be_kept, is_boolean};
 use crate::linux::programs::retry;
 use crate::prelude::provider::*;
 
@@ -34,15 +36,7 @@ impl<'a> Provider<'a> for Debconf<'a> {
             )));
         }
         let path = if kind == "password" { PRIVATE_ANSWERS } else { PUBLIC_ANSWERS };
-        let answers = machine.cached(path, || {
-            let text = match machine.read_text(path)? {
-                None if machine.find_program("debconf-set-selections").is_none() => {
-                    return Err(Error::new("debconf is not installed"));
-                }
-                text => text.unwrap_or_default(),
-            };
-            Ok(Answers(text.split("\n\n").filter_map(stored_answer).collect()))
-        })?;
+        let answers = answers_in(machine, path)?;
         if desired.state.is_absent() {
             let is_answered = answers.0.contains_key(question);
             findings.state(
@@ -104,6 +98,39 @@ impl<'a> Provider<'a> for Debconf<'a> {
         }
         select(writer, &format!("{package} {question} {kind} {}", answer(desired, kind)))
     }
+
+    fn undo(machine: &Machine, desired: &Desired) -> Result<Undo> {
+        let (question, template) = (desired.question, template(machine, desired.question)?);
+        let (kind, mut undo) = (kind(desired, template.as_ref()), Undo::covering_programs());
+        let (key, what) = (aspect_key("question", question, "answer"), format!("the answer to {question}"));
+        let state = |answer: Option<&String>| {
+            let (property, value) = answer.map_or((Debconf::state, "absent"), |it| (Debconf::value, it));
+            let (package, r#type) = (desired.package, desired.r#type);
+            json!({ Debconf::question: question, Debconf::package: package, Debconf::r#type: r#type, property: value })
+        };
+        let answers = answers_in(machine, PUBLIC_ANSWERS)?;
+        let (before, after) = (answers.0.get(question), desired.value.map(|_| answer(desired, kind)));
+        let can_be_given =
+            |old: &String| can_be_kept(old) && (desired.r#type != "boolean" || is_boolean(old));
+        if kind != "password" && !desired.instance.is_secret && before.is_none_or(can_be_given) {
+            undo.part(key, what, Debconf::TYPE_NAME, state(before), state(after.as_ref()));
+        } else {
+            undo.lasting(key, what);
+        }
+        Ok(undo)
+    }
+}
+
+fn answers_in(machine: &Machine, database: &str) -> Result<Rc<Answers>> {
+    machine.cached(database, || {
+        let text = match machine.read_text(database)? {
+            None if machine.find_program("debconf-set-selections").is_none() => {
+                return Err(Error::new("debconf is not installed"));
+            }
+            text => text.unwrap_or_default(),
+        };
+        Ok(Answers(text.split("\n\n").filter_map(stored_answer).collect()))
+    })
 }
 
 /// Debconf leaves a question in the database that it is in, even for a password. One that was asked as something

@@ -10,6 +10,7 @@ use crate::linux::accounts::{
     commented_groups, judge_existence, not_local, remove_member, run, shadow_memberships,
 };
 use crate::linux::guards::keep_an_administrator;
+use crate::linux::made_accounts;
 use crate::linux::undo::member_key;
 use crate::prelude::provider::*;
 
@@ -40,41 +41,12 @@ impl<'a> Provider<'a> for Group<'a> {
     }
 
     fn set(writer: &Writer, desired: &Desired) -> Result<()> {
-        let name = desired.name;
-        if desired.state.is_absent() {
-            keep_an_administrator(writer, |accounts| accounts.groups.retain(|group| group.name != name))?;
-            return run(writer, "groupdel", None::<&str>, name);
-        }
-        let existing = local(writer, desired)?;
-        let hidden =
-            existing.as_ref().map_or(Ok(Vec::new()), |group| hidden_members(writer, desired, group))?;
-        let members = existing.as_ref().map_or(&[][..], |group| &group.members);
-        let (joining, leaving) = moves(desired, members, &hidden);
-        for user in &joining {
-            writer.user(user)?.ok_or_else(|| Error::new(format!("there is no user `{user}`")))?;
-        }
-        keep_an_administrator(writer, |accounts| {
-            if existing.is_none() {
-                accounts.groups.push(Account { name: name.into(), gid: u32::MAX, members: Vec::new() });
-            }
-            for group in accounts.groups.iter_mut().filter(|group| group.name == name) {
-                group.members.retain(|member| !leaving.contains(&member.as_str()));
-                group.members.extend(joining.iter().map(|user| (*user).into()));
-            }
-        })?;
-        let gid =
-            desired.gid.filter(|gid| existing.as_ref().is_none_or(|group| *gid != i64::from(group.gid)));
-        let mut options: Vec<_> = gid.into_iter().flat_map(|gid| ["--gid".into(), gid.to_string()]).collect();
-        if existing.is_none() {
-            options.extend((desired.system).then(|| "--system".into()));
-            run(writer, "groupadd", options, name)?;
-        } else if gid.is_some() {
-            existing.iter().try_for_each(|group| check_has_no_twin(writer, group))?;
-            run(writer, "groupmod", options, name)?;
-        }
-        // Joining comes first, so that a run which is cut short never leaves `sudo` empty.
-        joining.iter().try_for_each(|user| run(writer, "gpasswd", ["--add", user], name))?;
-        leaving.iter().try_for_each(|user| remove_member(writer, name, user))
+        made_accounts::watch(writer, "group", desired.name, || set(writer, desired))
+    }
+
+    fn is_taken_over(machine: &Machine, desired: &Desired) -> Result<bool> {
+        let store = desired.instance.surroundings.store();
+        Ok(desired.state.is_absent() && made_accounts::is_taken_over(machine, store, "group", desired.name)?)
     }
 
     fn undo(machine: &Machine, desired: &Desired) -> Result<Undo> {
@@ -114,6 +86,42 @@ impl<'a> Provider<'a> for Group<'a> {
         }
         Ok(undo)
     }
+}
+
+fn set(writer: &Writer, desired: &Desired) -> Result<()> {
+    let name = desired.name;
+    if desired.state.is_absent() {
+        keep_an_administrator(writer, |accounts| accounts.groups.retain(|group| group.name != name))?;
+        return run(writer, "groupdel", None::<&str>, name);
+    }
+    let existing = local(writer, desired)?;
+    let hidden = existing.as_ref().map_or(Ok(Vec::new()), |group| hidden_members(writer, desired, group))?;
+    let members = existing.as_ref().map_or(&[][..], |group| &group.members);
+    let (joining, leaving) = moves(desired, members, &hidden);
+    for user in &joining {
+        writer.user(user)?.ok_or_else(|| Error::new(format!("there is no user `{user}`")))?;
+    }
+    keep_an_administrator(writer, |accounts| {
+        if existing.is_none() {
+            accounts.groups.push(Account { name: name.into(), gid: u32::MAX, members: Vec::new() });
+        }
+        for group in accounts.groups.iter_mut().filter(|group| group.name == name) {
+            group.members.retain(|member| !leaving.contains(&member.as_str()));
+            group.members.extend(joining.iter().map(|user| (*user).into()));
+        }
+    })?;
+    let gid = desired.gid.filter(|gid| existing.as_ref().is_none_or(|group| *gid != i64::from(group.gid)));
+    let mut options: Vec<_> = gid.into_iter().flat_map(|gid| ["--gid".into(), gid.to_string()]).collect();
+    if existing.is_none() {
+        options.extend((desired.system).then(|| "--system".into()));
+        run(writer, "groupadd", options, name)?;
+    } else if gid.is_some() {
+        existing.iter().try_for_each(|group| check_has_no_twin(writer, group))?;
+        run(writer, "groupmod", options, name)?;
+    }
+    // Joining comes first, so that a run which is cut short never leaves `sudo` empty.
+    joining.iter().try_for_each(|user| run(writer, "gpasswd", ["--add", user], name))?;
+    leaving.iter().try_for_each(|user| remove_member(writer, name, user))
 }
 
 /// A user also has the group's rights through a primary group, or through another name for the same id.

@@ -17,6 +17,8 @@ use crate::providers::managed::Managed;
 /// Each level holds a folder open.
 const DEEPEST: usize = 200;
 const MOST_REPORTED: usize = 25;
+/// Each path of a batch keeps its folder open.
+const BATCH: usize = 128;
 const WHOLE_NAMES: MatchOptions = MatchOptions {
     case_sensitive: true,
     require_literal_separator: true,
@@ -89,8 +91,8 @@ impl<'a> Provider<'a> for Permissions<'a> {
             desired.recursive && given.as_ref().is_ok_and(|given| given.uid.is_some_and(|uid| uid != 0));
         // One path that cannot be changed does not hold up the rest.
         let mut outcome = Ok(());
-        let others = Others::of(desired);
-        Walk::run(writer, desired, &mut |place, found, is_inside| {
+        let (others, mut batch) = (Others::of(desired), Vec::new());
+        let walked = Walk::run(writer, desired, &mut |place, found, is_inside| {
             if gives_tree_away && found.kind == FileKind::Directory && system_folders::is_vital(&place.path())
             {
                 let path = place.path();
@@ -99,13 +101,18 @@ impl<'a> Provider<'a> for Permissions<'a> {
                 )));
             }
             if !wanted.is_met_by(found) {
-                let changes = wanted.at(place, found, is_inside, &others)?.changes(found, &given);
-                let changed = changes.and_then(|changes| writer.set_attributes_at(place, changes));
-                outcome = outcome.clone().and(changed);
+                match wanted.at(place, found, is_inside, &others)?.changes(found, &given) {
+                    Ok(changes) => batch.push((place.clone(), *found, changes)),
+                    Err(error) => outcome = outcome.clone().and(Err(error)),
+                }
+                // The walk may be able to enter a folder only after its change.
+                if batch.len() == BATCH || found.kind == FileKind::Directory {
+                    outcome = outcome.clone().and(writer.set_attributes_of_all(&std::mem::take(&mut batch)));
+                }
             }
             Ok(())
-        })?;
-        outcome
+        });
+        walked.and(outcome.and(writer.set_attributes_of_all(&batch)))
     }
 }
 

@@ -1,21 +1,22 @@
 //! Deciding what becomes of each entry of the record. Nothing here changes the machine.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use dscc_host::machine::place::Place;
 use dscc_host::machine::{FileKind, Metadata};
 use dscc_host::undo::hunks::{self, Hunk, Undone};
-use dscc_host::undo::{Change, Entry, Key, Ownership, Thing, stamp};
+use dscc_host::undo::{Change, Entry, Key, Other, Ownership, Thing, stamp};
 use dscc_host::writer::Attributes;
 use dscc_host::{Error, Result};
 use dscc_model::claims::Object;
 use dscc_model::{Findings, Outcome, scalars};
 use dscc_resources::linux::undo::{aspect_key, line_key, use_key};
 
-use super::wants::Wants;
+use super::wants::{Wants, objects_elsewhere};
 use crate::machine::MachineHost;
 
 const CHANGED: Fate = Fate::Stays("it has been changed since");
+const TAKEN_OVER: &str = "it has been changed or made anew since";
 /// A larger file has no settings that a resource could mind.
 const LARGEST_WEIGHED: u64 = 16 << 20;
 
@@ -70,7 +71,7 @@ pub(super) struct Judge<'a> {
     wants: &'a Wants<'a>,
     entries: &'a [Entry],
     settled: HashSet<usize>,
-    others: Vec<(String, BTreeSet<Key>)>,
+    others: Vec<Other>,
     /// The folders above what is not undone.
     occupied: HashSet<&'a str>,
     /// When nothing is being undone, the paths that would have changed by now, the folders above them, and the
@@ -85,7 +86,7 @@ impl<'a> Judge<'a> {
         entries: &'a [Entry],
         settled: &HashSet<usize>,
     ) -> Result<Self> {
-        let others = host.leftovers.record.wants_of_others()?;
+        let others = host.leftovers.record.others()?;
         Ok(Self {
             host,
             wants,
@@ -111,12 +112,15 @@ impl<'a> Judge<'a> {
             return Ok(Fate::Gone);
         }
         let entry = &self.entries[position];
-        let fate = if self.wants.may_want(entry) { Fate::Needed } else { self.fate_of_leftover(position)? };
+        let is_needed = self.wants.may_want(entry) || self.is_a_namesakes(entry);
+        let fate = if is_needed { Fate::Needed } else { self.fate_of_leftover(position)? };
         if let (Change::Part { r#type, .. }, Some(foreseen)) = (&entry.change, &mut self.foreseen) {
             match fate {
                 Fate::Undo(_) => drop(foreseen.insert(r#type)),
                 // A group that dscc made is as it was left only once its members have gone again.
-                Fate::Stays(_) if foreseen.contains(&**r#type) => return Ok(Fate::Undo(Step::Restore)),
+                Fate::Stays(why) if why != TAKEN_OVER && foreseen.contains(&**r#type) => {
+                    return Ok(Fate::Undo(Step::Restore));
+                }
                 _ => {}
             }
         }
@@ -131,8 +135,18 @@ impl<'a> Judge<'a> {
         Ok(fate)
     }
 
+    /// Each assignment answers for its own changes. The agent also takes over those that were made by hand.
+    fn is_a_namesakes(&self, entry: &Entry) -> bool {
+        let (id, is_the_agent) = (&entry.by.assignment, self.host.is_under_the_agent);
+        !(id.is_empty() && is_the_agent)
+            && self.others.iter().any(|other| other.namesake.as_ref() == Some(id))
+    }
+
     fn fate_of_leftover(&self, position: usize) -> Result<Fate> {
         let entry = &self.entries[position];
+        if self.host.has_link_among(entry.change.path().into_iter().flat_map(scalars::ancestors))? {
+            return Ok(Fate::Stays("a folder above it has become a link"));
+        }
         let fate = match &entry.change {
             Change::Path { path, before, after, .. } => self.of_path(path, before, after)?,
             Change::Lines { path, hunks, .. } => self.of_lines(position, path, hunks)?,
@@ -147,6 +161,9 @@ impl<'a> Judge<'a> {
             Change::Part { r#type, before, after, .. } => {
                 if self.passes(r#type, before)? {
                     return Ok(Fate::Gone);
+                }
+                if self.is_taken_over(r#type, before)? {
+                    return Ok(Fate::Stays(TAKEN_OVER));
                 }
                 let passes =
                     after.iter().map(|state| self.passes(r#type, state)).collect::<Result<Vec<_>>>()?;
@@ -170,8 +187,22 @@ impl<'a> Judge<'a> {
     }
 
     fn other_with(&self, key: Key) -> Option<Fate> {
-        let (name, _) = self.others.iter().find(|(_, keys)| keys.contains(&key))?;
-        Some(Fate::Wanted(format!("the configuration {name}")))
+        self.other_that(|other| other.wants.keys.contains(&key))
+    }
+
+    fn other_that(&self, wants_it: impl Fn(&Other) -> bool) -> Option<Fate> {
+        let other = self.others.iter().find(|other| wants_it(other))?;
+        let which = if other.namesake.is_some() { "another assignment of" } else { "the configuration" };
+        Some(Fate::Wanted(format!("{which} {}", other.configuration)))
+    }
+
+    fn is_taken_over(&self, kind: &str, before: &serde_json::Value) -> Result<bool> {
+        let Some(provider) = dscc_resources::provider(kind) else { return Ok(false) };
+        let mut is_taken_over = false;
+        self.host.with_instance(kind, before, |instance| {
+            (provider.is_taken_over)(&self.host.machine, instance).map(|it| is_taken_over = it)
+        })?;
+        Ok(is_taken_over)
     }
 
     fn passes(&self, kind: &str, state: &serde_json::Value) -> Result<bool> {
@@ -286,6 +317,9 @@ impl<'a> Judge<'a> {
         {
             return Ok(wanted);
         }
+        if let Some(wanted) = self.other_that(|other| objects_elsewhere(&other.wants, path, &now, &then)) {
+            return Ok(wanted);
+        }
         let made_it = |entry: &Entry| matches!(&entry.change, Change::Path { path: made, after, .. } if made == path && after.last() == Some(&Thing::EmptyFile));
         let is_removed = then.is_empty() && self.entries.iter().any(made_it);
         Ok(Fate::Undo(Step::Edit { content: (!is_removed).then_some(then), others }))
@@ -317,6 +351,10 @@ impl<'a> Judge<'a> {
     ) -> Result<Fate> {
         let Some((_, found)) = self.look(path)? else { return Ok(Fate::Gone) };
         let now = Ownership::of(&found);
+        // A link's mode never changes, so this one has taken the place of something else.
+        if found.kind == FileKind::Link && before.mode != now.mode {
+            return Ok(CHANGED);
+        }
         // Whatever has been put there since must not be made to run as somebody else.
         if found.kind == FileKind::File && before.mode & !now.mode & 0o6000 != 0 && stamp(&found) != stamped {
             return Ok(CHANGED);

@@ -8,23 +8,27 @@ mod wants;
 use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 
+use dscc_host::machine::FileKind;
 use dscc_host::undo::{Entry, Record};
 use dscc_host::writer::Candidate;
-use dscc_host::{Error, Result, Store};
+use dscc_host::{Assignment, Error, Result, Store};
 use dscc_model::leftovers::{ID, KIND, LEFT_BEHIND};
 use dscc_model::{Configuration, Reason, Removed, Resource, ResourceReport, Status, scalars};
 use dscc_resources::linux::undo::costs_other_packages;
 
 use self::fate::{Fate, Judge, subject};
+pub(super) use self::undoing::stand_in;
 use self::wants::Wants;
 use super::{MOST_REASONS, MachineHost};
 use crate::schedule::own_wait;
 use crate::{Host, Opening, Openings};
 
 pub(super) struct Leftovers {
-    record: Record,
+    pub record: Record,
     /// The position of each resource, by its id.
     positions: OnceCell<HashMap<String, usize>>,
+    /// The position of each resource whose file may be written ahead, by its path.
+    written_ahead: OnceCell<HashMap<String, usize>>,
     /// What this run has undone.
     undone: Vec<Reason>,
     /// The record as it was before that.
@@ -38,9 +42,10 @@ pub(super) struct Leftovers {
 }
 
 impl Leftovers {
-    pub fn new(store: Store, configuration: &Configuration) -> Self {
+    pub fn new(store: Store, configuration: &Configuration, assignment: Assignment) -> Self {
         Self {
-            record: Record::new(store, &configuration.name),
+            record: Record::new(store, &configuration.name, assignment),
+            written_ahead: OnceCell::new(),
             positions: OnceCell::new(),
             undone: Vec::new(),
             before_undoing: Vec::new(),
@@ -68,14 +73,28 @@ impl MachineHost<'_> {
 
     /// The window that an undoing waits for, besides the run's waiting for any of the configuration's.
     fn opening_for(&self, entry: &Entry, openings: Openings<Self>) -> Opening {
+        let shared = self.window_for_undoing()?;
         let window = match self.position_with_window(&entry.by.id) {
             // Or the old file would go hours before the new one comes.
             Some(position) => self.window(position)?,
+            None if shared.is_some() => shared,
             // The hours may have changed since, so the record speaks only if the source does not.
             None if self.configuration.resources.iter().any(Resource::has_window) => None,
             None => entry.by.window.clone(),
         };
         window.map_or(Ok(None), |window| openings(self, &window))
+    }
+
+    /// The record has each path without links, so a link among a path's folders has been put there since.
+    fn has_link_among<'p>(&self, folders: impl Iterator<Item = &'p str>) -> Result<bool> {
+        let mut folders: Vec<_> = folders.collect();
+        folders.sort_by_key(|folder| folder.len());
+        for folder in folders {
+            if self.machine.lstat(folder)?.is_some_and(|found| found.kind == FileKind::Link) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn reverts(&self) -> bool {
@@ -123,7 +142,11 @@ impl MachineHost<'_> {
             entries.iter().filter(|entry| !wants.may_want(entry)).filter_map(|entry| entry.change.path());
         let folders: HashSet<_> =
             paths.flat_map(|path| scalars::ancestors(path).take(1).chain([path])).collect();
-        folders.into_iter().for_each(|folder| Candidate::sweep(&self.machine, folder));
+        for folder in folders {
+            if let Ok(false) = self.has_link_among(scalars::ancestors(folder).chain([folder])) {
+                Candidate::sweep(&self.machine, folder);
+            }
+        }
         let mut settled = HashSet::new();
         // One can stand in another's way, as a package that needs another does.
         let refusals = loop {
@@ -254,7 +277,7 @@ impl MachineHost<'_> {
 
     fn survey(&self, has_applied: bool, has_failed: bool) -> Result<Vec<Reason>> {
         let record = &self.leftovers.record;
-        let has_grown = record.sync();
+        let has_grown = record.close();
         // The agent never applies to a machine that complies, so its audits must tell the others too.
         let publishes = (has_applied || self.is_under_the_agent) && self.configuration.can_set();
         let keys = record.keys();
@@ -264,7 +287,7 @@ impl MachineHost<'_> {
         let wants = Wants::of(self);
         if publishes {
             // A full disk must not stop the run that might free it, and the next run tries again.
-            let _ = record.publish(wants.keys(), wants.is_complete());
+            let _ = record.publish(wants.published(), wants.is_complete());
         }
         let keys = keys?;
         let is_untidy = has_grown
@@ -322,11 +345,11 @@ impl MachineHost<'_> {
     }
 
     fn safely(&self, error: &Error) -> String {
-        self.disclosure(&undoing::stand_in(), None).error(error)
+        self.disclosure(&stand_in(), None).error(error)
     }
 
     fn reason(&self, code: &str, phrase: String) -> Reason {
-        Reason::new(KIND, code, self.disclosure(&undoing::stand_in(), None).phrase(phrase))
+        Reason::new(KIND, code, self.disclosure(&stand_in(), None).phrase(phrase))
     }
 
     fn failure(&self, status: Status, error: &Error) -> Reason {

@@ -3,16 +3,17 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 
-use dscc_host::undo::{Files, Listener, Origin, Recorder};
+use dscc_host::undo::{Author, Files, Listener, Origin, Recorder};
 use dscc_host::{Result, Writer};
 use dscc_model::claims::{KIND, Object};
 use dscc_model::window::Window;
-use dscc_model::{Expr, Kind, LateScope, TriggerKind};
+use dscc_model::{Expr, Kind, LateScope, Properties, Resource, TriggerKind};
 use dscc_resources::linux::undo::{Undo, claim_key, item_key, units_of};
 use dscc_resources::providers::instance::Instance;
 
 use crate::Host;
 use crate::machine::MachineHost;
+use crate::machine::providers::is_written_ahead;
 
 impl MachineHost<'_> {
     /// Runs an item's Set with a writer that records each change before it makes it.
@@ -32,26 +33,10 @@ impl MachineHost<'_> {
             },
             _ => Undo::default(),
         };
-        let mut path_keys = HashMap::new();
-        for claim in resource.kind.claims(instance) {
-            if claim.object.kind == Object::PATH && claim.aspect == KIND {
-                path_keys.extend(claim_key(&claim).map(|key| (claim.object.name.to_string(), key)));
-            }
-        }
-        let reads_facts = |(LateScope::If(expr) | LateScope::For { items: expr, .. }): &LateScope| {
-            expr.any(&mut |part| matches!(part, Expr::Read(..)))
-        };
         let recorder = Recorder {
             record: &self.leftovers.record,
-            key: item_key(resource, instance),
-            path_keys,
-            by: Origin {
-                id: resource.id.clone(),
-                r#type: resource.kind.name().into(),
-                listeners: listeners.iter().map(|(id, kind)| self.listener(id, *kind)).collect(),
-                window: self.window_on_record(&resource.id, listeners),
-            },
-            is_provisional: resource.scopes.iter().any(reads_facts),
+            author: self.author(resource, instance, listeners),
+            author_ahead: &|path| self.author_ahead(path),
             files: Cell::new(undo.files),
             do_programs_last: Cell::new(!undo.covers_programs),
         };
@@ -61,6 +46,45 @@ impl MachineHost<'_> {
         }
         undo.parts.into_iter().try_for_each(|(key, change)| writer.record(key, change))?;
         writer.attempt(|| self.call_set(&writer, instance))
+    }
+
+    fn author(
+        &self,
+        resource: &Resource,
+        properties: &Properties,
+        listeners: &[(&str, TriggerKind)],
+    ) -> Author {
+        let mut path_keys = HashMap::new();
+        for claim in resource.kind.claims(properties) {
+            if claim.object.kind == Object::PATH && claim.aspect == KIND {
+                path_keys.extend(claim_key(&claim).map(|key| (claim.object.name.to_string(), key)));
+            }
+        }
+        let reads_facts = |(LateScope::If(expr) | LateScope::For { items: expr, .. }): &LateScope| {
+            expr.any(&mut |part| matches!(part, Expr::Read(..)))
+        };
+        Author {
+            key: item_key(resource, properties),
+            path_keys,
+            by: Origin {
+                id: resource.id.clone(),
+                r#type: resource.kind.name().into(),
+                listeners: listeners.iter().map(|(id, kind)| self.listener(id, *kind)).collect(),
+                window: self.window_on_record(&resource.id, listeners),
+                assignment: self.leftovers.record.assignment.id.clone(),
+            },
+            is_provisional: resource.scopes.iter().any(reads_facts),
+        }
+    }
+
+    fn author_ahead(&self, path: &str) -> Option<Author> {
+        let resources = &self.configuration.resources;
+        let index = || {
+            let ahead = resources.iter().enumerate().filter(|(_, it)| is_written_ahead(it));
+            ahead.filter_map(|(position, it)| Some((it.properties.text("path")?.into(), position))).collect()
+        };
+        let resource = &resources[*self.leftovers.written_ahead.get_or_init(index).get(path)?];
+        Some(self.author(resource, &resource.properties, &self.listeners_of(resource)))
     }
 
     fn window_on_record(&self, id: &str, listeners: &[(&str, TriggerKind)]) -> Option<String> {

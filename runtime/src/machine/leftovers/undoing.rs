@@ -15,22 +15,18 @@ use super::fate::Step;
 use crate::machine::MachineHost;
 
 /// Takes the place of a resource that has left the source, where one is needed to word a reason.
-pub(super) fn stand_in() -> Resource {
+pub(in crate::machine) fn stand_in() -> Resource {
     let file = dscc_resources::named("File").expect("every engine has it");
     Resource::new(ID, Kind::Builtin(file), Properties::default())
 }
 
-fn value(json: &serde_json::Value) -> Value {
-    match json {
-        serde_json::Value::Bool(flag) => Value::Bool(*flag),
-        serde_json::Value::Number(number) => number.as_i64().map_or(Value::Null, Value::Int),
-        serde_json::Value::String(text) => text.as_str().into(),
-        serde_json::Value::Array(items) => Value::list(items.iter().map(value)),
-        serde_json::Value::Object(entries) => {
-            Value::map(entries.iter().map(|(key, it)| (key.as_str(), value(it))))
-        }
-        serde_json::Value::Null => Value::Null,
-    }
+/// The properties of an object in JSON.
+pub(super) fn properties(json: &serde_json::Value) -> Properties {
+    json.as_object()
+        .into_iter()
+        .flatten()
+        .map(|(name, json)| (name.as_str(), Value::from_json(json)))
+        .collect()
 }
 
 impl MachineHost<'_> {
@@ -43,9 +39,7 @@ impl MachineHost<'_> {
     ) -> Result<()> {
         let builtin = dscc_resources::named(kind)
             .ok_or_else(|| Error::new(format!("this engine has no type {kind}")))?;
-        let properties =
-            state.as_object().into_iter().flatten().map(|(name, json)| (name.as_str(), value(json)));
-        let resource = Resource::new(ID, Kind::Builtin(builtin), properties.collect());
+        let resource = Resource::new(ID, Kind::Builtin(builtin), properties(state));
         let instance = Instance::all(&resource, self).remove(0)?;
         work(&instance)
     }

@@ -3,12 +3,14 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use dscc_host::undo::{Entry, Key};
-use dscc_model::claims::{CONTENT, LINES, Object, Want};
-use dscc_model::{Evaluator, Expr, Item, Late, Part, Resource, Source, Value};
-use dscc_resources::linux::undo::{account_keys, claim_key, item_key, use_key};
+use dscc_host::undo::{Editor, Entry, Key, Published};
+use dscc_model::claims::{CONTENT, Claim, LINES, Object, Want};
+use dscc_model::{Evaluator, Expr, Item, Late, Part, Properties, Resource, Source, Value};
+use dscc_resources::common::names::ACCEPT;
+use dscc_resources::linux::undo::{account_keys, aspect_key, claim_key, item_key, use_key};
 use dscc_resources::providers::instance::is_waived;
 
+use super::undoing::properties;
 use crate::machine::MachineHost;
 
 pub(super) struct Wants<'a> {
@@ -68,11 +70,14 @@ impl<'a> Wants<'a> {
     }
 
     /// For other configurations, whose records have each path without links, as /usr/lib for /lib.
-    pub fn keys(&self) -> BTreeSet<Key> {
-        let mut keys: BTreeSet<_> = self.keys.iter().copied().collect();
+    pub fn published(&self) -> Published {
+        let (mut keys, mut editors) = (BTreeSet::from_iter(self.keys.iter().copied()), BTreeSet::new());
         let mut real_folders = HashMap::new();
         for (resource, item) in &self.items {
-            for mut claim in resource.kind.claims(&item.properties) {
+            let claims = resource.kind.claims(&item.properties);
+            let has_own_line =
+                claims.iter().any(|it| it.aspect == LINES && matches!(it.want, Want::Includes(_)));
+            for mut claim in claims {
                 if claim.object.kind != Object::PATH {
                     continue;
                 }
@@ -87,9 +92,19 @@ impl<'a> Wants<'a> {
                     keys.insert(use_key(&claim.object.name));
                     keys.extend(claim_key(&claim));
                 }
+                if claim.aspect == CONTENT && matches!(claim.want, Want::Meets(_)) && !has_own_line {
+                    let path = &claim.object.name;
+                    let path = self.host.machine.real_path(path).unwrap_or_else(|_| path.to_string());
+                    // Its values may be pieces of a private file, so it tells only that it needs this one as it is.
+                    if resource.exprs().any(Expr::uses_file_content) {
+                        keys.insert(aspect_key(Object::PATH, &path, CONTENT));
+                    } else {
+                        editors.insert(editor(path, resource, &item.properties));
+                    }
+                }
             }
         }
-        keys
+        Published { keys, editors, folder: None }
     }
 
     pub fn is_complete(&self) -> bool {
@@ -146,21 +161,57 @@ impl<'a> Wants<'a> {
     pub fn objector(&self, path: &str, now: &[u8], then: &[u8]) -> Option<&'a str> {
         let (now, then) = (Value::from_bytes(now), Value::from_bytes(then));
         let objects = |(resource, item): &&(&Resource, Item)| {
-            resource.kind.claims(&item.properties).iter().any(|claim| {
-                let passes = |content: &Value| {
-                    let mut lines = content.as_str().unwrap_or_default().lines();
-                    match (&*claim.aspect, &claim.want) {
-                        (CONTENT, want) => want.accepts(content),
-                        (LINES, Want::Includes(wanted)) => lines.any(|line| line == wanted),
-                        (LINES, Want::Excludes { prefix, test }) => {
-                            !lines.any(|line| line.starts_with(&**prefix) && test(line))
-                        }
-                        _ => true,
-                    }
-                };
-                claim.object.kind == Object::PATH && !passes(&then) && passes(&now)
-            })
+            minds(&resource.kind.claims(&item.properties), &now, &then)
         };
         self.claimants(path).find(objects).map(|(resource, _)| &*resource.id)
     }
+}
+
+/// Whether one of these claims is met by a file as it is `now`, and would not be `then`.
+fn minds(claims: &[Claim], now: &Value, then: &Value) -> bool {
+    claims.iter().any(|claim| {
+        let passes = |content: &Value| {
+            let mut lines = content.as_str().unwrap_or_default().lines();
+            match (&*claim.aspect, &claim.want) {
+                (CONTENT, want) => want.accepts(content),
+                (LINES, Want::Includes(wanted)) => lines.any(|line| line == wanted),
+                (LINES, Want::Excludes { prefix, test }) => {
+                    !lines.any(|line| line.starts_with(&**prefix) && test(line))
+                }
+                _ => true,
+            }
+        };
+        claim.object.kind == Object::PATH && !passes(then) && passes(now)
+    })
+}
+
+fn editor(path: String, resource: &Resource, properties: &Properties) -> Editor {
+    let values = properties.iter().filter(|(name, _)| *name != ACCEPT);
+    let values = values.filter_map(|(name, expr)| Some((name, expr.as_value()?.to_json())));
+    Editor {
+        path,
+        r#type: resource.kind.name().into(),
+        properties: serde_json::Value::from_iter(values).to_string(),
+        accepts_others: properties.has(ACCEPT),
+    }
+}
+
+/// Whether a resource of another assignment is content with a file as it is `now`, and would not be `then`.
+pub(super) fn objects_elsewhere(wants: &Published, path: &str, now: &[u8], then: &[u8]) -> bool {
+    let (now, then) = (Value::from_bytes(now), Value::from_bytes(then));
+    wants.editors.iter().filter(|editor| editor.path == path).any(|editor| {
+        // What a newer engine has published may need anything.
+        let (Some(builtin), Ok(json)) =
+            (dscc_resources::named(&editor.r#type), serde_json::from_str(&editor.properties))
+        else {
+            return true;
+        };
+        let mut properties = properties(&json);
+        if minds(&(builtin.claims)(&properties), &now, &then) {
+            return true;
+        }
+        // Its condition is not known here, so any value counts as one that it needs.
+        properties.insert(ACCEPT, Value::Bool(true));
+        editor.accepts_others && minds(&(builtin.claims)(&properties), &now, &then)
+    })
 }

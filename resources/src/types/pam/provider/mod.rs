@@ -138,14 +138,19 @@ impl<'a> Provider<'a> for Pam<'a> {
         edited.map_or(Ok(()), |edited| writer.replace(&target, Content::Bytes(&edited), &how))
     }
 
-    fn undo(_: &Machine, desired: &Desired) -> Result<Undo> {
+    fn undo(machine: &Machine, desired: &Desired) -> Result<Undo> {
+        let Some(name) = desired.profile else { return Ok(Undo::lines()) };
         // A profile's files are its program's, and putting some of them back would leave the stacks in pieces.
-        let files = if desired.profile.is_some() {
-            dscc_host::undo::Files::Never
-        } else {
-            dscc_host::undo::Files::Lines
-        };
-        Ok(Undo { files, ..Undo::default() })
+        let mut undo = Undo { files: dscc_host::undo::Files::Never, ..Undo::covering_programs() };
+        let is_wanted = !desired.state.is_absent();
+        // Writing the rules of an enabled profile again is no change to take back.
+        if !is_wanted || authselect::is_in_use(machine)? || profile::is_disabled(machine, name)? {
+            let state = |is_on| serde_json::json!({ Pam::profile: name, Pam::state: if is_on { "present" } else { "absent" } });
+            let what = format!("a change to whether PAM profile {name} is enabled");
+            let key = aspect_key("PAM profile", name, Pam::state);
+            undo.part(key, what, Pam::TYPE_NAME, state(!is_wanted), state(is_wanted));
+        }
+        Ok(undo)
     }
 
     fn identity(_: &dscc_model::Properties) -> &'static [&'static str] {

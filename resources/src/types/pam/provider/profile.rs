@@ -68,6 +68,10 @@ pub(crate) fn set(writer: &Writer, desired: &Desired, name: &str) -> Result<()> 
     Err(outcome)
 }
 
+pub(crate) fn is_disabled(machine: &Machine, name: &str) -> Result<bool> {
+    Ok(debian_state(machine, name, &[])? == "disabled")
+}
+
 /// What the tool writes: its records, and then the stacks.
 fn files() -> Vec<String> {
     let records = STACKS.iter().chain(&["seen"]).map(|name| format!("{RECORDS}/{name}"));

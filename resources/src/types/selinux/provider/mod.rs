@@ -1,6 +1,7 @@
 //! Tests and sets a `SELinux`.
 
 mod ports;
+mod undo;
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -103,8 +104,8 @@ impl<'a> Provider<'a> for SELinux<'a> {
         }
     }
 
-    fn undo(_: &Machine, _: &Desired) -> Result<Undo> {
-        Ok(Undo::lines())
+    fn undo(machine: &Machine, desired: &Desired) -> Result<Undo> {
+        undo::of(machine, desired)
     }
 
     fn identity(properties: &dscc_model::Properties) -> &'static [&'static str] {

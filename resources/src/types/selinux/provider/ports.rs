@@ -12,6 +12,8 @@ const LIST_LOADED: &str = "import setools
 for it in setools.SELinuxPolicy('/sys/fs/selinux/policy').portcons():
     print(f'{it.protocol}/{it.ports.low}-{it.ports.high}', it.context.type_)";
 
+pub(super) const ABSENT: &str = "absent";
+
 struct Entry {
     label: String,
     ports: RangeInclusive<u16>,
@@ -61,6 +63,11 @@ impl Overlaps {
         self.labels().into_iter().eq([Some(wanted)])
     }
 
+    /// The type that a local entry gives to exactly these ports.
+    fn own_label(&self) -> Option<&str> {
+        self.local.iter().find(|entry| entry.ports == self.ports).map(|entry| &*entry.label)
+    }
+
     /// A local entry beside which semanage would refuse one for these ports.
     fn rival(&self) -> Option<&Entry> {
         self.local.iter().find(|entry| entry.ports != self.ports)
@@ -99,6 +106,11 @@ pub(super) fn needs_loading(machine: &Machine, port: &str, wanted: &str) -> Resu
 
 pub(super) fn test(machine: &Machine, port: &str, wanted: &str, findings: &mut Findings) -> Result<()> {
     let found = Overlaps::of(machine, port)?;
+    if wanted == ABSENT {
+        let own = found.own_label().unwrap_or(ABSENT).to_owned();
+        findings.judge(port, "ports", own == ABSENT, own, ABSENT).labelled("the local entry");
+        return Ok(());
+    }
     let labels = text::join(found.labels().into_iter().map(|label| label.unwrap_or("none")), " and ");
     let passes = found.are_all(wanted);
     let finding = findings.judge(port, "ports", passes, labels, wanted.to_owned()).labelled("the type");
@@ -122,9 +134,17 @@ pub(super) fn test(machine: &Machine, port: &str, wanted: &str, findings: &mut F
 /// The line for `semanage import` that gives the ports their type, if one is needed and can work.
 pub(super) fn order(machine: &Machine, port: &str, wanted: &str) -> Result<Option<String>> {
     let found = Overlaps::of(machine, port)?;
+    if wanted == ABSENT {
+        return Ok(found.own_label().map(|_| format!("port --delete --proto {}\n", port.replace('/', " "))));
+    }
     if found.are_all(wanted) || found.rival().is_some() {
         return Ok(None);
     }
     let verb = if found.all.iter().any(|entry| entry.ports == found.ports) { "modify" } else { "add" };
     Ok(Some(format!("port --{verb} --type {wanted} --proto {}\n", port.replace('/', " "))))
+}
+
+/// What `ports` would have to say to keep the local entry as it is.
+pub(super) fn local_label(machine: &Machine, port: &str) -> Result<String> {
+    Ok(Overlaps::of(machine, port)?.own_label().unwrap_or(ABSENT).into())
 }

@@ -13,6 +13,7 @@ use crate::linux::accounts::{
     commented_groups, judge_existence, not_local, remove_member, run, shadow_memberships,
 };
 use crate::linux::guards::{Accounts, keep_an_administrator};
+use crate::linux::made_accounts;
 use crate::linux::shadow;
 use crate::linux::shadow::{Password, Shadow};
 use crate::prelude::provider::*;
@@ -96,56 +97,64 @@ impl<'a> Provider<'a> for User<'a> {
     }
 
     fn set(writer: &Writer, desired: &Desired) -> Result<()> {
-        let name = desired.name;
-        if desired.state.is_absent() {
-            keep_an_administrator(writer, |accounts| accounts.users.retain(|user| user.name != name))?;
-            let home = (desired.remove_home).then_some("--remove");
-            if let (Some(account), Some(_)) = (local(writer, desired)?, home) {
-                home::check_is_its_own(writer, &account, "deleted")?;
-                home::back_up(writer, &account)?;
-            }
-            return run(writer, "userdel", home, name);
-        }
-        check_references(writer, desired)?;
-        let existing = local(writer, desired)?;
-        if existing.is_none() {
-            create(writer, desired, name)?;
-        }
-        let old =
-            local(writer, desired)?.ok_or_else(|| Error::new(format!("useradd did not make {name}")))?;
-        let new = wanted_account(writer, desired, &old)?;
-        let (old_groups, groups) = memberships(writer, desired, &new)?;
-        let old_password = shadow(writer)?.of(&old);
-        let password = wanted_password(desired, &old_password);
-        if existing.is_some() {
-            keep_an_administrator(writer, |accounts| act_out(accounts, desired, &new, &groups, &password))?;
-        }
-        let mut options = differences(&old, &new);
-        if new.home != old.home && desired.move_home {
-            home::check_is_its_own(writer, &old, "moved")?;
-            options.push("--move-home".into());
-        }
-        if new.uid != old.uid {
-            home::check_has_no_twin(writer, &old)?;
-        }
-        if groups != old_groups {
-            options.extend(["--groups".into(), groups.join(",")]);
-        }
-        if !options.is_empty() {
-            run(writer, "usermod", options, name)?;
-        }
-        for left in old_groups.iter().filter(|group| !groups.contains(group)) {
-            remove_member(writer, left, name)?;
-        }
-        if desired.create_home == Some(true) {
-            home::make_if_missing(writer, &new)?;
-        }
-        set_password(writer, name, old_password, password)
+        made_accounts::watch(writer, "user", desired.name, || set(writer, desired))
+    }
+
+    fn is_taken_over(machine: &Machine, desired: &Desired) -> Result<bool> {
+        let store = desired.instance.surroundings.store();
+        Ok(desired.state.is_absent() && made_accounts::is_taken_over(machine, store, "user", desired.name)?)
     }
 
     fn undo(machine: &Machine, desired: &Desired) -> Result<Undo> {
         undo::of(machine, desired)
     }
+}
+
+fn set(writer: &Writer, desired: &Desired) -> Result<()> {
+    let name = desired.name;
+    if desired.state.is_absent() {
+        keep_an_administrator(writer, |accounts| accounts.users.retain(|user| user.name != name))?;
+        let home = (desired.remove_home).then_some("--remove");
+        if let (Some(account), Some(_)) = (local(writer, desired)?, home) {
+            home::check_is_its_own(writer, &account, "deleted")?;
+            home::back_up(writer, &account)?;
+        }
+        return run(writer, "userdel", home, name);
+    }
+    check_references(writer, desired)?;
+    let existing = local(writer, desired)?;
+    if existing.is_none() {
+        create(writer, desired, name)?;
+    }
+    let old = local(writer, desired)?.ok_or_else(|| Error::new(format!("useradd did not make {name}")))?;
+    let new = wanted_account(writer, desired, &old)?;
+    let (old_groups, groups) = memberships(writer, desired, &new)?;
+    let old_password = shadow(writer)?.of(&old);
+    let password = wanted_password(desired, &old_password);
+    if existing.is_some() {
+        keep_an_administrator(writer, |accounts| act_out(accounts, desired, &new, &groups, &password))?;
+    }
+    let mut options = differences(&old, &new);
+    if new.home != old.home && desired.move_home {
+        home::check_is_its_own(writer, &old, "moved")?;
+        options.push("--move-home".into());
+    }
+    if new.uid != old.uid {
+        home::check_has_no_twin(writer, &old)?;
+    }
+    if groups != old_groups {
+        options.extend(["--groups".into(), groups.join(",")]);
+    }
+    if !options.is_empty() {
+        run(writer, "usermod", options, name)?;
+    }
+    for left in old_groups.iter().filter(|group| !groups.contains(group)) {
+        remove_member(writer, left, name)?;
+    }
+    if desired.create_home == Some(true) {
+        home::make_if_missing(writer, &new)?;
+    }
+    set_password(writer, name, old_password, password)
 }
 
 fn local(machine: &Machine, desired: &Desired) -> Result<Option<Account>> {
