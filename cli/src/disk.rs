@@ -4,7 +4,8 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::Path;
 
-use dscc_compiler::{EntryKind, FolderEntry, Loader, limits};
+use dscc_compiler::{EntryKind, FolderEntry, Loader, Nature, limits};
+use dscc_emitters::{MANIFEST, files_in_manifest};
 
 pub struct Disk;
 
@@ -40,5 +41,20 @@ impl Loader for Disk {
         fs::read_dir(if folder.as_os_str().is_empty() { Path::new(".") } else { folder })?
             .map(entry)
             .collect()
+    }
+
+    fn nature(&self, path: &Path) -> Nature {
+        let Ok(found) = fs::metadata(path) else { return Nature::Ordinary };
+        if found.is_dir() {
+            let manifest = path.join(MANIFEST);
+            let is_output =
+                manifest.is_file() && self.read(&manifest).is_ok_and(|it| files_in_manifest(&it).is_some());
+            return if is_output { Nature::BuildOutput } else { Nature::Ordinary };
+        }
+        #[cfg(unix)]
+        if found.is_file() && std::os::unix::fs::MetadataExt::mode(&found) & 0o100 != 0 {
+            return Nature::Executable;
+        }
+        if found.is_file() { Nature::Ordinary } else { Nature::Special }
     }
 }

@@ -36,7 +36,7 @@ const FILE_FUNCTIONS: [(FileFunction, &str, &str); 5] = [
     (
         FileFunction::Tree,
         "tree(path: string): map<bytes>",
-        "Every file below a folder, by its path inside. `.git` is left out, and a link is an error.",
+        "Every file below a folder, by its path inside. `.git` and the output of `dscc build` are left out, and a link is an error.",
     ),
 ];
 

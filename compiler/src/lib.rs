@@ -44,7 +44,7 @@ use dscc_model::scalars::Date;
 use dscc_model::{Parameter, Project, Site, Value};
 use dscc_package::modules::Definition;
 pub use index::{Index, Symbol, SymbolId, SymbolKind};
-pub use loader::{EntryKind, FolderEntry, Loader, Memory};
+pub use loader::{EntryKind, FolderEntry, Loader, Memory, Nature};
 pub use options::{Given, Options, Purpose};
 use parameters::Arguments;
 use session::{Excuse, Session};

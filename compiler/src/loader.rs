@@ -10,6 +10,21 @@ pub trait Loader {
 
     /// What is directly inside a folder, in any order.
     fn list(&self, folder: &Path) -> io::Result<Vec<FolderEntry>>;
+
+    fn nature(&self, _path: &Path) -> Nature {
+        Nature::Ordinary
+    }
+}
+
+/// What sets a file or folder apart, besides its content.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Nature {
+    Ordinary,
+    Executable,
+    /// A pipe or a device, which may never end.
+    Special,
+    /// A folder that `dscc build` has written.
+    BuildOutput,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]

@@ -13,7 +13,9 @@ use dscc_model::{Value, text};
 use crate::libraries::Copies;
 use crate::loader::tidy;
 use crate::sources::shown;
-use crate::{Code, Diagnostic, EntryKind, FileId, Loader, Location, Severity, Sources, WrittenBody, limits};
+use crate::{
+    Code, Diagnostic, EntryKind, FileId, Loader, Location, Nature, Severity, Sources, WrittenBody, limits,
+};
 
 /// Stands for an error that has been reported, or that follows from one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,6 +37,8 @@ pub struct Session<'a> {
     pub last_days: BTreeMap<Location, (Date, Excuse)>,
     seen: HashSet<(Code, Option<Location>, Option<Location>)>,
     files: HashMap<PathBuf, Value>,
+    /// The addresses of the contents in `files` whose files are executable. A value has no room for that.
+    executables: HashSet<*const u8>,
     read_bytes: usize,
     source_bytes: usize,
 }
@@ -51,6 +55,7 @@ impl<'a> Session<'a> {
             data: Default::default(),
             seen,
             files,
+            executables: HashSet::new(),
             read_bytes: 0,
             source_bytes: 0,
         }
@@ -126,14 +131,23 @@ impl<'a> Session<'a> {
         if let Some(known) = self.files.get(path) {
             return Ok(known.clone());
         }
-        let content = Value::from_bytes(&self.read(path, at)?);
+        let (bytes, nature) = self.read(path, at)?;
+        let content = Value::from_bytes(&bytes);
+        if nature == Nature::Executable {
+            self.executables.extend(content.as_bytes().map(<[u8]>::as_ptr));
+        }
         self.files.insert(path.into(), content.clone());
         Ok(content)
     }
 
+    /// Whether this is the content of an executable file, as it was read.
+    pub fn is_executable(&self, content: &Value) -> bool {
+        content.as_bytes().is_some_and(|bytes| self.executables.contains(&bytes.as_ptr()))
+    }
+
     /// A file's text, with its line ends as they were saved.
     pub fn text(&mut self, path: &Path, at: Option<Location>) -> Result<String, Reported> {
-        let bytes = self.read(path, at)?;
+        let (bytes, _) = self.read(path, at)?;
         text::decode(&bytes).map(Into::into).map_err(|error| self.unreadable(path, at, error, None))
     }
 
@@ -164,7 +178,7 @@ impl<'a> Session<'a> {
         Ok(self.sources.add(path.into(), text))
     }
 
-    /// Every file below a folder, by its path inside, apart from what is in folders named `.git`.
+    /// Every file below a folder, by its path inside, apart from `.git` and the output of builds.
     pub fn folder(&mut self, root: &Path, at: Option<Location>) -> Result<BTreeMap<String, Value>, Reported> {
         let (mut files, mut entries, mut bytes) = (BTreeMap::new(), 0, 0);
         let mut pending = vec![(root.to_path_buf(), String::new())];
@@ -178,6 +192,7 @@ impl<'a> Session<'a> {
             for entry in listed.into_iter().filter(|entry| entry.name != ".git") {
                 let (path, name) = (folder.join(&entry.name), format!("{prefix}{}", entry.name));
                 match entry.kind {
+                    EntryKind::Folder if self.loader.nature(&path) == Nature::BuildOutput => {}
                     EntryKind::Folder => pending.push((path, name + "/")),
                     EntryKind::File => {
                         let content = self.file(&path, at)?;
@@ -206,16 +221,21 @@ impl<'a> Session<'a> {
         names
     }
 
-    fn read(&mut self, path: &Path, at: Option<Location>) -> Result<Vec<u8>, Reported> {
+    fn read(&mut self, path: &Path, at: Option<Location>) -> Result<(Vec<u8>, Nature), Reported> {
         if self.read_bytes > limits::READ_BYTES {
             return Err(Reported);
+        }
+        let nature = self.loader.nature(path);
+        // On the command line a pipe is meant, as in `--params <(…)`.
+        if nature == Nature::Special && at.is_some() {
+            return Err(self.unreadable(path, at, "it is a pipe or a device, not a file", None));
         }
         let bytes = self.loader.read(path).map_err(|error| self.failed(path, at, &error))?;
         self.read_bytes += bytes.len();
         if self.read_bytes > limits::READ_BYTES {
             return Err(self.over_limit(path, at, limits::READ_BYTES >> 20, "MiB read by one build"));
         }
-        Ok(bytes)
+        Ok((bytes, nature))
     }
 
     fn failed(&mut self, path: &Path, at: Option<Location>, error: &io::Error) -> Reported {

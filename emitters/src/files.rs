@@ -10,6 +10,13 @@ use crate::select::system;
 use crate::{Binding, Desired, PolicyAssignment};
 
 pub const MANIFEST: &str = "manifest.json";
+
+/// The files of a build, by its manifest; `None` for a manifest that dscc did not write.
+pub fn files_in_manifest(manifest: &[u8]) -> Option<std::collections::BTreeSet<String>> {
+    let manifest: Json = serde_json::from_slice(manifest).ok()?;
+    manifest.get("packages")?;
+    manifest.get("files")?.as_array()?.iter().map(|name| name.as_str().map(str::to_owned)).collect()
+}
 const MANIFEST_FORMAT: u32 = 1;
 const LONGEST_STEM: usize = 140;
 

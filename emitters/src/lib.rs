@@ -30,7 +30,7 @@ pub use definition::Definition;
 pub use desired::{Blob, Desired, emit};
 pub use error::{Error, ErrorClass, ErrorKind};
 pub use expression::unique_string;
-pub use files::MANIFEST;
+pub use files::{MANIFEST, files_in_manifest};
 pub use grant::{Grant, Role};
 pub use mark::{Mark, MarkError, Owner};
 pub use select::{Machine, MachineKind, Selector, Verdict};

@@ -53,8 +53,9 @@ pub enum Want<'a> {
     Meets(Test<'a>),
     /// The aspect is a collection that must have this member.
     Includes(Cow<'a, str>),
-    /// The collection must have no member that passes. Each such member starts with `prefix`.
-    Excludes { prefix: Cow<'a, str>, test: Box<dyn Fn(&str) -> bool + 'a> },
+    /// The collection must have no member that passes. Each such member starts with `prefix` and matches `pattern`,
+    /// which saves testing the others.
+    Excludes { prefix: Cow<'a, str>, pattern: Option<&'a str>, test: Box<dyn Fn(&str) -> bool + 'a> },
 }
 
 pub struct Claim<'a> {
@@ -104,9 +105,12 @@ impl<'a> Want<'a> {
 
     /// The collection must not have this member.
     pub fn lacks(member: impl Into<Cow<'a, str>>) -> Self {
-        let prefix = member.into();
-        let member = prefix.clone();
-        Self::Excludes { prefix, test: Box::new(move |other| other == member) }
+        let member = member.into();
+        Self::excludes(member.clone(), move |other| other == member)
+    }
+
+    pub fn excludes(prefix: impl Into<Cow<'a, str>>, test: impl Fn(&str) -> bool + 'a) -> Self {
+        Self::Excludes { prefix: prefix.into(), pattern: None, test: Box::new(test) }
     }
 
     /// `value`, or whatever the instance's `accept` passes. What cannot be judged yet counts as passed.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 
 use crate::claims::{Claim, KIND, Object, Want};
+use crate::search::Search;
 use crate::{Kind, LateScope, Properties, Resource, Value, paths, scalars};
 
 /// A resource that takes part, under a number of the caller's choosing.
@@ -183,6 +184,8 @@ fn compare_values<'a>(rivals: &[&ClaimBy<'a>], shelving: &Shelving<'a>, found: &
 }
 
 fn compare_members<'a>(rivals: &[&ClaimBy<'a>], shelving: &Shelving<'a>, found: &mut Vec<Conflict>) {
+    /// Testing this many is quicker than a search.
+    const FEW_MEMBERS: usize = 4;
     let mut shelves: HashMap<Shelf, BTreeMap<&str, Vec<&ClaimBy>>> = HashMap::new();
     for held in rivals {
         let Want::Includes(member) = &held.claim.want else { continue };
@@ -190,13 +193,27 @@ fn compare_members<'a>(rivals: &[&ClaimBy<'a>], shelving: &Shelving<'a>, found: 
             shelves.entry(shelf).or_default().entry(member).or_default().push(held);
         }
     }
+    let shelves: HashMap<_, _> = shelves
+        .into_iter()
+        .map(|(shelf, members)| (shelf, (Vec::from_iter(members), Search::default())))
+        .collect();
     for held in rivals {
-        let Want::Excludes { prefix, test } = &held.claim.want else { continue };
-        let candidates =
-            shelving.to_search(held).filter_map(|shelf| shelves.get(&shelf)).flat_map(|members| {
-                members.range(&**prefix..).take_while(|(member, _)| member.starts_with(&**prefix))
-            });
-        let mut wanted = candidates.filter(|(member, _)| test(member)).flat_map(|(_, holders)| holders);
+        let Want::Excludes { prefix, pattern, test } = &held.claim.want else { continue };
+        let mut candidates = Vec::new();
+        for (members, search) in shelving.to_search(held).filter_map(|shelf| shelves.get(&shelf)) {
+            let from_prefix = &members[members.partition_point(|(member, _)| *member < &**prefix)..];
+            let with_prefix =
+                &from_prefix[..from_prefix.partition_point(|(member, _)| member.starts_with(&**prefix))];
+            match pattern {
+                Some(pattern) if with_prefix.len() > FEW_MEMBERS => {
+                    let found = search.candidates(pattern, members.len(), |at| members[at].0.as_bytes());
+                    candidates.extend(found.into_iter().map(|at| &members[at]));
+                }
+                _ => candidates.extend(with_prefix),
+            }
+        }
+        let mut wanted =
+            candidates.iter().filter(|(member, _)| test(member)).flat_map(|(_, holders)| holders);
         found.extend(wanted.find(|rival| rival.meets(held)).map(|rival| rival.against(held)));
     }
 }

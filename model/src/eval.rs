@@ -1,6 +1,7 @@
 //! The one evaluator: the compiler folds with it, and the engine finishes with it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use crate::blanks::{self, Blanks};
 use crate::functions::patterns;
@@ -85,13 +86,29 @@ pub struct Evaluator<'a> {
     variables: Vec<(String, Value)>,
     steps: usize,
     has_read_secret: bool,
+    /// The latest first.
+    searched: Vec<Searched>,
     /// Where its strings have blank parts.
     pub blanks: Blanks,
 }
 
+/// A long list that `in` has searched.
+struct Searched {
+    list: Arc<[Value]>,
+    /// Made for the second search.
+    sorted: Option<Vec<Value>>,
+}
+
 impl<'a> Evaluator<'a> {
     pub fn new(late: &'a dyn Late) -> Self {
-        Self { late, variables: Vec::new(), steps: 0, has_read_secret: false, blanks: Blanks::default() }
+        Self {
+            late,
+            variables: Vec::new(),
+            steps: 0,
+            has_read_secret: false,
+            searched: Vec::new(),
+            blanks: Blanks::default(),
+        }
     }
 
     /// Later variables hide earlier ones of the same name.
@@ -234,10 +251,35 @@ impl<'a> Evaluator<'a> {
                 self.blanks.note_joined(&sum, [&left, &right]);
                 return self.made(sum);
             }
+            (BinaryOp::In, Value::List(items)) if items.len() > SHORT_LIST => {
+                return self.is_in_long_list(&left, items).map(Value::from);
+            }
             (BinaryOp::OrElse, _) | (BinaryOp::In, Value::Map(_)) | (_, Value::Null) => {}
             _ => self.read(&left).and(self.read(&right))?,
         }
         op.apply(&left, &right)
+    }
+
+    /// A loop often searches one list in each round.
+    fn is_in_long_list(&mut self, wanted: &Value, items: &Arc<[Value]>) -> Result<bool, EvalError> {
+        const MOST_REMEMBERED: usize = 8;
+        self.read(wanted)?;
+        let Some(known) = self.searched.iter().position(|it| Arc::ptr_eq(&it.list, items)) else {
+            self.read(&Value::List(items.clone()))?;
+            self.searched.truncate(MOST_REMEMBERED - 1);
+            self.searched.insert(0, Searched { list: items.clone(), sorted: None });
+            return Ok(items.contains(wanted));
+        };
+        self.searched[..=known].rotate_right(1);
+        if self.searched[0].sorted.is_none() {
+            self.spend(2 * items.len())?;
+        }
+        let sorted = self.searched[0].sorted.get_or_insert_with(|| {
+            let mut sorted = items.to_vec();
+            sorted.sort();
+            sorted
+        });
+        Ok(sorted.binary_search(wanted).is_ok())
     }
 
     fn call(&mut self, function: Function, arguments: &[Expr]) -> Result<Value, EvalError> {
@@ -349,6 +391,9 @@ impl<'a> Evaluator<'a> {
         outcome.and_then(|()| self.made(results.into()))
     }
 }
+
+/// Searching this many items takes no longer than finding the list among those that were searched before.
+const SHORT_LIST: usize = 16;
 
 /// What compiling a pattern counts for.
 const PATTERN_STEPS: usize = 100;

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::fmt;
 
 use crate::{
-    EvalError, Evaluator, Expr, Kind, LateScope, Presence, Properties, Property, Resource, Value, Waiver, dsc,
+    EvalError, Evaluator, Expr, Kind, LateScope, Presence, Properties, Property, Resource, Value, Waiver,
+    dsc, limits,
 };
 
 /// The values of the loop variables around an item, outermost first.
@@ -79,6 +80,9 @@ impl Resource {
                         gaps.push(Gap { part: Part::Scope(scope), cause });
                         inner.push((variables, gaps));
                     }
+                }
+                if let Err(cause) = check_rounds(inner.len()) {
+                    return vec![whole(Variables::new(), vec![Gap { part: Part::Scope(scope), cause }])];
                 }
             }
             rounds = inner;
@@ -166,6 +170,10 @@ impl Resource {
     }
 }
 
+fn check_rounds(rounds: usize) -> Result<(), EvalError> {
+    EvalError::check(rounds, limits::LOOP_ITEMS, "items in a `for` that the machine works out")
+}
+
 /// The variables of each round inside `scope`: one or none for an `if`.
 fn enter(
     scope: &LateScope,
@@ -181,6 +189,7 @@ fn enter(
             let items = evaluator.evaluate(items)?;
             let items = items.as_list().ok_or_else(|| EvalError::unexpected(&items))?;
             evaluator.spend(items.len() * ROUND_STEPS)?;
+            check_rounds(items.len())?;
             Ok(items.iter().map(|item| [&outer[..], &[(variable.clone(), item.clone())]].concat()).collect())
         }
     }

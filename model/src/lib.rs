@@ -38,6 +38,7 @@ mod project;
 mod properties;
 mod report;
 mod script;
+mod search;
 mod size;
 mod sources;
 mod touched;

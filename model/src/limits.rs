@@ -15,6 +15,9 @@ pub const DEPTH: usize = 32;
 /// The most steps that one evaluator takes. Making or reading a large value counts as many.
 pub const STEPS: usize = 20_000_000;
 
+/// The most items of one resource in late `for` loops.
+pub const LOOP_ITEMS: usize = 200_000;
+
 /// The most bytes in a path, which is Linux's own limit.
 pub const PATH_BYTES: usize = 4095;
 

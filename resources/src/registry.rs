@@ -28,6 +28,15 @@ macro_rules! register {
             is_taken_over: |machine, instance| {
                 <types::$provided::Registered as Provider>::is_taken_over(machine, &Desired::of(instance)?)
             },
+            set_jointly: if <types::$provided::Registered as Provider>::JOINS_EDITS {
+                Some(|writer, instances| {
+                    let all: Result<Vec<_>, _> = instances.iter().map(|instance| Desired::of(instance)).collect();
+                    <types::$provided::Registered as Provider>::set_jointly(writer, &all?)
+                })
+            } else {
+                None
+            },
+            makes_no_links: <types::$provided::Registered as Provider>::MAKES_NO_LINKS,
             identity: <types::$provided::Registered as Provider>::identity,
             defers: <types::$provided::Registered as Provider>::DEFERS,
             finish: <types::$provided::Registered as Provider>::finish,

@@ -35,6 +35,17 @@ pub trait Host {
     /// Called only after a Test whose verdict was fixable.
     fn set(&mut self, position: usize) -> Result<(), Verdict>;
 
+    /// Whether one write might serve the Sets of both resources.
+    fn can_join(&self, _first: usize, _other: usize) -> bool {
+        false
+    }
+
+    /// Sets as many of the first of these as it can at once, and tells how many. Each was fixable. A failure is the
+    /// first one's.
+    fn set_jointly(&mut self, _positions: &[usize]) -> Result<usize, Verdict> {
+        Ok(0)
+    }
+
     /// What the last Set replaced or removed without a backup.
     fn take_losses(&mut self, _position: usize) -> Vec<Reason> {
         Vec::new()
@@ -94,6 +105,23 @@ pub trait Host {
     /// Seconds since 1970, by which waivers end and windows open.
     fn now(&self) -> u64 {
         dscc_host::unix_seconds()
+    }
+}
+
+/// How far to look ahead for edits that can share a write. Where few can, looking far each time would cost more than
+/// it saves.
+#[derive(Default)]
+pub(crate) struct Reach(Option<usize>);
+
+impl Reach {
+    pub fn items(&self) -> usize {
+        self.0.unwrap_or(usize::MAX)
+    }
+
+    pub fn learn(&mut self, offered: usize, taken: usize) {
+        const LEAST: usize = 4;
+        self.0 =
+            if taken < offered { Some(LEAST.max(2 * taken)) } else { self.0.map(|it| it.saturating_mul(2)) };
     }
 }
 

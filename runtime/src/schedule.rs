@@ -86,6 +86,11 @@ impl<'a> Schedule<'a> {
         true
     }
 
+    /// The same for a resource that needs a Set, without noting it.
+    pub fn would_hold(&self, host: &impl Host, position: usize) -> bool {
+        !self.is_open(host, position) || self.wait_behind(&self.configuration.resources[position]).is_some()
+    }
+
     fn wait_behind(&self, resource: &'a Resource) -> Option<Wait<'a>> {
         let (id, wait) = resource.references().find_map(|id| Some((id, self.waits.get(id)?)))?;
         Some(Wait { until: wait.until.clone(), behind: wait.behind.or(Some(id)) })

@@ -6,7 +6,7 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use dscc_emitters::MANIFEST;
+use dscc_emitters::{MANIFEST, files_in_manifest};
 use dscc_package::Package;
 
 use crate::project::Built;
@@ -52,18 +52,12 @@ pub fn write(folder: &Path, built: &Built) -> Result<BTreeSet<String>> {
 }
 
 fn previous_outputs(folder: &Path) -> Result<BTreeSet<String>> {
-    #[derive(serde::Deserialize)]
-    struct Manifest {
-        files: BTreeSet<String>,
-        #[serde(rename = "packages")]
-        _packages: serde::de::IgnoredAny,
-    }
     let path = folder.join(MANIFEST);
     let bytes = match fs::read(&path) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(BTreeSet::new()),
         read => read.with_context(|| format!("cannot read {}", path.display()))?,
     };
-    let Ok(Manifest { files, .. }) = serde_json::from_slice(&bytes) else {
+    let Some(files) = files_in_manifest(&bytes) else {
         bail!(
             "{} was not written by dscc, so it is not replaced; remove it, or build elsewhere with -o",
             path.display()

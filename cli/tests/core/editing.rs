@@ -256,3 +256,45 @@ fn the_object_of_a_finding_about_a_line_or_a_block_is_its_file() {
         assert!(reason["phrase"].as_str().unwrap().contains(words), "{reason}");
     }
 }
+
+#[test]
+fn a_purge_spares_what_got_a_new_name_earlier_in_the_run() {
+    let cases = [
+        (r#"Link l { path = "$DIR/alias", target = "d" }"#, r#""$DIR/alias/f""#, "mkdir d"),
+        (r#"Directory l { path = "$DIR/d" }"#, r#""$DIR/alias/f""#, "ln -s d alias"),
+        (
+            r#"File l { path = "$DIR/name", content = "f" }"#,
+            r#""$DIR/d/${fact.file("$DIR/name") ?? "g"}""#,
+            "mkdir d",
+        ),
+    ];
+    for (change, path, setup) in cases {
+        let project = project(&format!(
+            r#"Directory first {{ path = "$DIR/first", purge = true }}
+            {change}
+            File f {{ path = {path}, content = "kept" }}
+            Directory d {{ path = "$DIR/d", purge = true }}"#
+        ));
+        project.sh(&format!("mkdir first; {setup}"));
+        project.report("apply").exits(0).has("first=compliant l=corrected f=corrected d=compliant");
+        assert_eq!(project.read("d/f"), "kept");
+    }
+}
+
+#[test]
+fn a_tree_keeps_the_execute_bit_and_leaves_out_the_output_of_builds() {
+    let project = project(
+        r#"Directory all { path = "$DIR/all", source = tree("site") }
+        Directory plain { path = "$DIR/plain", source = tree("site"), file_mode = "0640" }
+        Directory named { path = "$DIR/named", source = tree("site"), file_mode = "0640", executables = ["page"] }"#,
+    );
+    project
+        .sh("mkdir site; echo same | tee site/page > site/run; chmod +x site/run; $DSCC build -o site/out");
+    project.report("apply").exits(0);
+    let modes = "stat -c '%n %a' all/* named/* plain/* | xargs";
+    let expected = "all/page 644 all/run 755 named/page 750 named/run 640 plain/page 640 plain/run 640\n";
+    assert_eq!(project.sh(modes), expected);
+    project.sh("chmod 600 all/run");
+    project.report("apply").has("all=corrected plain=compliant named=compliant");
+    assert_eq!(project.sh("stat -c %a all/run"), "700\n");
+}

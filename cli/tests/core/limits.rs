@@ -117,6 +117,32 @@ fn loops_that_run_away() {
 }
 
 #[test]
+fn loops_that_run_away_on_the_machine() {
+    let check = r#"Check c["${a}-${b}"] { assert = true }"#;
+    for (outer, inner) in [(900_000, 1), (1000, 1000)] {
+        let items = |count| format!("range(0, fact.hostname == \"\" ? 0 : {count})");
+        let loops = format!("for a in {} {{ for b in {} {{ {check} }} }}", items(outer), items(inner));
+        refuses(&project(&loops), "test", "200000 items");
+    }
+}
+
+#[test]
+fn a_long_list_can_be_searched_in_each_round_of_a_loop() {
+    let lists = "let even = [for n in range(0, 40000): 2 * n]\nlet both = [for n in range(0, 40000): n if n in even]";
+    let check = "Check c { assert = len(both) == 20000 && both[7] == 14 }";
+    Project::new(DSCC).configuration(lists, check).report("test").has("c=compliant");
+}
+
+#[test]
+fn a_pipe_is_no_file_of_a_project() {
+    for text in [r#"let t = text("pipe")"#, r#"import "pipe" as p"#] {
+        let project = source(text);
+        project.sh("mkfifo pipe");
+        refuses(&project, "check", "it is a pipe or a device");
+    }
+}
+
+#[test]
 fn large_zips() {
     let packed = project(r#"File f { path = "/f", content = file("large") }"#);
     sparse(&packed, "large", 100);

@@ -12,6 +12,7 @@ mod editing;
 mod exceptions;
 mod facts;
 mod history;
+mod joining;
 mod leaks;
 mod limits;
 mod links;

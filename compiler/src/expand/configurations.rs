@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use dscc_model::{Configuration, Expr, Kind, Platform, Removed, Site, dsc};
 use dscc_model::{Resource, Source, Type, paths, text};
+use dscc_resources::types::directory;
 
 use super::instances::Draft;
 use super::{Expander, Output, ordering};
@@ -110,6 +111,9 @@ impl<'p> Expander<'p, '_, '_> {
         for Draft { resource, .. } in &mut self.output.drafts {
             if let Kind::Builtin(builtin) = &mut resource.kind {
                 *builtin = dscc_resources::on(platform, builtin.name).unwrap_or(builtin);
+            }
+            if platform == Platform::Linux {
+                directory::keep_executables(resource, |content| self.session.is_executable(content));
             }
         }
     }

@@ -11,7 +11,7 @@ use super::{
     ENTRY, FOLDER, Files, LOCK, Lock, Locked, Origin, check_name, copy_folder, files, project_folder, shipped,
 };
 use crate::sources::shown;
-use crate::{Code, Diagnostic, FolderEntry, Loader, Location, Memory, limits};
+use crate::{Code, Diagnostic, FolderEntry, Loader, Location, Memory, Nature, limits};
 
 /// Gives a library's files as they were locked, and all others as the caller's loader does.
 pub struct Copies<'a> {
@@ -148,6 +148,10 @@ impl Loader for Copies<'_> {
 
     fn list(&self, folder: &Path) -> io::Result<Vec<FolderEntry>> {
         self.loader_of(folder).list(folder)
+    }
+
+    fn nature(&self, path: &Path) -> Nature {
+        self.loader_of(path).nature(path)
     }
 }
 

@@ -119,7 +119,7 @@ fn put_back(writer: &Writer, path: &str, version: &Version) -> Result<bool> {
                     new_mode: Some(0o600),
                     replaces_link: true,
                     is_restore: true,
-                    validate: None,
+                    ..Replacement::default()
                 };
                 writer.replace(path, Content::File(&open()?), &how)?;
             }

@@ -1,5 +1,9 @@
 //! Claims that several types make.
 
+use std::any::Any;
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use dscc_model::claims::{CONTENT, Claim, KIND, Object, Want};
 use dscc_model::{Properties, Type, Value};
 
@@ -55,7 +59,7 @@ pub fn membership<'a>(user: &'a str, group: &'a str, property: &'a str) -> [Clai
 }
 
 pub fn none_but(allowed: Vec<&str>) -> Want<'_> {
-    Want::Excludes { prefix: "".into(), test: Box::new(move |name| !allowed.contains(&name)) }
+    Want::excludes("", move |name| !allowed.contains(&name))
 }
 
 pub fn id_claim<'a>(
@@ -66,4 +70,29 @@ pub fn id_claim<'a>(
 ) -> Option<Claim<'a>> {
     let id = Object::new(kind, properties.int(property)?.to_string());
     Some(id.claim(property, "holder", Want::Is(name.into())))
+}
+
+/// What `parse` makes of a file's content, in the way that `how` names. A `File` is compared with each edit of its
+/// path in turn, so the last answer of each type is kept.
+pub fn parsed_once<T: 'static>(content: &Value, how: &str, parse: impl FnOnce(&[u8]) -> T) -> Rc<T> {
+    struct Answer {
+        /// Holding it keeps other content from getting its address.
+        content: Value,
+        how: String,
+        parsed: Rc<dyn Any>,
+    }
+    thread_local!(static LAST: RefCell<Vec<Answer>> = RefCell::default());
+    let bytes = content.as_bytes().unwrap_or_default();
+    LAST.with_borrow_mut(|answers| {
+        let is_same =
+            |it: &&Answer| it.how == how && it.content.as_bytes().is_some_and(|it| std::ptr::eq(it, bytes));
+        if let Some(parsed) = answers.iter().filter(is_same).find_map(|it| it.parsed.clone().downcast().ok())
+        {
+            return parsed;
+        }
+        let parsed = Rc::new(parse(bytes));
+        answers.retain(|it| !it.parsed.is::<T>());
+        answers.push(Answer { content: content.clone(), how: how.into(), parsed: parsed.clone() });
+        parsed
+    })
 }

@@ -1,6 +1,7 @@
 //! What the schemas of several types share.
 
 mod claims;
+pub mod joining;
 pub mod names;
 pub mod placement;
 mod properties;

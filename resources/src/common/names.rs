@@ -3,6 +3,7 @@
 pub use dscc_model::conventions::{ACCEPT, STATE};
 
 pub const EXCLUDES: &str = "excludes";
+pub const FORMAT: &str = "format";
 pub const GROUP: &str = "group";
 pub const IF_MISSING: &str = "if_missing";
 pub const INCLUDES: &str = "includes";

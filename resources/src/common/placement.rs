@@ -73,8 +73,8 @@ pub fn edited_file<'a>(
     let file = Object::path(path);
     let property = deciding.iter().find(|name| properties.has(name))?;
     let is_settled = move |content: &Value| {
-        let lines = Lines::at(path, content.as_bytes().unwrap_or_default().to_vec());
-        lines.is_ok_and(|lines| !is_needed(properties, &lines))
+        let lines = super::parsed_once(content, path, |bytes| Lines::at(path, bytes.to_vec()));
+        Result::as_ref(&lines).is_ok_and(|lines| !is_needed(properties, lines))
     };
     let mut claims = vec![file.claim(property, CONTENT, Want::meets(is_settled))];
     claims.extend((!properties.is_absent()).then(|| file.editable(names::PATH)));

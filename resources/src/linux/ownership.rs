@@ -14,6 +14,10 @@ pub struct Ownership<'a> {
 }
 
 impl Ownership<'_> {
+    pub fn mode_of(found: &Metadata) -> Option<u32> {
+        Some(found.mode)
+    }
+
     /// With ids in place of names. An account that does not exist is an error.
     pub fn resolve(self, machine: &Machine) -> Result<Attributes> {
         let missing = |sort: &str, name: &str| Error::new(format!("there is no {sort} `{name}`"));

@@ -37,6 +37,20 @@ pub fn write(
     writer.replace(path, Content::Bytes(&edited), &how)
 }
 
+/// Writes the edits that `join` can put together, and tells how many those were.
+#[cfg(linux_providers)]
+pub fn write_jointly<T>(
+    writer: &Writer,
+    path: &str,
+    validate: Option<Vec<&str>>,
+    all: &[super::provider::Desired<T>],
+    join: fn(&[&dscc_model::Properties], &Lines) -> dscc_model::edits::JointEdit,
+) -> Result<usize> {
+    let lines = read(writer, path)?;
+    let joint = join(&Vec::from_iter(all.iter().map(|desired| &*desired.instance.properties)), &lines);
+    writer.replace_jointly(path, &lines, &joint, Replacement { validate, ..Replacement::default() })
+}
+
 pub fn refused(path: &str, cause: &EditError) -> Error {
     Error::new(format!("{path}: {cause}"))
 }

@@ -14,11 +14,23 @@ pub trait Provider<'a>: Declared<'a> {
     /// Whether Set calls [`Writer::defer`], so that no verdict holds without the record of what is pending.
     const DEFERS: bool = false;
 
+    /// Whether it implements [`Self::set_jointly`].
+    const JOINS_EDITS: bool = false;
+
+    /// Whether its Set is sure to make no link and to run no program that could. Other paths then keep their names.
+    const MAKES_NO_LINKS: bool = false;
+
     /// Reports at least one finding. What cannot be read is an error, which makes the resource unknown.
     fn test(machine: &Machine, desired: &Desired<'a, Self>, findings: &mut Findings) -> Result<()>;
 
     /// Called only after Test found drift or a trigger is pending; Test runs again afterwards.
     fn set(writer: &Writer, desired: &Desired<'a, Self>) -> Result<()>;
+
+    /// Makes the edits of the first of several drifted instances with one write, and tells how many those were. All
+    /// have the same file and validator. Each is tested afterwards, and set alone if it needs more.
+    fn set_jointly(_writer: &Writer, _all: &[Desired<'a, Self>]) -> Result<usize> {
+        Ok(0)
+    }
 
     /// Does what [`Writer::defer`] asked for, once, at the end of a run. After an error it is tried again by
     /// the next run, unless it was cancelled.
@@ -70,6 +82,8 @@ impl<T> Deref for Desired<'_, T> {
     }
 }
 
+pub type SetJointly = for<'a> fn(&Writer, &[&'a Instance<'a>]) -> Result<usize>;
+
 /// A [`Provider`] with its type erased, as the run loop calls it.
 pub struct AnyProvider {
     pub name: &'static str,
@@ -78,6 +92,8 @@ pub struct AnyProvider {
     #[cfg(linux_providers)]
     pub undo: for<'a> fn(&Machine, &'a Instance<'a>) -> Result<Undo>,
     pub is_taken_over: for<'a> fn(&Machine, &'a Instance<'a>) -> Result<bool>,
+    pub set_jointly: Option<SetJointly>,
+    pub makes_no_links: bool,
     pub identity: fn(&Properties) -> &'static [&'static str],
     pub defers: bool,
     pub finish: fn(&Writer, &serde_json::Value) -> Result<()>,

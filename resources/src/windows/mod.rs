@@ -41,6 +41,10 @@ pub(crate) struct Ownership<'a> {
 }
 
 impl Ownership<'_> {
+    pub fn mode_of(_: &Metadata) -> Option<u32> {
+        None
+    }
+
     pub fn resolve(self, _: &Machine) -> Result<Attributes> {
         match (self.owner, self.group, self.mode) {
             (None, None, None) => Ok(Attributes::default()),

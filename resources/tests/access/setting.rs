@@ -3,7 +3,7 @@ use std::process::Command;
 
 use dscc_model::Resource;
 use dscc_model::edits::Lines;
-use dscc_resources::types::setting::{Document, Format, SettingEdit, SettingError};
+use dscc_resources::types::setting::{Document, Format, SettingEdit, SettingError, join_edits};
 use proptest::prelude::*;
 use serde_json::{Value as Json, json};
 
@@ -250,5 +250,26 @@ proptest! {
         let script = format!("{}printf %s \"$k\"", String::from_utf8(script).unwrap());
         let printed = Command::new("sh").args(["-c", &script]).output().unwrap().stdout;
         prop_assert_eq!(String::from_utf8(printed).unwrap(), value);
+    }
+}
+
+proptest! {
+    #![proptest_config(dscc_testkit::seeded(3000))]
+
+    #[test]
+    fn joined_settings_give_what_one_after_another_would(
+        text in r"(a=0\n)?(\[[st]\]\n(([a-d]=[01]|#c| e=0|f=\\|)\n){0,4}){0,2}(d=0)?",
+        edits in prop::collection::vec(("[s-w]?", "[a-h]", prop::bool::weighted(0.2)), 2..7),
+    ) {
+        let all = Vec::from_iter(edits.iter().map(|(section, key, is_absent)| {
+            let wanted = if *is_absent { json!({"state": "absent"}) } else { json!({"value": 1}) };
+            setting("ini", with(json!({"section": section, "key": key}), wanted))
+        }));
+        let lines = Lines::new(text.clone().into()).unwrap();
+        let Ok(document) = Document::parse(&lines, Format::Ini) else { return Ok(()) };
+        let plan = |it| SettingEdit::new(it, &document, |_| Ok::<_, Infallible>(false)).unwrap();
+        let joint = join_edits(&Vec::from_iter(all.iter().map(|it| plan(&it.properties))), &lines, &document);
+        let one_by_one = all[..joint.len()].iter().fold(text.into_bytes(), |bytes, it| edit(it, &bytes).unwrap().unwrap_or(bytes));
+        prop_assert_eq!(String::from_utf8(joint.apply(&lines)), String::from_utf8(one_by_one));
     }
 }

@@ -48,3 +48,54 @@ proptest! {
         prop_assert_eq!(apply(&[("name", "n"), ("state", "absent")], added), text.as_bytes());
     }
 }
+
+fn placed(kind: &str, own: &[(&str, &str)], place: Option<(&str, &str)>) -> dscc_model::Properties {
+    resource(kind, &[own, place.as_slice()].concat()).properties
+}
+
+fn place() -> impl Strategy<Value = Option<(&'static str, &'static str)>> {
+    let property = prop::sample::select(vec!["insert_after", "insert_before"]);
+    prop::option::of((property, prop::sample::select(vec!["^a", "^b", "1$", "^z", "END"])))
+}
+
+const FILE: &str = r"((a=1|b=1|b=2|c=0|d=0|z|z \\| e=1|# BEGIN dscc p\nb=3\n# END dscc p)(\n|\r\n)){0,8}z?";
+
+proptest! {
+    #![proptest_config(dscc_testkit::seeded(3000))]
+
+    #[test]
+    fn joined_lines_give_what_one_after_another_would(
+        text in FILE,
+        edits in prop::collection::vec(("[a-h]", "[12]( \\\\)?", any::<bool>(), prop::bool::weighted(0.2), place()), 2..6),
+    ) {
+        let all = Vec::from_iter(edits.iter().map(|(key, value, has_match, is_absent, place)| {
+            let (line, pattern) = (format!("{key}={value}"), format!("{key}="));
+            let own = [("line", &*line), ("match", &*pattern)];
+            let own = &own[..1 + usize::from(*has_match)];
+            placed("Line", own, if *is_absent { Some(("state", "absent")) } else { *place })
+        }));
+        let before = lines(text);
+        let joint = LineEdit::join(&Vec::from_iter(&all), &before);
+        let one_by_one = all[..joint.len()].iter().fold(before.bytes().to_vec(), |bytes, wanted| {
+            LineEdit::new(wanted, &lines(bytes)).apply().unwrap()
+        });
+        prop_assert_eq!(others(&lines(joint.apply(&before)), |_| false), others(&lines(one_by_one), |_| false));
+    }
+
+    #[test]
+    fn joined_blocks_give_what_one_after_another_would(
+        text in FILE,
+        edits in prop::collection::vec(("[p-t]", "([abx]=1\n){0,2}", prop::bool::weighted(0.2), place()), 2..6),
+    ) {
+        let all = Vec::from_iter(edits.iter().map(|(name, content, is_absent, place)| {
+            let own = [("name", &**name), ("comment", "#"), ("content", &**content)];
+            placed("Block", &own, if *is_absent { Some(("state", "absent")) } else { *place })
+        }));
+        let before = lines(text);
+        let joint = BlockEdit::join(&Vec::from_iter(&all), &before);
+        let one_by_one = all[..joint.len()].iter().fold(before.bytes().to_vec(), |bytes, wanted| {
+            BlockEdit::new(wanted, &lines(bytes)).unwrap().apply().unwrap()
+        });
+        prop_assert_eq!(others(&lines(joint.apply(&before)), |_| false), others(&lines(one_by_one), |_| false));
+    }
+}

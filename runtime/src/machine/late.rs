@@ -8,7 +8,7 @@ use dscc_model::{Claimant, Late, Resource, Source, Value};
 use dscc_resources::providers::instance::{Instance, Surroundings, is_waived};
 use dscc_resources::providers::managed::Managed;
 
-use super::MachineHost;
+use super::{MachineHost, providers};
 
 impl Late for MachineHost<'_> {
     fn parameter(&self, name: &str) -> Result<Value, String> {
@@ -35,8 +35,14 @@ impl Surroundings for MachineHost<'_> {
     }
 
     fn managed(&self) -> Rc<Managed> {
-        let find = || Managed::of(&self.configuration.resources, self, &self.machine).into();
-        self.managed.get_or_init(find).clone()
+        let mut known = self.managed.take();
+        if self.is_managed_in_doubt.take() {
+            known = known.filter(|managed| managed.still_holds(self, &self.machine));
+        }
+        let managed =
+            known.unwrap_or_else(|| Managed::of(&self.configuration.resources, self, &self.machine).into());
+        self.managed.replace(Some(managed.clone()));
+        managed
     }
 
     fn holds_secret(&self, path: &str) -> bool {
@@ -61,6 +67,14 @@ impl Surroundings for MachineHost<'_> {
 pub(super) type ItemKey = (usize, Option<String>);
 
 impl MachineHost<'_> {
+    /// Called after a Set. A purge that knew paths only by their earlier names would delete what others manage.
+    pub(super) fn doubt_managed(&self, changed: &Resource) {
+        self.is_managed_in_doubt.set(true);
+        if !providers::makes_no_links(changed) {
+            self.managed.take();
+        }
+    }
+
     /// Why this item must not be set. The other items of its `for` go ahead.
     pub(super) fn late_conflict(&self, position: usize, item: &Instance) -> Option<&String> {
         self.late_conflicts

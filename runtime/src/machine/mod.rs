@@ -3,6 +3,8 @@
 
 mod custody;
 mod history;
+#[cfg(target_os = "linux")]
+mod joining;
 mod late;
 #[cfg(target_os = "linux")]
 mod leftovers;
@@ -10,7 +12,7 @@ mod providers;
 pub(crate) mod secrets;
 mod waivers;
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 use std::fs::File;
 use std::rc::Rc;
@@ -55,9 +57,9 @@ pub struct MachineHost<'a> {
     listeners: HashMap<&'a str, Vec<(&'a Resource, TriggerKind)>>,
     /// What needs every resource's late values, so is worked out once a pass.
     late_conflicts: OnceCell<HashMap<late::ItemKey, String>>,
-    managed: OnceCell<Rc<Managed>>,
-    /// A removal gives no path a new name, so many removals in a row need not each work `managed` out again.
-    was_removal: Cell<bool>,
+    managed: RefCell<Option<Rc<Managed>>>,
+    /// Whether a Set may have changed what `managed` rests on.
+    is_managed_in_doubt: Cell<bool>,
     /// Whether something has been set, and the deferred work is still to come.
     is_correcting: Cell<bool>,
     is_patient: Cell<bool>,
@@ -88,6 +90,7 @@ impl Host for MachineHost<'_> {
         self.journal.drop_staged();
         self.secrets.forget_downloads();
         self.late_conflicts.take();
+        self.managed.take();
         self.custody = Default::default();
         // The agent never applies to a machine that complies, so its audits must keep this record.
         if self.is_under_the_agent {
@@ -155,29 +158,36 @@ impl Host for MachineHost<'_> {
         let mut failure = Verdict::bare(Status::Unknown);
         let items = self.items(resource);
         self.is_correcting.set(true);
-        self.was_removal.set(resource.properties.is_absent());
         let (is_only_item, mut is_whole) = (items.len() == 1, items.iter().all(Result::is_ok));
         let listeners = self.listeners_of(resource);
-        for instance in items.into_iter().flatten() {
-            if self.late_conflict(position, &instance).is_some() {
-                is_whole = false;
+        let mut items: Vec<_> = items.into_iter().flatten().collect();
+        is_whole &= items.extract_if(.., |item| self.late_conflict(position, item).is_some()).count() == 0;
+        #[cfg(target_os = "linux")]
+        let mut reach = crate::host::Reach::default();
+        for rest in (0..items.len()).map(|at| &items[at..]) {
+            let instance = &rest[0];
+            if !is_only_item && !self.has_drift(instance) {
                 continue;
             }
-            if !is_only_item && !self.examine(&instance).is_ok_and(|findings| findings.has_drift()) {
-                continue;
+            #[cfg(target_os = "linux")]
+            match self.set_loop_jointly(rest, &mut reach) {
+                Ok(true) if !self.has_drift(instance) => continue,
+                Ok(_) => {}
+                Err(error) => self.add_error(&mut failure, resource, Status::Failed, &error, Some(instance)),
             }
             let is_secret =
                 |path: &str| !instance.secrecy.properties.is_empty() || self.must_not_be_copied(path);
             let writer = self.writer(&resource.id, &listeners, &is_secret);
             #[cfg(target_os = "linux")]
-            let set = || self.set_on_record(writer, &instance, &listeners);
+            let set = || self.set_on_record(writer, instance, &listeners);
             #[cfg(windows)]
-            let set = || writer.attempt(|| self.call_set(&writer, &instance));
-            if let Err(error) = self.set_in_custody(&instance, set) {
+            let set = || writer.attempt(|| self.call_set(&writer, instance));
+            if let Err(error) = self.set_in_custody(instance, set) {
                 let status = if error.is_unknown { Status::Unknown } else { Status::Failed };
-                self.add_error(&mut failure, resource, status, &error, Some(&instance));
+                self.add_error(&mut failure, resource, status, &error, Some(instance));
             }
         }
+        self.doubt_managed(resource);
         if failure.reasons.is_empty() && is_whole && can_be_triggered(resource) {
             let done =
                 self.journal.update(&self.machine, |pending| drop(pending.triggers.remove(&resource.id)));
@@ -185,6 +195,16 @@ impl Host for MachineHost<'_> {
         }
         self.machine.forget_everything();
         if failure.reasons.is_empty() { Ok(()) } else { Err(failure) }
+    }
+
+    #[cfg(target_os = "linux")]
+    fn can_join(&self, first: usize, other: usize) -> bool {
+        self.edit_one_file(&self.configuration.resources[first], &self.configuration.resources[other])
+    }
+
+    #[cfg(target_os = "linux")]
+    fn set_jointly(&mut self, positions: &[usize]) -> Result<usize, Verdict> {
+        self.set_resources_jointly(positions)
     }
 
     fn record_set(&mut self, report: &dscc_model::ResourceReport) {
@@ -305,16 +325,11 @@ impl<'a> MachineHost<'a> {
             wants_evidence,
             listeners,
             late_conflicts: OnceCell::new(),
-            managed: OnceCell::new(),
-            was_removal: Cell::new(false),
+            managed: RefCell::default(),
+            is_managed_in_doubt: Cell::new(false),
             is_correcting: Cell::new(false),
             is_patient: Cell::new(false),
         }
-    }
-
-    fn listeners_of(&self, resource: &Resource) -> Vec<(&'a str, TriggerKind)> {
-        let listeners = self.listeners.get(&*resource.id).into_iter().flatten();
-        listeners.filter(|(it, _)| !self.is_waived_here(it)).map(|(it, kind)| (&*it.id, *kind)).collect()
     }
 
     fn window_of(&self, resource: &Resource) -> Result<Option<String>, String> {
@@ -341,6 +356,16 @@ impl<'a> MachineHost<'a> {
             #[cfg(target_os = "linux")]
             dscc_resources::linux::guards::GUARDS,
         )
+    }
+
+    /// Who must act when `resource` changes, and how.
+    fn listeners_of(&self, resource: &Resource) -> Vec<(&'a str, TriggerKind)> {
+        let listeners = self.listeners.get(&*resource.id).into_iter().flatten();
+        listeners.filter(|(it, _)| !self.is_waived_here(it)).map(|(it, kind)| (&*it.id, *kind)).collect()
+    }
+
+    fn has_drift(&self, instance: &Instance) -> bool {
+        self.examine(instance).is_ok_and(|findings| findings.has_drift())
     }
 
     fn test_item(&self, instance: &Instance, verdict: &mut Verdict, passes: &mut Vec<Reason>) {

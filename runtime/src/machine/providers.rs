@@ -66,11 +66,16 @@ pub(super) fn is_written_ahead(resource: &Resource) -> bool {
     dscc_resources::provider(builtin.name).is_some_and(|provider| (provider.is_written_ahead)(resource))
 }
 
+pub(super) fn makes_no_links(resource: &Resource) -> bool {
+    let Kind::Builtin(builtin) = resource.kind else { return false };
+    dscc_resources::provider(builtin.name).is_some_and(|provider| provider.makes_no_links)
+}
+
 fn provider(name: &str) -> Result<&'static AnyProvider> {
     dscc_resources::provider(name).ok_or_else(|| Error::new(format!("this engine has no type {name}")))
 }
 
 /// A bug in one provider must not hide the other resources.
-fn guarded(work: impl FnOnce() -> Result<()>) -> Result<()> {
+pub(super) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::new("dscc hit a bug of its own here")))
 }

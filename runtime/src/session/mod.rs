@@ -1,5 +1,6 @@
 //! The one run loop: Test, Set only on drift, Test again.
 
+mod joining;
 mod probes;
 
 use std::collections::HashMap;
@@ -36,6 +37,7 @@ pub struct Session<'a, H> {
     probed: HashMap<usize, (usize, Verdict)>,
     /// Whether deferred work has failed, and so may have put files back.
     was_rolled_back: bool,
+    joining: joining::Joining,
 }
 
 struct Setback {
@@ -59,6 +61,7 @@ impl<'a, H: Host> Session<'a, H> {
             found_before: HashMap::new(),
             probed: HashMap::new(),
             was_rolled_back: false,
+            joining: Default::default(),
         }
     }
 
@@ -198,6 +201,7 @@ impl<'a, H: Host> Session<'a, H> {
 
     fn set_each(&mut self) -> Vec<ResourceReport> {
         self.host.begin_pass();
+        self.joining = Default::default();
         self.positions().map(|position| self.set(position)).collect()
     }
 
@@ -315,6 +319,11 @@ impl<'a, H: Host> Session<'a, H> {
         let resource = self.resource(position);
         let mut before = self.test(position);
         let must_wait = self.schedule.holds(&self.host, position, &mut before);
+        if !before.is_fixable
+            && let Some(found) = self.joining.found.remove(&position)
+        {
+            return self.conclude_set(position, found, Ok(before));
+        }
         if before.status.passes() || resource.audit_only.is_some() {
             return before;
         }
@@ -325,10 +334,22 @@ impl<'a, H: Host> Session<'a, H> {
             return before;
         }
         self.sets += 1;
-        let outcome = self.ask_supervisor(position).and_then(|()| self.host.set(position));
+        let outcome = match self.ask_supervisor(position).and_then(|()| self.set_jointly(position, &before)) {
+            Ok(true) => return self.converge(position),
+            Ok(false) => self.host.set(position),
+            Err(failure) => Err(failure),
+        };
+        let before = self.joining.found.remove(&position).unwrap_or(before);
+        let after = outcome.map(|()| self.test(position));
+        self.conclude_set(position, before, after)
+    }
+
+    /// `after` is what Test found after the Set, or why that failed.
+    fn conclude_set(&mut self, position: usize, before: Verdict, after: Result<Verdict, Verdict>) -> Verdict {
+        let resource = self.resource(position);
         self.losses.extend(self.host.take_losses(position).into_iter().map(|loss| (position, loss)));
         let Verdict { reasons: mut found, changes, .. } = before;
-        let verdict = match outcome.map(|()| self.test(position)) {
+        let verdict = match after {
             Err(mut failure) => {
                 failure.reasons.extend(found.iter().cloned());
                 Verdict { changes, ..failure }

@@ -40,6 +40,10 @@ impl Loader for Documents {
     fn list(&self, folder: &Path) -> io::Result<Vec<FolderEntry>> {
         Disk.list(folder)
     }
+
+    fn nature(&self, path: &Path) -> dscc_compiler::Nature {
+        Disk.nature(path)
+    }
 }
 
 pub struct Analysis {

@@ -20,11 +20,11 @@ pub struct Hunk {
     added: String,
     /// The lines above, nearest first, and the one below. The default key stands for an end of the file.
     above: Vec<Key>,
-    below: Key,
+    pub(super) below: Key,
     /// How often the edited file had the added lines, or the removed ones if none were added.
     copies: usize,
     /// The file's last line had no line end.
-    was_unended: bool,
+    pub(super) was_unended: bool,
     /// The lines below it would mean something else without it, as those under a section's heading do.
     is_structural: bool,
 }
@@ -40,11 +40,11 @@ pub enum Undone {
 
 type Lines<'a> = Vec<&'a [u8]>;
 
-fn split(content: &[u8]) -> Lines<'_> {
+pub(super) fn split(content: &[u8]) -> Lines<'_> {
     content.split_inclusive(|byte| *byte == b'\n').collect()
 }
 
-fn bare(line: &[u8]) -> &[u8] {
+pub(super) fn bare(line: &[u8]) -> &[u8] {
     let line = line.strip_suffix(b"\n").unwrap_or(line);
     line.strip_suffix(b"\r").unwrap_or(line)
 }
@@ -131,6 +131,13 @@ pub fn undo(hunks: &[Hunk], content: &[u8]) -> Undone {
 }
 
 impl Hunk {
+    /// For a hunk that was found in an excerpt, from line `start` on. `copies` counts a block in the whole file, given
+    /// its count in the excerpt.
+    pub(super) fn in_whole_file(self, start: usize, copies: impl FnOnce(&[&[u8]], usize) -> usize) -> Self {
+        let block = to_bytes(if self.added.is_empty() { &self.removed } else { &self.added });
+        Self { at: start + self.at, copies: copies(&bare_lines(&block), self.copies), ..self }
+    }
+
     /// Whether the `later` edit only did again what the `earlier` one had done.
     pub(super) fn repeats(earlier: &[Self], later: &[Self]) -> bool {
         let is_same =

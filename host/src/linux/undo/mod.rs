@@ -9,6 +9,7 @@
 mod ahead;
 mod entry;
 pub mod hunks;
+mod joint_hunks;
 mod record;
 mod recorder;
 mod wants;

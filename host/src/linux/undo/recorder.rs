@@ -6,7 +6,7 @@ use std::fs::File;
 
 use dscc_model::text;
 
-use super::{Change, Entry, Key, Origin, Ownership, Record, Thing, hunks, stamp};
+use super::{Change, Entry, Key, Origin, Ownership, Record, Thing, hunks, joint_hunks, stamp};
 use crate::backups::Version;
 use crate::machine::files::read_all;
 use crate::machine::place::Place;
@@ -197,8 +197,18 @@ impl Writer<'_> {
                 if old.is_none() {
                     self.record_path(target, None, None, Thing::EmptyFile)?;
                 }
-                let hunks = hunks::between(&old.unwrap_or_default(), new, files == Files::Sections);
-                return self.record_for_file(Change::Lines { path, hunks, validate });
+                let (old, has_sections) = (old.unwrap_or_default(), files == Files::Sections);
+                let change =
+                    |hunks| Change::Lines { path: path.clone(), hunks, validate: Vec::clone(&validate) };
+                let Some(joint) = how.joint else {
+                    return self.record_for_file(change(hunks::between(&old, new, has_sections)));
+                };
+                let mut each =
+                    self.joint_recorders.iter().zip(joint_hunks::of_each(&old, new, joint, has_sections));
+                return each.try_for_each(|(Recorder { record, author, .. }, hunks)| {
+                    let entry = author.entry(author.key, change(hunks));
+                    self.despite_full_disk(record.append(&entry, false)).map(drop)
+                });
             }
             Content::Bytes(new) => Thing::Written { sha256: text::sha256(new) },
             Content::File(_) => Thing::Written { sha256: candidate.sha256(written)? },

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 
+use dscc_model::edits::JointEdit;
 use rustix::fs;
 use rustix::fs::{Access, AtFlags, Mode, OFlags};
 
@@ -26,6 +27,8 @@ pub struct Replacement<'a> {
     pub replaces_link: bool,
     /// Puts back what was there before, so the guards against lock-outs do not apply.
     pub is_restore: bool,
+    /// The edits that the new content is made of, if they are several resources'.
+    pub joint: Option<&'a JointEdit>,
 }
 
 /// A name beside the target, which is removed unless it has been renamed into place.

@@ -80,6 +80,7 @@ impl Writer<'_> {
     }
 
     pub(crate) fn note_written(&self, target: &Place, written: Metadata) {
+        self.has_written.set(true);
         self.seen.borrow_mut().remove(&target.path());
         self.journal.changes.borrow_mut().note_written(target.path(), written);
     }

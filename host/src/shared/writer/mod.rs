@@ -2,6 +2,8 @@
 
 mod backup;
 mod files;
+#[cfg(target_os = "linux")]
+mod joint;
 
 use std::cell::Cell;
 use std::ops::Deref;
@@ -27,7 +29,11 @@ pub struct Writer<'a> {
     pub(crate) guards: Guards,
     #[cfg(target_os = "linux")]
     pub(crate) recorder: Option<&'a crate::undo::Recorder<'a>>,
+    /// One for each resource whose edit may be part of a joint write, in order.
+    #[cfg(target_os = "linux")]
+    pub(crate) joint_recorders: &'a [crate::undo::Recorder<'a>],
     was_overtaken: Cell<bool>,
+    has_written: Cell<bool>,
 }
 
 impl Deref for Writer<'_> {
@@ -57,7 +63,10 @@ impl<'a> Writer<'a> {
             guards,
             #[cfg(target_os = "linux")]
             recorder: None,
+            #[cfg(target_os = "linux")]
+            joint_recorders: &[],
             was_overtaken: Cell::new(false),
+            has_written: Cell::new(false),
         }
     }
 
@@ -65,6 +74,12 @@ impl<'a> Writer<'a> {
     #[cfg(target_os = "linux")]
     pub fn recording(self, recorder: &'a crate::undo::Recorder<'a>) -> Self {
         Self { recorder: Some(recorder), ..self }
+    }
+
+    /// The same for a write that serves several resources.
+    #[cfg(target_os = "linux")]
+    pub fn recording_jointly(self, recorders: &'a [crate::undo::Recorder<'a>]) -> Self {
+        Self { recorder: recorders.first(), joint_recorders: recorders, ..self }
     }
 
     /// Runs a program that changes the machine. Any exit code is a result: see [`Output::checked`].
@@ -115,6 +130,8 @@ impl<'a> Writer<'a> {
             let work = pending.deferred.entry(kind.into()).or_default();
             (work.what, work.note) = (what.into(), note);
             work.asked_by.insert(self.id.into());
+            #[cfg(target_os = "linux")]
+            work.asked_by.extend(self.joint_recorders.iter().map(|recorder| recorder.by.id.clone()));
         })
     }
 

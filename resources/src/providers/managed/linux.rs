@@ -28,13 +28,16 @@ impl Builder<'_> {
         follows_link: bool,
     ) -> Vec<String> {
         let mut names = vec![path.to_owned()];
-        let mut passages = self.links_to(path.rsplit_once('/').unwrap_or_default().0);
+        let folder = path.rsplit_once('/').unwrap_or_default().0;
+        let mut passages = self.links_to(folder);
         if !passages.is_empty() || path.contains("/..") {
             names.push(self.machine.located_path(path));
+            self.note_if_missing(folder);
         }
         if follows_link && self.machine.read_link(path).is_ok_and(|target| target.is_some()) {
             passages.extend(self.links_to(path));
             names.extend(self.machine.real_path(path).ok());
+            self.note_if_missing(path);
         }
         // `/srv/app/*` says what is true of whatever is there, not that anything must stay.
         if is_pattern(path) && !matches_any_name(path.rsplit('/').next().unwrap_or_default()) {
@@ -49,6 +52,12 @@ impl Builder<'_> {
         names.iter().for_each(|name| self.note(resource, name, need));
         passages.iter().for_each(|link| self.note(resource, link, passage_need));
         names
+    }
+
+    fn note_if_missing(&mut self, path: &str) {
+        if self.machine.exists(path) != Ok(true) {
+            self.managed.missing.insert(path.into());
+        }
     }
 
     /// The links that following `path` passes through.

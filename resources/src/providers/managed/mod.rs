@@ -5,7 +5,7 @@
 mod platform;
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use dscc_host::{Error, Machine, Result};
 use dscc_model::claims::{KIND, Object};
@@ -28,7 +28,13 @@ pub struct Managed {
     secret_sources: HashSet<String>,
     /// The resources with a path that cannot be worked out, and why.
     unknown: Vec<(String, Error)>,
+    /// What the machine answered while the paths were worked out.
+    answers: BTreeMap<(Source, Option<String>), Answer>,
+    /// What is missing behind a link. Making it gives a path a name that is not known yet.
+    missing: BTreeSet<String>,
 }
+
+type Answer = std::result::Result<Value, String>;
 
 #[derive(Clone, PartialEq)]
 struct Use {
@@ -54,8 +60,9 @@ impl Managed {
             #[cfg(linux_providers)]
             links: HashMap::new(),
         };
+        let answers = RefCell::default();
         for resource in resources {
-            let recorder = Recorder { late, reads: RefCell::default() };
+            let recorder = Recorder { late, reads: RefCell::default(), answers: &answers };
             let Items { active, waived } = Items::of(resource, &recorder);
             // A resource that does not apply today, or lacks a value, must not lose its files.
             for path in resource.kind.touched_paths(&resource.properties) {
@@ -69,7 +76,15 @@ impl Managed {
                 !active.is_empty() || !waived.is_empty(),
             );
         }
-        builder.managed
+        Self { answers: answers.into_inner(), ..builder.managed }
+    }
+
+    /// Whether it is still complete, after changes that have made no link.
+    pub fn still_holds(&self, late: &dyn Late, machine: &Machine) -> bool {
+        self.answers
+            .iter()
+            .all(|((source, argument), answer)| late.read(*source, argument.as_deref()) == *answer)
+            && self.missing.iter().all(|path| machine.exists(path) != Ok(true))
     }
 
     /// Fails if a resource other than `id` may use any path at all. One bad item of a `for` holds up no other.
@@ -239,6 +254,7 @@ fn collect_known_reads(expr: &Expr, reads: &mut Vec<(Source, String)>) {
 struct Recorder<'a> {
     late: &'a dyn Late,
     reads: RefCell<Vec<(Source, String)>>,
+    answers: &'a RefCell<BTreeMap<(Source, Option<String>), Answer>>,
 }
 
 impl Late for Recorder<'_> {
@@ -248,6 +264,8 @@ impl Late for Recorder<'_> {
 
     fn read(&self, source: Source, argument: Option<&str>) -> Result<Value, String> {
         self.reads.borrow_mut().extend(argument.map(|argument| (source, argument.into())));
-        self.late.read(source, argument)
+        let answer = self.late.read(source, argument);
+        self.answers.borrow_mut().insert((source, argument.map(str::to_owned)), answer.clone());
+        answer
     }
 }

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use dscc_model::Properties;
-use dscc_model::edits::{BEGIN, END, EditError, Lines, is_marker};
+use dscc_model::edits::{BEGIN, END, EditError, JointEdit, Lines, Splices};
 
 use super::Block;
+use crate::common::joining::join_edits;
 use crate::common::placement::insertion_point;
 
 /// What a `Block` finds in a file.
@@ -22,14 +23,7 @@ impl<'a> BlockEdit<'a> {
     pub fn new(properties: &'a Properties, lines: &'a Lines) -> Result<Self, EditError> {
         let [begin, end] = Self::markers(properties);
         // A formatter may have indented the markers, and an editor may have trimmed them.
-        let find = |marker: &str| -> Vec<usize> {
-            let is_it = |at: &usize| lines.line(*at).trim() == marker.trim();
-            if is_marker(marker) {
-                lines.markers().iter().copied().filter(is_it).collect()
-            } else {
-                (0..lines.len()).filter(is_it).collect()
-            }
-        };
+        let find = |marker: &str| Vec::from_iter(lines.like(marker));
         let found = match (&find(&begin)[..], &find(&end)[..]) {
             ([], []) => None,
             ([first], [last]) if first < last => Some(*first..last + 1),
@@ -39,7 +33,8 @@ impl<'a> BlockEdit<'a> {
             None => [begin, end],
             Some(found) => {
                 let inside = found.start + 1..found.end - 1;
-                if let Some(other) = lines.markers().iter().find(|at| inside.contains(at)) {
+                let next = lines.markers().get(lines.markers().partition_point(|at| *at < inside.start));
+                if let Some(other) = next.filter(|at| inside.contains(at)) {
                     return Err(EditError::TangledMarkers { line: other + 1 });
                 }
                 [found.start, inside.end].map(|at| lines.line(at).into_owned())
@@ -64,12 +59,24 @@ impl<'a> BlockEdit<'a> {
         !found.eq(self.block.iter().map(String::as_bytes))
     }
 
+    /// The first of these edits that can be made together.
+    pub fn join(all: &[&Properties], lines: &Lines) -> JointEdit {
+        let plan = |properties: &Properties| BlockEdit::new(properties, lines).ok()?.splices().ok();
+        join_edits(all, lines, plan, |properties, lines| {
+            Self::markers(properties).iter().flat_map(|marker| lines.like(marker)).collect()
+        })
+    }
+
     pub fn apply(&self) -> Result<Vec<u8>, EditError> {
+        Ok(self.lines.splice(&self.splices()?))
+    }
+
+    fn splices(&self) -> Result<Splices, EditError> {
         let range = match self.found.clone() {
             Some(found) => found,
             None if self.block.is_empty() => 0..0,
             None => insertion_point(self.properties, self.lines, "").map(|at| at..at)?,
         };
-        Ok(self.lines.splice(&[(range, self.block.iter().collect())]))
+        Ok(vec![(range, self.block.clone())])
     }
 }

@@ -5,7 +5,7 @@ pub(crate) mod provider;
 
 use std::collections::HashSet;
 
-use dscc_model::{paths, system_folders};
+use dscc_model::{Resource, paths, scalars, system_folders};
 
 use crate::common::whole_path;
 use crate::prelude::schema::*;
@@ -23,6 +23,8 @@ resource_type! {
         source: Option<&'a Map> = optional(Type::map(Type::Bytes)),
         /// The mode of each file from `source`.
         file_mode: Option<u32> = optional(Type::Mode),
+        /// The files of `source` that must be executable. Without it and `file_mode`, those that are so in the project.
+        executables: Option<Vec<&'a str>> = optional(Type::set(Type::String)),
         /// Whether to delete what is not in `source`.
         purge: bool = optional(Type::Bool).with_default(false),
     }
@@ -39,6 +41,14 @@ pub(crate) fn schema() -> Builtin {
                 problems.push(Problem::at(Directory::path, message).with_help("name a folder inside it"));
             }
             common::check_needs(properties, Directory::file_mode, Directory::source, problems);
+            common::check_needs(properties, Directory::executables, Directory::source, problems);
+            if let Some(files) = properties.value(Directory::source).and_then(Value::as_map)
+                && let Some(name) = common::items(properties, Directory::executables)
+                    .iter()
+                    .find(|name| !files.contains_key(**name))
+            {
+                problems.push(Problem::at(Directory::executables, format!("`source` has no file {name:?}")));
+            }
             common::check_unset_when_absent(
                 properties,
                 &[Directory::owner, Directory::group, Directory::mode, Directory::source],
@@ -74,17 +84,55 @@ pub(crate) fn schema() -> Builtin {
                         .into_iter()
                         .filter_map(|name| file.exact(properties, name)),
                 );
-                let mode = properties.value(Directory::file_mode);
-                claims.extend(
-                    mode.map(|mode| file.claim(Directory::file_mode, "mode", Want::Is(mode.clone()))),
-                );
+                if let Some(mode) = properties.mode(Directory::file_mode)
+                    && !properties.is_late(Directory::executables)
+                {
+                    let mode = if is_executable(properties, name) { executable(mode) } else { mode };
+                    claims.push(file.claim(
+                        Directory::file_mode,
+                        "mode",
+                        Want::Is(scalars::mode_text(mode).into()),
+                    ));
+                }
             }
             claims
         },
         is_sweeping: deletes,
-        linux_only: &[Directory::owner, Directory::group, Directory::mode, Directory::file_mode],
+        linux_only: &[
+            Directory::owner,
+            Directory::group,
+            Directory::mode,
+            Directory::file_mode,
+            Directory::executables,
+        ],
         ..Directory::declaration(&[Platform::Linux, Platform::Windows])
     }
+}
+
+/// Lists the files of a `Directory` that are executable in the project, unless it says what their modes are.
+pub fn keep_executables(resource: &mut Resource, is_executable: impl Fn(&Value) -> bool) {
+    let properties = &resource.properties;
+    if !Directory::is_type_of(resource)
+        || properties.has(Directory::file_mode)
+        || properties.has(Directory::executables)
+    {
+        return;
+    }
+    let names = source(properties).filter(|(_, content)| is_executable(content));
+    let names: Vec<Value> = names.map(|(name, _)| name.as_str().into()).collect();
+    if !names.is_empty() {
+        resource.properties.insert(Directory::executables, Value::from(names));
+    }
+}
+
+fn is_executable(properties: &Properties, name: &str) -> bool {
+    let names = properties.value(Directory::executables).and_then(Value::as_list).unwrap_or_default();
+    names.binary_search_by_key(&Some(name), Value::as_str).is_ok()
+}
+
+/// Lets the owner run the file, and whoever else can read it.
+fn executable(mode: u32) -> u32 {
+    mode | 0o100 | (mode & 0o044) >> 2
 }
 
 fn source(properties: &Properties) -> impl Iterator<Item = (&String, &Value)> {

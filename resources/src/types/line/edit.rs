@@ -1,9 +1,10 @@
 //! What a `Line` finds in a file, and how it changes it.
 
 use dscc_model::Properties;
-use dscc_model::edits::{EditError, Lines, is_marker};
+use dscc_model::edits::{EditError, JointEdit, Lines, Splices, is_marker};
 
 use super::Line;
+use crate::common::joining::join_edits;
 use crate::common::placement::{insertion_point, is_indented, pattern};
 
 /// What a `Line` finds in a file.
@@ -39,25 +40,44 @@ impl<'a> LineEdit<'a> {
         !self.unwanted.is_empty() || (self.wanted.is_none() && !self.properties.is_absent())
     }
 
+    /// The first of these edits that can be made together.
+    pub fn join(all: &[&Properties], lines: &Lines) -> JointEdit {
+        let plan = |properties: &Properties| {
+            // A new marker can move the place of a later line.
+            if properties.text(Line::line).is_some_and(is_marker) {
+                return None;
+            }
+            LineEdit::new(properties, lines).splices().ok()
+        };
+        join_edits(all, lines, plan, |properties, lines| {
+            let edit = LineEdit::new(properties, lines);
+            edit.unwanted.into_iter().chain(edit.wanted).collect()
+        })
+    }
+
     pub fn apply(&self) -> Result<Vec<u8>, EditError> {
-        let mut edits: Vec<_> = self.unwanted.iter().map(|index| (*index..index + 1, Vec::new())).collect();
+        Ok(self.lines.splice(&self.splices()?))
+    }
+
+    fn splices(&self) -> Result<Splices, EditError> {
+        let mut edits: Splices = self.unwanted.iter().map(|index| (*index..index + 1, Vec::new())).collect();
         let missing = if self.wanted.is_none() && !self.properties.is_absent() {
             self.properties.text(Line::line)
         } else {
             None
         };
         match (missing, edits.first_mut()) {
-            (Some(line), Some((_, replacement))) => replacement.push(line),
+            (Some(line), Some((_, replacement))) => replacement.push(line.into()),
             (Some(line), None) => {
                 let at = insertion_point(self.properties, self.lines, line)?;
-                return Ok(self.lines.splice(&[(at..at, vec![line])]));
+                return Ok(vec![(at..at, vec![line.into()])]);
             }
             (None, _) => {}
         }
         for (range, replacement) in &edits {
-            self.check_can_go(range.start, replacement.first().copied())?;
+            self.check_can_go(range.start, replacement.first().map(String::as_str))?;
         }
-        Ok(self.lines.splice(&edits))
+        Ok(edits)
     }
 
     /// Refuses to remove or replace a line if that would change what the lines around it mean.

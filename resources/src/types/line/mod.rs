@@ -81,7 +81,8 @@ fn line_claims(properties: &Properties) -> Vec<Claim<'_>> {
         let test =
             move |other: &str| Some(other) != kept && regex.as_ref().is_ok_and(|regex| regex.is_match(other));
         let prefix = scalars::literal_prefix(pattern).into();
-        claims.push(file.claim(Line::r#match, LINES, Want::Excludes { prefix, test: Box::new(test) }));
+        let want = Want::Excludes { prefix, pattern: Some(pattern), test: Box::new(test) };
+        claims.push(file.claim(Line::r#match, LINES, want));
         // Two lines that do not match their shared pattern still mean to fill the same place.
         let aspect = format!("line matching `{pattern}`");
         claims.extend(kept.map(|line| file.claim(Line::line, aspect, Want::Is(line.into()))));

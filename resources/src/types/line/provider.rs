@@ -7,6 +7,9 @@ use crate::providers::line_edits::{preview, read, write};
 use crate::providers::{have_it_read, judge_is_obeyed};
 
 impl<'a> Provider<'a> for Line<'a> {
+    const JOINS_EDITS: bool = true;
+    const MAKES_NO_LINKS: bool = true;
+
     fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
         let (path, lines) = (desired.path, read(machine, desired.path)?);
         let edit = LineEdit::new(&desired.instance.properties, &lines);
@@ -40,6 +43,17 @@ impl<'a> Provider<'a> for Line<'a> {
             write(writer, path, desired.validate.clone(), &lines, edit.apply())?;
         }
         have_it_read(writer, path)
+    }
+
+    #[cfg(linux_providers)]
+    fn set_jointly(writer: &Writer, all: &[Desired]) -> Result<usize> {
+        crate::providers::line_edits::write_jointly(
+            writer,
+            all[0].path,
+            all[0].validate.clone(),
+            all,
+            LineEdit::join,
+        )
     }
 
     #[cfg(linux_providers)]

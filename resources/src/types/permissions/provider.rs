@@ -26,6 +26,8 @@ const WHOLE_NAMES: MatchOptions = MatchOptions {
 };
 
 impl<'a> Provider<'a> for Permissions<'a> {
+    const MAKES_NO_LINKS: bool = true;
+
     fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
         let (path, wanted) = (desired.path, Wanted::of(machine, desired)?);
         let (mut matched, mut drifted, mut spared, mut first) = (0, 0, 0, None);

@@ -167,17 +167,14 @@ pub(crate) fn presence_claims<'a>(key: &str, name: &str, state: &str, property: 
 fn key_claims<'a>(properties: &'a Properties, key: &str) -> Vec<Claim<'a>> {
     let branch = format!(r"{key}\").into();
     if properties.is_absent() {
-        return vec![tree_claim(
-            Registry::state,
-            Want::Excludes { prefix: branch, test: Box::new(|_| true) },
-        )];
+        return vec![tree_claim(Registry::state, Want::excludes(branch, |_| true))];
     }
     if !properties.has(Registry::only_names) {
         return vec![tree_claim(Registry::key, Want::Includes(branch))];
     }
     let Some(names) = properties.texts(Registry::only_names) else { return Vec::new() };
     let names: HashSet<_> = names.into_iter().map(fold_case).collect();
-    let others = Want::Excludes { prefix: "".into(), test: Box::new(move |name| !names.contains(name)) };
+    let others = Want::excludes("", move |name| !names.contains(name));
     vec![Object::new("registry key", key.to_owned()).claim(Registry::only_names, VALUES_ASPECT, others)]
 }
 

@@ -76,8 +76,8 @@ fn selinux_claims(properties: &Properties) -> Vec<Claim<'_>> {
         claims.extend(selinux.exact(properties, property));
         let line = format!("{key}={value}");
         let own = line.clone();
-        let is_rival = Box::new(move |other: &str| other != own && other.starts_with(&format!("{key}=")));
-        claims.push(config.claim(property, LINES, Want::Excludes { prefix: key.into(), test: is_rival }));
+        let is_rival = move |other: &str| other != own && other.starts_with(&format!("{key}="));
+        claims.push(config.claim(property, LINES, Want::excludes(key, is_rival)));
         let has_line = move |content: &Value| content.to_text().lines().any(|other| other.trim() == line);
         claims.push(config.claim(property, CONTENT, Want::meets(has_line)));
     }

@@ -193,6 +193,11 @@ impl Document {
         Ok(document)
     }
 
+    /// Reads an edited copy of its file in the same way.
+    pub(crate) fn parse_again(&self, edited: &Lines) -> Option<Self> {
+        Self::parse_with(edited, self.format, self.syntax).ok()
+    }
+
     pub fn section_names(&self) -> impl Iterator<Item = &str> {
         self.sections.keys().map(String::as_str)
     }

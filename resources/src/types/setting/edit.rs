@@ -15,7 +15,7 @@ use crate::common::items;
 pub struct SettingEdit<'a> {
     properties: &'a Properties,
     document: &'a Document,
-    section: &'a str,
+    pub(super) section: &'a str,
     /// The key's entries, in order.
     pub found: Vec<Assignment>,
     /// What each of them must become.
@@ -127,11 +127,27 @@ impl<'a> SettingEdit<'a> {
     }
 
     pub fn is_needed(&self) -> bool {
-        !self.added.is_empty() || self.fates.iter().any(|fate| *fate != Fate::Keep)
+        self.adds_lines() || self.fates.iter().any(|fate| *fate != Fate::Keep)
+    }
+
+    pub(super) fn adds_lines(&self) -> bool {
+        !self.added.is_empty()
+    }
+
+    pub(super) fn key(&self) -> &'a str {
+        self.properties.text(Setting::key).unwrap_or_default()
     }
 
     /// The file as it should be. `lines` is what the document was read from.
     pub fn apply(&self, lines: &Lines) -> Result<Vec<u8>, SettingError> {
+        let edited = Lines::new(lines.splice(&self.splices(lines)?)).map_err(|_| SettingError::Unsettled)?;
+        match self.document.parse_again(&edited) {
+            Some(document) if self.is_settled_in(&document) => Ok(edited.bytes().to_vec()),
+            _ => Err(SettingError::Unsettled),
+        }
+    }
+
+    pub(super) fn splices(&self, lines: &Lines) -> Result<Splices, SettingError> {
         self.check_is_plain(self.document)?;
         if let Some([first, second]) = self.found.windows(2).find(|pair| pair[0].part != pair[1].part) {
             let (first, second) = (first.lines.start + 1, second.lines.start + 1);
@@ -151,31 +167,26 @@ impl<'a> SettingEdit<'a> {
             }
             splices.push((entry.lines.clone(), self.rewrite(entry, raw)?));
         }
-        if !self.added.is_empty() {
+        if self.adds_lines() {
             if let Some(last) = self.found.last().filter(|last| last.is_depended_on) {
                 return Err(SettingError::DependedOn { line: last.lines.start + 1 });
             }
             splices.push(self.addition(lines));
         }
-        let edited = Lines::new(lines.splice(&splices)).ok().filter(|edited| self.is_settled_in(edited));
-        Ok(edited.ok_or(SettingError::Unsettled)?.bytes().to_vec())
+        Ok(splices)
     }
 
     /// An edit can change what its neighbours mean: an indented line may come to continue the value.
-    fn is_settled_in(&self, edited: &Lines) -> bool {
-        let Ok(document) = Document::parse_with(edited, self.document.format, self.document.syntax) else {
-            return false;
-        };
+    pub(super) fn is_settled_in(&self, document: &Document) -> bool {
         let kept = self.found.iter().zip(&self.fates).filter(|(_, fate)| **fate == Fate::Keep);
         let kept: HashSet<_> = kept.map(|(entry, _)| entry.value.as_str()).collect();
         let was_accepted = |value: &str| Ok::<_, Infallible>(kept.contains(value));
-        let Ok(again) = SettingEdit::in_section(self.properties, &document, self.section, was_accepted);
-        !again.is_needed() && self.check_is_plain(&document).is_ok()
+        let Ok(again) = SettingEdit::in_section(self.properties, document, self.section, was_accepted);
+        !again.is_needed() && self.check_is_plain(document).is_ok()
     }
 
     fn check_is_plain(&self, document: &Document) -> Result<(), SettingError> {
-        let key = self.properties.text(Setting::key).unwrap_or_default();
-        document.check_is_plain(self.section, key, self.properties.is_absent())
+        document.check_is_plain(self.section, self.key(), self.properties.is_absent())
     }
 
     fn spell(&self, value: &str, old: &str) -> String {
@@ -253,8 +264,7 @@ impl<'a> SettingEdit<'a> {
     }
 
     fn addition(&self, lines: &Lines) -> (std::ops::Range<usize>, Vec<String>) {
-        let text = |name| self.properties.text(name).unwrap_or_default();
-        let head = self.document.head(self.section, text(Setting::key), self.found.last());
+        let head = self.document.head(self.section, self.key(), self.found.last());
         let line = |value: &String| match self.properties.has(Setting::flag) {
             true => without_delimiter(&head).to_owned(),
             false => format!("{head}{}", self.spell(value, "")).trim_end().to_owned(),

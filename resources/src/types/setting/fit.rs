@@ -12,8 +12,12 @@ pub(crate) struct Survey {
     stranger: Option<usize>,
     /// The same lines, under their first words.
     strangers: HashMap<String, usize>,
-    /// For each key in lower case, the sections that have it, with its spelling there.
-    spellings: HashMap<String, Vec<(String, String)>>,
+    /// How the file spells each section and key, by their lower case.
+    spellings: HashMap<(String, String), Vec<(String, String)>>,
+    /// For each key in lower case, the first named section that has it.
+    homes: HashMap<String, String>,
+    /// The first section with keys, by name.
+    first_section: String,
 }
 
 impl Survey {
@@ -36,19 +40,24 @@ impl Survey {
                 strangers.entry(word.to_owned()).or_insert(index + 1);
             }
         }
-        let mut spellings: HashMap<_, Vec<_>> = HashMap::new();
-        for (section, keys) in &document.sections {
-            for key in keys.entries.keys() {
-                spellings.entry(key.to_lowercase()).or_default().push((section.clone(), key.clone()));
+        let sections = document.section_names();
+        let mut keys: Vec<_> = sections.flat_map(|it| document.keys(it).map(move |key| (it, key))).collect();
+        keys.sort_unstable();
+        let (mut spellings, mut homes) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
+        for &(section, key) in &keys {
+            spellings.entry(in_lower_case(section, key)).or_default().push((section.into(), key.into()));
+            if !section.is_empty() {
+                homes.entry(key.to_lowercase()).or_insert_with(|| section.into());
             }
         }
-        spellings.values_mut().for_each(|found| found.sort());
         // A script may hold nothing but commands.
         let may_fit = fits || document.format == Format::Shell;
         Self {
             stranger: if may_fit { None } else { strangers.values().min().copied() },
             strangers,
             spellings,
+            homes,
+            first_section: keys.first().map(|(section, _)| (*section).into()).unwrap_or_default(),
         }
     }
 
@@ -61,23 +70,23 @@ impl Survey {
         if document.format == Format::Shell {
             return Ok(());
         }
-        for (other_section, other_key) in self.spellings.get(&key.to_lowercase()).into_iter().flatten() {
-            if section.is_empty() && !other_section.is_empty() {
-                return Err(SettingError::NeedsSection { section: other_section.clone() });
-            }
-            if other_section.eq_ignore_ascii_case(section)
-                && (other_section != section || other_key != key)
+        for (other_section, other_key) in
+            self.spellings.get(&in_lower_case(section, key)).into_iter().flatten()
+        {
+            if (other_section != section || other_key != key)
                 && let Some(entry) = document.entries(other_section, other_key).first()
             {
                 return Err(SettingError::OtherCase { line: entry.lines.start + 1 });
             }
         }
-        let has_keys = |name: &&str| document.sections.get(*name).is_some_and(|it| !it.entries.is_empty());
-        match document.section_names().filter(has_keys).min() {
-            Some(first) if section.is_empty() && !first.is_empty() => {
-                Err(SettingError::NeedsSection { section: first.into() })
-            }
-            _ => Ok(()),
+        let likely = self.homes.get(&key.to_lowercase()).unwrap_or(&self.first_section);
+        if section.is_empty() && !likely.is_empty() {
+            return Err(SettingError::NeedsSection { section: likely.clone() });
         }
+        Ok(())
     }
+}
+
+fn in_lower_case(section: &str, key: &str) -> (String, String) {
+    (section.to_ascii_lowercase(), key.to_lowercase())
 }

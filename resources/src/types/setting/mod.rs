@@ -28,6 +28,7 @@ mod vocabulary;
 mod blocks;
 mod document;
 mod edit;
+mod joining;
 mod key_path;
 pub mod keys;
 mod known_reader;
@@ -46,6 +47,7 @@ use dscc_model::edits::Lines;
 
 pub use self::document::{Assignment, Document, Format, SettingError};
 pub use self::edit::SettingEdit;
+pub use self::joining::join_edits;
 use self::owner::KnownFile;
 use self::syntax::{Delimiter, Sections};
 use crate::common::{accepted_at_build, any_late, check_each, is_variable_name, is_word, items};
@@ -279,18 +281,22 @@ fn claims(properties: &Properties) -> Option<Vec<Claim<'_>>> {
     let property = WANTED.into_iter().find(|name| properties.has(name)).unwrap_or(Setting::state);
     // Whether the key is in the text, and whether the text would have to change. The compiler reads no nested
     // format, so there it takes any fixed content for a conflict.
-    let judge = move |content: &[u8]| {
-        let document = Document::parse_with(&Lines::new(content.to_vec()).ok()?, format?, syntax).ok()?;
+    let parse =
+        move |content: &[u8]| Document::parse_with(&Lines::new(content.to_vec()).ok()?, format?, syntax).ok();
+    let judge = move |document: Option<&Document>| {
         let accepts = |actual: &str| Ok::<_, Infallible>(accepted_at_build(properties, actual));
-        let Ok(edit) = SettingEdit::new(properties, &document, accepts);
+        let Ok(edit) = SettingEdit::new(properties, document?, accepts);
         Some((!edit.found.is_empty(), edit.is_needed()))
     };
-    let is_settled = move |content: &[u8]| judge(content).is_some_and(|(_, is_needed)| !is_needed);
+    let is_settled = move |content: &Value| {
+        let how = [properties.text(Setting::path), format.map(Format::name)].map(Option::unwrap_or_default);
+        let document = common::parsed_once(content, &how.concat(), parse);
+        judge(Option::as_ref(&document)).is_some_and(|(_, is_needed)| !is_needed)
+    };
 
     let mut claims = common::member_claims(&setting, properties);
     claims.push(setting.claim(property, "value", wanted_value(properties)));
-    let content = Want::meets(move |content| content.as_bytes().is_some_and(is_settled));
-    claims.push(file.claim(property, CONTENT, content));
+    claims.push(file.claim(property, CONTENT, Want::meets(is_settled)));
     if !properties.is_absent()
         && properties.text(Setting::if_missing) != Some("pass")
         && property != Setting::excludes
@@ -298,9 +304,9 @@ fn claims(properties: &Properties) -> Option<Vec<Claim<'_>>> {
         claims.push(file.editable(Setting::path));
     }
     if section.is_empty() && matches!(property, Setting::value | Setting::state) {
-        let prefix = key.split(' ').next().unwrap_or_default().to_owned().into();
-        let test = Box::new(move |line: &str| judge(line.as_bytes()) == Some((true, true)));
-        claims.push(file.claim(property, LINES, Want::Excludes { prefix, test }));
+        let prefix = key.split(' ').next().unwrap_or_default().to_owned();
+        let test = move |line: &str| judge(parse(line.as_bytes()).as_ref()) == Some((true, true));
+        claims.push(file.claim(property, LINES, Want::excludes(prefix, test)));
     }
     Some(claims)
 }

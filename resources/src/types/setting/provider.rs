@@ -13,8 +13,8 @@ use super::reading::{self, File};
 use super::values::Trial;
 use super::vocabulary::{self, Owned};
 use super::{
-    Assignment, Desired, Document, Format, Setting, SettingEdit, SettingError, acceptance, is_tree, modules,
-    order, tree,
+    Assignment, Desired, Document, Format, Setting, SettingEdit, SettingError, acceptance, is_tree,
+    join_edits, modules, order, tree,
 };
 use crate::common::{members_wanted, names};
 use crate::linux::disclosure;
@@ -28,6 +28,9 @@ const MOST_RIVALS: usize = 100;
 const PRIVATE: u32 = 0o600;
 
 impl<'a> Provider<'a> for Setting<'a> {
+    const JOINS_EDITS: bool = true;
+    const MAKES_NO_LINKS: bool = true;
+
     fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
         let path = desired.path;
         if desired.if_missing != "create" && machine.lines(path)?.is_none() {
@@ -109,6 +112,22 @@ impl<'a> Provider<'a> for Setting<'a> {
             correct(writer, desired, Some(&known), &rival.file, &rival.section)?;
         }
         Ok(())
+    }
+
+    fn set_jointly(writer: &Writer, all: &[Desired]) -> Result<usize> {
+        let first = &all[0];
+        if is_tree(&first.instance.properties) {
+            return Ok(0);
+        }
+        let known = KnownFile::at(first.path);
+        let file = read(writer, first, known.as_ref())?;
+        let edits = all.iter().map_while(|desired| {
+            read(writer, desired, known.as_ref()).ok()?;
+            plan(desired, &file, desired.section.unwrap_or_default()).ok()
+        });
+        let joint = join_edits(&Vec::from_iter(edits), &file.lines, &file.document);
+        let validator = validator(writer, first, known.as_ref(), first.path);
+        writer.replace_jointly(first.path, &file.lines, &joint, replacement(known.as_ref(), &validator))
     }
 
     fn undo(_: &Machine, _: &Desired) -> Result<Undo> {
@@ -259,18 +278,29 @@ fn correct(
         return Ok(());
     }
     let edited = edit.apply(&file.lines).map_err(|cause| refused(path, &cause))?;
-    let (mut how, mut validator) = (Replacement::default(), Vec::new());
-    if let Some(known) = known {
-        how.new_mode = (known.owner.trusts == Trust::Private).then_some(PRIVATE);
-        validator.extend(known.owner.validator.iter().map(|word| known.fill(word)));
-        if validator.first().is_some_and(|name| writer.find_program(name).is_some()) {
-            how.validate = Some(validator.iter().map(String::as_str).collect());
+    let validator = validator(writer, desired, known, path);
+    writer.replace(path, Content::Bytes(&edited), &replacement(known, &validator))
+}
+
+/// The words of the program that must accept a new `path`; none if there is no such program.
+fn validator(machine: &Machine, desired: &Desired, known: Option<&KnownFile>, path: &str) -> Vec<String> {
+    match (&desired.validate, known) {
+        (Some(words), _) if path == desired.path => words.iter().map(|word| (*word).to_owned()).collect(),
+        (_, Some(known)) => {
+            let words: Vec<_> = known.owner.validator.iter().map(|word| known.fill(word)).collect();
+            let is_installed = words.first().is_some_and(|name| machine.find_program(name).is_some());
+            if is_installed { words } else { Vec::new() }
         }
+        _ => Vec::new(),
     }
-    if path == desired.path && desired.validate.is_some() {
-        how.validate.clone_from(&desired.validate);
+}
+
+fn replacement<'v>(known: Option<&KnownFile>, validator: &'v [String]) -> Replacement<'v> {
+    Replacement {
+        new_mode: known.is_some_and(|known| known.owner.trusts == Trust::Private).then_some(PRIVATE),
+        validate: (!validator.is_empty()).then(|| validator.iter().map(String::as_str).collect()),
+        ..Replacement::default()
     }
-    writer.replace(path, Content::Bytes(&edited), &how)
 }
 
 /// Adds a finding whose object is the file and whose property is the key.

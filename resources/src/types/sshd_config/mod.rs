@@ -205,10 +205,10 @@ fn claims(properties: &Properties) -> Option<Vec<Claim<'_>>> {
     if wish.condition.is_none() && !wish.keyword.accumulates() {
         let file = Object::path(MAIN_FILE);
         // An indented line most likely stands in a Match block.
-        let test = Box::new(move |line: &str| {
+        let test = move |line: &str| {
             !line.starts_with([' ', '\t']) && value_on(line, properties).is_some_and(|value| !passes(&value))
-        });
-        claims.push(file.claim(property, LINES, Want::Excludes { prefix: "".into(), test }));
+        };
+        claims.push(file.claim(property, LINES, Want::excludes("", test)));
         let is_settled = move |content: &Value| {
             value_in(content.as_str().unwrap_or_default(), properties).is_none_or(|value| passes(&value))
         };

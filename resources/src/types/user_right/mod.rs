@@ -82,8 +82,8 @@ fn claims(properties: &Properties) -> Vec<Claim<'_>> {
     for list in [UserRight::members, UserRight::allowed] {
         if properties.value(list).is_some() {
             let listed = identities(properties, list);
-            let test = Box::new(move |account: &str| !listed.iter().any(|it| it == account));
-            claims.push(right.claim(list, MEMBERS, Want::Excludes { prefix: "".into(), test }));
+            let test = move |account: &str| !listed.iter().any(|it| it == account);
+            claims.push(right.claim(list, MEMBERS, Want::excludes("", test)));
         }
     }
     claims

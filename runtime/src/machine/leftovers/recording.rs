@@ -23,6 +23,20 @@ impl MachineHost<'_> {
         instance: &Instance,
         listeners: &[(&str, TriggerKind)],
     ) -> Result<()> {
+        let (recorder, undo) = self.recorder(instance, listeners)?;
+        let writer = writer.recording(&recorder);
+        if undo.files == Files::Never {
+            writer.record_program()?;
+        }
+        undo.parts.into_iter().try_for_each(|(key, change)| writer.record(key, change))?;
+        writer.attempt(|| self.call_set(&writer, instance))
+    }
+
+    pub(in crate::machine) fn recorder(
+        &self,
+        instance: &Instance,
+        listeners: &[(&str, TriggerKind)],
+    ) -> Result<(Recorder<'_>, Undo)> {
         let resource = instance.resource;
         let undo = match &resource.kind {
             // Its names and paths may be pieces of a private file.
@@ -40,12 +54,7 @@ impl MachineHost<'_> {
             files: Cell::new(undo.files),
             do_programs_last: Cell::new(!undo.covers_programs),
         };
-        let writer = writer.recording(&recorder);
-        if undo.files == Files::Never {
-            writer.record_program()?;
-        }
-        undo.parts.into_iter().try_for_each(|(key, change)| writer.record(key, change))?;
-        writer.attempt(|| self.call_set(&writer, instance))
+        Ok((recorder, undo))
     }
 
     fn author(

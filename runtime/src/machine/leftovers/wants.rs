@@ -175,7 +175,7 @@ fn minds(claims: &[Claim], now: &Value, then: &Value) -> bool {
             match (&*claim.aspect, &claim.want) {
                 (CONTENT, want) => want.accepts(content),
                 (LINES, Want::Includes(wanted)) => lines.any(|line| line == wanted),
-                (LINES, Want::Excludes { prefix, test }) => {
+                (LINES, Want::Excludes { prefix, test, .. }) => {
                     !lines.any(|line| line.starts_with(&**prefix) && test(line))
                 }
                 _ => true,

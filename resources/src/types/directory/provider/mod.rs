@@ -8,13 +8,15 @@ use dscc_host::machine::place::Place;
 use dscc_model::{Outcome, Value, paths, scalars};
 
 use self::purge::Survey;
-use super::{Desired, Directory};
+use super::{Desired, Directory, executable, is_executable};
 use crate::prelude::provider::*;
 use crate::providers::Ownership;
 use crate::providers::files::{judge_content, look, put, test_absent};
 use crate::providers::{WHOLE, have_it_read, judge_is_obeyed};
 
 impl<'a> Provider<'a> for Directory<'a> {
+    const MAKES_NO_LINKS: bool = true;
+
     fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
         let path = desired.path;
         if desired.state.is_absent() {
@@ -27,11 +29,13 @@ impl<'a> Provider<'a> for Directory<'a> {
         for subfolder in subfolders(desired, path) {
             judge_folder(machine, ownership(desired, None), &subfolder, findings)?;
         }
-        for (file, content) in files(desired, path) {
+        for (name, content) in desired.source.into_iter().flatten() {
+            let file = paths::join(path, name);
             match look(machine, &file, true)? {
                 Some((place, found)) if found.kind == FileKind::File => {
                     judge_content(&file, (&place, &found), bytes(content), false, findings)?;
-                    ownership(desired, desired.file_mode).judge(machine, &file, &found, findings)?;
+                    let mode = file_mode(desired, name, Some(&found));
+                    ownership(desired, mode).judge(machine, &file, &found, findings)?;
                 }
                 other => {
                     findings
@@ -83,7 +87,18 @@ impl<'a> Provider<'a> for Directory<'a> {
             writer.make_folder(&subfolder, Attributes { mode: None, ..attributes })?;
         }
         let how = Replacement { attributes, replaces_link: true, ..Replacement::default() };
-        put_all(writer, &files(desired, path).collect::<Vec<_>>(), &how)?;
+        let mut plain = Vec::new();
+        for (name, content) in desired.source.into_iter().flatten() {
+            let file = paths::join(path, name);
+            if is_executable(desired.instance, name) {
+                let found = writer.lstat(&file)?.filter(|found| found.kind == FileKind::File);
+                let attributes = Attributes { mode: file_mode(desired, name, found.as_ref()), ..attributes };
+                put(writer, &file, bytes(content), &Replacement { attributes, ..how.clone() })?;
+            } else {
+                plain.push((file, content));
+            }
+        }
+        put_all(writer, &plain, &how)?;
         files(desired, path).try_for_each(|(file, _)| have_it_read(writer, &file))
     }
 }
@@ -112,6 +127,18 @@ fn put_all(writer: &Writer, files: &[(String, &Value)], how: &Replacement) -> Re
 
 fn ownership<'a>(desired: &Desired<'a>, mode: Option<u32>) -> Ownership<'a> {
     Ownership { owner: desired.owner, group: desired.group, mode }
+}
+
+/// The mode for a file of `source`, given what is there now; `None` leaves that alone.
+fn file_mode(desired: &Desired, name: &str, found: Option<&Metadata>) -> Option<u32> {
+    if !is_executable(desired.instance, name) {
+        return desired.file_mode;
+    }
+    match (desired.file_mode, found.and_then(Ownership::mode_of)) {
+        (Some(mode), _) => Some(executable(mode)),
+        (None, Some(mode)) if mode & 0o100 != 0 => None,
+        (None, mode) => Some(executable(mode.unwrap_or(0o644))),
+    }
 }
 
 fn judge_folder(

@@ -13,6 +13,8 @@ use crate::providers::files::{DOWNLOAD_TIMEOUT, judge_content, look, put, test_a
 use crate::providers::{WHOLE, have_it_read, judge_is_obeyed};
 
 impl<'a> Provider<'a> for File<'a> {
+    const MAKES_NO_LINKS: bool = true;
+
     fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
         let path = desired.path;
         if desired.state.is_absent() {

@@ -1,13 +1,17 @@
 //! Edits to part of a text file, which keep every other byte.
 
+mod joint;
+
 use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::ops::Range;
 
 use regex_lite::Regex;
 
+pub use self::joint::{JointEdit, Piece, Rank};
 use crate::encodings::Encoding;
-use crate::{paths, scalars, text};
+use crate::search::Search;
+use crate::{paths, text};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum EditError {
@@ -59,6 +63,7 @@ pub struct Lines {
     spans: Vec<Range<usize>>,
     /// Line numbers in the order of their text, so that many look-ups in one file stay cheap.
     sorted: OnceCell<Vec<usize>>,
+    search: Search,
     /// The lines that begin or end a block, in order.
     markers: OnceCell<Vec<usize>>,
     /// Only for a file on Windows. `bytes` then holds the UTF-8 of one that is UTF-16.
@@ -123,6 +128,11 @@ impl Lines {
         Ok(lines)
     }
 
+    /// Whether its first line starts at the file's first byte, and is stored as it reads.
+    pub fn is_plain(&self) -> bool {
+        !self.bytes.starts_with(BYTE_ORDER_MARK) && self.windows_encoding.is_none()
+    }
+
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }
@@ -150,27 +160,28 @@ impl Lines {
         (0..self.len()).map(|index| (index, self.line(index)))
     }
 
-    fn sorted_from(&self, text: &str) -> impl Iterator<Item = usize> {
+    /// The lines that are `text` but for the white space around them, in order.
+    pub fn like(&self, text: &str) -> impl Iterator<Item = usize> {
+        let trimmed = |index: &usize| self.raw(*index).trim_ascii();
         let sorted = self.sorted.get_or_init(|| {
             let mut indices: Vec<_> = (0..self.len()).collect();
-            indices.sort_by_key(|index| self.raw(*index));
+            indices.sort_by_key(trimmed);
             indices
         });
-        sorted[sorted.partition_point(|index| self.raw(*index) < text.as_bytes())..].iter().copied()
+        let text = text.trim_ascii().as_bytes();
+        let from_first = &sorted[sorted.partition_point(|index| trimmed(index) < text)..];
+        from_first.iter().copied().take_while(move |index| trimmed(index) == text)
     }
 
     /// The lines that are exactly `text`, in order.
     pub fn equal_to(&self, text: &str) -> Vec<usize> {
-        self.sorted_from(text).take_while(|index| self.raw(*index) == text.as_bytes()).collect()
+        self.like(text).filter(|index| self.raw(*index) == text.as_bytes()).collect()
     }
 
     /// The lines that `pattern` matches, in order.
     pub fn matching(&self, pattern: &Regex) -> Vec<usize> {
-        let prefix = scalars::literal_prefix(pattern.as_str());
-        let candidates =
-            self.sorted_from(prefix).take_while(|at| self.raw(*at).starts_with(prefix.as_bytes()));
-        let mut found: Vec<_> = candidates.filter(|index| pattern.is_match(&self.line(*index))).collect();
-        found.sort_unstable();
+        let mut found = self.search.candidates(pattern.as_str(), self.len(), |index| self.raw(index));
+        found.retain(|index| pattern.is_match(&self.line(*index)));
         found
     }
 
@@ -251,5 +262,5 @@ pub fn runs_on(line: &str) -> bool {
     backslashes % 2 == 1 && !line.trim_start().starts_with('#')
 }
 
-/// Ranges of lines with what replaces each, for [`crate::edits::Lines::splice`].
-pub type Splices = Vec<(std::ops::Range<usize>, Vec<String>)>;
+/// Ranges of lines with what replaces each, for [`Lines::splice`].
+pub type Splices = Vec<(Range<usize>, Vec<String>)>;
