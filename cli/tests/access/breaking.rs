@@ -55,7 +55,9 @@ impl Example {
         let (all, mut broken) = (self.ids(&outcome, |status| status != "not_applicable"), BTreeSet::new());
         for id in lines.iter().flat_map(|(ids, _)| ids.split(' ')) {
             match id.strip_suffix('*') {
-                Some(start) if all.iter().any(|it| it.starts_with(start)) => broken.extend(all.iter().filter(|it| it.starts_with(start)).cloned()),
+                Some(start) if all.iter().any(|it| it.starts_with(start)) => {
+                    broken.extend(all.iter().filter(|it| it.starts_with(start)).cloned())
+                }
                 _ => drop(broken.insert(id.to_owned())),
             }
         }
@@ -97,4 +99,3 @@ fn assert_same(found: &BTreeSet<String>, expected: &BTreeSet<String>, outcome: &
     let shown = resources.filter(|it| differing.contains(it["id"].as_str().unwrap()));
     assert!(differing.is_empty(), "{differing:?}\n{}", dscc_model::text::join(shown, "\n"));
 }
-

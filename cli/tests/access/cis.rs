@@ -20,7 +20,8 @@ const OTHER_CHOICES: &str = r#"level = 2, enforce = cis.all_risks, needed = ["we
     ssh_users = ["ops"], ssh_groups = ["ops"], boot_password_hash = "grub.pbkdf2.sha512.10000.AB.CD""#;
 
 fn server(choices: &str) -> Project {
-    let project = Project::new(DSCC).configuration(r#"import library "cis-linux" as cis"#, &format!("cis.Server server {{ {choices} }}"));
+    let project = Project::new(DSCC)
+        .configuration(r#"import library "cis-linux" as cis"#, &format!("cis.Server server {{ {choices} }}"));
     project.run(&["add", "cis-linux"]).exits(0);
     project
 }
@@ -46,10 +47,15 @@ fn prepare() -> Example {
 #[test]
 fn each_rule_has_a_title_and_a_control_and_none_is_a_script() {
     let mut named = BTreeSet::new();
-    for choices in [r#"log_server = "logs:514", time_servers = ["a"]"#, r#"logger = "journald", level = 2"#, OTHER_CHOICES] {
+    for choices in [
+        r#"log_server = "logs:514", time_servers = ["a"]"#,
+        r#"logger = "journald", level = 2"#,
+        OTHER_CHOICES,
+    ] {
         let project = server(choices);
         project.run(&["build", "-o", "dist"]).exits(0);
-        let package = dscc_package::Package::open(std::fs::read(project.path("dist/Case.zip")).unwrap()).unwrap();
+        let package =
+            dscc_package::Package::open(std::fs::read(project.path("dist/Case.zip")).unwrap()).unwrap();
         for rule in &package.configuration().resources {
             assert!(rule.title.is_some() && matches!(rule.kind, Kind::Builtin(_)), "{}", rule.id);
             assert!(!rule.controls.is_empty() || rule.id == "server.supported", "{}", rule.id);
@@ -100,7 +106,10 @@ fn on_debian_13_passwords_and_shells_behave_as_the_rules_say() {
             try $good; [[ $(faillock --user probe) != *' V'* ]]
             for _ in 1 2 3 4; do if try wrong; then exit 1; fi; done
             if try $good; then exit 1; fi");
-        assert_eq!(sh("bash -lc '. /etc/profile; echo $TMOUT; umask' 2>&1; dash -lc umask 2>&1"), "900\n0027\n0027\n");
+        assert_eq!(
+            sh("bash -lc '. /etc/profile; echo $TMOUT; umask' 2>&1; dash -lc umask 2>&1"),
+            "900\n0027\n0027\n"
+        );
     });
 }
 
@@ -112,14 +121,25 @@ fn by_default_the_risky_rules_change_nothing_and_say_why() {
              install_package nginx; sysctl -w net.ipv4.ip_forward=1; usermod --shell /bin/sh man
              useradd old; usermod --password '$6$salt$hash' old; chage -d 2001-01-01 old"
         ));
-        let rules = ["software.absent[web]", "network.forwarding", "accounts.service", "passwords.overdue", "mounts.tmp"];
+        let rules = [
+            "software.absent[web]",
+            "network.forwarding",
+            "accounts.service",
+            "passwords.overdue",
+            "mounts.tmp",
+        ];
         let project = Project::new(DSCC);
         let mut apply = project.command(&["apply", "--format", "json"]);
         apply.arg(example("hardening")).args(rules.map(|rule| format!("--only=server.{rule}")));
         let outcome = project.outcome(&mut apply);
-        let outcome = outcome.exits(3).says("it is only audited: containers and routed networks").says("software\\\" to `enforce`");
+        let outcome = outcome
+            .exits(3)
+            .says("it is only audited: containers and routed networks")
+            .says("software\\\" to `enforce`");
         assert_eq!(outcome.with_status("drifted").split(' ').count(), rules.len());
-        sh("dpkg -s nginx; sysctl net.ipv4.ip_forward | grep 1$; grep ^man:.*/bin/sh /etc/passwd; grep ^old:.*:99999: /etc/shadow");
+        sh(
+            "dpkg -s nginx; sysctl net.ipv4.ip_forward | grep 1$; grep ^man:.*/bin/sh /etc/passwd; grep ^old:.*:99999: /etc/shadow",
+        );
     });
 }
 
@@ -128,21 +148,37 @@ fn by_default_the_risky_rules_change_nothing_and_say_why() {
 fn it_renders_without_conflict_for_ubuntu_and_red_hat() {
     inside(|| {
         add_administrator("ops");
-        sh("mkdir -p /boot/grub2 /etc/crypto-policies; touch /boot/grub2/grub.cfg; echo FIPS:OSPP >/etc/crypto-policies/config");
+        sh(
+            "mkdir -p /boot/grub2 /etc/crypto-policies; touch /boot/grub2/grub.cfg; echo FIPS:OSPP >/etc/crypto-policies/config",
+        );
         let systems = [
-            ("ID=ubuntu\nVERSION_ID=24.04\n", ["gdm3", "ufw", "apport"], ["apparmor-utils", "common-password"]),
-            ("ID=rhel\nVERSION_ID=9.4\n", ["gdm", "firewalld", "postfix"], ["with-faillock", "FIPS:OSPP:DSCC-CIS"]),
+            (
+                "ID=ubuntu\nVERSION_ID=24.04\n",
+                ["gdm3", "ufw", "apport"],
+                ["apparmor-utils", "common-password"],
+            ),
+            (
+                "ID=rhel\nVERSION_ID=9.4\n",
+                ["gdm", "firewalld", "postfix"],
+                ["with-faillock", "FIPS:OSPP:DSCC-CIS"],
+            ),
         ];
         for project in [server(""), server(OTHER_CHOICES)] {
             for (release, packages, expected) in systems {
                 // Saved facts hold the files that the rules read, and those depend on the system.
                 write("/etc/os-release", release);
-                sh("printf '#!/bin/sh\\n[ $1 = --vm ] && echo microsoft || echo none\\n' >/usr/bin/systemd-detect-virt");
+                sh(
+                    "printf '#!/bin/sh\\n[ $1 = --vm ] && echo microsoft || echo none\\n' >/usr/bin/systemd-detect-virt",
+                );
                 let mut saved = project.run(&["facts"]).exits(0).json();
                 saved["facts"]["packages"] = packages.iter().map(|name| (*name, json!("1"))).collect();
                 project.write("facts.json", saved.to_string());
                 project.run(&["check", "--facts", "facts.json"]).exits(0);
-                project.run(&["render", "--facts", "facts.json"]).exits(0).says(expected[0]).says(expected[1]);
+                project
+                    .run(&["render", "--facts", "facts.json"])
+                    .exits(0)
+                    .says(expected[0])
+                    .says(expected[1]);
             }
         }
     });

@@ -128,7 +128,8 @@ fn loops_that_run_away_on_the_machine() {
 
 #[test]
 fn a_long_list_can_be_searched_in_each_round_of_a_loop() {
-    let lists = "let even = [for n in range(0, 40000): 2 * n]\nlet both = [for n in range(0, 40000): n if n in even]";
+    let lists =
+        "let even = [for n in range(0, 40000): 2 * n]\nlet both = [for n in range(0, 40000) if n in even: n]";
     let check = "Check c { assert = len(both) == 20000 && both[7] == 14 }";
     Project::new(DSCC).configuration(lists, check).report("test").has("c=compliant");
 }

@@ -17,7 +17,8 @@ fn the_cis_rules_for_the_kernel_and_its_audit_hold_after_a_reboot() {
     );
     vm.write("/root/case/main.dsc", project.read("main.dsc"));
     vm.sh("dscc add cis-linux case");
-    let run = |verb| vm.run(&format!("dscc {verb} case --format json --only server.kernel --only server.auditing"));
+    let run =
+        |verb| vm.run(&format!("dscc {verb} case --format json --only server.kernel --only server.auditing"));
     run("apply").exits(0);
 
     vm.reboot();

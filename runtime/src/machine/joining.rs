@@ -22,7 +22,7 @@ impl MachineHost<'_> {
         first.kind == other.kind
             && first.properties.expr(names::PATH) == other.properties.expr(names::PATH)
             && joint_setter(first).is_some()
-            && self.listeners_of(first) == self.active_listeners(other)
+            && self.listeners_of(first) == self.listeners_of(other)
     }
 
     pub(super) fn set_resources_jointly(&self, positions: &[usize]) -> Result<usize, Verdict> {

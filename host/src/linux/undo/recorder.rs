@@ -49,12 +49,14 @@ impl Author {
     }
 }
 
+type AuthorAhead<'a> = Box<dyn Fn(&str) -> Option<Author> + 'a>;
+
 /// Speaks for one Set of one item.
 pub struct Recorder<'a> {
     pub record: &'a Record,
     pub author: Author,
     /// The resource whose file at a path may be written ahead of its turn.
-    pub author_ahead: &'a dyn Fn(&str) -> Option<Author>,
+    pub author_ahead: AuthorAhead<'a>,
     pub files: Cell<Files>,
     /// Whether a program that is run makes a change that nothing else has put on record.
     pub do_programs_last: Cell<bool>,

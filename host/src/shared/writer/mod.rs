@@ -131,7 +131,7 @@ impl<'a> Writer<'a> {
             (work.what, work.note) = (what.into(), note);
             work.asked_by.insert(self.id.into());
             #[cfg(target_os = "linux")]
-            work.asked_by.extend(self.joint_recorders.iter().map(|recorder| recorder.by.id.clone()));
+            work.asked_by.extend(self.joint_recorders.iter().map(|recorder| recorder.author.by.id.clone()));
         })
     }
 

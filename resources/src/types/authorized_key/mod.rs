@@ -131,8 +131,8 @@ fn claims(properties: &Properties) -> Vec<Claim<'_>> {
         claims.push(common::must_exist("user", user, AuthorizedKey::user));
     }
     if properties.flag(AuthorizedKey::exclusive) == Some(true) {
-        let test = Box::new(move |fingerprint: &str| !wanted.contains_key(fingerprint));
-        claims.push(login.claim(AuthorizedKey::exclusive, KEYS, Want::Excludes { prefix: "".into(), test }));
+        let test = move |fingerprint: &str| !wanted.contains_key(fingerprint);
+        claims.push(login.claim(AuthorizedKey::exclusive, KEYS, Want::excludes("", test)));
     }
     claims
 }

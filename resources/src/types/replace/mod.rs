@@ -75,7 +75,12 @@ fn claims(properties: &Properties) -> Vec<Claim<'_>> {
     }
     let rewriter = LazyCell::new(|| Rewriter::of(properties));
     let test = move |line: &str| rewriter.as_ref().is_some_and(|rewriter| rewriter.changes(line));
-    let prefix = scalars::literal_prefix(properties.text(Replace::r#match).unwrap_or_default()).into();
-    claims.push(file.claim(Replace::r#match, LINES, Want::Excludes { prefix, test: Box::new(test) }));
+    let pattern = properties.text(Replace::r#match);
+    let prefix = scalars::literal_prefix(pattern.unwrap_or_default()).into();
+    claims.push(file.claim(
+        Replace::r#match,
+        LINES,
+        Want::Excludes { prefix, pattern, test: Box::new(test) },
+    ));
     claims
 }

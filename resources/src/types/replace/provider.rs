@@ -7,6 +7,8 @@ use crate::providers::line_edits::{preview, read, write};
 use crate::providers::{have_it_read, judge_is_obeyed};
 
 impl<'a> Provider<'a> for Replace<'a> {
+    const MAKES_NO_LINKS: bool = true;
+
     fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
         let path = desired.path;
         let Some(lines) = machine.lines(path)? else {

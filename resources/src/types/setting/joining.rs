@@ -51,8 +51,9 @@ pub fn join_edits(edits: &[SettingEdit], lines: &Lines, document: &Document) -> 
             }
         }
         let is_beside_backslash = splices.iter().any(|(range, added)| {
-            let above = range.start.checked_sub(1).map(|index| lines.line(index)).unwrap_or_default();
-            added.iter().map(String::as_str).chain([&*above]).any(|line| line.trim_end().ends_with('\\'))
+            let continues = |line: &str| line.trim_end().ends_with('\\');
+            (range.start.saturating_sub(1)..range.end).any(|index| continues(&lines.line(index)))
+                || added.iter().any(|line| continues(line))
         });
         if is_beside_backslash || !joint.add(splices, rank) {
             break;

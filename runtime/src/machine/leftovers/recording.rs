@@ -50,7 +50,7 @@ impl MachineHost<'_> {
         let recorder = Recorder {
             record: &self.leftovers.record,
             author: self.author(resource, instance, listeners),
-            author_ahead: &|path| self.author_ahead(path),
+            author_ahead: Box::new(|path| self.author_ahead(path)),
             files: Cell::new(undo.files),
             do_programs_last: Cell::new(!undo.covers_programs),
         };

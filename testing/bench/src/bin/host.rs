@@ -25,8 +25,13 @@ fn main() {
     build(&dscc, &dscc_testkit::workspace().join("examples/hardening"), &folder.join("hardening-dist"));
     let host = |zip| Host::new(folder.join(zip)).expect("PowerShell");
     let (files, hardening) = (host("files-dist/Files.zip"), host("hardening-dist/Hardening.zip"));
-    let values =
-        [("warning", "Authorised use only."), ("min_password_length", "14"), ("max_password_days", "365"), ("open_ports", " []"), ("usb_machines", " []")];
+    let values = [
+        ("warning", "Authorised use only."),
+        ("min_password_length", "14"),
+        ("max_password_days", "365"),
+        ("open_ports", " []"),
+        ("usb_machines", " []"),
+    ];
     let hardening = values.into_iter().fold(hardening, |host, (name, value)| {
         host.bind(&format!("[DsccParameters]policy-parameters;Dscc_{name}"), value)
     });
