@@ -30,6 +30,8 @@ pub use error::{Error, LONGEST_KEPT, Result};
 use linux as platform;
 #[cfg(target_os = "linux")]
 pub use linux::*;
+#[cfg(target_os = "linux")]
+pub use shared::undo;
 #[cfg(any(target_os = "linux", windows))]
 pub use shared::{
     Machine, Output, Program, SecretFiles, Writer, backups, http, identity, job, journal, machine, program,

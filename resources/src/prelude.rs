@@ -21,7 +21,7 @@ pub(crate) mod provider {
 
     #[allow(unused_imports, reason = "not every platform has a provider that needs these")]
     pub(crate) use crate::declare::{Declared, listed};
-    #[cfg(linux_providers)]
-    pub(crate) use crate::linux::undo::{Undo, aspect_key};
     pub(crate) use crate::providers::provider::Provider;
+    #[cfg(linux_providers)]
+    pub(crate) use crate::providers::undo::{Undo, aspect_key};
 }

@@ -13,7 +13,6 @@ pub mod stanzas;
 pub mod survivor;
 pub mod sweeper;
 pub mod systemd;
-pub mod undo;
 pub(crate) mod writer;
 
 pub use sweeper::Sweeper;

@@ -9,6 +9,8 @@ pub mod journal;
 pub mod machine;
 pub mod program;
 pub mod secret_files;
+#[cfg(target_os = "linux")]
+pub mod undo;
 pub mod writer;
 
 pub use machine::Machine;

@@ -2,7 +2,6 @@
 
 pub mod disclosure;
 pub mod guards;
-pub mod undo;
 
 pub(crate) mod accounts;
 pub(crate) mod boot;

@@ -8,7 +8,7 @@ use dscc_model::{Findings, Properties, Resource};
 use super::instance::Instance;
 use crate::declare::Declared;
 #[cfg(linux_providers)]
-use crate::linux::undo::Undo;
+use crate::providers::undo::Undo;
 
 pub trait Provider<'a>: Declared<'a> {
     /// Whether Set calls [`Writer::defer`], so that no verdict holds without the record of what is pending.

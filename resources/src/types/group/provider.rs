@@ -11,8 +11,8 @@ use crate::linux::accounts::{
 };
 use crate::linux::guards::keep_an_administrator;
 use crate::linux::made_accounts;
-use crate::linux::undo::member_key;
 use crate::prelude::provider::*;
+use crate::providers::undo::member_key;
 
 impl<'a> Provider<'a> for Group<'a> {
     fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {

@@ -10,7 +10,7 @@ use dscc_host::writer::Attributes;
 use dscc_host::{Error, Result};
 use dscc_model::claims::Object;
 use dscc_model::{Findings, Outcome, scalars};
-use dscc_resources::linux::undo::{aspect_key, line_key, use_key};
+use dscc_resources::providers::undo::{aspect_key, line_key, use_key};
 
 use super::wants::{Wants, objects_elsewhere};
 use crate::machine::MachineHost;

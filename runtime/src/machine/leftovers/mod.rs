@@ -14,7 +14,7 @@ use dscc_host::writer::Candidate;
 use dscc_host::{Assignment, Error, Result, Store};
 use dscc_model::leftovers::{ID, KIND, LEFT_BEHIND};
 use dscc_model::{Configuration, Reason, Removed, Resource, ResourceReport, Status, scalars};
-use dscc_resources::linux::undo::costs_other_packages;
+use dscc_resources::providers::undo::costs_other_packages;
 
 use self::fate::{Fate, Judge, subject};
 pub(super) use self::undoing::stand_in;

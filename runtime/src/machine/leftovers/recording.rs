@@ -8,8 +8,8 @@ use dscc_host::{Result, Writer};
 use dscc_model::claims::{KIND, Object};
 use dscc_model::window::Window;
 use dscc_model::{Expr, Kind, LateScope, Properties, Resource, TriggerKind};
-use dscc_resources::linux::undo::{Undo, claim_key, item_key, units_of};
 use dscc_resources::providers::instance::Instance;
+use dscc_resources::providers::undo::{Undo, claim_key, item_key, units_of};
 
 use crate::Host;
 use crate::machine::MachineHost;

@@ -8,8 +8,8 @@ use dscc_host::writer::{Content, Replacement};
 use dscc_host::{Error, Result, Writer};
 use dscc_model::leftovers::ID;
 use dscc_model::{Kind, Properties, Resource, Value};
-use dscc_resources::linux::undo::{ask_for_reloads, units_of};
 use dscc_resources::providers::instance::{Instance, is_waived};
+use dscc_resources::providers::undo::{ask_for_reloads, units_of};
 
 use super::fate::Step;
 use crate::machine::MachineHost;

@@ -7,8 +7,8 @@ use dscc_host::undo::{Editor, Entry, Key, Published};
 use dscc_model::claims::{CONTENT, Claim, LINES, Object, Want};
 use dscc_model::{Evaluator, Expr, Item, Late, Part, Properties, Resource, Source, Value};
 use dscc_resources::common::names::ACCEPT;
-use dscc_resources::linux::undo::{account_keys, aspect_key, claim_key, item_key, use_key};
 use dscc_resources::providers::instance::is_waived;
+use dscc_resources::providers::undo::{account_keys, aspect_key, claim_key, item_key, use_key};
 
 use super::undoing::properties;
 use crate::machine::MachineHost;

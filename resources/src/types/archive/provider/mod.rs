@@ -22,9 +22,9 @@ use self::record::{Record, Tree};
 use self::rules::{Rules, covers};
 use self::switch::{PACKED, STAGED, Workshop};
 use super::{Archive, Desired};
-use crate::linux::undo::item_key;
 use crate::prelude::provider::*;
 use crate::providers::files::DOWNLOAD_TIMEOUT;
+use crate::providers::undo::item_key;
 
 impl<'a> Provider<'a> for Archive<'a> {
     fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {

@@ -17,8 +17,8 @@ use self::wish::Wish;
 use super::{Desired, KernelArgument, claim, is_plain_value, is_repeatable};
 use crate::linux::boot;
 use crate::linux::files::or_restore;
-use crate::linux::undo::claim_key;
 use crate::prelude::provider::*;
+use crate::providers::undo::claim_key;
 
 impl<'a> Provider<'a> for KernelArgument<'a> {
     const DEFERS: bool = true;

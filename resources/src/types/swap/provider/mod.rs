@@ -10,8 +10,8 @@ use serde_json::json;
 
 use self::area::{Area, Holds};
 use super::{Desired, Swap, membership};
-use crate::linux::undo::claim_key;
 use crate::prelude::provider::*;
+use crate::providers::undo::claim_key;
 
 impl<'a> Provider<'a> for Swap<'a> {
     fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {

@@ -5,8 +5,8 @@ use serde_json::{Value as Json, json};
 use super::super::{Desired, User};
 use super::{AGEING, local, manages_password, memberships, shadow, wanted_account, wanted_password};
 use crate::linux::shadow::calendar_day;
-use crate::linux::undo::member_key;
 use crate::prelude::provider::*;
+use crate::providers::undo::member_key;
 
 pub(super) fn of(machine: &Machine, desired: &Desired) -> Result<Undo> {
     let (name, mut undo) = (desired.name, Undo::covering_programs());
