@@ -300,6 +300,7 @@ impl Host for MachineHost<'_> {
 }
 
 impl<'a> MachineHost<'a> {
+    #[cfg_attr(windows, expect(unused_variables, reason = "only the record needs the assignment"))]
     pub(crate) fn new(configuration: &'a Configuration, options: Options<'a>) -> Self {
         let Options { store, parameters, wants_diffs, wants_evidence, powershell, supervisor, assignment } =
             options;
