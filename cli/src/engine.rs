@@ -42,7 +42,7 @@ fn pinned_name(platform: Platform) -> &'static str {
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Keep a copy of an engine in the project, so that package hashes survive a dscc upgrade
+    /// Keep a copy of the engine in the project, so that upgrading dscc does not change its packages
     Pin {
         /// A .dsc file, or a folder that holds main.dsc
         #[arg(default_value = ".")]

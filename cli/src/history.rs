@@ -18,11 +18,11 @@ const FORMAT: u32 = 1;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Only this configuration's changes
+    /// List only the changes that this configuration made
     #[arg(long, value_name = "NAME")]
     configuration: Option<String>,
 
-    /// Only the changes of this last stretch of time, such as 24h
+    /// List only the changes that were made within this time, such as 24h
     #[arg(long, value_name = "DURATION", value_parser = scalars::duration)]
     since: Option<Duration>,
 

@@ -37,8 +37,7 @@ struct Cli {
     command: Command,
 }
 
-const EXIT_STATUSES: &str =
-    "Exit status: 0 done, 1 error or unknown, 2 wrong usage, 3 drift or changes pending.";
+const EXIT_STATUSES: &str = "Exit status:\n  0  The command succeeded, and found nothing to put right.\n  1  Something failed, or could not be read.\n  2  The command line is wrong.\n  3  Something has drifted or differs, or changes are still to be made.";
 
 #[derive(Debug, clap::Subcommand)]
 enum Command {
@@ -54,13 +53,15 @@ enum Command {
     Status(fleet::Args),
     #[command(flatten)]
     Authoring(authoring::Command),
-    /// Copy a library into the project and lock it, or update one
+    /// Copy a library into the project, or update one that is already there
     Add(add::Args),
     /// Turn a compiled MOF, a package or a Group Policy backup into a project
     Import(import::Arguments),
     #[command(flatten)]
     Integrations(integrations::Command),
     /// Fetch, verify and run a package without Azure's agent
+    ///
+    /// It only audits the machine, unless you add --apply.
     #[cfg(target_os = "linux")]
     Pull(pull::Args),
     /// List what dscc has changed on this machine
@@ -69,7 +70,7 @@ enum Command {
     /// Put back an earlier version of a file that dscc has replaced or removed
     #[cfg(target_os = "linux")]
     Restore(restore::Args),
-    /// Manage the engines that packages carry
+    /// Manage the engine, which is the program that runs inside a package
     #[command(subcommand)]
     Engine(engine::Command),
 }

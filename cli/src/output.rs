@@ -24,7 +24,7 @@ pub enum Format {
 
 /// An error whose cause has been shown already.
 #[derive(Debug, thiserror::Error)]
-#[error("the errors above stopped it")]
+#[error("dscc stopped because of the errors above")]
 pub struct Reported;
 
 /// Writes text that may hold styles to stdout.

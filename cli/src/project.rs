@@ -23,22 +23,24 @@ pub struct ProjectArgs {
     #[command(flatten)]
     pub parameters: ParameterArgs,
 
-    /// An engine, instead of the pinned or the built-in one; give it once for each platform
+    /// Put this engine in the packages, instead of the pinned or built-in one. You can give one for each platform
     #[arg(long, value_name = "FILE")]
     pub engine: Vec<PathBuf>,
 
-    /// Sign Linux packages with this GnuPG key: its fingerprint or name, a file that holds it, or its text
+    /// Sign Linux packages with this GnuPG key. Give its fingerprint or name, a file that holds it, or the exported key
+    /// itself
     #[arg(long, value_name = "KEY", env = signing::KEY_VARIABLE, hide_env_values = true, allow_hyphen_values = true)]
     pub sign: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct ParameterArgs {
-    /// A parameter's value; a list or map as JSON. It wins over --params
+    /// Set a parameter, overriding any --params file. Write a list or a map as JSON
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = name_and_value)]
     pub texts: Vec<(String, String)>,
 
-    /// A file of values: YAML (.yml or .yaml), a JSON object, or `name = value` lines. Later files win
+    /// Read parameters from a file of YAML (.yml or .yaml), JSON or `name = value` lines. A later file overrides an
+    /// earlier one
     #[arg(long = "params", value_name = "FILE")]
     pub files: Vec<PathBuf>,
 

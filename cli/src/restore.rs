@@ -22,7 +22,8 @@ pub struct Args {
     #[arg(long, conflicts_with = "version")]
     list: bool,
 
-    /// The version to put back, by its number in the list [default: the one from before the last run that changed it]
+    /// The version to put back, by its number in --list. By default it is the one from before the last run that changed
+    /// the file
     #[arg(long, value_name = "NUMBER")]
     version: Option<NonZeroUsize>,
 
@@ -57,7 +58,9 @@ pub fn run(args: Args) -> Result<Exit> {
     if restored.changed == 0 {
         output::note(match version.label.kind {
             FileKind::Directory => {
-                format!("{name} lacks nothing of {which}. To put back a file that has changed, name it.")
+                format!(
+                    "Nothing is missing from {name}, compared with {which}. To put back a file that has changed, name it."
+                )
             }
             _ => format!("{name} is already {which}."),
         });

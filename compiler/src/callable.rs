@@ -16,7 +16,7 @@ const FILE_FUNCTIONS: [(FileFunction, &str, &str); 5] = [
     (
         FileFunction::Data,
         "data(path: string): T",
-        "The value in a YAML, JSON, TOML or CSV file, read as the type that its place expects.",
+        "The value in a YAML, JSON, TOML or CSV file, read as the type that is expected where you call it.",
     ),
     (
         FileFunction::File,
@@ -36,7 +36,7 @@ const FILE_FUNCTIONS: [(FileFunction, &str, &str); 5] = [
     (
         FileFunction::Tree,
         "tree(path: string): map<bytes>",
-        "Every file below a folder, by its path inside. `.git` and the output of `dscc build` are left out, and a link is an error.",
+        "Every file below a folder, by its relative path. `.git` and the output of `dscc build` are left out, and a link is an error.",
     ),
 ];
 

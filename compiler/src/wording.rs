@@ -60,5 +60,5 @@ pub fn asks_for_restart(what: &str, at: Location) -> Diagnostic {
     let message =
         format!("{what} can ask for a restart through `DSCMachineStatus`, which the agent never performs");
     Diagnostic::new(Code::ModuleCaveat, at, message)
-        .help("restart such machines through a maintenance window")
+        .help("restart such machines by other means, such as Azure Update Manager")
 }

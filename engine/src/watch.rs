@@ -31,7 +31,7 @@ impl Loss {
 
     pub fn cause(self) -> &'static str {
         if self.has_hung {
-            "it did not finish in time, so it was given up"
+            "it did not finish in time, so dscc went on without it"
         } else {
             "dscc hit a bug of its own here"
         }

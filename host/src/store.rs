@@ -138,7 +138,9 @@ impl Store {
                 Err(TryLockError::Error(cause)) => return Err(Error::io("lock", path.display(), cause)),
                 Err(TryLockError::WouldBlock) if started.elapsed() > LOCK_WAIT => {
                     let path = path.display();
-                    return Err(Error::new(format!("another dscc run has held {path} for five minutes")));
+                    return Err(Error::new(format!(
+                        "another dscc run has held {path} for five minutes; try again when that run has ended"
+                    )));
                 }
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(20)),
             }

@@ -64,21 +64,22 @@ sources! {
     Memory "fact.memory": Type::record([("total_mb", Type::INT), ("swap_mb", Type::INT)]), on [Linux];
     /// The running kernel's release, as `uname -r` prints it.
     Kernel "fact.kernel": String, on [Linux];
-    /// What the system runs in, from `systemd-detect-virt`. `name` is its word, such as `microsoft`, `kvm`, `docker`
-    /// or `none`. A container in a virtual machine is a container.
+    /// Whether the system runs in a virtual machine or a container, according to `systemd-detect-virt`. `name` is what
+    /// that prints, such as `microsoft`, `kvm`, `docker` or `none`. A container in a virtual machine counts as a
+    /// container.
     Virtualization "fact.virtualization": Type::record([
         ("kind", Type::one_of(&["none", "vm", "container"])), ("name", String),
     ]), on [Linux];
-    /// What Azure says about this VM or Arc machine. On any other machine it is unknown, and nothing is asked.
-    /// Whoever may tag the machine decides its `tags`.
+    /// What Azure says about this virtual machine or Arc machine. On any other machine it is unknown, and dscc sends no
+    /// request. Anyone who may tag the machine can change `tags`.
     Azure "fact.azure": Type::record([
         ("name", String), ("resource_group", String), ("subscription", String), ("region", String),
         ("tags", Type::map(String)),
     ]), on [Linux];
-    /// Whether each local account has a password, by name, as `passwd -S` tells it. No password matches a `locked`
+    /// Whether each local account has a password, by name, according to `passwd -S`. No password matches a `locked`
     /// account, and an `empty` one needs none. Only root can read this.
     Passwords "fact.passwords": Type::map(Type::one_of(&["set", "locked", "empty"])), on [Linux];
-    /// The ageing of each local account's password, by name, as `chage -l` tells it. A limit that is not set is -1.
+    /// The ageing of each local account's password, by name, according to `chage -l`. A limit that is not set is -1.
     /// `age_days` is the time since the last change, and null if a change is due at the next login or ageing is off.
     /// Only root can read this.
     PasswordAges "fact.password_ages": Type::map(Type::record([
@@ -91,7 +92,7 @@ sources! {
     ]), on [Linux];
     /// The local groups, in the order of /etc/group.
     Groups "fact.groups": list_of([("name", String), ("gid", Type::INT), ("members", strings())]), on [Linux];
-    /// The lowest id of a person's account: UID_MIN in login.defs.
+    /// The lowest user id for a person's account, which is `UID_MIN` in `/etc/login.defs`.
     UidMin "fact.uid_min": Type::INT, on [Linux];
     /// What is mounted now.
     Mounts "fact.mounts": list_of([("path", String), ("source", String), ("fstype", String), ("options", strings())]),
@@ -100,10 +101,10 @@ sources! {
     Packages "fact.packages": Type::map(String), on [Linux];
     /// Every setuid or setgid file on the local filesystems that honour those bits. It walks them all, so it is slow.
     PrivilegedPrograms "fact.privileged_programs": strings(), on [Linux];
-    /// What lacks protection on the local disks: `open_files`, which everybody can write to; `open_folders`, which
-    /// everybody can write to and which have no sticky bit; and `no_owner` and `no_group`, whose id has no account.
-    /// There, a folder stands for all in it that has the same id. One walk finds all four. It leaves out the storage of
-    /// Docker, containerd, Podman, Kubernetes, LXC, LXD and Incus under `/var`. Only root can read this.
+    /// The unprotected paths on the local disks. Everybody can write to `open_files`, and to `open_folders`, which also
+    /// have no sticky bit. `no_owner` and `no_group` belong to an id that has no account, and in those two a folder
+    /// stands for everything in it with the same id. The search leaves out the storage of Docker, containerd, Podman,
+    /// Kubernetes, LXC, LXD and Incus under `/var`. Only root can read this.
     LoosePaths "fact.loose_paths": Type::record([
         ("open_files", strings()), ("open_folders", strings()), ("no_owner", strings()), ("no_group", strings()),
     ]), on [Linux];
@@ -122,7 +123,8 @@ sources! {
     /// The paths that match a pattern, sorted.
     Glob "fact.glob" (Path): strings(), on [Linux];
     /// Which Windows this is. Server 2022 has the `version` "10.0" and the `build` 20348, and `revision` rises with each
-    /// monthly update. `edition` is such as `ServerDatacenter`, and `installation` is `Server`, `Server Core` or `Client`.
+    /// monthly update. `edition` is a name such as `ServerDatacenter`, and `installation` is `Server`, `Server Core` or
+    /// `Client`.
     WindowsRelease "fact.windows": Type::record([
         ("version", String),
         ("build", Type::INT),

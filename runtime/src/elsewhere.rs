@@ -69,7 +69,7 @@ impl<'a> OtherHost<'a> {
 
 impl Late for OtherHost<'_> {
     fn parameter(&self, name: &str) -> Result<Value, String> {
-        self.parameters.get(name).cloned().unwrap_or_else(|| Err("no value was bound to it".into()))
+        self.parameters.get(name).cloned().unwrap_or_else(|| Err("this run was given no value for it".into()))
     }
 
     fn read(&self, _: Source, _: Option<&str>) -> Result<Value, String> {

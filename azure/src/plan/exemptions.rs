@@ -69,7 +69,7 @@ impl<'a> Planner<'a, '_> {
         if action == Action::Replace {
             let phase = if one.kept.is_some() { Phase::DetachExemption } else { Phase::VacateName };
             change
-                .because("its assignment is made anew")
+                .because("its assignment is being replaced")
                 .delete(phase, api::EXEMPTIONS, id)
                 .part_of(assigned.clone());
         }

@@ -63,7 +63,7 @@ impl Planner<'_, '_> {
         if !self.changes_of(block).any(|it| has_phase(it, Phase::AssignStandIn)) {
             let change =
                 self.plan.add(Action::Create, Kind::Assignment, &stand_in.name, &stand_in.assignment.id);
-            change.because("blocks may exchange machines; it audits them meanwhile, and is then deleted");
+            change.because("machines may move between `assignment` blocks; this audits them meanwhile, and is then deleted");
             cover_with(change, stand_in, &block.assignment);
         }
         covered

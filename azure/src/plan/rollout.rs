@@ -385,7 +385,7 @@ pub(super) fn remove_tasks<'a>(tasks: impl Iterator<Item = &'a Task>, live: &Liv
     for task in tasks {
         let (assignment, active) = (task.assignment(), task.is_active());
         let change = plan.add(Action::Delete, Kind::Remediation, live_label(live, &assignment), &task.id);
-        change.because("its assignment changes or goes").is_tidying = !active;
+        change.because("its assignment is being changed or deleted").is_tidying = !active;
         let step = change.step(Phase::StopTasks, Operation::RemoveTask { id: task.id.clone(), active });
         step.serves(Goal::cleared(&assignment));
         if active {

@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(default_value = ".")]
     path: PathBuf,
 
-    /// The name to import it by, instead of its folder's or repository's
+    /// The name by which to import the library. By default it is the name of its folder or repository
     #[arg(long)]
     name: Option<String>,
 

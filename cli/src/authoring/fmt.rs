@@ -14,11 +14,11 @@ use crate::{Exit, output};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Files, or folders to search for .dsc files; `-` formats standard input to standard output
+    /// Files, or folders to search for .dsc files. Give `-` to format standard input
     #[arg(default_value = ".")]
     paths: Vec<PathBuf>,
 
-    /// Change nothing; list the files that are not formatted, and exit 3 if there are any
+    /// Only list the files that are not formatted, and exit with 3 if there are any
     #[arg(long)]
     check: bool,
 

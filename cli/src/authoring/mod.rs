@@ -14,7 +14,7 @@ use crate::Exit;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Start a small working project; nothing is overwritten
+    /// Create a small working project, without overwriting any file
     Init(init::Args),
     /// Format .dsc files, and list those that changed
     Fmt(fmt::Args),

@@ -32,7 +32,7 @@ pub fn write(folder: &Path, built: &Built) -> Result<BTreeSet<String>> {
             .any(|name| real(&folder.join(name)).is_some_and(|it| Some(it) == real(held.path.as_ref())));
         ensure!(
             !is_output,
-            "an assignment is held on {}, which a build replaces; copy it out of {} first",
+            "an assignment uses the package {}, which this build would replace; copy it out of {} first",
             held.path,
             folder.display()
         );

@@ -20,9 +20,12 @@ use crate::project::{Built, ProjectArgs};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Find every error that a build would, and write nothing
+    /// Check a project for errors, without writing any file
     Check(CheckArgs),
-    /// Write a project's packages, policy and manifest
+    /// Build a project's packages and their Azure Policy files
+    ///
+    /// Each configuration becomes a package, which is the zip file that Azure's agent runs on a machine. Nothing is
+    /// sent to Azure until you run `dscc deploy`.
     Build(BuildArgs),
 }
 
@@ -51,7 +54,7 @@ pub struct BuildArgs {
     #[command(flatten)]
     project: ProjectArgs,
 
-    /// Where to write; by default `dist` in the project's folder
+    /// The folder to write to. By default it is `dist` in the project's folder
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
 

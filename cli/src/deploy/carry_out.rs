@@ -31,7 +31,7 @@ pub struct Consent {
 
 #[derive(Debug, Clone, Copy, clap::Args)]
 pub struct LockArgs {
-    /// How long to wait for another run that is changing the project
+    /// How long to wait if another dscc is changing this project in Azure
     #[arg(long, value_name = "DURATION", default_value = LOCK_TIMEOUT, value_parser = duration)]
     lock_timeout: Duration,
 }

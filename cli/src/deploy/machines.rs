@@ -19,7 +19,7 @@ use crate::project::ProjectArgs;
 pub struct Args {
     #[command(flatten)]
     project: ProjectArgs,
-    /// Read the machines from saved `az vm list` output instead of Azure; may be repeated
+    /// Read the machines from saved `az vm list` output instead of Azure. You can repeat this option
     #[arg(long, value_name = "FILE")]
     from: Vec<PathBuf>,
     /// How to print the list

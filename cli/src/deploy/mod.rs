@@ -29,6 +29,8 @@ use crate::project::{Built, ProjectArgs};
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Show what `deploy` would change in Azure
+    ///
+    /// It changes nothing, and exits with 3 if there are changes to make.
     Plan {
         #[command(flatten)]
         project: ProjectArgs,
@@ -38,24 +40,31 @@ pub enum Command {
         /// Plan only the policy objects, or only the role assignments
         #[arg(long, value_parser = stage())]
         stage: Option<Stage>,
-        /// Also save the plan, for `deploy --plan`
+        /// Also save the plan in this file, for `dscc deploy --plan` to carry out
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
     },
-    /// Publish the packages and bind them to machines with Azure Policy
+    /// Upload the packages, and assign them to machines with Azure Policy
+    ///
+    /// It shows its plan and asks before it changes anything. Machines then take an hour or two to report, which
+    /// `dscc status --wait` follows.
     Deploy(Deploy),
-    /// Start the tasks that machines in the wrong mode or on an old package need, and follow them
+    /// Bring up to date the machines that have an old package or the wrong mode
+    ///
+    /// It starts Azure Policy's remediation tasks for those machines, and waits for the tasks to end.
     Remediate(remediate::Args),
-    /// Remove everything that the project has deployed
+    /// Remove everything that the project has deployed to Azure
+    ///
+    /// The uploaded packages stay unless you add --delete-packages. What they have changed on machines is not undone.
     Destroy(Destroy),
-    /// Let machines made since the last deploy read the packages
+    /// Give machines that were created since the last deploy access to the packages
     Enroll {
         #[command(flatten)]
         project: ProjectArgs,
         #[command(flatten)]
         consent: Consent,
     },
-    /// List the machines in scope: who is selected, why not, and what each lacks
+    /// List the machines in Azure, whether each is selected, and what it still needs
     Machines(machines::Args),
 }
 
@@ -65,13 +74,14 @@ pub struct Deploy {
     project: ProjectArgs,
     #[command(flatten)]
     consent: Consent,
-    /// Change nothing if an assignment, and with it its identity and roles, would be replaced
+    /// Stop without changing anything if the plan would replace an assignment, which also replaces its identity and
+    /// roles
     #[arg(long)]
     no_replace: bool,
-    /// Change only the policy objects, or only the role assignments, and start no task
+    /// Change only the policy objects, or only the role assignments, and start no remediation task
     #[arg(long, value_parser = stage())]
     stage: Option<Stage>,
-    /// Carry out this saved plan without asking, or change nothing if Azure or the source has moved
+    /// Carry out this saved plan without asking. If Azure or the source has changed since it was saved, do nothing
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
     #[command(flatten)]
@@ -87,13 +97,13 @@ pub struct Destroy {
     /// Also delete the packages that the project uploaded
     #[arg(long)]
     delete_packages: bool,
-    /// The project's name, to destroy it without its source
+    /// Destroy the project that has this name, without needing its source
     #[arg(long, value_name = "NAME", requires = "scope", conflicts_with_all = ["path", "texts", "files", "engine"])]
     project: Option<String>,
-    /// With --project: the subscription or management group that holds its definitions
+    /// The subscription or management group that holds the policy definitions of --project
     #[arg(long, value_name = "ID", requires = "project", value_parser = project_scope)]
     scope: Option<Scope>,
-    /// With --project: its cloud, if not the public one
+    /// The Azure cloud that --project is in, if it is not the public one
     #[arg(long, requires = "project", value_parser = cloud())]
     cloud: Option<Cloud>,
     #[command(flatten)]

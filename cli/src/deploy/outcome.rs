@@ -150,7 +150,7 @@ fn what_comes_next(plan: &Plan, done: &[&Change]) -> Option<&'static str> {
         Some(Stage::Policy) => Some("Next, run `dscc deploy --stage roles`, and then `dscc remediate`."),
         Some(Stage::Roles) => Some("Next, run `dscc remediate`."),
         _ if done.iter().any(reaches_machines) => {
-            Some("Machines take an hour or two to follow; `dscc status --wait` watches them.")
+            Some("Machines take an hour or two to pick this up; `dscc status --wait` watches them.")
         }
         _ => None,
     }

@@ -26,7 +26,7 @@ pub struct Args {
     project: ProjectArgs,
     #[command(flatten)]
     consent: Consent,
-    /// Remediate this assignment only; may be repeated
+    /// Remediate this assignment only. You can repeat this option
     #[arg(long = "assignment", value_name = "NAME")]
     assignments: Vec<String>,
     /// How many machines each task works on at once, from 1 to 30

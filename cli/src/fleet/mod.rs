@@ -30,7 +30,7 @@ pub struct Args {
     #[command(flatten)]
     saved: saved::Args,
 
-    /// Look at this assignment only, or with --reports at this configuration; may be repeated
+    /// Show only this assignment, or with --reports only this configuration. You can repeat this option
     #[arg(long = "assignment", value_name = "NAME")]
     assignments: Vec<String>,
 
@@ -47,7 +47,7 @@ pub struct Args {
     #[arg(long)]
     refresh: bool,
 
-    /// Follow a rollout until every machine has its answer
+    /// Keep checking until every machine has reported on the current package
     #[arg(long)]
     wait: bool,
 
@@ -56,7 +56,7 @@ pub struct Args {
     #[arg(long, value_name = "DURATION", default_value = "3h", value_parser = duration, requires = "wait")]
     timeout: Duration,
 
-    /// How often to look while waiting
+    /// How often --wait checks
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration, requires = "wait")]
     interval: Duration,
 
@@ -111,7 +111,9 @@ async fn conclude(status: &Status, reports: &Reports<'_>, args: &Args) -> Result
         state if state.passes() => Exit::Done,
         state if args.wait && state.lets_rollout_go_on() => {
             let waiting = dscc_model::text::count(status.totals.of(State::Waiting), "machine");
-            output::warning(format_args!("on {waiting}, the change waits for a window, and so is untried"));
+            output::warning(format_args!(
+                "on {waiting}, the change is waiting for a maintenance window, and so has not been tried there"
+            ));
             Exit::Done
         }
         state if state.is_unknown() => Exit::Failed,

@@ -29,15 +29,15 @@ enum View {
 
 #[derive(Debug, clap::Args)]
 pub struct ReportArgs {
-    /// What text, CSV and JUnit list; JSON and the dashboard always hold both
+    /// Whether text, CSV and JUnit list machines or controls. JSON and the dashboard always hold both
     #[arg(long, value_enum, default_value = "machine")]
     by: View,
 
-    /// The form of the report [default: text, or what each file's name implies]
+    /// The format of the report. By default it is text, or what the name of each --output file implies
     #[arg(long, value_enum)]
     format: Option<Format>,
 
-    /// Write the report to a .html, .json, .csv, .xml or .txt file, and print the summary; may be repeated
+    /// Write the report to a .html, .json, .csv, .xml or .txt file, and print the summary. You can repeat this option
     #[arg(long = "output", short, value_name = "FILE")]
     outputs: Vec<PathBuf>,
 }

@@ -31,15 +31,15 @@ pub struct Arguments {
     #[arg(value_name = "MOF|ZIP|GPO")]
     input: PathBuf,
 
-    /// The folder to write; by default one named after the configuration. No file is overwritten
+    /// The folder for the new project. By default it is named after the configuration. No file is overwritten
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
 
-    /// A folder of DSC modules, as folders or .nupkg files; by default `Modules` beside a MOF
+    /// A folder of DSC modules, as folders or .nupkg files. By default it is `Modules` beside the MOF
     #[arg(long, value_name = "DIR")]
     modules: Option<PathBuf>,
 
-    /// The machines that it is for, which a MOF does not record
+    /// The system that the configuration is for. A MOF does not record this, so by default dscc guesses
     #[arg(long, value_parser = ["linux", "windows"])]
     platform: Option<String>,
 

@@ -23,11 +23,11 @@ const DEFAULT_PACKAGE_FOLDER: &str = ".terraform/dscc";
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Step {
-    /// Deploy what the request in DSCC_REQUEST builds, without asking
+    /// Deploy the project that the variable DSCC_REQUEST describes, without asking
     Deploy,
-    /// Remove the project that DSCC_REQUEST names, without asking
+    /// Remove from Azure the project that the variable DSCC_REQUEST names, without asking
     Destroy,
-    /// Start the remediation tasks of what the request in DSCC_REQUEST builds, once Terraform has made it
+    /// Start the remediation tasks of the project that DSCC_REQUEST describes, after Terraform has deployed it
     Remediate,
 }
 

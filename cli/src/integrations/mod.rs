@@ -14,7 +14,7 @@ use crate::{Exit, output};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Build for Terraform or Pulumi, from a JSON request on stdin
+    /// Build a project for Terraform or Pulumi, from a JSON request on standard input
     External {
         #[command(subcommand)]
         step: Option<external::Step>,
@@ -24,7 +24,7 @@ pub enum Command {
         /// The shell to complete in
         shell: clap_complete::Shell,
     },
-    /// Write the manual pages
+    /// Write dscc's man pages into a folder
     Manual {
         /// Where to write them, such as /usr/local/share/man/man1
         #[arg(value_name = "DIR")]

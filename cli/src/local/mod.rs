@@ -23,9 +23,15 @@ use stamp::{Stamp, Subject};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Audit this machine, and change nothing
+    /// Compare this machine with a configuration, and change nothing
+    ///
+    /// It exits with 0 if the machine is compliant, with 3 if a resource has drifted, and with 1 if something could not
+    /// be read. Most system settings can be read only by root or an administrator.
     Test(Args),
-    /// Fix whatever has drifted on this machine
+    /// Change this machine to match a configuration
+    ///
+    /// It changes only the resources that have drifted, and does not ask first. To see what it would change, run
+    /// `dscc test --diff`.
     Apply(Args),
 }
 
@@ -48,11 +54,11 @@ pub struct Args {
 
 #[derive(Debug, Default, clap::Args)]
 pub struct Subset {
-    /// Run just this resource, loop or component, which makes the report partial; may be repeated
+    /// Run only this resource, loop or component, so that the report is partial. You can repeat this option
     #[arg(long, value_name = "NAME")]
     only: Vec<String>,
 
-    /// Leave out this resource, loop or component, which makes the report partial; may be repeated
+    /// Leave out this resource, loop or component, so that the report is partial. You can repeat this option
     #[arg(long, value_name = "NAME")]
     skip: Vec<String>,
 }
@@ -62,11 +68,11 @@ pub struct RunArgs {
     #[command(flatten)]
     pub parameters: ParameterArgs,
 
-    /// Show how the content of files changes
+    /// Show how the content of each file differs from what it should be
     #[arg(long)]
     diff: bool,
 
-    /// Give the evidence for what is compliant too
+    /// Also show what was found for the resources that are compliant
     #[arg(short, long)]
     verbose: bool,
 
@@ -74,7 +80,8 @@ pub struct RunArgs {
     #[arg(long)]
     pub ignore_windows: bool,
 
-    /// Keep this run apart from those of the same configuration with another NAME, so that neither undoes the other
+    /// Name this use of the configuration, so that a run with other parameters and another NAME does not undo its
+    /// changes
     #[arg(long, value_name = "NAME", value_parser = assignment_name)]
     pub assignment: Option<String>,
 

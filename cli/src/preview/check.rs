@@ -17,11 +17,11 @@ const MOST_NAMED: usize = 10;
 
 #[derive(Debug, clap::Args)]
 pub struct MachineArgs {
-    /// Also find the errors and conflicts that machines with these facts, saved from `dscc facts`, would meet
+    /// Also find the errors that would arise on machines with these facts, which `dscc facts` has saved
     #[arg(long, value_name = "FILE", num_args = 1..)]
     facts: Vec<PathBuf>,
 
-    /// With --facts: the one configuration that those machines get
+    /// Try the --facts files on this configuration only
     #[arg(long, value_name = "NAME", requires = "facts")]
     configuration: Option<String>,
 }
@@ -68,7 +68,7 @@ impl MachineArgs {
             };
             let names = text::join(open.iter().take(MOST_NAMED), ", ");
             output::note(format_args!(
-                "Checked only in part, for want of a secret, a private file or a parameter: {}{more}.",
+                "These were checked only in part, because they need a secret, a private file or a parameter: {}{more}.",
                 output::printable(&names)
             ));
         }

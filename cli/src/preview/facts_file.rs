@@ -47,7 +47,10 @@ impl Facts {
         let name = path.display().to_string();
         // `--facts` takes every name after it.
         let is_project = path.is_dir() || path.extension().is_some_and(|it| it == "dsc");
-        ensure!(!is_project, "{name} is no file of facts; if it is the project, name it before --facts");
+        ensure!(
+            !is_project,
+            "{name} is not a file of saved facts; if it is the project, name it before --facts"
+        );
         let read = || Self::parse(name.clone(), &Disk.read(path)?);
         read().with_context(|| format!("cannot read the facts in {name}"))
     }

@@ -34,11 +34,16 @@ const AZURE_LEFT_OUT: &str =
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Print, as JSON, this machine's answers to the facts that a project reads
+    /// Print this machine's values for the facts that a project uses, as JSON
+    ///
+    /// Save the output in a file, and give that file to `check`, `render` or `diff` with --facts. They can then try the
+    /// project for this machine without running on it.
     Facts(FactsArgs),
-    /// Print the resources as a machine would get them
+    /// Print each resource with the values that a machine would get
     Render(RenderArgs),
-    /// Compare two projects or packages, resource by resource; exit 3 if they differ
+    /// Compare two projects or packages, resource by resource
+    ///
+    /// It exits with 0 if they describe the same thing, and with 3 if they differ.
     Diff(DiffArgs),
 }
 
@@ -58,7 +63,8 @@ pub struct RenderArgs {
     #[arg(default_value = ".", value_name = "PATH|ZIP")]
     path: PathBuf,
 
-    /// A machine's facts, saved from `dscc facts`. Without them, what needs a fact stays an expression
+    /// A machine's facts, which `dscc facts` has saved. Without them, a value that needs a fact is shown as an
+    /// expression
     #[arg(long, value_name = "FILE")]
     facts: Option<PathBuf>,
 
@@ -92,7 +98,7 @@ pub struct DiffArgs {
 
 #[derive(Debug, clap::Args)]
 struct Choice {
-    /// Just this one of the project's configurations
+    /// Use only this one of the project's configurations
     #[arg(long, value_name = "NAME")]
     configuration: Option<String>,
 
@@ -160,7 +166,7 @@ fn diff(args: &DiffArgs) -> Result<Exit> {
     let all = old.project.configurations.iter().chain(&new.project.configurations);
     ensure!(
         all.clone().any(is_compared),
-        "neither has a configuration to compare{}{}",
+        "neither version has a configuration to compare{}{}",
         wanted.iter().map(|name| format!(" that is called `{name}`")).collect::<String>(),
         facts.iter().map(|facts| format!(" for {}", facts.platform)).collect::<String>(),
     );

@@ -29,7 +29,7 @@ use trust::Trust;
 #[derive(Debug, clap::Args)]
 #[command(group = clap::ArgGroup::new("trust").required(true).multiple(true))]
 pub struct Args {
-    /// The package: a path, an https URL, or a blob's URL with --identity
+    /// The path or https URL of the package. For a private blob, add --identity
     #[arg(env = install::SOURCE_VARIABLE, hide_env_values = true)]
     source: String,
 
@@ -41,7 +41,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE", group = "trust")]
     key: Option<PathBuf>,
 
-    /// Accept a signed package that is not newer than the last, or is another configuration
+    /// Accept a signed package even if it is not newer than the last one, or holds another configuration
     #[arg(long, requires = "key", conflicts_with = "install")]
     allow_older: bool,
 
@@ -53,7 +53,7 @@ pub struct Args {
     #[arg(long)]
     apply: bool,
 
-    /// Where to write the JSON report; by default reports/NAME.json in the state folder
+    /// Where to write the JSON report. By default it goes to reports/NAME.json in the state folder
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
 
@@ -65,7 +65,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "ignore_windows")]
     install: bool,
 
-    /// How often this pull runs; the timer delays each run by up to a fifth of this, at random
+    /// How often this pull runs. The timer delays each run at random by up to a fifth of this
     #[arg(long, value_name = "DURATION", default_value = "15m", value_parser = scalars::duration)]
     every: Duration,
 

@@ -155,7 +155,7 @@ fn a_purged_folder_gets_back_what_it_lost() {
     let project = project(r#"Directory d { path = "$DIR/d", purge = true }"#);
     project.sh("mkdir -p d/sub; echo old | tee d/a d/sub/b; $DSCC apply; [ ! -e d/a ]; $DSCC restore d");
     assert_eq!(project.sh("cat d/a d/sub/b"), "old\nold\n");
-    project.run(&["restore", "d"]).exits(0).says("lacks nothing");
+    project.run(&["restore", "d"]).exits(0).says("Nothing is missing");
 }
 
 #[test]

@@ -44,7 +44,7 @@ fn a_run_that_is_killed_has_told_of_what_it_changed() {
 fn a_history_that_cannot_be_written_stops_no_repair() {
     let project = project(r#"File motd { path = "$DIR/motd", content = "hello" }"#);
     project.sh("mkdir -m 700 state; touch state/history");
-    project.report("apply").exits(0).has("motd=corrected").says("the history of this run is not whole");
+    project.report("apply").exits(0).has("motd=corrected").says("the history of this run is incomplete");
 }
 
 #[test]

@@ -51,7 +51,7 @@ pub fn ambiguity(text: &str, notation: Notation) -> Option<&'static str> {
         ),
         Notation::Yaml => None,
         _ if is_grouped(',') || (is_grouped('.') && notation == Notation::CellWithoutCommas) => Some(
-            "its mark may stand for thousands or for decimals: remove a thousands mark, or add a 0 after decimals",
+            "the separator could mark thousands or decimals: remove it if you mean thousands, or else add a final 0",
         ),
         _ => None,
     }

@@ -55,7 +55,7 @@ impl Code {
 
 codes! {
     Unexpected "E0101" "Something is missing or out of place"
-        "The text does not follow the grammar here. The message says what could stand at this place."
+        "The text does not follow the grammar here. The message says what dscc expected at this place."
         "let ports = [22 443]";
     Unbalanced "E0102" "A bracket has no partner"
         "Every `{`, `[` and `(` needs its closing partner. The mistake can lie well before the place where it shows."
@@ -69,8 +69,8 @@ codes! {
          quotes, in which nothing is special. They suit Windows paths and patterns."
         r#"let folder = "C:\Windows""#;
     BadMultilineString "E0105" "A multi-line string is laid out wrongly"
-        "The text starts on the line after the opening fence, and the closing fence has a line to itself. Its \
-         indentation is removed from every line, so no line may be indented less."
+        "The text starts on the line after the opening quotes, and the closing quotes come first on their line. \
+         Their indentation is removed from every line, so no line may be indented less."
         "let banner = \"\"\"\n  Authorised\nuse only.\n  \"\"\"";
     BadNumber "E0106" "A number cannot be read"
         "Numbers are decimal, fit in 64 bits, and have no leading zero and no unit. Modes and durations are \
@@ -97,7 +97,7 @@ codes! {
          requires must lie beside it. No machine-wide module path is searched, so a build needs only the project."
         r#"import module "modules/Missing" as missing"#;
     BadData "E0205" "A data file is not well formed"
-        "`data` reads YAML, JSON, TOML and CSV, and tells them by the ending of the file's name. A YAML file holds \
+        "`data` reads YAML, JSON, TOML and CSV, and tells which it is from the ending of the file's name. A YAML file holds \
          one document and no custom tags. A CSV file has a row that names its columns, and the same cells in every row."
         r#"let hosts: list<string> = data("hosts.xlsx")"#;
     BadLibrary "E0210" "A library is missing, or differs from its lock"
@@ -133,8 +133,9 @@ codes! {
          why every build ends."
         "let low  = high - 1\nlet high = low + 1";
     BadName "E0306" "A name or key cannot be used"
-        "Names end up in MOF documents, PowerShell classes and Azure objects. A few are taken there, \
-         and a key must be short, printable text."
+        "Names end up in MOF documents, PowerShell classes and Azure objects, which reserve a few of them. \
+         Choose another name if yours is reserved, \
+         and make each key one short line of printable text."
         linux!(r#"File motd[""] { path = "/etc/motd" }"#);
     MissingKey "E0307" "An instance needs a key"
         "Each round of a loop makes an instance, and each instance needs an id of its own. Give it a key in \
@@ -151,7 +152,8 @@ codes! {
          well-formed mode, path, pattern, duration or date."
         linux!(r#"File motd { path = "/etc/motd", state = "abesnt" }"#);
     UnknownProperty "E0403" "There is no such property or field"
-        "Resource types, blocks and records are closed, so that a misspelt setting cannot be ignored."
+        "A resource, a block or a record takes only the names that its type declares, so that a misspelt \
+         setting is never ignored. `dscc explain TYPE` lists a type's properties."
         linux!(r#"File motd { path = "/etc/motd", onwer = "root" }"#);
     MissingProperty "E0404" "A required property or field is missing"
         "A property without a default is required unless its type ends in `?`."
@@ -191,7 +193,7 @@ codes! {
         linux!(r#"Command login { run = ["login", secret.file("/root/token")], creates = "/run/in" }"#);
     Limit "E0504" "A limit is exceeded"
         "The sizes of sources, values and expansions are bounded far above real use, so that a mistake is refused \
-         at once instead of exhausting the machine. The language reference lists the limits."
+         at once instead of exhausting the machine. The manual's page on limits lists them."
         "let numbers = range(0, 100000000)";
 
     UnknownParameter "E0601" "A value is given for a parameter that is not declared"
@@ -219,17 +221,16 @@ codes! {
         linux!(r#"policy param banner: string = "Welcome""# r#"File motd { path = "/etc/motd" }"#);
 
     BrokenRule "E0701" "Properties do not go together"
-        "Each value has the right type, but the resource type has a rule across them. Its reference page lists \
+        "Each value has the right type, but the resource type does not allow them together. Its reference page lists \
          what it needs."
         linux!(r#"File motd { path = "/etc/motd", state = "absent", content = "Welcome\n" }"#);
     BadResourceType "E0702" "A `resource` declaration is incomplete or inconsistent"
-        "A resource type needs a `get` or a `test`, and has each body once. Bodies are `sh`, `bash`, `python` or \
+        "A resource type needs a `get` or a `test` script, which is called a body, and can have each only once. Bodies are `sh`, `bash`, `python` or \
          `pwsh`. If one is `pwsh`, all are, and there is a `test`. A key is a single value that is never null. \
          Where PowerShell is installed, a `pwsh` body must also pass its parser."
         "resource Marker {\n  key name: string\n\n  set sh 'touch \"/run/$DSC_NAME\"'\n}";
     NoSuchInstance "E0703" "A reference names no instance"
-        "No round of the loop made an instance with this key. A reference to an instance in a branch that is not \
-         taken is no error, and stands for nothing."
+        "No round of the loop made an instance with this key. A reference to an instance in a branch that is not taken is not an error, and is ignored."
         linux!(
             r#"for name in ["a", "b"] {"# r#"  File marker[name] { path = "/run/${name}" }"# "}"
             r#"File done { path = "/run/done", depends_on = [marker["c"]] }"#
@@ -249,7 +250,7 @@ codes! {
             r#"Line notice { path = "/etc/motd", line = "Authorised use only." }"#
         );
     BadWaiver "E0706" "A waiver cannot apply"
-        "A waiver gives a reason, and names something that exists and has no other waiver."
+        "A waiver must give a reason, and must name something that exists and has no other waiver."
         linux!(r#"File motd { path = "/etc/motd" }"# r#"waive motd { reason = "" }"#);
     AgentCannotRun "E0707" "Azure's agent could not run this"
         "The agent runs a subset of DSC: no in-box `PSDesiredStateConfiguration` resources, credentials, reboots, \
@@ -258,7 +259,7 @@ codes! {
          `python` bodies are for Linux."
         "configuration Example {\n  platform = \"windows\"\n  version  = \"1.0.0\"\n\n  Sysctl swap { key = \"vm.swappiness\", value = 10 }\n}";
     BadConfiguration "E0708" "A configuration cannot become a package"
-        "A configuration has at least one resource, and a version of three numbers, such as `\"1.4.0\"`."
+        "A configuration must have at least one resource, and a version of three numbers, such as `\"1.4.0\"`."
         "configuration Example {\n  platform = \"linux\"\n  version  = \"latest\"\n\n  File motd { path = \"/etc/motd\" }\n}";
 
     Azure "E0801" "Azure would refuse this"

@@ -44,7 +44,10 @@ impl<'a> Job<'a> {
     /// The files which say that it is unfinished. There are none if it is not.
     pub fn unfinished_marks(&self) -> Result<Vec<PathBuf>> {
         if !is_root() && self.flag.exists() {
-            return Err(Error::new(format!("root has not finished making {}; use sudo", self.creates)));
+            return Err(Error::new(format!(
+                "a command that root started has not finished creating {}; run dscc with sudo to see its state",
+                self.creates
+            )));
         }
         let left_behind = self.store.load::<Unfinished>(&self.record)?.left_behind;
         let flag = self.own_flag().filter(|flag| flag.exists()).map(PathBuf::from);

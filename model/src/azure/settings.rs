@@ -150,7 +150,7 @@ fn project(text: &str) -> Result<String, String> {
     let is_name = text.starts_with(|c: char| c.is_ascii_alphanumeric())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
     if !is_name {
-        return Err(format!("{text:?} is no name for a project: use letters, digits, `-` and `_`"));
+        return Err(format!("{text:?} is not a valid name for a project: use letters, digits, `-` and `_`"));
     }
     fields::within("a project's name", text, limits::PROJECT_NAME).map(str::to_owned)
 }
@@ -159,7 +159,9 @@ fn storage_account(text: &str) -> Result<Scope, String> {
     let account = fields::resource(text, STORAGE_ACCOUNT)?;
     let name = account.name();
     if !(3..=24).contains(&name.len()) || !name.chars().all(|c| c.is_ascii_alphanumeric()) {
-        return Err(format!("{name:?} is no storage account: their names have 3 to 24 letters and digits"));
+        return Err(format!(
+            "{name:?} is not a valid name for a storage account: their names have 3 to 24 letters and digits"
+        ));
     }
     Ok(account)
 }
@@ -167,7 +169,7 @@ fn storage_account(text: &str) -> Result<Scope, String> {
 fn container(text: &str) -> Result<String, String> {
     if slug(text) != text || !(3..=limits::CONTAINER_NAME).contains(&text.len()) {
         return Err(format!(
-            "{text:?} is no name for a container: use 3 to {} lower-case letters, digits and single hyphens between them",
+            "{text:?} is not a valid name for a container: use 3 to {} lower-case letters, digits and single hyphens between them",
             limits::CONTAINER_NAME
         ));
     }

@@ -74,7 +74,7 @@ impl ServiceNow {
             found if !found.is_empty() && found.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') => {
                 Ok(found.to_owned())
             }
-            found => Err(format!("{found:?} is no name for a {name}: use letters, digits and `_`")),
+            found => Err(format!("{found:?} is not a valid name for a {name}: use letters, digits and `_`")),
         };
         let query = text("query").filter(|query| !query.is_empty());
         if query.is_some_and(|query| query.to_ascii_lowercase().contains("javascript:")) {

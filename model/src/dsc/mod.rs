@@ -91,7 +91,7 @@ pub fn module_refusal(name: &str) -> Option<Problem> {
     name.eq_ignore_ascii_case("PSDesiredStateConfiguration").then(|| {
         Problem::whole("the agent refuses the resources of the in-box module `PSDesiredStateConfiguration`")
             .with_help(
-                "import `PSDscResources`, which has the same resources; for `File`, use a `pwsh` resource",
+                "import `PSDscResources`, which has the same resources; for `File`, use the built-in type",
             )
     })
 }
@@ -131,7 +131,7 @@ impl ResourceType {
         } else if matches!(bare, "pendingreboot" | "reboot" | "systemreboot") {
             refuse(
                 "restarts the machine, which the agent does not support",
-                "restart through a maintenance window or Azure Update Manager; a `pwsh` resource with only a \
+                "restart it by other means, such as Azure Update Manager; a `pwsh` resource with only a \
                  `test` can report that a restart is pending",
             )
         } else if let Some(problem) = module_refusal(&self.module_name) {
@@ -168,8 +168,8 @@ impl ResourceType {
             "nxservice" => "use the built-in type `Service`",
             "nxuser" => "use the built-in type `User`",
             "nxgroup" => "use the built-in type `Group`",
-            "nxarchive" => "use the built-in type `File` to fetch it, and `Command` to unpack it",
-            "nxsshauthorizedkeys" => "use the built-in type `Line` or `File` on authorized_keys",
+            "nxarchive" => "use the built-in type `Archive`",
+            "nxsshauthorizedkeys" => "use the built-in type `AuthorizedKey`",
             "nxenvironment" => "use the built-in type `Setting` or `Line` on /etc/environment",
             "nxscript" => "use the built-in type `Command`, or a `resource` with `sh` bodies",
             _ => "use a built-in type, or a `resource` with `sh`, `bash` or `python` bodies",

@@ -75,7 +75,7 @@ functions! {
     Basename "basename" (path: String) -> String; {
         [V::String(path)] => layout::split_path(path)?.1,
     }
-    /// The first match of the pattern and then each of its groups, or null. A group that took no part is empty.
+    /// The first match of the pattern and then each of its groups, or null. A group that matched nothing is empty.
     Capture "capture" (text: String, pattern: Regex) -> Optional(&List(&String)); {
         [V::String(text), V::String(pattern)] => patterns::capture(text, pattern)?,
     }
@@ -94,7 +94,7 @@ functions! {
             V::list(items.iter().filter(|item| seen.insert(*item)).cloned())
         },
     }
-    /// A path without its last name. That is `"."` for a name alone.
+    /// A path without its last name. It is `"."` if the path has only one name.
     Dirname "dirname" (path: String) -> String; {
         [V::String(path)] => layout::split_path(path)?.0,
     }
@@ -177,7 +177,7 @@ functions! {
         [V::List(items)] => items.len() as i64,
         [V::Map(map)] => map.len() as i64,
     }
-    /// The lines, without their ends.
+    /// The lines, without their line ends.
     Lines "lines" (text: String) -> List(&String); {
         [V::String(text)] => list_of_parts(text.lines())?,
     }
@@ -201,7 +201,7 @@ functions! {
     PrettyJson "pretty_json" (value: T) -> String; {
         [value] => format!("{:#}\n", value.to_json()),
     }
-    /// The ints from the start up to, but without, the end.
+    /// The ints from `start` up to, but not including, `end`.
     Range "range" (start: Int, end: Int) -> List(&Int); {
         [V::Int(start), V::Int(end)] => {
             EvalError::check_items(usize::try_from(end.saturating_sub(*start)).unwrap_or(0))?;
@@ -254,7 +254,7 @@ functions! {
     Trim "trim" (text: String) -> String; {
         [V::String(text)] => text.trim(),
     }
-    /// The first of each equal item, in order.
+    /// The items in order, without repeats.
     Unique "unique" (items: List(&T)) -> List(&T); {
         [V::List(items)] => {
             let mut seen = BTreeSet::new();

@@ -5,7 +5,7 @@ use dscc_model::{Properties, Property, Type};
 use crate::declare::optional;
 
 pub fn state() -> Property {
-    described(Type::one_of(&["present", "absent"]), "Whether it must be there or not.")
+    described(Type::one_of(&["present", "absent"]), "Whether it must exist or must not.")
         .with_default("present")
 }
 
@@ -22,8 +22,8 @@ pub fn mode() -> Property {
 }
 
 pub fn validate() -> Property {
-    let doc = "A program and its arguments that must accept the new content before it replaces the old. \
-               `%s` stands for the candidate's path.";
+    let doc = "A program, with its arguments, that must accept the new content before that replaces the old. \
+               `%s` stands for the path of a file with the new content.";
     described(Type::list(Type::String), doc)
 }
 
@@ -37,8 +37,8 @@ pub fn scalar() -> Type {
 }
 
 pub fn accept() -> Property {
-    let doc =
-        "A condition on `actual`, the value in effect as a string, that passes values other than `value`.";
+    let doc = "A condition under which a value other than `value` passes too. \
+               In it, `actual` is the value in effect, as a string.";
     Property { is_condition: true, ..described(Type::Bool, doc) }
 }
 
@@ -47,11 +47,11 @@ pub fn if_missing() -> Property {
 }
 
 pub fn insert_after() -> Property {
-    described(Type::Regex, "Put it after the last line that matches.")
+    described(Type::Regex, "New text goes after the last line that matches this pattern.")
 }
 
 pub fn insert_before() -> Property {
-    described(Type::Regex, "Put it before the first line that matches.")
+    described(Type::Regex, "New text goes before the first line that matches this pattern.")
 }
 
 pub fn sha256() -> Property {

@@ -71,7 +71,7 @@ impl MachineHost<'_> {
         if let Some(error) = error.or(counted.err())
             && let Some(report) = reports.iter_mut().find(|report| effects.contains_key(&report.id))
         {
-            let phrase = format!("the history of this run is not whole: {error}");
+            let phrase = format!("the history of this run is incomplete: {error}");
             report.reasons.push(Reason::new(&report.kind, "history", phrase));
         }
     }

@@ -12,7 +12,7 @@ use super::{MachineHost, providers};
 
 impl Late for MachineHost<'_> {
     fn parameter(&self, name: &str) -> Result<Value, String> {
-        self.parameters.get(name).cloned().unwrap_or_else(|| Err("no value was bound to it".into()))
+        self.parameters.get(name).cloned().unwrap_or_else(|| Err("this run was given no value for it".into()))
     }
 
     fn read(&self, source: Source, argument: Option<&str>) -> Result<Value, String> {

@@ -355,7 +355,9 @@ impl<'a, H: Host> Session<'a, H> {
                 Verdict { changes, ..failure }
             }
             Ok(after) if after.status.passes() => Verdict { changes, ..Verdict::bare(Status::Corrected) },
-            Ok(after) if after.is_fixable => failure(resource, "Set ran, but it is still drifted", after),
+            Ok(after) if after.is_fixable => {
+                failure(resource, "dscc tried to correct it, but it is still drifted", after)
+            }
             Ok(after) => Verdict { changes, ..after },
         };
         let mut told = verdict.reasons.clone();

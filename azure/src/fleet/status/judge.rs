@@ -179,7 +179,7 @@ impl Case<'_> {
         let Some(time) = reported else {
             return match (&guest.reported, self.obstacle()) {
                 (Some(text), _) => {
-                    ruled(State::Unknown, format!("its report is dated {text:?}, which is no time"))
+                    ruled(State::Unknown, format!("its report is dated {text:?}, which is not a valid time"))
                 }
                 (None, Some(obstacle)) => ruled(State::Unknown, format!("no report: {obstacle}")),
                 (None, None) if self.deployed.since.is_some_and(is_old) => {

@@ -17,10 +17,10 @@ use declared::Declared;
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// A diagnostic code such as E0401, a resource type such as File or ssh.Baseline, or a library such as
-    /// ssh-baseline; leave it out to list them all
+    /// ssh-baseline. Leave it out to list them all
     topic: Option<String>,
 
-    /// The project whose types and libraries to look in; the current folder by default
+    /// The project whose types and libraries to look in. By default it is the current folder
     path: Option<PathBuf>,
 }
 
@@ -114,5 +114,5 @@ fn explain(topic: &str, entry: &Path, page: &mut Page) -> Result<()> {
     let topics = declared.names().chain(libraries.iter().map(String::as_str));
     let guess = text::closest(topic, topics.chain(built_in.map(|name| -> &str { name })));
     let guess = guess.map(|close| format!("did you mean `{close}`? ")).unwrap_or_default();
-    bail!("`{topic}` is no diagnostic code and no resource type; {guess}`dscc explain` lists them");
+    bail!("`{topic}` is neither a diagnostic code nor a resource type; {guess}`dscc explain` lists them");
 }

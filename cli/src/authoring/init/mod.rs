@@ -11,11 +11,11 @@ use crate::project::ENTRY;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Where to put the project; it is made if it is missing
+    /// The folder for the project, which is created if it is missing
     #[arg(default_value = ".")]
     folder: PathBuf,
 
-    /// The machines that the project is for; `windows` on Windows, otherwise `linux`
+    /// The system that the project is for. By default it is `windows` on Windows, and `linux` elsewhere
     #[arg(long, value_enum, default_value_t = if cfg!(windows) { Platform::Windows } else { Platform::Linux }, hide_default_value = true)]
     platform: Platform,
 }

@@ -12,7 +12,7 @@ pub fn describe(page: &mut Page) {
     let row = |command: &Command| {
         [format!("[`dscc {0}`](#dscc-{0})", command.get_name()), plain(command.get_about())]
     };
-    page.table(["Command", "Does"], subcommands(&dscc).map(row));
+    page.table(["Command", "What it does"], subcommands(&dscc).map(row));
     if let Some(text) = dscc.get_after_long_help().or(dscc.get_after_help()) {
         page.code("text", &text.to_string());
     }

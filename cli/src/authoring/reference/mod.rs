@@ -45,7 +45,7 @@ pub fn diagnostic(page: &mut Page, code: Code) {
 fn functions(page: &mut Page) {
     page.heading(1, "Functions, facts and secrets");
     page.heading(2, "Functions");
-    page.prose("`T` stands for any type. `file`, `text`, `tree` and `template` read [the project's files](../language.md#files) \
+    page.prose("`T` stands for any type. `data`, `file`, `text`, `tree` and `template` read [the project's files](../language.md#files) \
          at build time. The others also work on values that only the machine knows.");
     let row = |it: callable::Described| [format!("`{}`", it.usages.join("` or `")), it.doc.into()];
     page.table(["Function", "Gives"], callable::functions().map(row));
@@ -66,8 +66,12 @@ fn functions(page: &mut Page) {
 fn resources(page: &mut Page) {
     page.heading(1, "Built-in resource types");
     page.prose(
-        "A property that is left out, or `null`, is not managed. Every type also takes \
-         `depends_on`, a list of the instances that must come first. `dscc explain TYPE` prints a type's page.",
+        "A property that you leave out or set to `null` takes its default. If it has none, dscc does not manage it. \
+         Every type also takes [`depends_on`](../language.md#order), [`controls`](../language.md#controls), \
+         [`window`](../exceptions.md#maintenance-windows) and \
+         [`audit_only`](../exceptions.md#auditing-a-rule-without-correcting-it). The pages use the words that \
+         [Concepts](../concepts.md) defines, and [What was tested](../tested.md#the-built-in-types) says how each \
+         type was checked. `dscc explain TYPE` prints a type's page.",
     );
     let row = |ty: &Builtin| {
         [format!("[`{0}`](resources/{0}.md)", ty.name), text::join(ty.platforms, ", "), ty.summary.into()]
@@ -90,7 +94,7 @@ pub fn resource(page: &mut Page, ty: &Builtin) {
 
     page.heading(2, "Properties");
     let triggers = ty.triggers.iter().map(|trigger| {
-        let meaning = format!("It comes after these, and must {} when one of them changes.", trigger.verb());
+        let meaning = format!("The resources whose changes make this one {}.", trigger.verb());
         [format!("`{}`", trigger.property()), "instances".into(), String::new(), meaning]
     });
     let with_platform = |mut row: [String; 4]| {

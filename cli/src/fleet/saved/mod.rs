@@ -32,7 +32,7 @@ const UNLISTED: &str = "(unlisted)";
 #[derive(Debug, clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// Read the JSON reports of `test`, `apply` and `pull` in this folder, or this one report, instead of a project and Azure
+    /// Instead of asking Azure, read the JSON reports that `test`, `apply` or `pull` saved in this folder or file
     #[arg(
         id = "reports",
         long,
@@ -41,11 +41,12 @@ pub struct Args {
     )]
     pub folder: Option<PathBuf>,
 
-    /// A list of the machines that should be in the folder, one on each line
+    /// A file that lists the machines which should have a report in --reports, one on each line
     #[arg(long, value_name = "FILE", requires = "reports")]
     expect: Option<PathBuf>,
 
-    /// The package that machines should have run; may be repeated [default: the highest version that is reported]
+    /// The package that the machines in --reports should have run, by default the highest version that any reports. You
+    /// can repeat this option
     #[arg(long = "package", value_name = "ZIP", requires = "reports")]
     packages: Vec<PathBuf>,
 }

@@ -73,7 +73,7 @@ pub fn parse(bytes: &[u8]) -> Result<Report, String> {
         (_, Err(_)) if !text.trim_start().starts_with('{') => {
             Err("it does not start as JSON; save only what `dscc test --format json` prints on stdout".into())
         }
-        (_, Err(cause)) => Err(format!("it is damaged, or no report of dscc ({cause})")),
+        (_, Err(cause)) => Err(format!("it is damaged, or is not one of dscc's reports ({cause})")),
     }
 }
 

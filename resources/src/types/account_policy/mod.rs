@@ -19,7 +19,7 @@ resource_type! {
         min_password_length: Option<i64> = optional(Type::Int(0, 128)),
         /// How many earlier passwords cannot be used again.
         password_history: Option<i64> = optional(Type::Int(0, 24)),
-        /// After how many days a password must be changed; 0 is never.
+        /// How many days a password lasts before it must be changed. With 0, it never expires.
         max_password_age_days: Option<i64> = optional(Type::Int(0, 999)),
         /// For how many days a new password cannot be changed.
         min_password_age_days: Option<i64> = optional(Type::Int(0, 998)),
@@ -27,9 +27,9 @@ resource_type! {
         password_complexity: Option<bool> = optional(Type::Bool),
         /// Whether passwords are stored in a form that can be decrypted.
         reversible_encryption: Option<bool> = optional(Type::Bool),
-        /// How many failed logons lock an account; 0 is never.
+        /// How many failed logons lock an account. With 0, no account is ever locked.
         lockout_threshold: Option<i64> = optional(Type::Int(0, 999)),
-        /// For how many minutes an account stays locked; 0 is until an administrator unlocks it.
+        /// How many minutes an account stays locked. With 0, it stays locked until an administrator unlocks it.
         lockout_duration_minutes: Option<i64> = optional(Type::Int(0, 99_999)),
         /// After how many minutes failed logons are forgotten.
         lockout_window_minutes: Option<i64> = optional(Type::Int(1, 99_999)),
@@ -47,8 +47,8 @@ resource_type! {
         administrator_name: Option<&'a str> = optional(Type::String),
         /// The name of the built-in Guest account.
         guest_name: Option<&'a str> = optional(Type::String),
-        /// For an instance with one setting: a condition on `actual`, its value in effect as a string, that passes
-        /// other values.
+        /// A condition under which another value passes too, for a resource that has only one setting. In it, `actual`
+        /// is the value in effect, as a string.
         accept: Option<&'a Expr> = common::accept(),
     }
 }

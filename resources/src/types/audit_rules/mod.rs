@@ -14,10 +14,10 @@ use crate::prelude::schema::*;
 resource_type! {
     /// A file of audit rules, and those rules in the running kernel.
     pub struct AuditRules<'a> {
-        /// The file's name without `.rules`. Files load in name order.
+        /// The name of the file in `/etc/audit/rules.d`, without `.rules`. The files load in the order of their names.
         name: &'a str = key(Type::String),
         state: State = common::state(),
-        /// The rules, in auditctl's form, one an item.
+        /// The rules as `auditctl` takes them, with one rule in each item.
         rules: Option<Vec<&'a str>> = optional(Type::list(Type::String)),
     }
 }

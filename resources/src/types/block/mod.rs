@@ -16,7 +16,7 @@ resource_type! {
         /// The file.
         path: &'a str = key(Type::Path),
         state: State = common::state(),
-        /// Tells this block from others in the file.
+        /// A name that tells this block from any others in the file.
         name: &'a str = key(Type::String),
         /// The lines between the markers.
         content: Option<&'a str> = optional(Type::String).taking_secret(),

@@ -26,7 +26,8 @@ resource_type! {
         state: State = common::state(),
         /// One certificate in DER, or any number in PEM.
         content: Option<&'a [u8]> = optional(Type::Bytes),
-        /// A certificate's SHA-1, in hex, as Windows shows it. With only this, it can be audited or removed.
+        /// The certificate's SHA-1 in hex, as Windows shows it. That is enough to audit or remove it, but not to add
+        /// it.
         thumbprint: Option<&'a str> = optional(Type::String),
     }
 }

@@ -8,9 +8,9 @@ use crate::prelude::schema::*;
 resource_type! {
     /// A condition on facts.
     pub struct Check<'a> {
-        /// What must be true.
+        /// The condition that must be true.
         assert: bool = required(Type::Bool),
-        /// What reports say about it.
+        /// What reports say about the condition.
         message: Option<&'a str> = optional(Type::String),
     }
 }

@@ -14,17 +14,18 @@ resource_type! {
     pub struct Command<'a> {
         /// The program and its arguments.
         run: Vec<&'a str> = required(Type::list(Type::String)),
-        /// A program that exits 0 when all is well, and 1 when `run` is needed.
+        /// A program, with its arguments, that exits with 0 when all is well and with 1 when `run` is needed.
         test: Option<Vec<&'a str>> = optional(Type::list(Type::String)),
         /// A path that exists once the job is done.
         creates: Option<&'a str> = optional(Type::Path),
-        /// More environment variables, for both programs.
+        /// Extra environment variables for `run` and `test`.
         env: Option<&'a Map> = optional(Type::map(Type::String)).taking_secret(),
         /// What `run` reads as its input.
         stdin: Option<&'a [u8]> = optional(Type::Bytes).taking_secret(),
-        /// The user that both programs run as, by name or number.
+        /// The user that `run` and `test` run as, by name or number.
         user: Option<&'a str> = optional(Type::String),
-        /// The folder that both programs start in; otherwise the home of `user`, `/`, or Windows' `System32`.
+        /// The folder that `run` and `test` start in. By default it is the home of `user`, or else `/` on Linux and
+        /// `System32` on Windows.
         cwd: Option<&'a str> = optional(Type::Path),
         timeout: Duration = common::timeout("5m"),
     }

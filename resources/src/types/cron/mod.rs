@@ -45,14 +45,14 @@ const FIELDS: [Field; 5] = [
 resource_type! {
     /// A scheduled job.
     pub struct Cron<'a> {
-        /// Names the job and its file: letters, digits, `-` and `_`.
+        /// The name of the job and its file, which may have letters, digits, `-` and `_`.
         name: &'a str = key(Type::String),
         state: State = common::state(),
         /// Minute, hour, day of the month, month and day of the week, or a word such as `@daily`.
         schedule: Option<&'a str> = optional(Type::String),
-        /// One line for `/bin/sh`.
+        /// The command, as one line for `/bin/sh`.
         command: Option<&'a str> = optional(Type::String),
-        /// Who runs it.
+        /// The user that the job runs as.
         user: &'a str = optional(Type::String).with_default("root"),
         /// Variables such as `PATH` and `MAILTO`.
         env: Option<&'a Map> = optional(Type::map(Type::String)).taking_secret(),

@@ -11,7 +11,7 @@ resource_type! {
     pub struct Debconf<'a> {
         /// The question's name, as `debconf-show` lists it.
         question: &'a str = key(Type::String),
-        /// Whether it has an answer, or none.
+        /// Whether the question must have an answer or must have none.
         state: State = common::state(),
         /// The package that asks it.
         package: &'a str = required(Type::String),

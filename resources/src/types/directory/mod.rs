@@ -19,11 +19,12 @@ resource_type! {
         owner: Option<&'a str> = common::owner(),
         group: Option<&'a str> = common::group(),
         mode: Option<u32> = common::mode(),
-        /// Files to put in it, by relative path: `tree(…)`.
+        /// The files to put in the folder, by their relative paths. `tree(…)` gives those of a folder in the project.
         source: Option<&'a Map> = optional(Type::map(Type::Bytes)),
         /// The mode of each file from `source`.
         file_mode: Option<u32> = optional(Type::Mode),
-        /// The files of `source` that must be executable. Without it and `file_mode`, those that are so in the project.
+        /// The files of `source` that must be executable. If you give neither this nor `file_mode`, they are the files
+        /// that are executable in the project.
         executables: Option<Vec<&'a str>> = optional(Type::set(Type::String)),
         /// Whether to delete what is not in `source`.
         purge: bool = optional(Type::Bool).with_default(false),

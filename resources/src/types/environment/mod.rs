@@ -16,9 +16,9 @@ resource_type! {
         state: State = common::state(),
         /// Its whole value.
         value: Option<&'a str> = optional(Type::String),
-        /// For a list such as `Path`: the entries that it must have. Missing ones go at its end, in this order.
+        /// The entries that a list such as `Path` must have. Missing ones go at its end, in this order.
         includes: Option<Vec<&'a str>> = optional(Type::list(Type::String)),
-        /// For such a list: the entries that it must not have.
+        /// The entries that such a list must not have.
         excludes: Option<Vec<&'a str>> = optional(Type::list(Type::String)),
     }
 }

@@ -17,11 +17,12 @@ resource_type! {
         state: State = common::state(),
         /// Its exact bytes. On Windows, text follows `encoding` and `line_ends`.
         content: Option<&'a [u8]> = optional(Type::Bytes).taking_secret(),
-        /// How text is stored. Without it, a file that is there keeps its encoding, and a new one is UTF-8.
+        /// How text is stored. Without this, an existing file keeps its encoding, and a new one is UTF-8.
         encoding: Option<&'a str> = optional(Type::one_of(&["utf-8", "utf-8-bom", "utf-16"])),
-        /// How the lines of text end. Without it, a file that has CRLF keeps that, and any other gets the text as it is.
+        /// How the lines of text end. Without this, a file that has CRLF keeps that, and any other gets the text as it
+        /// is.
         line_ends: Option<&'a str> = optional(Type::one_of(&["crlf", "lf"])),
-        /// Where to download it from, when its SHA-256 is not `sha256`.
+        /// Where to download the file from. It is downloaded only when its hash differs from `sha256`.
         url: Option<&'a str> = optional(Type::String),
         sha256: Option<&'a str> = common::sha256(),
         owner: Option<&'a str> = common::owner(),

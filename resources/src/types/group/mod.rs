@@ -12,11 +12,11 @@ resource_type! {
         /// The group's name.
         name: &'a str = key(Type::String),
         state: State = common::state(),
-        /// The group id. Files keep the old one.
+        /// The group id. When it changes, existing files keep the old one.
         gid: Option<i64> = optional(common::ID),
-        /// All of its members.
+        /// All of the group's members. Anybody else is removed.
         members: Option<Vec<&'a str>> = optional(Type::set(Type::String)),
-        /// Users who must be members; others are kept.
+        /// Users who must be members. Other members are kept.
         includes: Option<Vec<&'a str>> = optional(Type::set(Type::String)),
         /// Users who must not be members, nor have it as their primary group.
         excludes: Option<Vec<&'a str>> = optional(Type::set(Type::String)),

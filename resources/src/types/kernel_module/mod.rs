@@ -18,7 +18,8 @@ resource_type! {
     pub struct KernelModule<'a> {
         /// The module.
         name: &'a str = key(Type::String),
-        /// Whether it must be in the kernel, or kept out. `absent` only removes what dscc has saved about it.
+        /// Whether the module must be loaded or must be impossible to load. `"absent"` only removes the settings that
+        /// dscc has saved for it.
         state: &'a str = optional(Type::one_of(&["loaded", "blocked", "absent"])).with_default("loaded"),
         /// Parameters to load it with.
         parameters: Option<&'a Map> = optional(Type::map(common::scalar())),

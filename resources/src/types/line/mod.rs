@@ -20,7 +20,7 @@ resource_type! {
         /// The file.
         path: &'a str = key(Type::Path),
         state: State = common::state(),
-        /// The whole line, without its end.
+        /// The whole line, without its line end.
         line: Option<&'a str> = optional(Type::String).taking_secret(),
         /// A pattern for the lines that `line` replaces.
         r#match: Option<&'a str> = optional(Type::Regex),

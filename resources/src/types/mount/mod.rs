@@ -24,17 +24,17 @@ resource_type! {
         state: State = common::state(),
         /// What is mounted: a device, `UUID=…`, a share or a folder.
         source: Option<&'a str> = optional(Type::String),
-        /// The type of filesystem; `none` for a bind mount.
+        /// The type of filesystem, or `none` for a bind mount.
         fstype: Option<&'a str> = optional(Type::String),
-        /// Options that it must have, one an item. Others are left alone.
+        /// Options that the mount must have, with one in each item. Its other options are left alone.
         options: Option<Vec<&'a str>> = optional(Type::set(Type::String)),
-        /// Options that it must not have. A bare name forbids every value.
+        /// Options that the mount must not have. A name without `=` forbids that option with any value.
         forbidden_options: Option<Vec<&'a str>> = optional(Type::set(Type::String)),
-        /// The verdict when there is no `source`, and nothing is mounted at the path.
+        /// Whether the resource passes or fails when you give no `source` and nothing is mounted at the path.
         if_missing: IfMissing = common::if_missing(),
-        /// Whether a live mount's options may be changed.
+        /// Whether dscc may remount the filesystem to change its options.
         remount: bool = optional(Type::Bool).with_default(false),
-        /// Whether fstab is judged and written too.
+        /// Whether the mount must also be in `/etc/fstab`.
         persist: bool = optional(Type::Bool).with_default(true),
         timeout: Duration = common::timeout("2m"),
     }

@@ -18,17 +18,19 @@ const MODULE: &str = "dnf module";
 resource_type! {
     /// Software packages that must be installed, or must not be.
     pub struct Package<'a> {
-        /// The packages. For apt, `name:arch` works too, and for dnf, `@group`. On Windows, each is a product's name or its code.
+        /// The names of the packages. apt also takes `name:arch`, and dnf takes `@group`. On Windows, each is a
+        /// product's name or its product code.
         names: Vec<&'a str> = key(Type::set(Type::String)),
         state: State = common::state(),
         /// The version that each must have. The epoch and the release may be left out, and a final `*` stands for
         /// any ending.
         version: Option<&'a str> = optional(Type::String),
-        /// Older versions than this are upgraded.
+        /// The oldest version that passes. An older one is upgraded.
         min_version: Option<&'a str> = optional(Type::String),
         /// Whether each must be the newest version that the manager would choose.
         latest: Option<bool> = optional(Type::Bool),
-        /// For each of these dnf modules, the stream to use, or `"disabled"`, or `"default"` to choose none.
+        /// The stream to use for each of these dnf modules. `"disabled"` disables a module, and `"default"` leaves its
+        /// stream unchosen.
         streams: Option<&'a Map> = optional(Type::map(Type::String)),
         /// Whether upgrades must leave the packages alone.
         hold: Option<bool> = optional(Type::Bool),
@@ -37,21 +39,22 @@ resource_type! {
         sha256: Option<&'a str> = common::sha256(),
         /// The public properties that the MSI file is installed with, such as `INSTALLDIR`.
         properties: Option<&'a Map> = optional(Type::map(Type::String)),
-        /// The package manager; otherwise the distribution's own.
+        /// The package manager. By default it is the distribution's own.
         manager: Option<&'a str> = optional(Type::one_of(&["apt", "dnf", "tdnf", "zypper", "snap"])),
         /// Whether a snap is installed without confinement.
         classic: Option<bool> = optional(Type::Bool),
         /// The channel that a snap tracks.
         channel: Option<&'a str> = optional(Type::String),
-        /// Whether recommended packages come too; otherwise as the manager is set up.
+        /// Whether recommended packages are installed too. By default the package manager's own settings decide.
         recommends: Option<bool> = optional(Type::Bool),
         /// Whether an absent package's configuration files, or a snap's data, must go too.
         purge: Option<bool> = optional(Type::Bool),
         /// Whether packages that conflict with these, or need them, may be removed.
         allow_removals: Option<bool> = optional(Type::Bool),
-        /// An older package index is refreshed before installing, and before judging `latest`, a group or a stream.
+        /// How old the package index may be. An older one is refreshed before installing, and before judging `latest`,
+        /// a group or a stream.
         max_index_age: Duration = optional(Type::Duration).with_default("1h"),
-        /// How long to wait for another program to release the manager.
+        /// How long to wait for another program to finish with the package manager.
         lock_timeout: Duration = optional(Type::Duration).with_default("5m"),
         timeout: Duration = common::timeout("30m"),
     }

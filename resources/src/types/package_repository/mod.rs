@@ -25,10 +25,10 @@ const TRUST: [&str; 4] = [
 resource_type! {
     /// A signed source of apt or rpm packages.
     pub struct PackageRepository<'a> {
-        /// Names the source and its files.
+        /// The name of the repository and of its files.
         name: &'a str = key(Type::String),
         state: State = common::state(),
-        /// Where the repository is.
+        /// The repository's address.
         url: Option<&'a str> = optional(Type::String),
         /// For apt: the distributions, or a path that ends in `/` for a flat repository.
         suites: Option<Vec<&'a str>> = optional(Type::list(Type::String)),
@@ -36,7 +36,7 @@ resource_type! {
         components: Option<Vec<&'a str>> = optional(Type::list(Type::String)),
         /// For apt: the only architectures to fetch.
         architectures: Option<Vec<&'a str>> = optional(Type::list(Type::String)),
-        /// The public key that signs it. For rpm it must be armoured.
+        /// The public key that signs the repository. For rpm it must be ASCII-armoured.
         key: Option<&'a [u8]> = optional(Type::Bytes),
         /// Where to download that key from.
         key_url: Option<&'a str> = optional(Type::String),
@@ -47,7 +47,7 @@ resource_type! {
         unsigned: Option<bool> = optional(Type::Bool),
         /// Whether the package manager uses it.
         enabled: bool = optional(Type::Bool).with_default(true),
-        /// The package manager; otherwise the distribution's own.
+        /// The package manager. By default it is the distribution's own.
         manager: Option<&'a str> = optional(Type::one_of(&["apt", "dnf", "tdnf", "zypper"])),
         timeout: Duration = common::timeout("5m"),
     }

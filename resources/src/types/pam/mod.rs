@@ -22,32 +22,36 @@ const WANTED: [&str; 6] =
 resource_type! {
     /// One rule in a PAM stack, or one of the distribution's PAM profiles.
     pub struct Pam<'a> {
-        /// The file in /etc/pam.d.
+        /// The name of the file in `/etc/pam.d`.
         service: Option<&'a str> = optional(Type::String),
-        /// The stack.
+        /// Which of the service's stacks the rule is in.
         r#type: Option<&'a str> = optional(Type::one_of(&["auth", "account", "password", "session"])),
         /// The module, such as `pam_unix.so`.
         module: Option<&'a str> = optional(Type::String),
-        /// An argument that tells this rule from others of its module, such as `preauth`.
+        /// An argument that tells this rule from others with the same module, such as `preauth`.
         having: Option<&'a str> = optional(Type::String),
         state: State = common::state(),
-        /// A keyword, or actions in brackets. Without it, a missing rule is not added.
+        /// The rule's control, which is a keyword such as `required`, or actions in brackets. Without it, dscc cannot
+        /// add a missing rule.
         control: Option<&'a str> = optional(Type::String),
-        /// All of its arguments, in order.
+        /// All of the module's arguments, in order.
         arguments: Option<Vec<&'a str>> = optional(Type::list(Type::String)),
         /// Arguments that it must have. `deny=5` replaces any other `deny=`.
         includes: Option<Vec<&'a str>> = optional(Type::set(Type::String)),
         /// Arguments that it must not have. `deny` also covers `deny=5`.
         excludes: Option<Vec<&'a str>> = optional(Type::set(Type::String)),
-        /// A module or included file that it must follow. A new rule goes just after the last.
+        /// A module or included file that the rule must come after. A new rule goes just after the last line that names
+        /// it.
         after: Option<&'a str> = optional(Type::String),
-        /// One that it must precede. With neither, a new rule goes at the end.
+        /// A module or included file that the rule must come before. Without `before` or `after`, a new rule goes at
+        /// the end.
         before: Option<&'a str> = optional(Type::String),
-        /// Whether no rule may stand between it and that one.
+        /// Whether the rule must be right next to the one that `before` or `after` names.
         directly: bool = optional(Type::Bool).with_default(false),
-        /// Instead of a rule: a profile of pam-auth-update, or a feature of authselect.
+        /// A profile of pam-auth-update, or a feature of authselect, to manage instead of a single rule.
         profile: Option<&'a str> = optional(Type::String),
-        /// The verdict when the service does not exist, or the rule does not and there is no `control`.
+        /// Whether the resource passes or fails when the service does not exist, or when the rule is missing and you
+        /// give no `control`.
         if_missing: IfMissing = common::if_missing(),
     }
 }

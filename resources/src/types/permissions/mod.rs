@@ -25,13 +25,13 @@ resource_type! {
         also_owners: Option<Vec<&'a str>> = optional(Type::set(Type::String)),
         /// Other groups that pass.
         also_groups: Option<Vec<&'a str>> = optional(Type::set(Type::String)),
-        /// Judge only what is of this kind.
+        /// Limits the resource to paths of this kind.
         kind: Option<&'a str> = optional(Type::one_of(&["file", "directory"])),
-        /// Whether to judge all that is inside a folder too.
+        /// Whether everything inside a folder is covered too.
         recursive: bool = optional(Type::Bool).with_default(false),
-        /// Patterns for paths to pass over, with all that is inside them.
+        /// Patterns for paths to leave out, together with everything inside them.
         exclude: Option<Vec<&'a str>> = optional(Type::set(Type::Path)),
-        /// The verdict when nothing matches `path`.
+        /// Whether the resource passes or fails when nothing matches `path`.
         if_missing: IfMissing = common::if_missing(),
     }
 }

@@ -19,9 +19,9 @@ resource_type! {
     pub struct Registry<'a> {
         /// The key, under `HKLM` or `HKU`. Missing keys above a value are made.
         key: &'a str = key(Type::String),
-        /// The value's name; `""` is the key's default value. Without it, the instance is about the key itself.
+        /// The value's name, or `""` for the key's default value. Without a name, the resource manages the key itself.
         name: Option<&'a str> = optional(Type::String),
-        /// Whether it is the key as 64-bit programs see it, or as 32-bit programs do.
+        /// Whether to use the registry as 64-bit programs see it, or as 32-bit programs do.
         view: &'a str = optional(Type::one_of(&["64", "32"])).with_default("64"),
         state: State = common::state(),
         /// A `REG_DWORD`.
@@ -36,13 +36,15 @@ resource_type! {
         multi_string: Option<Vec<&'a str>> = optional(Type::list(Type::String)),
         /// A `REG_BINARY`, in hex. Spaces and commas may stand between the bytes.
         binary: Option<&'a str> = optional(Type::String),
-        /// The kind of value that holds the bytes of `binary`, if it is not `REG_BINARY`.
+        /// The kind of value to store `binary` as, if it is not `REG_BINARY`.
         kind: Option<&'a str> = optional(Type::one_of(&RARE_KINDS.map(|(word, _)| word))),
-        /// A condition on `actual`, the value in effect as a string, that passes other values of the same kind.
+        /// A condition under which another value of the same kind passes too. In it, `actual` is the value in effect,
+        /// as a string.
         accept: Option<&'a Expr> = common::accept(),
-        /// The verdict when there is no such value. With `"pass"` it is not made, and only a wrong one is corrected.
+        /// Whether the resource passes or fails when the value does not exist. With `"pass"`, dscc corrects a wrong
+        /// value but never creates one.
         if_missing: IfMissing = common::if_missing(),
-        /// The only values that the key may have, by name. Any other is deleted; its subkeys are left alone.
+        /// The names of the only values that the key may have. Any other value is deleted, and subkeys are left alone.
         only_names: Option<Vec<&'a str>> = optional(Type::set(Type::String)),
     }
 }

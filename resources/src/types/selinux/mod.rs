@@ -17,7 +17,8 @@ resource_type! {
         policy: Option<&'a str> = optional(Type::String),
         /// Booleans, by name. Others are left alone.
         booleans: Option<&'a Map> = optional(Type::map(Type::Bool)),
-        /// The type of each port, such as `tcp/2222`, or range, such as `udp/5000-5010`. `"absent"` removes its local entry.
+        /// The SELinux type for each port, such as `tcp/2222`, or range of ports, such as `udp/5000-5010`. The type
+        /// `"absent"` removes the local entry.
         ports: Option<&'a Map> = optional(Type::map(Type::String)),
     }
 }

@@ -15,17 +15,19 @@ use crate::prelude::schema::*;
 resource_type! {
     /// A systemd unit or a Windows service: whether it runs, starts at boot or is masked.
     pub struct Service<'a> {
-        /// The unit, which without a suffix is a `.service`. On Windows, the name that `sc query` takes.
+        /// The name of the unit, in which you can leave out `.service`. On Windows, it is the name that `sc query`
+        /// takes.
         name: &'a str = key(Type::String),
         /// Whether it is active now.
         running: Option<bool> = optional(Type::Bool),
         /// Whether it starts at boot. On Windows, `false` disables it.
         enabled: Option<bool> = optional(Type::Bool),
-        /// Whether nothing can start it.
+        /// Whether the unit is masked, so that nothing can start it.
         masked: Option<bool> = optional(Type::Bool),
-        /// When it starts, where `enabled` is not exact enough.
+        /// The service's start type, for when `enabled` is not exact enough.
         start: Option<&'a str> = optional(Type::one_of(&["automatic", "delayed", "manual", "disabled"])),
-        /// The verdict when there is no such unit or service, and it should be running, enabled or masked.
+        /// Whether the resource passes or fails when a service that should be running, enabled or masked does not
+        /// exist.
         if_missing: IfMissing = common::if_missing(),
         timeout: Duration = common::timeout("5m"),
     }

@@ -64,27 +64,27 @@ resource_type! {
     pub struct Setting<'a> {
         /// The file.
         path: &'a str = key(Type::Path),
-        /// How it is written. A well-known file needs none.
+        /// The file's syntax. Leave it out for a well-known file.
         format: Option<&'a str> = optional(Type::one_of(&["ini", "shell", "space", "colon", "json", "toml", "yaml"])),
-        /// The section of an `ini` file, without brackets. In a nested format, the keys above `key`.
+        /// The section of an `ini` file, without brackets. In JSON, TOML and YAML, it is the keys above `key`.
         section: Option<&'a str> = optional(Type::String),
         /// The name of the setting.
         key: &'a str = key(Type::String),
         state: State = common::state(),
-        /// Its only value.
+        /// The key's one value.
         value: Option<&'a Value> = optional(Type::union([Type::String, Type::INT, Type::Bool])).taking_secret(),
-        /// The key stands alone, with no value.
+        /// Whether the key stands alone, with no value.
         flag: Option<bool> = optional(Type::Bool),
-        /// Its values, each on a line of its own.
+        /// All of the key's values, for a key that is repeated on a line for each.
         values: Option<Vec<&'a str>> = optional(Type::list(Type::String)),
         /// Items that its value must have.
         includes: Option<Vec<&'a str>> = optional(Type::set(Type::String)),
         /// Items that its value must not have.
         excludes: Option<Vec<&'a str>> = optional(Type::set(Type::String)),
-        /// How `includes` and `excludes` divide it: at spaces, at commas, or one line for each item.
+        /// What separates the items for `includes` and `excludes`: spaces, commas, or a line for each item.
         items: &'a str = optional(Type::one_of(&["words", "commas", "lines"])).with_default("words"),
         accept: Option<&'a Expr> = common::accept(),
-        /// What happens when the file does not exist.
+        /// Whether to create the file, to fail or to pass when the file does not exist.
         if_missing: &'a str = optional(Type::one_of(&["create", "fail", "pass"])).with_default("create"),
         validate: Option<Vec<&'a str>> = common::validate(),
     }

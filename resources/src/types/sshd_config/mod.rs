@@ -32,23 +32,23 @@ resource_type! {
     pub struct SshdConfig<'a> {
         /// The keyword, in any letter case.
         key: &'a str = key(Type::String),
-        /// With `absent`, no line may set it, so sshd's default applies.
+        /// With `"absent"`, no line may set the keyword, so that sshd's default applies.
         state: State = common::state(),
-        /// Its arguments, as sshd_config spells them.
+        /// The keyword's arguments, as you would write them in `sshd_config`.
         value: Option<&'a Value> = optional(common::scalar()),
-        /// Members that its list must have; others are kept.
+        /// Items that the keyword's list must have. Its other items are kept.
         includes: Option<Vec<&'a str>> = optional(Type::set(Type::String)),
-        /// Members that its list must not have. For algorithms, `*` and `?` are wildcards.
+        /// Items that the keyword's list must not have. For algorithms, `*` and `?` are wildcards.
         excludes: Option<Vec<&'a str>> = optional(Type::set(Type::String)),
         accept: Option<&'a Expr> = common::accept(),
         /// Whether a line must set it even where sshd's default passes, so that an upgrade cannot change it.
         explicit: bool = optional(Type::Bool).with_default(false),
         /// The condition of the `Match` block that must set it, such as `User backup`.
         r#match: Option<&'a str> = optional(Type::String),
-        /// What becomes of a `Match` block that weakens a global setting: `enforce` corrects it, `report` leaves it
-        /// as drift, and `ignore` only names it.
+        /// What to do about a `Match` block that weakens the setting. `"enforce"` corrects it, `"report"` reports it as
+        /// drift, and `"ignore"` only mentions it.
         match_blocks: &'a str = optional(Type::one_of(&["enforce", "report", "ignore"])).with_default("enforce"),
-        /// The verdict when sshd is not installed.
+        /// Whether the resource passes or fails when sshd is not installed.
         if_missing: IfMissing = common::if_missing(),
     }
 }

@@ -13,14 +13,14 @@ resource_type! {
     pub struct Sysctl<'a> {
         /// The key, with dots or slashes.
         key: &'a str = key(Type::String),
-        /// Whether files under `/etc` set it at boot, or none does.
+        /// With `"absent"`, no file under `/etc` may set the key at boot.
         state: State = common::state(),
         /// Its value.
         value: Option<&'a Value> = optional(common::scalar()),
         accept: Option<&'a Expr> = common::accept(),
         /// Whether a line under `/etc` must name the key, even where a pattern, another key or a package's file gives the value.
         explicit: bool = optional(Type::Bool).with_default(false),
-        /// The verdict when the running kernel has no such key.
+        /// Whether the resource passes or fails when the running kernel has no such key.
         if_missing: IfMissing = common::if_missing(),
     }
 }

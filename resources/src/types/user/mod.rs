@@ -33,13 +33,13 @@ resource_type! {
         /// The login name.
         name: &'a str = key(Type::String),
         state: State = common::state(),
-        /// The user id. Files outside the home keep the old one.
+        /// The user id. When it changes, files outside the home keep the old one.
         uid: Option<i64> = optional(common::ID),
         /// The primary group, by name or number.
         group: Option<&'a str> = optional(Type::String),
-        /// Other groups that it must be in.
+        /// Other groups that the user must be in.
         groups: Option<Vec<&'a str>> = optional(Type::set(Type::String)),
-        /// Whether to take it out of the groups that `groups` does not name.
+        /// Whether to take the user out of every group that `groups` does not name.
         only_groups: bool = optional(Type::Bool).with_default(false),
         /// The login shell.
         shell: Option<&'a str> = optional(Type::Path),
@@ -51,20 +51,20 @@ resource_type! {
         password_hash: Option<&'a str> = optional(Type::String).taking_secret(),
         /// Whether logging in with a password is barred.
         locked: Option<bool> = optional(Type::Bool),
-        /// The days before a password may be changed again. -1 is no limit.
+        /// How many days must pass before a password may be changed again, or -1 for no limit.
         min_days: Option<i64> = optional(Type::Int(-1, 99_999)),
-        /// The days before a password must be changed. -1 is no limit.
+        /// How many days a password lasts before it must be changed, or -1 for no limit.
         max_days: Option<i64> = optional(Type::Int(-1, 99_999)),
-        /// The days of warning before that. -1 is no limit.
+        /// How many days before a password expires the user is warned, or -1 for no warning.
         warn_days: Option<i64> = optional(Type::Int(-1, 99_999)),
-        /// The days after that before the account is shut. -1 is no limit.
+        /// How many days after its password expires the account is disabled, or -1 for never.
         inactive_days: Option<i64> = optional(Type::Int(-1, 99_999)),
-        /// The day on which the account is shut, such as `2030-01-31`, or `never`.
+        /// The day on which the account is disabled, such as `2030-01-31`, or `never`.
         expires: Option<&'a str> = optional(Type::String),
-        /// Whether a new account is a service's, with an id from the system range.
+        /// Whether a new account is a system account, with an id from the system range.
         system: bool = optional(Type::Bool).with_default(false),
-        /// Whether it gets a home folder. `true` also makes the missing home of an existing account. By default,
-        /// each new account but a system account gets one.
+        /// Whether the account gets a home folder. By default each new account does, unless it is a system account.
+        /// `true` also creates the missing home of an existing account.
         create_home: Option<bool> = optional(Type::Bool),
         /// Whether to move the old folder when `home` changes.
         move_home: bool = optional(Type::Bool).with_default(false),

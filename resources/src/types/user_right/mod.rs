@@ -18,15 +18,16 @@ resource_type! {
     pub struct UserRight<'a> {
         /// The right, such as `SeDebugPrivilege` or `SeDenyNetworkLogonRight`.
         right: &'a str = key(Type::String),
-        /// Exactly these accounts hold it.
+        /// The accounts that must hold the right. It is taken from any others.
         members: Option<Vec<&'a str>> = optional(Type::set(Type::String)),
-        /// These accounts hold it, beside any others.
+        /// Accounts that must hold the right. Any others keep it.
         includes: Option<Vec<&'a str>> = optional(Type::set(Type::String)),
-        /// These accounts do not hold it.
+        /// Accounts that must not hold the right.
         excludes: Option<Vec<&'a str>> = optional(Type::set(Type::String)),
-        /// No accounts but these hold it. They need not, so none is added.
+        /// The only accounts that may hold the right. It is taken from any others, but is not given to these.
         allowed: Option<Vec<&'a str>> = optional(Type::set(Type::String)),
-        /// With `"pass"`, a name that the machine does not know is left out. Otherwise the resource is unknown.
+        /// What to do about a name that the machine does not know. `"pass"` leaves it out, and `"fail"` makes the
+        /// resource unknown.
         if_missing: IfMissing = common::if_missing(),
     }
 }

@@ -327,9 +327,10 @@ fn why_boot_is_in_doubt(unit: &Unit, desired: &Desired) -> Option<(&'static str,
         (true, "bad-setting" | "error", _) => {
             Some(("in a unit file that systemd refuses", "it cannot start at boot"))
         }
-        (false, _, "masked-runtime") if desired.masked.is_none() => {
-            Some(("masked only until the next boot", "that hides whether it starts then, so set `masked`"))
-        }
+        (false, _, "masked-runtime") if desired.masked.is_none() => Some((
+            "masked only until the next boot",
+            "the mask hides whether it starts at boot, so set `masked`",
+        )),
         _ => None,
     }
 }
