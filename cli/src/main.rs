@@ -37,7 +37,7 @@ struct Cli {
     command: Command,
 }
 
-const EXIT_STATUSES: &str = "Exit status:\n  0  The command succeeded, and found nothing to put right.\n  1  Something failed, or could not be read.\n  2  The command line is wrong.\n  3  Something has drifted or differs, or changes are still to be made.";
+const EXIT_STATUSES: &str = "Exit status:\n  0  The command succeeded, and nothing is left to put right.\n  1  Something failed, or could not be read.\n  2  The command line is wrong.\n  3  Something has drifted or differs, or changes are still to be made.";
 
 #[derive(Debug, clap::Subcommand)]
 enum Command {

@@ -90,6 +90,7 @@ fn every_code_and_type_is_explained() {
     let codes = Code::ALL.iter().map(|code| (code.id(), code.title()));
     for (topic, summary) in codes.chain(dscc_resources::all().iter().map(|ty| (ty.name, ty.summary))) {
         let page = project.run(&["explain", &topic.to_lowercase()]).exits(0).stdout;
+        assert!(!page.contains(".md)") && !page.contains("\n**"), "{topic} shows Markdown:\n{page}");
         assert!(list.contains(summary) && page.starts_with(topic), "{topic}");
     }
     let shown = ["Link", "E0401", "Fiel"].map(|topic| project.run(&["explain", topic]).to_string());

@@ -40,7 +40,9 @@ impl Page {
         if self.is_markdown {
             return self.push(markdown);
         }
-        self.push(&unwrapped_lines(markdown).iter().map(|line| wrap(line, "")).collect::<String>());
+        self.push(
+            &unwrapped_lines(markdown).iter().map(|line| wrap(&without_markup(line), "")).collect::<String>(),
+        );
     }
 
     pub fn code(&mut self, language: &str, code: &str) {
@@ -92,6 +94,23 @@ fn unwrapped_lines(markdown: &str) -> Vec<String> {
         }
     }
     lines
+}
+
+/// A line without the Markdown that only gets in the way in a terminal: the targets of links, and a bold start.
+fn without_markup(line: &str) -> String {
+    let (mut plain, mut rest) = (String::new(), line);
+    while let Some((before, after)) = rest.split_once("](")
+        && let Some((before, label)) = before.rsplit_once('[')
+        && let Some((_target, after)) = after.split_once(')')
+    {
+        plain.extend([before, label]);
+        rest = after;
+    }
+    plain += rest;
+    match plain.strip_prefix("**") {
+        Some(bold) => bold.replacen("**", "", 1),
+        None => plain,
+    }
 }
 
 fn wrap(line: &str, indent: &str) -> String {
