@@ -136,7 +136,7 @@ fn saved_facts_hold_no_secret_and_nothing_private() {
         assert_eq!(saved.json()["facts"]["file"]["/srv/public"]["content"], "welcome\n");
         project.write("facts.json", saved.stdout);
         let checked = project.run(&["check", "--facts", "facts.json"]).exits(0);
-        checked.says("Checked only in part").says("careless, copy, early, hidden, named, private, written.");
+        checked.says("checked only in part").says("careless, copy, early, hidden, named, private, written.");
     });
 }
 

@@ -66,7 +66,7 @@ fn a_bad_azure_property_is_named() {
     assert_refused(
         azure,
         &[
-            ("project", json!("a/b"), "no name for a project"),
+            ("project", json!("a/b"), "valid name for a project"),
             ("project", json!("x".repeat(49)), "48 characters"),
             ("scope", json!("/subscriptions/s/resourceGroups/g"), "is a resource group"),
             ("scope", json!("/subscriptions/"), "not an Azure id"),
@@ -81,7 +81,11 @@ fn a_bad_azure_property_is_named() {
             ("trust", json!({ "names": ["web*"] }), "whole name"),
             ("trust", servicenow(json!({ "url": "http://cmdb" })), "https://"),
             ("trust", servicenow(json!({ "url": "https://user:password@cmdb" })), "address alone"),
-            ("trust", servicenow(json!({ "url": "https://cmdb", "table": "a/../b" })), "no name for a table"),
+            (
+                "trust",
+                servicenow(json!({ "url": "https://cmdb", "table": "a/../b" })),
+                "valid name for a table",
+            ),
             ("trust", servicenow(json!({ "url": "https://cmdb", "query": "a=JavaScript:x" })), "would run"),
         ],
     );
