@@ -11,6 +11,14 @@ pub struct Disk;
 
 impl Loader for Disk {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let found = fs::metadata(path)?;
+        if !found.is_file() && !found.is_dir() {
+            return Err(io::Error::other("it is a pipe or a device, not a file"));
+        }
+        self.read_argument(path)
+    }
+
+    fn read_argument(&self, path: &Path) -> io::Result<Vec<u8>> {
         let too_large = || {
             let limit = limits::FILE_BYTES >> 20;
             io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than the limit of {limit} MiB"))
@@ -46,15 +54,13 @@ impl Loader for Disk {
     fn nature(&self, path: &Path) -> Nature {
         let Ok(found) = fs::metadata(path) else { return Nature::Ordinary };
         if found.is_dir() {
-            let manifest = path.join(MANIFEST);
-            let is_output =
-                manifest.is_file() && self.read(&manifest).is_ok_and(|it| files_in_manifest(&it).is_some());
+            let is_output = self.read(&path.join(MANIFEST)).is_ok_and(|it| files_in_manifest(&it).is_some());
             return if is_output { Nature::BuildOutput } else { Nature::Ordinary };
         }
         #[cfg(unix)]
-        if found.is_file() && std::os::unix::fs::MetadataExt::mode(&found) & 0o100 != 0 {
+        if std::os::unix::fs::MetadataExt::mode(&found) & 0o100 != 0 {
             return Nature::Executable;
         }
-        if found.is_file() { Nature::Ordinary } else { Nature::Special }
+        Nature::Ordinary
     }
 }

@@ -8,6 +8,11 @@ pub trait Loader {
     /// A file's exact bytes.
     fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
 
+    /// The same for a file that the command line names, which may be a pipe, as in `--params <(…)`.
+    fn read_argument(&self, path: &Path) -> io::Result<Vec<u8>> {
+        self.read(path)
+    }
+
     /// What is directly inside a folder, in any order.
     fn list(&self, folder: &Path) -> io::Result<Vec<FolderEntry>>;
 
@@ -21,8 +26,6 @@ pub trait Loader {
 pub enum Nature {
     Ordinary,
     Executable,
-    /// A pipe or a device, which may never end.
-    Special,
     /// A folder that `dscc build` has written.
     BuildOutput,
 }

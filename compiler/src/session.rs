@@ -131,9 +131,8 @@ impl<'a> Session<'a> {
         if let Some(known) = self.files.get(path) {
             return Ok(known.clone());
         }
-        let (bytes, nature) = self.read(path, at)?;
-        let content = Value::from_bytes(&bytes);
-        if nature == Nature::Executable {
+        let content = Value::from_bytes(&self.read(path, at)?);
+        if self.loader.nature(path) == Nature::Executable {
             self.executables.extend(content.as_bytes().map(<[u8]>::as_ptr));
         }
         self.files.insert(path.into(), content.clone());
@@ -147,7 +146,7 @@ impl<'a> Session<'a> {
 
     /// A file's text, with its line ends as they were saved.
     pub fn text(&mut self, path: &Path, at: Option<Location>) -> Result<String, Reported> {
-        let (bytes, _) = self.read(path, at)?;
+        let bytes = self.read(path, at)?;
         text::decode(&bytes).map(Into::into).map_err(|error| self.unreadable(path, at, error, None))
     }
 
@@ -221,21 +220,17 @@ impl<'a> Session<'a> {
         names
     }
 
-    fn read(&mut self, path: &Path, at: Option<Location>) -> Result<(Vec<u8>, Nature), Reported> {
+    fn read(&mut self, path: &Path, at: Option<Location>) -> Result<Vec<u8>, Reported> {
         if self.read_bytes > limits::READ_BYTES {
             return Err(Reported);
         }
-        let nature = self.loader.nature(path);
-        // On the command line a pipe is meant, as in `--params <(…)`.
-        if nature == Nature::Special && at.is_some() {
-            return Err(self.unreadable(path, at, "it is a pipe or a device, not a file", None));
-        }
-        let bytes = self.loader.read(path).map_err(|error| self.failed(path, at, &error))?;
+        let read = if at.is_some() { self.loader.read(path) } else { self.loader.read_argument(path) };
+        let bytes = read.map_err(|error| self.failed(path, at, &error))?;
         self.read_bytes += bytes.len();
         if self.read_bytes > limits::READ_BYTES {
             return Err(self.over_limit(path, at, limits::READ_BYTES >> 20, "MiB read by one build"));
         }
-        Ok((bytes, nature))
+        Ok(bytes)
     }
 
     fn failed(&mut self, path: &Path, at: Option<Location>, error: &io::Error) -> Reported {

@@ -54,7 +54,7 @@ pub use conflicts::{Claimant, Conflict, Party, conflicts};
 pub use eval::{EvalError, Evaluator, Late, NothingLate};
 pub use expr::{ACTUAL, Expr};
 pub use finding::{Finding, Findings, Outcome, Term};
-pub use functions::patterns::{Substitution, example_of};
+pub use functions::patterns::{Substitution, example_of, is_quick_on};
 pub use functions::{Function, Pattern, Signature};
 pub use late::{Gap, Item, Part, Variables};
 pub use operators::{BinaryOp, UnaryOp};

@@ -24,5 +24,8 @@ pub const PATH_BYTES: usize = 4095;
 /// The most bytes in one pattern.
 pub const PATTERN_BYTES: usize = 16 << 10;
 
+/// A pattern of up to this many parts may search a file of any size. A larger one is held to [`PATTERN_WORK`].
+pub const ORDINARY_PATTERN_PARTS: usize = 500;
+
 /// The most work in finding every match of a pattern: its parts, times the bytes that each search may read.
 pub const PATTERN_WORK: usize = 500_000_000;

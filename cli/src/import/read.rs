@@ -60,7 +60,7 @@ impl Original {
 
 /// `shelf` is a folder in which to look for modules.
 pub fn read(input: &Path, shelf: Option<&Path>) -> Result<Original> {
-    let bytes = Disk.read(input)?;
+    let bytes = Disk.read_argument(input)?;
     if project::is_package(input) {
         read_package(&Package::open(bytes)?, shelf)
     } else {

@@ -138,7 +138,7 @@ pub fn run(command: Command) -> Result<Exit> {
 }
 
 pub fn open(path: &Path) -> Result<Package> {
-    let open = || Ok::<_, anyhow::Error>(Package::open(Disk.read(path)?)?);
+    let open = || Ok::<_, anyhow::Error>(Package::open(Disk.read_argument(path)?)?);
     open().with_context(|| format!("cannot open the package {}", path.display()))
 }
 

@@ -51,7 +51,7 @@ impl Facts {
             !is_project,
             "{name} is not a file of saved facts; if it is the project, name it before --facts"
         );
-        let read = || Self::parse(name.clone(), &Disk.read(path)?);
+        let read = || Self::parse(name.clone(), &Disk.read_argument(path)?);
         read().with_context(|| format!("cannot read the facts in {name}"))
     }
 

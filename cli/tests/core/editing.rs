@@ -264,7 +264,7 @@ fn a_purge_spares_what_got_a_new_name_earlier_in_the_run() {
         (r#"Directory l { path = "$DIR/d" }"#, r#""$DIR/alias/f""#, "ln -s d alias"),
         (
             r#"File l { path = "$DIR/name", content = "f" }"#,
-            r#""$DIR/d/${fact.file("$DIR/name") ?? "g"}""#,
+            r#""$DIR/d/${fact.file("$DIR/name").content ?? "g"}""#,
             "mkdir d",
         ),
     ];

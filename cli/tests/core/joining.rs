@@ -19,7 +19,7 @@ fn each_type_writes_once_in_a_loop_of_the_build_or_of_the_machine() {
         (r#"Block e[n] { name = "${n}", content = "k${n}=1", "#, "k1=0\nk0=1\nk1=1\nk2=1\n"),
     ];
     for (edit, expected) in edits {
-        for items in [r#"["0", "1", "2"]"#, r#"lines(fact.file("$DIR/items") ?? "")"#] {
+        for items in [r#"["0", "1", "2"]"#, r#"lines(fact.file("$DIR/items").content ?? "")"#] {
             let project =
                 project(&format!(r#"for n in {items} {{ {edit} path = "$DIR/f", {VALIDATE} }} }}"#));
             project.sh("echo k1=0 > f; seq 0 2 > items");

@@ -127,6 +127,38 @@ fn loops_that_run_away_on_the_machine() {
 }
 
 #[test]
+fn a_huge_pattern_on_a_large_file() {
+    let pattern = r#""([a-z]{100}){100}[0-9]""#;
+    for edit in [
+        r#"Line l { line = "x", match"#,
+        r#"Block b { name = "b", content = "x", insert_after"#,
+        r#"Replace r { with = "x", match"#,
+    ] {
+        let project = project(&format!(r#"{edit} = {pattern}, path = "$DIR/f" }}"#));
+        project.write("f", format!("{}\n", "a".repeat(20_000)).repeat(100));
+        project.report("test").says("pattern is too large for a file of this size");
+    }
+}
+
+#[test]
+fn one_value_in_very_many_resources() {
+    let files = r#"for n in range(0, 190000) { File f["${n}"] { path = "/${n}", content = same } }"#;
+    let project = Project::new(DSCC).configuration(&format!("let same = \"{}\"", "x".repeat(4000)), files);
+    refuses(&project, "check", "100 MB that a package may hold");
+}
+
+#[test]
+fn junk_with_long_names() {
+    let (name, near) = ("x".repeat(60_000), "y".repeat(60_000));
+    refuses(&source(&format!("let {name} = {near}\n").repeat(5)), "check", "xxx…");
+    refuses(
+        &source(&format!("let value = 1\nlet other = [valeu, \"{name}\"]")),
+        "check",
+        "did you mean `value`?",
+    );
+}
+
+#[test]
 fn a_long_list_can_be_searched_in_each_round_of_a_loop() {
     let lists =
         "let even = [for n in range(0, 40000): 2 * n]\nlet both = [for n in range(0, 40000) if n in even: n]";

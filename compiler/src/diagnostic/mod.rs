@@ -44,9 +44,22 @@ pub struct Fix {
     pub replacement: String,
 }
 
+const LONGEST_MESSAGE: usize = 4000;
+
+/// Messages quote the source, which may be junk with names of any length.
+fn readable(message: impl Into<String>) -> String {
+    const LONGEST_WORD: usize = 300;
+    let message = message.into();
+    if message.len() <= LONGEST_WORD {
+        return message;
+    }
+    let words = message.split(' ').map(|word| text::shorten(word, LONGEST_WORD));
+    text::shorten(&text::join(words, " "), LONGEST_MESSAGE).into()
+}
+
 impl Diagnostic {
     pub fn new(code: Code, location: impl Into<Option<Location>>, message: impl Into<String>) -> Self {
-        let (location, message) = (location.into(), message.into());
+        let (location, message) = (location.into(), readable(message));
         Self { code, message, location, label: None, related: Vec::new(), help: None, fix: None }
     }
 
@@ -55,16 +68,16 @@ impl Diagnostic {
     }
 
     pub fn label(self, label: impl Into<String>) -> Self {
-        Self { label: Some(label.into()), ..self }
+        Self { label: Some(readable(label)), ..self }
     }
 
     pub fn related(mut self, location: Location, message: impl Into<String>) -> Self {
-        self.related.push(Label { location, message: message.into() });
+        self.related.push(Label { location, message: readable(message) });
         self
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self { help: Some(readable(help)), ..self }
     }
 
     pub fn fix(self, location: Location, replacement: impl Into<String>) -> Self {
@@ -125,7 +138,7 @@ impl Diagnostic {
             related: Vec::from_iter(
                 error.related.map(|(span, message)| Label { location: at(span), message }),
             ),
-            help: error.help,
+            help: error.help.map(readable),
             fix: error.fix.map(|fix| Fix { location: at(fix.span), replacement: fix.replacement }),
             ..Self::new(code, at(error.span), error.message)
         }

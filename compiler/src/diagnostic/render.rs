@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Patch, Renderer, Snippet};
-use dscc_model::credentials;
+use dscc_model::{credentials, text};
 use serde_json::json;
 
-use super::{Diagnostic, Severity};
+use super::{Diagnostic, LONGEST_MESSAGE, Severity};
 use crate::{FileId, Location, SourceFile, Sources};
 
 impl Diagnostic {
@@ -47,7 +47,9 @@ impl Diagnostic {
             (None, Some(help)) => vec![main.element(Level::HELP.message(help))],
             (None, None) => vec![main],
         };
-        if colour { Renderer::styled() } else { Renderer::plain() }.render(&report)
+        let drawn = if colour { Renderer::styled() } else { Renderer::plain() }.render(&report);
+        // The renderer cuts only the lines that it marks.
+        text::join(drawn.split('\n').map(|line| text::shorten(line, LONGEST_MESSAGE)), "\n")
     }
 
     /// The form that `--format json` prints.

@@ -146,6 +146,10 @@ impl Loader for Copies<'_> {
         self.loader_of(path).read(path)
     }
 
+    fn read_argument(&self, path: &Path) -> io::Result<Vec<u8>> {
+        self.loader_of(path).read_argument(path)
+    }
+
     fn list(&self, folder: &Path) -> io::Result<Vec<FolderEntry>> {
         self.loader_of(folder).list(folder)
     }

@@ -45,6 +45,10 @@ pub enum EditError {
     Unsettled { line: usize },
     #[error("line {line} is too long to be rewritten with this pattern")]
     TooLong { line: usize },
+    #[error(
+        "the `{property}` pattern is too large for a file of this size; write fewer counted repeats, such as `{{100}}`"
+    )]
+    SlowPattern { property: &'static str },
     #[error("no line matches the `{property}` pattern `{pattern}`")]
     NoAnchor { property: &'static str, pattern: String },
     #[error("it must have one line `{begin}` and one later line `{end}`, or neither")]

@@ -108,6 +108,12 @@ pub fn work_of_one(text: &str, pattern: &str) -> usize {
     (text.len() + COMPILING).saturating_mul(parts(pattern))
 }
 
+/// Whether a pattern may be tried once on so many bytes. An ordinary one may, however many they are.
+pub fn is_quick_on(pattern: &str, bytes: usize) -> bool {
+    let parts = parts(pattern);
+    parts <= limits::ORDINARY_PATTERN_PARTS || parts.saturating_mul(bytes) <= limits::PATTERN_WORK
+}
+
 /// The most work that finding every match can take. A search may read on past its match, in the hope of a better
 /// one, and the next search reads that text again.
 pub fn work_of_all(text: &str, pattern: &str) -> Result<usize, EvalError> {

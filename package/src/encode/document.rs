@@ -11,7 +11,7 @@ use super::plain::{bound_parameter, called_by_the_agent};
 use super::{Names, WAIVED_CLASS, WriteError, imported};
 use crate::extras::Extras;
 use crate::layout::{ID, JSON, ROW, TITLE};
-use crate::{Knowledge, Role, Row, mof, wire};
+use crate::{Knowledge, MAX_UNPACKED_SIZE, Role, Row, mof, wire};
 
 /// Past this, the JSON property moves into a content file.
 const LONGEST_JSON: usize = 4 * LONGEST_INLINE;
@@ -80,6 +80,14 @@ impl<'a> Document<'a> {
             };
             let refused = |problem| WriteError::at_resource(configuration, &resource.id, problem);
             document.resource_ids.insert(&resource.id, resource_id.map_err(refused)?);
+            // Many resources can share one value in memory, and each gets a copy here.
+            if document.instances.writer.text().len() as u64 > MAX_UNPACKED_SIZE {
+                let most = MAX_UNPACKED_SIZE / 1_000_000;
+                let message = format!(
+                    "the resources up to this one take more than the {most} MB that a package may hold"
+                );
+                return Err(refused(Problem::whole(message)));
+            }
         }
         Ok(document)
     }

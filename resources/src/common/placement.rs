@@ -2,7 +2,7 @@
 
 use dscc_model::claims::{CONTENT, Claim, Object, Want};
 use dscc_model::edits::{EditError, Lines};
-use dscc_model::{Problem, Properties, Value, scalars};
+use dscc_model::{Problem, Properties, Value, is_quick_on, scalars};
 use regex_lite::Regex;
 
 use super::names;
@@ -14,6 +14,14 @@ pub fn is_indented(line: &str) -> bool {
 
 pub fn pattern(properties: &Properties, name: &str) -> Option<Regex> {
     scalars::regex(properties.text(name)?).ok()
+}
+
+/// Refuses a pattern that could take minutes on these lines.
+pub fn check_patterns(properties: &Properties, lines: &Lines) -> Result<(), EditError> {
+    let is_slow = |name: &&str| properties.text(name).is_some_and(|it| !is_quick_on(it, lines.bytes().len()));
+    let slow =
+        [names::MATCH, names::UNLESS, names::INSERT_AFTER, names::INSERT_BEFORE].into_iter().find(is_slow);
+    slow.map_or(Ok(()), |property| Err(EditError::SlowPattern { property }))
 }
 
 /// Where `new` goes: after the last `insert_after`, before the first `insert_before`, or at the end. From there it
@@ -74,7 +82,8 @@ pub fn edited_file<'a>(
     let property = deciding.iter().find(|name| properties.has(name))?;
     let is_settled = move |content: &Value| {
         let lines = super::parsed_once(content, path, |bytes| Lines::at(path, bytes.to_vec()));
-        Result::as_ref(&lines).is_ok_and(|lines| !is_needed(properties, lines))
+        Result::as_ref(&lines)
+            .is_ok_and(|lines| check_patterns(properties, lines).is_ok() && !is_needed(properties, lines))
     };
     let mut claims = vec![file.claim(property, CONTENT, Want::meets(is_settled))];
     claims.extend((!properties.is_absent()).then(|| file.editable(names::PATH)));

@@ -4,8 +4,10 @@ use std::rc::Rc;
 
 use dscc_host::writer::{Content, Replacement};
 use dscc_host::{Error, Machine, Result, Writer};
-use dscc_model::Findings;
 use dscc_model::edits::{EditError, Lines};
+use dscc_model::{Findings, Properties};
+
+use crate::common::placement::check_patterns;
 
 /// A missing file has no lines.
 pub fn read(machine: &Machine, path: &str) -> Result<Rc<Lines>> {
@@ -13,6 +15,11 @@ pub fn read(machine: &Machine, path: &str) -> Result<Rc<Lines>> {
         Some(lines) => Ok(lines),
         None => Lines::at(path, Vec::new()).map(Rc::new).map_err(|cause| refused(path, &cause)),
     }
+}
+
+/// The check that comes before an instance's patterns are tried on the lines at `path`.
+pub fn check_searchable(properties: &Properties, path: &str, lines: &Lines) -> Result<()> {
+    check_patterns(properties, lines).map_err(|cause| refused(path, &cause))
 }
 
 pub fn preview(
@@ -44,7 +51,7 @@ pub fn write_jointly<T>(
     path: &str,
     validate: Option<Vec<&str>>,
     all: &[super::provider::Desired<T>],
-    join: fn(&[&dscc_model::Properties], &Lines) -> dscc_model::edits::JointEdit,
+    join: fn(&[&Properties], &Lines) -> dscc_model::edits::JointEdit,
 ) -> Result<usize> {
     let lines = read(writer, path)?;
     let joint = join(&Vec::from_iter(all.iter().map(|desired| &*desired.instance.properties)), &lines);

@@ -75,7 +75,7 @@ pub struct Expected {
 pub fn read_expected(path: &Path) -> Result<Vec<Expected>> {
     let read = || {
         let mut all = Vec::new();
-        for line in text::decode(&Disk.read(path)?)?.split(['\n', '\r']) {
+        for line in text::decode(&Disk.read_argument(path)?)?.split(['\n', '\r']) {
             let words =
                 line.split('#').next().unwrap_or_default().split([' ', '\t', '\u{a0}', ',', ';', '"']);
             let mut words = words.filter(|word| !word.is_empty()).map(str::to_owned);

@@ -181,8 +181,7 @@ fn read(inquiry: &Inquiry) -> Result<(Fleet, Vec<(String, String)>)> {
         let parts = path.strip_prefix(top).unwrap_or(&path).iter();
         let file = join(parts.map(|part| part.to_string_lossy()), "/");
         // A pipe would keep the reader waiting.
-        let bytes =
-            if path.is_file() { Disk.read(&path) } else { Err(std::io::Error::other("it is no file")) };
+        let bytes = Disk.read(&path);
         match bytes.map(|bytes| (wire::parse(&bytes), bytes)) {
             Ok((Ok(saved), _)) => {
                 let report =

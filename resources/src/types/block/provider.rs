@@ -3,7 +3,7 @@
 use super::edit::BlockEdit;
 use super::{Block, Desired};
 use crate::prelude::provider::*;
-use crate::providers::line_edits::{preview, read, refused, write};
+use crate::providers::line_edits::{check_searchable, preview, read, refused, write};
 use crate::providers::{have_it_read, judge_is_obeyed};
 
 impl<'a> Provider<'a> for Block<'a> {
@@ -12,6 +12,7 @@ impl<'a> Provider<'a> for Block<'a> {
 
     fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
         let (path, lines) = (desired.path, read(machine, desired.path)?);
+        check_searchable(&desired.instance.properties, path, &lines)?;
         let edit =
             BlockEdit::new(&desired.instance.properties, &lines).map_err(|cause| refused(path, &cause))?;
         let actual = match &edit.found {

@@ -3,7 +3,7 @@
 use super::edit::LineEdit;
 use super::{Desired, Line};
 use crate::prelude::provider::*;
-use crate::providers::line_edits::{preview, read, write};
+use crate::providers::line_edits::{check_searchable, preview, read, write};
 use crate::providers::{have_it_read, judge_is_obeyed};
 
 impl<'a> Provider<'a> for Line<'a> {
@@ -12,6 +12,7 @@ impl<'a> Provider<'a> for Line<'a> {
 
     fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
         let (path, lines) = (desired.path, read(machine, desired.path)?);
+        check_searchable(&desired.instance.properties, path, &lines)?;
         let edit = LineEdit::new(&desired.instance.properties, &lines);
         // The file's own lines are never quoted, since reports are widely readable.
         let wanted = match (desired.line, desired.r#match) {

@@ -3,7 +3,7 @@
 use super::edit::Rewriter;
 use super::{Desired, Replace};
 use crate::prelude::provider::*;
-use crate::providers::line_edits::{preview, read, write};
+use crate::providers::line_edits::{check_searchable, preview, read, write};
 use crate::providers::{have_it_read, judge_is_obeyed};
 
 impl<'a> Provider<'a> for Replace<'a> {
@@ -15,6 +15,7 @@ impl<'a> Provider<'a> for Replace<'a> {
             findings.missing(path, desired.if_missing.passes(), "a file");
             return Ok(());
         };
+        check_searchable(&desired.instance.properties, path, &lines)?;
         let rewriter = rewriter(desired)?;
         let wrong = rewriter.lines_to_change(&lines);
         // The file's own lines are never quoted, since reports are widely readable.
