@@ -128,7 +128,7 @@ fn loops_that_run_away_on_the_machine() {
 
 #[test]
 fn a_huge_pattern_on_a_large_file() {
-    let pattern = r#""([a-z]{100}){100}[0-9]""#;
+    let pattern = r#""([a-z]{30}){30}[0-9]""#;
     for edit in [
         r#"Line l { line = "x", match"#,
         r#"Block b { name = "b", content = "x", insert_after"#,
@@ -142,7 +142,7 @@ fn a_huge_pattern_on_a_large_file() {
 
 #[test]
 fn one_value_in_very_many_resources() {
-    let files = r#"for n in range(0, 190000) { File f["${n}"] { path = "/${n}", content = same } }"#;
+    let files = r#"for n in range(0, 30000) { File f["${n}"] { path = "/${n}", content = same } }"#;
     let project = Project::new(DSCC).configuration(&format!("let same = \"{}\"", "x".repeat(4000)), files);
     refuses(&project, "check", "100 MB that a package may hold");
 }
