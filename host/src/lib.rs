@@ -30,12 +30,10 @@ pub use error::{Error, LONGEST_KEPT, Result};
 use linux as platform;
 #[cfg(target_os = "linux")]
 pub use linux::*;
-#[cfg(target_os = "linux")]
-pub use shared::undo;
 #[cfg(any(target_os = "linux", windows))]
 pub use shared::{
     Machine, Output, Program, SecretFiles, Writer, backups, http, identity, job, journal, machine, program,
-    secret_files, writer,
+    secret_files, undo, writer,
 };
 pub use store::{Store, is_root};
 #[cfg(windows)]

@@ -9,6 +9,8 @@ use std::time::{Duration, Instant};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+#[cfg(windows)]
+pub(crate) use crate::windows::store::sync_together;
 use crate::{Error, Result};
 
 const FORMAT: u32 = 1;

@@ -22,6 +22,5 @@ pub(crate) mod provider {
     #[allow(unused_imports, reason = "not every platform has a provider that needs these")]
     pub(crate) use crate::declare::{Declared, listed};
     pub(crate) use crate::providers::provider::Provider;
-    #[cfg(linux_providers)]
     pub(crate) use crate::providers::undo::{Undo, aspect_key};
 }

@@ -23,11 +23,14 @@ macro_rules! register {
                 <types::$provided::Registered as Provider>::test(machine, &Desired::of(instance)?, findings)
             },
             set: |writer, instance| <types::$provided::Registered as Provider>::set(writer, &Desired::of(instance)?),
-            #[cfg(linux_providers)]
             undo: |machine, instance| <types::$provided::Registered as Provider>::undo(machine, &Desired::of(instance)?),
             is_taken_over: |machine, instance| {
                 <types::$provided::Registered as Provider>::is_taken_over(machine, &Desired::of(instance)?)
             },
+            obstacles: |machine, instance| {
+                <types::$provided::Registered as Provider>::obstacles(machine, &Desired::of(instance)?)
+            },
+            needs: <types::$provided::Registered as Provider>::needs,
             set_jointly: if <types::$provided::Registered as Provider>::JOINS_EDITS {
                 Some(|writer, instances| {
                     let all: Result<Vec<_>, _> = instances.iter().map(|instance| Desired::of(instance)).collect();

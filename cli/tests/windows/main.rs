@@ -14,6 +14,7 @@ mod registry;
 mod secrets;
 mod security_policy;
 mod services;
+mod undoing;
 
 const DSCC: &str = env!("CARGO_BIN_EXE_dscc");
 

@@ -5,7 +5,7 @@ use dscc_testkit::wine::{Conformance, Wine};
 
 use crate::DSCC;
 
-const CODE: &str = "{6D1C4B52-0F3A-4E57-9B1D-7A2E5C8F0001}";
+pub const CODE: &str = "{6D1C4B52-0F3A-4E57-9B1D-7A2E5C8F0001}";
 
 /// Each table is its columns, their types, its name and key, and its rows. `|` stands for a tab.
 const TABLES: [(&str, &str); 9] = [
@@ -53,7 +53,7 @@ const TABLES: [(&str, &str); 9] = [
 ];
 
 /// "A Shop" 1.`minor`.0, at `C:\Setup Files\minor.msi`. Gives its bytes, and the properties that name it as a source.
-fn make_msi(wine: &Wine, minor: &str) -> (Vec<u8>, String) {
+pub fn make_msi(wine: &Wine, minor: &str) -> (Vec<u8>, String) {
     let file = format!(r"C:\Setup Files\{minor}.msi");
     for (name, table) in TABLES {
         let table =

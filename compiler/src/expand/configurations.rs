@@ -31,11 +31,6 @@ impl<'p> Expander<'p, '_, '_> {
 
         let removed =
             if settings.text("removed") == Some("revert") { Removed::Revert } else { Removed::Keep };
-        if removed == Removed::Revert && platform == Some(Platform::Windows) {
-            let message = "dscc keeps no record of its changes on Windows, so it cannot undo them";
-            let diagnostic = Diagnostic::new(Code::BadConfiguration, place.of(Some("removed")), message);
-            self.report(diagnostic.help("remove `removed`, and declare what must go as absent"));
-        }
 
         let frequency_minutes = settings.int("frequency_minutes").and_then(|it| it.try_into().ok());
         let metaconfig =

@@ -9,7 +9,7 @@ pub mod journal;
 pub mod machine;
 pub mod program;
 pub mod secret_files;
-#[cfg(target_os = "linux")]
+#[cfg_attr(windows, allow(dead_code, reason = "only Linux writes ahead, joins edits and sets modes"))]
 pub mod undo;
 pub mod writer;
 

@@ -5,11 +5,12 @@ use std::ptr::{null, null_mut};
 
 use windows_sys::Win32::Foundation::{CRYPT_E_NOT_FOUND, ERROR_FILE_NOT_FOUND};
 use windows_sys::Win32::Security::Cryptography::{
-    CERT_CONTEXT, CERT_FIND_SHA1_HASH, CERT_STORE_ADD_USE_EXISTING, CERT_STORE_CTRL_COMMIT,
-    CERT_STORE_OPEN_EXISTING_FLAG, CERT_STORE_PROV_SYSTEM_W, CERT_STORE_READONLY_FLAG,
-    CERT_SYSTEM_STORE_LOCAL_MACHINE_ID, CERT_SYSTEM_STORE_LOCATION_SHIFT, CRYPT_INTEGER_BLOB,
-    CertAddEncodedCertificateToStore, CertCloseStore, CertControlStore, CertDeleteCertificateFromStore,
-    CertFindCertificateInStore, CertFreeCertificateContext, CertOpenStore, HCERTSTORE, X509_ASN_ENCODING,
+    CERT_CONTEXT, CERT_FIND_SHA1_HASH, CERT_KEY_PROV_INFO_PROP_ID, CERT_STORE_ADD_USE_EXISTING,
+    CERT_STORE_CTRL_COMMIT, CERT_STORE_OPEN_EXISTING_FLAG, CERT_STORE_PROV_SYSTEM_W,
+    CERT_STORE_READONLY_FLAG, CERT_SYSTEM_STORE_LOCAL_MACHINE_ID, CERT_SYSTEM_STORE_LOCATION_SHIFT,
+    CRYPT_INTEGER_BLOB, CertAddEncodedCertificateToStore, CertCloseStore, CertControlStore,
+    CertDeleteCertificateFromStore, CertFindCertificateInStore, CertFreeCertificateContext,
+    CertGetCertificateContextProperty, CertOpenStore, HCERTSTORE, X509_ASN_ENCODING,
 };
 
 use super::libraries::call;
@@ -59,6 +60,16 @@ impl CertificateStore {
     pub fn has(&self, thumbprint: &[u8; 20]) -> io::Result<bool> {
         let Some(found) = self.find(thumbprint)? else { return Ok(false) };
         unsafe { call!("crypt32.dll", CertFreeCertificateContext(found)) }.map(|_| true)
+    }
+
+    pub fn has_private_key(&self, thumbprint: &[u8; 20]) -> io::Result<bool> {
+        let Some(found) = self.find(thumbprint)? else { return Ok(false) };
+        let (property, mut size) = (CERT_KEY_PROV_INFO_PROP_ID, 0);
+        let has = unsafe {
+            call!("crypt32.dll", CertGetCertificateContextProperty(found, property, null_mut(), &mut size))
+        };
+        unsafe { call!("crypt32.dll", CertFreeCertificateContext(found)) }?;
+        Ok(has? != 0)
     }
 
     pub fn add(&self, der: &[u8]) -> io::Result<()> {

@@ -20,6 +20,6 @@ pub mod registry;
 mod release;
 pub mod security;
 pub mod services;
-mod store;
+pub(crate) mod store;
 pub mod system;
 pub(crate) mod writer;

@@ -10,7 +10,8 @@ use std::sync::LazyLock;
 
 use windows_sys::Win32::Foundation::{ERROR_ALREADY_EXISTS, GetLastError, LocalFree};
 use windows_sys::Win32::Security::Authorization::{
-    ConvertSidToStringSidW, ConvertStringSecurityDescriptorToSecurityDescriptorW, SDDL_REVISION_1,
+    ConvertSecurityDescriptorToStringSecurityDescriptorW, ConvertSidToStringSidW,
+    ConvertStringSecurityDescriptorToSecurityDescriptorW, SDDL_REVISION_1,
 };
 use windows_sys::Win32::Security::{
     ACCESS_ALLOWED_ACE, AdjustTokenPrivileges, CheckTokenMembership, CreateWellKnownSid,
@@ -29,6 +30,9 @@ use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken}
 use super::access::{ADMINISTRATORS, Access, Entry, SYSTEM};
 use super::system::{checked, is_one_of, owned, text_at, wide};
 
+const OWNER_GROUP_AND_LIST: u32 =
+    OWNER_SECURITY_INFORMATION | GROUP_SECURITY_INFORMATION | DACL_SECURITY_INFORMATION;
+
 /// A security descriptor in one piece. Its words are aligned as Windows needs them.
 pub struct Descriptor(Vec<u32>);
 
@@ -44,8 +48,7 @@ impl Descriptor {
     }
 
     fn read(file: &File, more: u32) -> io::Result<Self> {
-        let parts =
-            OWNER_SECURITY_INFORMATION | GROUP_SECURITY_INFORMATION | DACL_SECURITY_INFORMATION | more;
+        let parts = OWNER_GROUP_AND_LIST | more;
         let (mut words, mut needed) = (vec![0u32; 256], 0);
         loop {
             let size = size_of_val(&words[..]) as u32;
@@ -73,6 +76,22 @@ impl Descriptor {
         unsafe { std::ptr::copy_nonoverlapping(made.cast::<u8>(), words.as_mut_ptr().cast(), size as usize) };
         unsafe { LocalFree(made) };
         Ok(Self(words))
+    }
+
+    pub fn to_sddl(&self) -> io::Result<String> {
+        let (parts, mut made) = (OWNER_GROUP_AND_LIST | SACL_SECURITY_INFORMATION, null_mut());
+        checked(unsafe {
+            ConvertSecurityDescriptorToStringSecurityDescriptorW(
+                self.pointer(),
+                SDDL_REVISION_1,
+                parts,
+                &mut made,
+                null_mut(),
+            )
+        })?;
+        let text = unsafe { text_at(made) };
+        unsafe { LocalFree(made.cast()) };
+        Ok(text)
     }
 
     /// Windows' calls take a pointer that could be written through, but these only read it.

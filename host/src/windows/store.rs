@@ -1,5 +1,6 @@
 //! How the state folder is kept private on Windows.
 
+use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 use std::ptr::null_mut;
@@ -52,4 +53,11 @@ impl Store {
             unsafe { GetDiskFreeSpaceExW(folder.as_ptr(), &mut free, &mut total, null_mut()) } != 0;
         is_known && free < size + crate::store::margin(total)
     }
+}
+
+/// Syncs open files, and the files at `paths`. NTFS has no sync for a folder, and logs a new name before a later change.
+pub(crate) fn sync_together(files: &[&File], paths: &[PathBuf]) -> io::Result<()> {
+    files.iter().try_for_each(|file| file.sync_all())?;
+    let sync = |path: &PathBuf| File::options().write(true).open(path)?.sync_all();
+    paths.iter().filter(|path| !path.is_dir()).try_for_each(sync)
 }

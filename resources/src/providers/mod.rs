@@ -6,7 +6,6 @@ pub(crate) mod line_edits;
 pub mod managed;
 pub mod programs;
 pub mod provider;
-#[cfg(linux_providers)]
 pub mod undo;
 
 // Each platform has its own of these, under the same name.

@@ -2,13 +2,13 @@
 
 use std::ops::Deref;
 
+use dscc_host::undo::Key;
 use dscc_host::{Error, Machine, Result, Writer};
 use dscc_model::{Findings, Properties, Resource};
 
 use super::instance::Instance;
 use crate::declare::Declared;
-#[cfg(linux_providers)]
-use crate::providers::undo::Undo;
+use crate::providers::undo::{Obstacles, Undo};
 
 pub trait Provider<'a>: Declared<'a> {
     /// Whether Set calls [`Writer::defer`], so that no verdict holds without the record of what is pending.
@@ -39,7 +39,6 @@ pub trait Provider<'a>: Declared<'a> {
     }
 
     /// Called just before Set, to say how that can be undone.
-    #[cfg(linux_providers)]
     fn undo(_machine: &Machine, _desired: &Desired<'a, Self>) -> Result<Undo> {
         Ok(Undo::default())
     }
@@ -48,6 +47,16 @@ pub trait Provider<'a>: Declared<'a> {
     /// properties can tell.
     fn is_taken_over(_machine: &Machine, _desired: &Desired<'a, Self>) -> Result<bool> {
         Ok(false)
+    }
+
+    /// What stands in the way of this Set, as part of an undoing.
+    fn obstacles(_machine: &Machine, _desired: &Desired<'a, Self>) -> Result<Obstacles> {
+        Ok(Obstacles::default())
+    }
+
+    /// The keys of what an instance wants, where its claims do not give them. A secret property has no value here.
+    fn needs(_properties: &Properties) -> Vec<Key> {
+        Vec::new()
     }
 
     /// The properties that, besides the keys, say which thing an instance manages.
@@ -89,9 +98,10 @@ pub struct AnyProvider {
     pub name: &'static str,
     pub test: for<'a> fn(&Machine, &'a Instance<'a>, &mut Findings) -> Result<()>,
     pub set: for<'a> fn(&Writer, &'a Instance<'a>) -> Result<()>,
-    #[cfg(linux_providers)]
     pub undo: for<'a> fn(&Machine, &'a Instance<'a>) -> Result<Undo>,
     pub is_taken_over: for<'a> fn(&Machine, &'a Instance<'a>) -> Result<bool>,
+    pub obstacles: for<'a> fn(&Machine, &'a Instance<'a>) -> Result<Obstacles>,
+    pub needs: fn(&Properties) -> Vec<Key>,
     pub set_jointly: Option<SetJointly>,
     pub makes_no_links: bool,
     pub identity: fn(&Properties) -> &'static [&'static str],

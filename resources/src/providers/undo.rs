@@ -3,16 +3,17 @@
 use dscc_host::undo::{Change, Entry, Files, Key, Listener};
 use dscc_host::{Error, Result, Writer};
 use dscc_model::claims::{CONTENT, Claim, KIND, LINES, Object, Want};
-use dscc_model::{Expr, Kind, Properties, Resource};
+use dscc_model::{Expr, Kind, Properties, Resource, Type};
 use serde_json::Value as Json;
 
-use crate::common::{MEMBERS, names};
+use crate::common::{fold_case, names};
 use crate::providers::instance::{Instance, Surroundings};
-use crate::types::audit_rules::AuditRules;
-use crate::types::group::Group;
-use crate::types::locale;
-use crate::types::package::provider::changes::WOULD_REMOVE_OTHERS;
 use crate::types::service::{self, Service, unit_name};
+#[cfg(linux_providers)]
+use crate::{
+    common::MEMBERS,
+    types::{audit_rules::AuditRules, group::Group, locale, package::provider::changes::WOULD_REMOVE_OTHERS},
+};
 
 /// How the Set that is about to run can be undone. By default each file that it writes is put back whole, and what
 /// its programs do is reported as lasting.
@@ -53,6 +54,7 @@ impl Undo {
     }
 
     /// Adds that a user joins or leaves a group.
+    #[cfg(linux_providers)]
     pub(crate) fn membership(&mut self, key: Key, user: &str, group: &str, joins: bool) {
         let state = |is_in| {
             let list = if is_in { Group::includes } else { Group::excludes };
@@ -63,11 +65,40 @@ impl Undo {
     }
 }
 
-/// The key of a claim on one aspect of an object. A part with this key stays while any resource makes that claim.
-pub fn aspect_key(kind: &str, name: &str, aspect: &str) -> Key {
-    Key::of([kind, name, aspect, ""])
+/// Why a part is not undone now, although it is as dscc left it.
+#[derive(Default)]
+pub struct Obstacles {
+    /// It waits for as long as a resource of any configuration has one of these keys.
+    pub keys: Vec<Key>,
+    /// It stays for good, unless undoing a later part takes this reason away.
+    pub stays: Option<&'static str>,
 }
 
+impl Obstacles {
+    pub fn keys(keys: impl IntoIterator<Item = Key>) -> Self {
+        Self { keys: keys.into_iter().collect(), stays: None }
+    }
+
+    pub fn staying_if(self, holds: bool, why: &'static str) -> Self {
+        Self { stays: self.stays.or(holds.then_some(why)), ..self }
+    }
+}
+
+/// The key of a claim on one member of a collection. Letter case counts in no name on Windows.
+pub fn part_key(kind: &str, name: &str, aspect: &str, member: &str) -> Key {
+    if cfg!(windows) {
+        Key::of([kind, &fold_case(name), aspect, member])
+    } else {
+        Key::of([kind, name, aspect, member])
+    }
+}
+
+/// The key of a claim on one aspect of an object. A part with this key stays while any resource makes that claim.
+pub fn aspect_key(kind: &str, name: &str, aspect: &str) -> Key {
+    part_key(kind, name, aspect, "")
+}
+
+#[cfg(linux_providers)]
 pub(crate) fn member_key(group: &str, user: &str) -> Key {
     Key::of(["group", group, MEMBERS, user])
 }
@@ -78,7 +109,7 @@ pub fn use_key(path: &str) -> Key {
 }
 
 pub fn line_key(path: &str, line: &str) -> Key {
-    Key::of([Object::PATH, path, LINES, line])
+    part_key(Object::PATH, path, LINES, line)
 }
 
 /// `None` for a claim on a path that takes whatever it finds there.
@@ -89,7 +120,7 @@ pub fn claim_key(claim: &Claim) -> Option<Key> {
         Want::Meets(_) if *kind == Object::PATH && [KIND, CONTENT].contains(&&*claim.aspect) => return None,
         _ => "",
     };
-    Some(Key::of([kind, &**name, &*claim.aspect, member]))
+    Some(part_key(kind, name, &claim.aspect, member))
 }
 
 /// The keys of the accounts that an item needs without claiming them.
@@ -113,7 +144,9 @@ pub fn item_key(resource: &Resource, properties: &Properties) -> Key {
         if resource.properties.expr(name).is_some_and(Expr::is_secret) {
             parts.push(resource.id.clone());
         } else {
-            parts.push(properties.value(name).map(ToString::to_string).unwrap_or_default());
+            let text = properties.value(name).map(ToString::to_string).unwrap_or_default();
+            let ignores_case = cfg!(windows) && kind.property(name).is_some_and(|it| it.ty == Type::Path);
+            parts.push(if ignores_case { fold_case(&text) } else { text });
         }
     }
     if parts.len() == 1 {
@@ -123,8 +156,14 @@ pub fn item_key(resource: &Resource, properties: &Properties) -> Key {
 }
 
 /// Whether an undoing was refused because it would take other packages away.
+#[cfg(linux_providers)]
 pub fn costs_other_packages(refusal: &Error) -> bool {
     refusal.message == WOULD_REMOVE_OTHERS
+}
+
+#[cfg(windows_providers)]
+pub fn costs_other_packages(_: &Error) -> bool {
+    false
 }
 
 /// The units of a `Service`; none for any other type.
@@ -133,11 +172,13 @@ pub fn units_of(resource: &Resource, surroundings: &dyn Surroundings) -> Vec<Str
         return Vec::new();
     }
     let items = Instance::all(resource, surroundings).into_iter().flatten();
-    items.filter_map(|item| Some(unit_name(item.text(Service::name)?).into_owned())).collect()
+    let unit = |name: &str| if cfg!(windows) { fold_case(name) } else { unit_name(name).into_owned() };
+    items.filter_map(|item| item.text(Service::name).map(unit)).collect()
 }
 
 /// Asks, before an entry is undone, for what then has to read its files again. The guards see to sshd, and the
 /// listeners that are still in the source to themselves; the others have `departed`.
+#[cfg(linux_providers)]
 pub fn ask_for_reloads(writer: &Writer, entry: &Entry, departed: &[&Listener]) -> Result<()> {
     let path = entry.change.path().unwrap_or_default();
     let is_systemds =
@@ -149,4 +190,9 @@ pub fn ask_for_reloads(writer: &Writer, entry: &Entry, departed: &[&Listener]) -
         writer.defer(AuditRules::TYPE_NAME, "the loading of the audit rules", Json::Null)?;
     }
     Ok(())
+}
+
+#[cfg(windows_providers)]
+pub fn ask_for_reloads(writer: &Writer, _: &Entry, departed: &[&Listener]) -> Result<()> {
+    service::schedule_restarts(writer, departed)
 }

@@ -5,11 +5,13 @@ use std::path::Path;
 use std::rc::Rc;
 
 use dscc_host::registry::Location;
-use dscc_host::{Error, Machine, Program, Result, Store, accounts, auditing, authority};
-use dscc_model::text;
+use dscc_host::{Error, Machine, Program, Result, Store, Writer, accounts, auditing, authority};
+use dscc_model::{Findings, text};
 
 use super::SecurityPolicy;
 use crate::providers::instance::Instance;
+use crate::providers::provider::Desired;
+use crate::windows::relapses;
 
 /// Call its methods that change something only inside `Writer::change`.
 pub(crate) struct System<'a> {
@@ -20,6 +22,29 @@ pub(crate) struct System<'a> {
 impl<'a> System<'a> {
     pub(crate) fn new(machine: &'a Machine, instance: &'a Instance) -> Self {
         Self { machine, store: instance.surroundings.store() }
+    }
+
+    /// The Test of a type whose logic is written against [`SecurityPolicy`].
+    pub(crate) fn test<T>(
+        machine: &'a Machine,
+        desired: &Desired<'a, T>,
+        findings: &mut Findings,
+        test: impl Fn(&Self, &T, &mut Findings) -> Result<()>,
+    ) -> Result<()> {
+        let system = Self::new(machine, desired.instance);
+        relapses::test(desired.instance, findings, |findings| test(&system, desired, findings))
+    }
+
+    /// Its Set.
+    pub(crate) fn set<T>(
+        writer: &'a Writer,
+        desired: &Desired<'a, T>,
+        test: impl Fn(&Self, &T, &mut Findings) -> Result<()>,
+        set: impl FnOnce(&Self, &T) -> Result<()>,
+    ) -> Result<()> {
+        let system = Self::new(writer, desired.instance);
+        let test = |findings: &mut Findings| test(&system, desired, findings);
+        relapses::set(writer, desired.instance, test, || set(&system, desired))
     }
 
     /// secedit reads and writes only files, which are in a private `folder`. Its log says what went wrong.

@@ -6,7 +6,6 @@ mod history;
 #[cfg(target_os = "linux")]
 mod joining;
 mod late;
-#[cfg(target_os = "linux")]
 mod leftovers;
 mod providers;
 pub(crate) mod secrets;
@@ -46,7 +45,6 @@ pub struct MachineHost<'a> {
     powershell: Option<&'a dyn PowerShell>,
     machine: Machine,
     journal: Journal,
-    #[cfg(target_os = "linux")]
     leftovers: leftovers::Leftovers,
     secrets: Secrets,
     custody: custody::Custody,
@@ -79,7 +77,6 @@ impl Host for MachineHost<'_> {
 
     fn end_apply(&mut self, has_ended_well: bool) {
         self.journal.drop_staged();
-        #[cfg(target_os = "linux")]
         self.leftovers.record.close();
         // Until a run ends well, the backups keep what each file was before the first run that did not.
         self.journal.changes.borrow_mut().end_run(has_ended_well);
@@ -178,10 +175,7 @@ impl Host for MachineHost<'_> {
             let is_secret =
                 |path: &str| !instance.secrecy.properties.is_empty() || self.must_not_be_copied(path);
             let writer = self.writer(&resource.id, &listeners, &is_secret);
-            #[cfg(target_os = "linux")]
             let set = || self.set_on_record(writer, instance, &listeners);
-            #[cfg(windows)]
-            let set = || writer.attempt(|| self.call_set(&writer, instance));
             if let Err(error) = self.set_in_custody(instance, set) {
                 let status = if error.is_unknown { Status::Unknown } else { Status::Failed };
                 self.add_error(&mut failure, resource, status, &error, Some(instance));
@@ -238,7 +232,6 @@ impl Host for MachineHost<'_> {
             let writer = self.writer(kind, &[], &is_secret);
             let finished = providers::finish(kind, &writer, &work.note);
             let Err(error) = finished.and_then(|()| writer.cancel_deferred(kind)) else { continue };
-            #[cfg(target_os = "linux")]
             if work.asked_by.contains(dscc_model::leftovers::ID) {
                 self.note_failed_reload(&error.clone().context(format!("{} failed", work.what)));
             }
@@ -266,7 +259,6 @@ impl Host for MachineHost<'_> {
         self.window_of(&self.configuration.resources[position])
     }
 
-    #[cfg(target_os = "linux")]
     fn window_for_undoing(&self) -> Result<Option<String>, String> {
         self.window_of(&Resource { window: self.configuration.window.clone(), ..leftovers::stand_in() })
     }
@@ -282,12 +274,10 @@ impl Host for MachineHost<'_> {
         name.unwrap_or_default() + &id.unwrap_or_default()
     }
 
-    #[cfg(target_os = "linux")]
     fn undo_leftovers(&mut self, openings: crate::Openings<Self>) -> bool {
         self.revert(openings)
     }
 
-    #[cfg(target_os = "linux")]
     fn leftovers(&mut self, has_applied: bool) -> Option<dscc_model::ResourceReport> {
         self.report_leftovers(has_applied)
     }
@@ -300,7 +290,6 @@ impl Host for MachineHost<'_> {
 }
 
 impl<'a> MachineHost<'a> {
-    #[cfg_attr(windows, expect(unused_variables, reason = "only the record needs the assignment"))]
     pub(crate) fn new(configuration: &'a Configuration, options: Options<'a>) -> Self {
         let Options { store, parameters, wants_diffs, wants_evidence, powershell, supervisor, assignment } =
             options;
@@ -316,7 +305,6 @@ impl<'a> MachineHost<'a> {
             powershell,
             is_under_the_agent: supervisor.is_some(),
             machine: Machine::default(),
-            #[cfg(target_os = "linux")]
             leftovers: leftovers::Leftovers::new(store.clone(), configuration, assignment),
             journal: Journal::new(store, &configuration.name),
             secrets: Secrets::default(),

@@ -13,7 +13,7 @@ use crate::backups::Version;
 use crate::machine::place::Place;
 use crate::machine::{FileKind, Metadata};
 use crate::writer::candidate_name;
-use crate::{Error, Machine, Program, Result};
+use crate::{Error, Program, Result};
 
 /// How to replace a file. The default keeps all its attributes, and edits the file that a link leads to.
 #[derive(Clone, Default)]
@@ -40,20 +40,6 @@ impl Candidate {
         let candidate = target.folder.child(&candidate_name(&target.name));
         let _ = fs::unlinkat(&candidate.folder.fd, candidate.os_name(), AtFlags::empty());
         Self(candidate)
-    }
-
-    /// Removes those that a killed run has left in a folder. It needs the machine's lock.
-    pub fn sweep(machine: &Machine, folder: &str) {
-        let any = candidate_name("*");
-        let (start, end) = any.split_once('*').unwrap_or_default();
-        for name in machine.list(folder).ok().flatten().unwrap_or_default() {
-            if name.starts_with(start)
-                && name.ends_with(end)
-                && let Ok(Some(place)) = machine.locate(&format!("{folder}/{name}"))
-            {
-                drop(Self(place));
-            }
-        }
     }
 
     /// Where the candidate for `path` will be.

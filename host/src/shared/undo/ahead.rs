@@ -5,15 +5,15 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use dscc_model::text;
-
-use super::record::News;
-use super::recorder::change_of_attributes;
-use super::{Change, Entry, Files, Ownership, Record, Thing};
+use super::{Entry, Record};
+use crate::Result;
 use crate::machine::Metadata;
-use crate::machine::place::Place;
-use crate::writer::Attributes;
-use crate::{Result, Writer};
+#[cfg(target_os = "linux")]
+use {
+    super::{Change, Files, Ownership, Thing, record::News, recorder::change_of_attributes},
+    crate::{Writer, machine::place::Place, writer::Attributes},
+    dscc_model::text,
+};
 
 /// The entries that have been written ahead, each with what was at its path then.
 #[derive(Default)]
@@ -48,6 +48,7 @@ impl Record {
     }
 }
 
+#[cfg(target_os = "linux")]
 impl Writer<'_> {
     /// For a file that is going to get `content`. A resource knows its `target` as `path`.
     pub(crate) fn record_file_ahead(

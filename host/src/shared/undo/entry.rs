@@ -6,10 +6,14 @@ use std::mem::Discriminant;
 use dscc_model::TriggerKind;
 use serde::{Deserialize, Serialize};
 
+#[cfg(windows)]
+use super::Ownership;
 use super::hunks::Hunk;
 use crate::journal::StoredKind;
-use crate::machine::Metadata;
-use crate::writer::Attributes;
+#[cfg(target_os = "linux")]
+use crate::machine::{Metadata, place::Place};
+#[cfg(target_os = "linux")]
+use crate::writer::{Attributes, Replacement};
 
 /// Stands for something that a resource wants. A change is left behind once nothing has its key.
 ///
@@ -133,6 +137,7 @@ pub enum Thing {
     },
 }
 
+#[cfg(target_os = "linux")]
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Ownership {
     pub uid: u32,
@@ -140,7 +145,17 @@ pub struct Ownership {
     pub mode: u32,
 }
 
+#[cfg(target_os = "linux")]
 impl Ownership {
+    pub(super) fn at(_: &Place, found: &Metadata) -> crate::Result<Self> {
+        Ok(Self::of(found))
+    }
+
+    /// How to put back the file that had it.
+    pub fn replacement(&self) -> Replacement<'_> {
+        Replacement { attributes: self.attributes(), ..Replacement::default() }
+    }
+
     pub fn of(found: &Metadata) -> Self {
         Self { uid: found.uid, gid: found.gid, mode: found.mode }
     }
@@ -151,6 +166,7 @@ impl Ownership {
 }
 
 /// Changes with any write to a file, and tells nothing of its content.
+#[cfg(target_os = "linux")]
 pub fn stamp(found: &Metadata) -> String {
     format!("{} {}.{}", found.inode, found.modified, found.modified_nanoseconds)
 }

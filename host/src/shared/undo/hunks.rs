@@ -1,7 +1,10 @@
 //! Edits of some lines of a file, and taking one back after the rest of the file has changed.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
+use dscc_model::encodings::Encoding;
+use dscc_model::text;
 use serde::{Deserialize, Serialize};
 use similar::DiffTag;
 use similar::algorithms::{Capture, Replace, myers};
@@ -39,6 +42,20 @@ pub enum Undone {
 }
 
 type Lines<'a> = Vec<&'a [u8]>;
+
+/// What the hunks of a file are made of: its bytes, or on Windows the UTF-8 of a file that is UTF-16.
+pub fn as_lines(content: &[u8]) -> Cow<'_, [u8]> {
+    utf16_text(content).map_or(content.into(), |text| text.into_owned().into_bytes().into())
+}
+
+/// The inverse of [`as_lines`], for the file that has the content `now`.
+pub fn as_content(lines: Vec<u8>, now: &[u8]) -> Vec<u8> {
+    if utf16_text(now).is_some() { Encoding::of(now).encode(&String::from_utf8_lossy(&lines)) } else { lines }
+}
+
+fn utf16_text(content: &[u8]) -> Option<Cow<'_, str>> {
+    if cfg!(windows) && Encoding::of(content).is_utf16() { text::decode(content).ok() } else { None }
+}
 
 pub(super) fn split(content: &[u8]) -> Lines<'_> {
     content.split_inclusive(|byte| *byte == b'\n').collect()

@@ -9,12 +9,17 @@
 mod ahead;
 mod entry;
 pub mod hunks;
+#[cfg(target_os = "linux")]
 mod joint_hunks;
 mod record;
 mod recorder;
 mod wants;
 
-pub use self::entry::{Change, Entry, Key, Listener, Origin, Ownership, Thing, stamp};
+pub use self::entry::{Change, Entry, Key, Listener, Origin, Thing};
+#[cfg(target_os = "linux")]
+pub use self::entry::{Ownership, stamp};
 pub use self::record::Record;
 pub use self::recorder::{Author, Files, Recorder};
 pub use self::wants::{Editor, Other, Published};
+#[cfg(windows)]
+pub use crate::windows::writer::ownership::{Ownership, stamp};

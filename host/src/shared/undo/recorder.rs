@@ -4,15 +4,17 @@ use std::cell::Cell;
 use std::collections::HashMap;
 use std::fs::File;
 
-use dscc_model::text;
+use dscc_model::{paths, text};
 
-use super::{Change, Entry, Key, Origin, Ownership, Record, Thing, hunks, joint_hunks, stamp};
+use super::{Change, Entry, Key, Origin, Ownership, Record, Thing, hunks, stamp};
 use crate::backups::Version;
 use crate::machine::files::read_all;
 use crate::machine::place::Place;
 use crate::machine::{FileKind, Metadata};
 use crate::store::sync_together;
-use crate::writer::{Attributes, Content, Replacement};
+#[cfg(target_os = "linux")]
+use crate::writer::Attributes;
+use crate::writer::{Content, Replacement};
 use crate::{Error, Result, Writer};
 
 /// How a resource's writes to files are undone.
@@ -32,7 +34,8 @@ pub enum Files {
 /// The item on whose account changes go on record.
 pub struct Author {
     pub key: Key,
-    /// The paths that have a key of their own, because the resource says what kind of thing each is.
+    /// The paths that have a key of their own, because the resource says what kind of thing each is. Each is a
+    /// [`paths::key`].
     pub path_keys: HashMap<String, Key>,
     pub by: Origin,
     pub is_provisional: bool,
@@ -44,7 +47,7 @@ impl Author {
     }
 
     pub(super) fn entry_for_file(&self, change: Change) -> Entry {
-        let own = change.path().and_then(|path| self.path_keys.get(path));
+        let own = change.path().and_then(|path| self.path_keys.get(&*paths::key(path)));
         self.entry(*own.unwrap_or(&self.key), change)
     }
 }
@@ -155,7 +158,7 @@ impl Writer<'_> {
             _ if self.files() == Files::Never => return Ok(()),
             None => Thing::Nothing,
             Some(found) if found.kind == FileKind::Link => {
-                Thing::Link { target: place.link_target()?, ownership: Some(Ownership::of(found)) }
+                Thing::Link { target: place.link_target()?, ownership: Some(Ownership::at(place, found)?) }
             }
             Some(found) => {
                 let path = place.path();
@@ -171,7 +174,7 @@ impl Writer<'_> {
                 };
                 Thing::Saved {
                     copy: self.despite_full_disk(copy)?.flatten(),
-                    ownership: Ownership::of(found),
+                    ownership: Ownership::at(place, found)?,
                 }
             }
         };
@@ -202,15 +205,17 @@ impl Writer<'_> {
                 let (old, has_sections) = (old.unwrap_or_default(), files == Files::Sections);
                 let change =
                     |hunks| Change::Lines { path: path.clone(), hunks, validate: Vec::clone(&validate) };
-                let Some(joint) = how.joint else {
-                    return self.record_for_file(change(hunks::between(&old, new, has_sections)));
-                };
-                let mut each =
-                    self.joint_recorders.iter().zip(joint_hunks::of_each(&old, new, joint, has_sections));
-                return each.try_for_each(|(Recorder { record, author, .. }, hunks)| {
-                    let entry = author.entry(author.key, change(hunks));
-                    self.despite_full_disk(record.append(&entry, false)).map(drop)
-                });
+                #[cfg(target_os = "linux")]
+                if let Some(joint) = how.joint {
+                    let hunks = super::joint_hunks::of_each(&old, new, joint, has_sections);
+                    let mut each = self.joint_recorders.iter().zip(hunks);
+                    return each.try_for_each(|(Recorder { record, author, .. }, hunks)| {
+                        let entry = author.entry(author.key, change(hunks));
+                        self.despite_full_disk(record.append(&entry, false)).map(drop)
+                    });
+                }
+                let (old, new) = (hunks::as_lines(&old), hunks::as_lines(new));
+                return self.record_for_file(change(hunks::between(&old, &new, has_sections)));
             }
             Content::Bytes(new) => Thing::Written { sha256: text::sha256(new) },
             Content::File(_) => Thing::Written { sha256: candidate.sha256(written)? },
@@ -218,11 +223,13 @@ impl Writer<'_> {
         self.record_validated(target, found, backup, after, validate)
     }
 
+    #[cfg(target_os = "linux")]
     pub(crate) fn record_attributes(&self, place: &Place, found: &Metadata, new: Attributes) -> Result<()> {
         self.record_for_file(change_of_attributes(place, found, new))
     }
 
     /// Only the files under /proc/sys read back what was written to them.
+    #[cfg(target_os = "linux")]
     pub(crate) fn record_kernel_value(&self, path: &str, new: &[u8]) -> Result<()> {
         if !path.starts_with("/proc/sys/") || self.files() == Files::Never {
             return self.record_program();
@@ -233,6 +240,7 @@ impl Writer<'_> {
     }
 }
 
+#[cfg(target_os = "linux")]
 pub(super) fn change_of_attributes(place: &Place, found: &Metadata, new: Attributes) -> Change {
     let before = Ownership::of(found);
     let after = Ownership {

@@ -53,7 +53,6 @@ impl Changes {
         unsaved
     }
 
-    #[cfg(target_os = "linux")]
     pub(crate) fn note_unsaved_once(&mut self, loss: &str) {
         if !self.unsaved.iter().any(|known| known == loss) {
             self.unsaved.push(loss.into());

@@ -2,11 +2,13 @@
 
 use std::fs::File;
 
-use super::{Loss, Replacement, Writer};
+use dscc_model::paths;
+
+use super::{Candidate, Loss, Replacement, Writer};
 use crate::backups::short_name;
 use crate::machine::place::Place;
 use crate::machine::{FileKind, Metadata};
-use crate::{Error, Program, Result};
+use crate::{Error, Machine, Program, Result};
 
 const ATTEMPTS: u32 = 5;
 
@@ -102,6 +104,22 @@ impl Writer<'_> {
             return Err(Error::new(format!("{path} is a link to nothing, not a directory")));
         }
         Ok(place)
+    }
+}
+
+impl Candidate {
+    /// Removes those that a killed run has left in a folder. It needs the machine's lock.
+    pub fn sweep(machine: &Machine, folder: &str) {
+        let any = candidate_name("*");
+        let (start, end) = any.split_once('*').unwrap_or_default();
+        for name in machine.list(folder).ok().flatten().unwrap_or_default() {
+            if name.starts_with(start)
+                && name.ends_with(end)
+                && let Ok(Some(place)) = machine.locate(&paths::join(folder, &name))
+            {
+                drop(Self(place));
+            }
+        }
     }
 }
 

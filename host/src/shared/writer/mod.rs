@@ -27,7 +27,6 @@ pub struct Writer<'a> {
     holds_secret: &'a dyn Fn(&str) -> bool,
     #[cfg(target_os = "linux")]
     pub(crate) guards: Guards,
-    #[cfg(target_os = "linux")]
     pub(crate) recorder: Option<&'a crate::undo::Recorder<'a>>,
     /// One for each resource whose edit may be part of a joint write, in order.
     #[cfg(target_os = "linux")]
@@ -61,7 +60,6 @@ impl<'a> Writer<'a> {
             holds_secret,
             #[cfg(target_os = "linux")]
             guards,
-            #[cfg(target_os = "linux")]
             recorder: None,
             #[cfg(target_os = "linux")]
             joint_recorders: &[],
@@ -71,7 +69,6 @@ impl<'a> Writer<'a> {
     }
 
     /// Puts each change on record before it is made.
-    #[cfg(target_os = "linux")]
     pub fn recording(self, recorder: &'a crate::undo::Recorder<'a>) -> Self {
         Self { recorder: Some(recorder), ..self }
     }
@@ -89,7 +86,6 @@ impl<'a> Writer<'a> {
 
     /// Runs code that may change anything on the machine.
     pub fn run_code<T>(&self, code: impl FnOnce() -> Result<T>) -> Result<T> {
-        #[cfg(target_os = "linux")]
         self.record_program()?;
         let output = self.change(code);
         self.machine.forget_everything();
@@ -99,7 +95,6 @@ impl<'a> Writer<'a> {
     /// Makes a change for which there is no method here, such as a system call.
     pub fn change<T>(&self, change: impl FnOnce() -> Result<T>) -> Result<T> {
         self.tell_listeners()?;
-        #[cfg(target_os = "linux")]
         self.secure_record(&[])?;
         let result = change();
         self.machine.forget_reads();

@@ -35,8 +35,8 @@ pub struct Metadata {
     /// Such as read-only and hidden.
     pub flags: u32,
     pub device: u64,
-    index: u64,
-    modified: u64,
+    pub(crate) index: u64,
+    pub(crate) modified: u64,
 }
 
 impl Metadata {

@@ -6,6 +6,7 @@ use windows_sys::Win32::Storage::FileSystem::{DELETE, FILE_ATTRIBUTE_DIRECTORY};
 
 use crate::machine::place::Place;
 use crate::machine::{FileKind, Metadata};
+use crate::undo::Thing;
 use crate::windows::machine::handles::{self, Opening};
 use crate::writer::{Attributes, Loss, check_not_folder};
 use crate::{Error, Result, Writer};
@@ -17,6 +18,7 @@ impl Writer<'_> {
             return Ok(());
         }
         let place = self.place_for_folder(path)?;
+        self.record_path(&place, None, None, Thing::Folder)?;
         let opening = Opening { disposition: FILE_CREATE, options: FILE_DIRECTORY_FILE, ..Opening::with(0) };
         let make = || opening.open(&place.folder.handle, &place.name).map(drop);
         self.change(|| make().map_err(|cause| place.error("make", cause)))
@@ -35,14 +37,21 @@ impl Writer<'_> {
     /// Removes a file, after backing it up, or a link.
     pub(crate) fn remove_at(&self, place: &Place, found: &Metadata) -> Result<()> {
         check_not_folder(place, found)?;
-        self.remove_empty_folder(place, found)
+        self.delete(place, found)
     }
 
     pub fn remove_empty_folder(&self, place: &Place, found: &Metadata) -> Result<()> {
+        self.off_record(|| self.delete(place, found))
+    }
+
+    fn delete(&self, place: &Place, found: &Metadata) -> Result<()> {
         check_replaceable(place, found)?;
         let delete =
             || handles::delete(place.open_with(DELETE, found)?).map_err(|cause| place.error("remove", cause));
-        self.back_up_and(place, found, Loss::Removal, |_| self.change(delete))?;
+        self.back_up_and(place, found, Loss::Removal, |backup| {
+            self.record_path(place, Some(found), backup.as_ref(), Thing::Nothing)?;
+            self.change(delete)
+        })?;
         self.forget_everything();
         Ok(())
     }
@@ -54,7 +63,8 @@ impl Writer<'_> {
         if let Some(folder) = place.enter()? {
             place.names(&found)?.iter().try_for_each(|name| self.remove_tree(&folder.child(name)))?;
         }
-        self.remove_empty_folder(place, &found)
+        // A purge goes on finding new files, and the record would keep each of them for ever.
+        self.off_record(|| self.delete(place, &found))
     }
 }
 

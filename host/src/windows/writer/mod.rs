@@ -1,6 +1,7 @@
 //! How a [`Writer`](crate::Writer) changes files on Windows.
 
 mod entries;
+pub(crate) mod ownership;
 mod replace;
 
-pub use self::replace::Replacement;
+pub use self::replace::{Candidate, Replacement};

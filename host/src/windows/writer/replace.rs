@@ -9,9 +9,10 @@ use windows_sys::Win32::Storage::FileSystem::{
     DELETE, FILE_ATTRIBUTE_HIDDEN, FILE_ATTRIBUTE_NOT_CONTENT_INDEXED, FILE_ATTRIBUTE_READONLY,
     FILE_ATTRIBUTE_SYSTEM, FILE_GENERIC_WRITE, READ_CONTROL, WRITE_DAC,
 };
-use windows_sys::Win32::System::SystemServices::ACCESS_SYSTEM_SECURITY;
 
 use super::entries::check_replaceable;
+use super::ownership::{Ownership, security_of};
+use crate::backups::Version;
 use crate::machine::place::Place;
 use crate::machine::{FileKind, Metadata};
 use crate::security::{self, Descriptor};
@@ -37,10 +38,12 @@ pub struct Replacement<'a> {
     pub validate: Option<Vec<&'a str>>,
     /// A link at the path is itself replaced.
     pub replaces_link: bool,
+    /// What a new file gets, instead of inheriting.
+    pub if_new: Option<&'a Ownership>,
 }
 
 /// A name beside the target. Whatever has it is removed when this is made and when it is dropped.
-struct Candidate(Place);
+pub struct Candidate(pub(crate) Place);
 
 impl Candidate {
     fn beside(target: &Place) -> Self {
@@ -131,6 +134,9 @@ impl Writer<'_> {
         if found.is_none_or(|found| found.kind == FileKind::File) {
             basis = self.seen.borrow().get(&target.path()).copied().unwrap_or(found);
         }
+        if let (None, Some(ownership)) = (&old, how.if_new) {
+            old = Some(ownership.for_new_file(&target)?);
+        }
 
         let candidate = Candidate::beside(&target);
         let old = old.as_ref().map(|(descriptor, flags)| (descriptor, *flags));
@@ -139,10 +145,18 @@ impl Writer<'_> {
         if let Some(words) = &how.validate {
             self.validate(words, &candidate.0.path(), path)?;
         }
-        let put_in_place = |_| {
+        let put_in_place = |backup: Option<Version>| {
             // That takes a flush, so it comes before the last look at the file.
             self.tell_listeners()?;
             self.check_unchanged(&target, basis)?;
+            // Windows may have set the file's time only when it was closed.
+            let closed = candidate.0.metadata()?.unwrap_or(written);
+            self.record_unless_refused(|| {
+                let (old, new) = ((&target, found.as_ref()), (&candidate.0, &closed));
+                self.record_replacement(old, new, backup.as_ref(), (content, how))?;
+                self.secure_record(&[])?;
+                self.check_unchanged(&target, basis)
+            })?;
             self.change(|| candidate.rename_to(&target, &written))
         };
         match &found {
@@ -163,14 +177,4 @@ impl Writer<'_> {
         let file = place.open_with(READ_CONTROL | WRITE_DAC, found)?;
         self.change(|| security::shut_out_crowds(&file).map_err(|cause| place.error("protect", cause)))
     }
-}
-
-fn security_of(place: &Place, found: &Metadata) -> Result<Descriptor> {
-    // Giving the new file another owner takes the first, and audit entries the second. Administrators have both.
-    let _ = security::enable_privilege("SeRestorePrivilege");
-    let descriptor = match security::enable_privilege("SeSecurityPrivilege") {
-        Ok(()) => Descriptor::with_auditing(&place.open_with(READ_CONTROL | ACCESS_SYSTEM_SECURITY, found)?),
-        Err(_) => Descriptor::of(&place.open_with(READ_CONTROL, found)?),
-    };
-    descriptor.map_err(|cause| place.error("inspect", cause))
 }

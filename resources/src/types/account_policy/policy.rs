@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use dscc_host::undo::Key;
 use dscc_host::{Error, Result};
 use dscc_model::{Findings, Properties, Term, Value};
+use serde_json::json;
 
 use super::AccountPolicy;
 use super::settings::{GROUPS, SETTINGS, disagreement};
 use crate::common::fold_case;
+use crate::providers::undo::{Obstacles, Undo, aspect_key};
 use crate::security_policy::SecurityPolicy;
 use crate::security_policy::logons::{self, Change};
 use crate::types::user_right::accounts::ADMINISTRATOR;
@@ -92,29 +95,78 @@ pub(crate) fn drifted(
 /// `of_others` gives the changes that the configuration's other instances want.
 pub(crate) fn set(
     system: &impl SecurityPolicy,
-    mut changes: Values,
+    changes: Values,
     of_others: impl Fn() -> Result<Values>,
 ) -> Result<()> {
     if changes.get(AccountPolicy::administrator_enabled) == Some(&false.into()) {
         logons::guard(system, &Change::Disabling(&format!("{}-{ADMINISTRATOR}", system.machine_sid()?)))?;
     }
-    let in_effect = read(system)?;
+    system.configure(&template(&completed(changes, &read(system)?, of_others)?))
+}
+
+/// The changes, with all that Windows must be told together with them.
+fn completed(
+    mut changes: Values,
+    in_effect: &Values,
+    of_others: impl Fn() -> Result<Values>,
+) -> Result<Values> {
     for group in GROUPS {
         if !group.iter().any(|name| changes.contains_key(name)) {
             continue;
         }
-        let mut together = with_group(group, &changes, &in_effect);
+        let mut together = with_group(group, &changes, in_effect);
         if obstacle(&together).is_some() || lacks_times(&together) {
             let mut wanted = of_others()?;
             wanted.extend(changes.clone());
-            together = with_group(group, &wanted, &in_effect);
+            together = with_group(group, &wanted, in_effect);
         }
         if let Some(why) = obstacle(&together) {
             return Err(Error::new(format!("Windows would refuse it: {why}; set both")));
         }
         changes.extend(together);
     }
-    system.configure(&template(&changes))
+    Ok(changes)
+}
+
+fn setting_key(property: &str) -> Key {
+    aspect_key("the", "account policy", property)
+}
+
+/// For the same arguments as [`set`]. The times of a lockout that was off are not known, and do not matter while it is.
+pub(crate) fn undo(
+    system: &impl SecurityPolicy,
+    changes: Values,
+    of_others: impl Fn() -> Result<Values>,
+) -> Result<Undo> {
+    let (in_effect, mut undo) = (read(system)?, Undo::covering_programs());
+    for (property, new) in completed(changes, &in_effect, of_others)? {
+        if let Some(old) = in_effect.get(property).filter(|old| !is_same(old, &new)) {
+            let [before, after] = [old, &new].map(|value| json!({ property: value.to_json() }));
+            let what = format!("a change to `{property}` in the account policy");
+            undo.part(setting_key(property), what, AccountPolicy::TYPE_NAME, before, after);
+        }
+    }
+    Ok(undo)
+}
+
+/// An earlier value may not go with another setting that is still wanted.
+pub(crate) fn obstacles(system: &impl SecurityPolicy, properties: &Properties) -> Result<Obstacles> {
+    let (in_effect, mut keys) = (read(system)?, Vec::new());
+    let changes: Values = given(properties).map(|(name, value)| (name, value.clone())).collect();
+    for group in GROUPS.iter().filter(|group| group.iter().any(|name| changes.contains_key(name))) {
+        let mut together = in_effect.clone();
+        together.retain(|name, _| group.contains(name));
+        together.extend(changes.clone());
+        if obstacle(&together).is_some() {
+            keys.extend(
+                group
+                    .iter()
+                    .filter(|name| **name != AccountPolicy::lockout_threshold)
+                    .map(|name| setting_key(name)),
+            );
+        }
+    }
+    Ok(Obstacles::keys(keys))
 }
 
 /// All that a template should say of a group, since Windows checks its settings as a whole.

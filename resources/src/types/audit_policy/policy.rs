@@ -2,9 +2,11 @@
 
 use dscc_host::{Error, Result};
 use dscc_model::Findings;
+use serde_json::json;
 
 use super::AuditPolicy;
 use super::subcategories::{self, Subcategory};
+use crate::providers::undo::{Undo, aspect_key};
 use crate::security_policy::SecurityPolicy;
 
 const SUCCESS: u32 = 1;
@@ -43,4 +45,24 @@ pub(crate) fn set(system: &impl SecurityPolicy, wanted: &AuditPolicy) -> Result<
         flags = if is_wanted { flags | flag } else { flags & !flag };
     }
     system.set_audit_flags(guid, if flags == 0 { NEITHER } else { flags })
+}
+
+pub(crate) fn undo(system: &impl SecurityPolicy, wanted: &AuditPolicy) -> Result<Undo> {
+    let Subcategory { name, guid } = subcategory(wanted)?;
+    let (flags, mut undo) = (system.audit_flags(guid)?, Undo::covering_programs());
+    for (property, _, is_wanted) in
+        outcomes(wanted).filter(|(_, flag, is_wanted)| (flags & flag != 0) != *is_wanted)
+    {
+        let [before, after] =
+            [!is_wanted, is_wanted].map(|it| json!({ AuditPolicy::subcategory: name, property: it }));
+        let what = format!("a change to whether a {property} of {name} is audited");
+        undo.part(
+            aspect_key("audit subcategory", name, property),
+            what,
+            AuditPolicy::TYPE_NAME,
+            before,
+            after,
+        );
+    }
+    Ok(undo)
 }

@@ -55,7 +55,6 @@ impl<'a> Provider<'a> for Block<'a> {
         )
     }
 
-    #[cfg(linux_providers)]
     fn undo(_: &Machine, _: &Desired) -> Result<Undo> {
         Ok(Undo::lines())
     }

@@ -21,8 +21,11 @@ pub struct Wanted {
 impl Wanted {
     /// As PowerShell names it.
     pub fn label(&self, store: &str) -> String {
-        let hex = text::join(self.thumbprint.iter().map(|byte| format!("{byte:02X}")), "");
-        format!(r"Cert:\LocalMachine\{store}\{hex}")
+        format!(r"Cert:\LocalMachine\{store}\{}", self.hex())
+    }
+
+    pub fn hex(&self) -> String {
+        text::join(self.thumbprint.iter().map(|byte| format!("{byte:02X}")), "")
     }
 
     fn of(content: Vec<u8>) -> Self {

@@ -2,6 +2,8 @@
 
 #[cfg(windows_providers)]
 pub(crate) mod provider;
+#[cfg(windows_providers)]
+mod undo;
 
 use super::registry::keys::KeyName;
 use super::registry::{DATA_ASPECT, presence_claims, value_object};
@@ -26,6 +28,7 @@ resource_type! {
 const KEY: KeyName =
     KeyName { is_of_users: false, path: r"SYSTEM\CurrentControlSet\Control\Session Manager\Environment" };
 const WANTED: [&str; 3] = [Environment::value, Environment::includes, Environment::excludes];
+const ENTRIES_ASPECT: &str = "entries";
 const VITAL: [&str; 4] = ["path", "pathext", "comspec", "windir"];
 
 pub(crate) fn schema() -> Builtin {
@@ -85,7 +88,7 @@ fn claims(properties: &Properties) -> Vec<Claim<'_>> {
         for entry in items(properties, list).into_iter().map(entry_identity) {
             let member =
                 if is_wanted { Want::Includes(entry.clone().into()) } else { Want::lacks(entry.clone()) };
-            claims.push(variable.claim(list, "entries", member));
+            claims.push(variable.claim(list, ENTRIES_ASPECT, member));
             let fits = move |whole: &Value| {
                 whole.to_text().split(';').any(|it| entry_identity(it) == entry) == is_wanted
             };

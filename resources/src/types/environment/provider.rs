@@ -1,11 +1,12 @@
 //! Tests and sets an `Environment`.
 
-use super::{Desired, Environment, KEY, entry_identity};
+use super::{Desired, Environment, KEY, entry_identity, undo};
 use crate::prelude::provider::*;
+use crate::providers::undo::Obstacles;
 use crate::types::registry::data::{Data, EXPAND_STRING, STRING};
 use crate::types::registry::provider::ViewedKey;
 
-const VARIABLES: ViewedKey = ViewedKey { name: KEY, is_32_bit: false };
+pub(super) const VARIABLES: ViewedKey = ViewedKey { name: KEY, is_32_bit: false };
 
 impl<'a> Provider<'a> for Environment<'a> {
     fn test(_: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
@@ -45,16 +46,36 @@ impl<'a> Provider<'a> for Environment<'a> {
 
     fn set(writer: &Writer, desired: &Desired) -> Result<()> {
         let corrected = corrected(desired, VARIABLES.read(desired.name)?.as_ref())?;
-        writer.change(|| VARIABLES.write(desired.name, corrected.as_ref()))
+        let (name, instance) = (desired.name, desired.instance);
+        writer.change(|| {
+            if undo::is_whole(instance) {
+                return VARIABLES.replace(name, corrected.as_ref(), instance);
+            }
+            VARIABLES.note_secret(name, instance)?;
+            VARIABLES.write(name, corrected.as_ref())
+        })
+    }
+
+    fn undo(_: &Machine, desired: &Desired) -> Result<Undo> {
+        undo::of(desired)
+    }
+
+    fn obstacles(_: &Machine, desired: &Desired) -> Result<Obstacles> {
+        undo::obstacles(desired)
+    }
+
+    fn needs(properties: &dscc_model::Properties) -> Vec<dscc_host::undo::Key> {
+        let name = properties.text(Environment::name).filter(|_| undo::is_whole(properties));
+        Vec::from_iter(name.map(|name| VARIABLES.value_key(name)))
     }
 }
 
-fn has_entry(list: &str, entry: &str) -> bool {
+pub(super) fn has_entry(list: &str, entry: &str) -> bool {
     list.split(';').any(|other| entry_identity(other) == entry_identity(entry))
 }
 
 /// What the variable should be, with all of `actual` that may stay.
-fn corrected(wanted: &Environment, actual: Option<&Data>) -> Result<Option<Data>> {
+pub(super) fn corrected(wanted: &Desired, actual: Option<&Data>) -> Result<Option<Data>> {
     let text = match (wanted.value, actual) {
         _ if wanted.state.is_absent() => return Ok(None),
         (Some(value), _) => value.to_owned(),
@@ -70,13 +91,17 @@ fn corrected(wanted: &Environment, actual: Option<&Data>) -> Result<Option<Data>
     Data::string(if expands { EXPAND_STRING } else { STRING }, &text).map(Some).map_err(Error::new)
 }
 
-fn corrected_list(wanted: &Environment, actual: &str) -> String {
+fn corrected_list(wanted: &Desired, actual: &str) -> String {
     let is_excluded =
         |entry: &str| listed(&wanted.excludes).iter().any(|excluded| has_entry(entry, excluded));
     let mut list = text::join(actual.split(';').filter(|entry| !is_excluded(entry)), ";");
     for entry in listed(&wanted.includes) {
-        if !has_entry(&list, entry) {
-            list.extend([if list.is_empty() || list.ends_with(';') { "" } else { ";" }, entry]);
+        if has_entry(&list, entry) {
+            continue;
+        }
+        match undo::earlier_place(wanted.instance, &list) {
+            Some(start) => list.insert_str(start, &format!("{entry};")),
+            None => list.extend([if list.is_empty() || list.ends_with(';') { "" } else { ";" }, entry]),
         }
     }
     list

@@ -57,7 +57,6 @@ impl<'a> Provider<'a> for Line<'a> {
         )
     }
 
-    #[cfg(linux_providers)]
     fn undo(_: &Machine, _: &Desired) -> Result<Undo> {
         Ok(Undo::lines())
     }

@@ -85,6 +85,12 @@ impl<'a> KeyName<'a> {
         Self { path: self.path.split('\\').next().unwrap_or_default(), ..self }
     }
 
+    /// The keys between its hive and itself, from the top, and then itself.
+    pub fn lineage(self) -> impl Iterator<Item = Self> {
+        let ends = self.path.match_indices('\\').map(|(end, _)| end).chain([self.path.len()]);
+        ends.skip(1).map(move |end| Self { path: &self.path[..end], ..self })
+    }
+
     /// The same for every spelling of one key.
     pub fn identity(self, is_32_bit: bool) -> String {
         let path = fold_case(self.path);

@@ -4,6 +4,8 @@ pub mod data;
 pub mod keys;
 #[cfg(windows_providers)]
 pub(crate) mod provider;
+#[cfg(windows_providers)]
+pub(crate) mod undo;
 
 use std::collections::HashSet;
 

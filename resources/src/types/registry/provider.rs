@@ -6,9 +6,10 @@ use dscc_host::registry::{Key, Location};
 
 use super::data::{self, Data};
 use super::keys::KeyName;
-use super::{Desired, Registry, wanted_data};
+use super::{Desired, Registry, undo, wanted_data};
 use crate::common::fold_case;
 use crate::prelude::provider::*;
+use crate::providers::undo::Obstacles;
 use crate::windows::relapses;
 
 /// A key in one view. Its methods word their own errors.
@@ -19,7 +20,7 @@ pub(crate) struct ViewedKey<'a> {
 }
 
 impl<'a> ViewedKey<'a> {
-    fn of(registry: &Registry<'a>) -> Result<Self> {
+    pub(super) fn of(registry: &Registry<'a>) -> Result<Self> {
         Ok(Self { name: KeyName::parse(registry.key).map_err(Error::new)?, is_32_bit: registry.view == "32" })
     }
 
@@ -28,7 +29,7 @@ impl<'a> ViewedKey<'a> {
     }
 
     /// The key, or one of its values, as a report names it.
-    fn label(self, value: Option<&str>) -> String {
+    pub(super) fn label(self, value: Option<&str>) -> String {
         let value = match value {
             Some("") => r"\(Default)".into(),
             Some(name) => format!(r"\{name}"),
@@ -37,7 +38,7 @@ impl<'a> ViewedKey<'a> {
         format!("{}{}{value}", if self.is_32_bit { "32-bit " } else { "" }, self.name)
     }
 
-    fn open(self) -> Result<Option<Key>> {
+    pub(super) fn open(self) -> Result<Option<Key>> {
         let open =
             |key: Self| key.location().open().map_err(|cause| Error::io("read", key.label(None), cause));
         let (key, hive) = (open(self)?, self.name.hive());
@@ -64,7 +65,7 @@ impl<'a> ViewedKey<'a> {
         written.map_err(|cause| Error::io("change", self.label(Some(name)), cause))
     }
 
-    fn names_other_than(self, allowed: &[&str]) -> Result<Vec<String>> {
+    pub(super) fn names_other_than(self, allowed: &[&str]) -> Result<Vec<String>> {
         let Some(key) = self.open()? else { return Ok(Vec::new()) };
         let allowed: HashSet<_> = allowed.iter().map(|name| fold_case(name)).collect();
         let mut names = key.value_names().map_err(|cause| Error::io("list", self.label(None), cause))?;
@@ -72,8 +73,17 @@ impl<'a> ViewedKey<'a> {
         Ok(names)
     }
 
+    pub(super) fn is_empty(self) -> Result<bool> {
+        let subkeys =
+            self.location().subkeys().map_err(|cause| Error::io("list", self.label(None), cause))?;
+        Ok(subkeys.is_empty() && self.names_other_than(&[])?.is_empty())
+    }
+
     /// Saves it in the state folder, over any earlier copy.
     fn export(self, writer: &Writer) -> Result<()> {
+        if self.is_empty()? {
+            return Ok(());
+        }
         let digest = text::sha256(self.name.identity(self.is_32_bit).as_bytes());
         let last_name = self.name.path.rsplit('\\').next().unwrap_or_default();
         let readable: String = last_name.chars().filter(char::is_ascii_alphanumeric).take(40).collect();
@@ -95,6 +105,18 @@ impl<'a> Provider<'a> for Registry<'a> {
 
     fn set(writer: &Writer, desired: &Desired) -> Result<()> {
         relapses::set(writer, desired.instance, |findings| test(desired, findings), || set(writer, desired))
+    }
+
+    fn undo(_: &Machine, desired: &Desired) -> Result<Undo> {
+        undo::of(desired)
+    }
+
+    fn obstacles(_: &Machine, desired: &Desired) -> Result<Obstacles> {
+        undo::obstacles(desired)
+    }
+
+    fn needs(properties: &dscc_model::Properties) -> Vec<dscc_host::undo::Key> {
+        undo::needs(properties).unwrap_or_default()
     }
 }
 
@@ -177,7 +199,7 @@ fn term(data: &Data) -> Term {
 }
 
 /// `None` for a value that must be absent.
-fn data_of(desired: &Desired) -> Result<Option<Data>> {
+pub(super) fn data_of(desired: &Desired) -> Result<Option<Data>> {
     wanted_data(desired.instance).map(|(_, data)| data.map_err(Error::new)).transpose()
 }
 
@@ -185,7 +207,7 @@ fn set(writer: &Writer, desired: &Desired) -> Result<()> {
     let key = ViewedKey::of(desired)?;
     let failed = |verb| move |cause| Error::io(verb, key.label(None), cause);
     match (desired.name, &desired.only_names) {
-        (Some(name), _) => key.write(name, data_of(desired)?.as_ref()),
+        (Some(name), _) => key.replace(name, data_of(desired)?.as_ref(), desired.instance),
         (None, Some(allowed)) => {
             key.export(writer)?;
             key.names_other_than(allowed)?.iter().try_for_each(|name| key.write(name, None))

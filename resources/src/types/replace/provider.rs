@@ -38,7 +38,6 @@ impl<'a> Provider<'a> for Replace<'a> {
         have_it_read(writer, path)
     }
 
-    #[cfg(linux_providers)]
     fn undo(_: &Machine, _: &Desired) -> Result<Undo> {
         Ok(Undo::lines())
     }

@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use dscc_model::TriggerKind;
 
+#[cfg(windows_providers)]
+pub(crate) use self::windows::provider::undo::schedule as schedule_restarts;
 use crate::common::check_words;
 use crate::prelude::schema::*;
 

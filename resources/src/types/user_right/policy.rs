@@ -2,12 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use dscc_host::undo::Key;
 use dscc_host::{Error, Result};
 use dscc_model::{Findings, text};
+use serde_json::json;
 
 use super::accounts::{self, Account};
 use super::{UserRight, rights};
+use crate::common::MEMBERS;
 use crate::declare::listed;
+use crate::providers::undo::{Obstacles, Undo, part_key};
 use crate::security_policy::SecurityPolicy;
 use crate::security_policy::logons::{self, Change};
 
@@ -103,4 +107,45 @@ pub(crate) fn set(system: &impl SecurityPolicy, wanted: &UserRight) -> Result<()
     } else {
         grant().and_then(|()| revoke())
     }
+}
+
+/// That of the claims which name the account so. Without one, that of the claims which shut out all but some.
+fn holder_key(right: &str, name: Option<&str>) -> Key {
+    let account = name.and_then(Account::parse).map(|account| account.identity());
+    part_key("user right", right, MEMBERS, &account.unwrap_or_default())
+}
+
+/// Each account is a part of its own, so that what others have granted stays.
+pub(crate) fn undo(system: &impl SecurityPolicy, wanted: &UserRight) -> Result<Undo> {
+    let (holders, mut undo) = (Holders::read(system, wanted)?, Undo::covering_programs());
+    let (right, corrected) = (holders.right, holders.corrected());
+    let mut changed = Vec::from_iter(holders.actual.symmetric_difference(&corrected));
+    // In the order of Set, so that an undoing too opens a way in before it closes one.
+    changed.sort_by_key(|sid| corrected.contains(*sid) == right.starts_with("SeDeny"));
+    for sid in changed {
+        let mut given = [&wanted.members, &wanted.includes, &wanted.excludes].into_iter().flat_map(listed);
+        let name = given.find(|name| sid_of(system, name, true).is_ok_and(|it| it.as_ref() == Some(sid)));
+        let [before, after] = [&holders.actual, &corrected].map(|sids| {
+            let list = if sids.contains(sid) { UserRight::includes } else { UserRight::excludes };
+            json!({ UserRight::right: right, list: [sid] })
+        });
+        let what = format!("a change to whether {} holds {right}", names(system, [sid]));
+        undo.part(holder_key(right, name.copied()), what, UserRight::TYPE_NAME, before, after);
+    }
+    Ok(undo)
+}
+
+/// Another resource may spell the account in another way, or shut it out without naming it.
+pub(crate) fn obstacles(system: &impl SecurityPolicy, wanted: &UserRight) -> Obstacles {
+    let mut spellings = Vec::new();
+    for sid in listed(&wanted.includes).iter().chain(listed(&wanted.excludes)) {
+        let name = system.name_of(sid);
+        let bare = name.as_deref().and_then(|name| Some(name.split_once('\\')?.1.to_owned()));
+        spellings.extend([Some((*sid).to_owned()), name, bare].into_iter().flatten());
+    }
+    spellings.retain(|name| Account::parse(name).is_some());
+    let named = spellings.iter().map(|name| Some(&**name));
+    Obstacles::keys(
+        named.chain(wanted.includes.as_ref().map(|_| None)).map(|name| holder_key(wanted.right, name)),
+    )
 }

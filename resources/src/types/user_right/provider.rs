@@ -2,18 +2,23 @@
 
 use super::{Desired, UserRight, policy};
 use crate::prelude::provider::*;
+use crate::providers::undo::Obstacles;
 use crate::security_policy::System;
-use crate::windows::relapses;
 
 impl<'a> Provider<'a> for UserRight<'a> {
     fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
-        let system = System::new(machine, desired.instance);
-        relapses::test(desired.instance, findings, |findings| policy::test(&system, desired, findings))
+        System::test(machine, desired, findings, policy::test)
     }
 
     fn set(writer: &Writer, desired: &Desired) -> Result<()> {
-        let system = System::new(writer, desired.instance);
-        let test = |findings: &mut Findings| policy::test(&system, desired, findings);
-        relapses::set(writer, desired.instance, test, || policy::set(&system, desired))
+        System::set(writer, desired, policy::test, policy::set)
+    }
+
+    fn undo(machine: &Machine, desired: &Desired) -> Result<Undo> {
+        policy::undo(&System::new(machine, desired.instance), desired)
+    }
+
+    fn obstacles(machine: &Machine, desired: &Desired) -> Result<Obstacles> {
+        Ok(policy::obstacles(&System::new(machine, desired.instance), desired))
     }
 }

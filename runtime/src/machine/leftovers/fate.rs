@@ -5,17 +5,19 @@ use std::collections::HashSet;
 use dscc_host::machine::place::Place;
 use dscc_host::machine::{FileKind, Metadata};
 use dscc_host::undo::hunks::{self, Hunk, Undone};
-use dscc_host::undo::{Change, Entry, Key, Other, Ownership, Thing, stamp};
-use dscc_host::writer::Attributes;
+use dscc_host::undo::{Change, Entry, Key, Other, Thing, stamp};
 use dscc_host::{Error, Result};
+#[cfg(target_os = "linux")]
+use dscc_host::{undo::Ownership, writer::Attributes};
 use dscc_model::claims::Object;
 use dscc_model::{Findings, Outcome, scalars};
-use dscc_resources::providers::undo::{aspect_key, line_key, use_key};
+use dscc_resources::providers::undo::{Obstacles, aspect_key, line_key, use_key};
 
 use super::wants::{Wants, objects_elsewhere};
 use crate::machine::MachineHost;
 
-const CHANGED: Fate = Fate::Stays("it has been changed since");
+const CHANGED_SINCE: &str = "it has been changed since";
+const CHANGED: Fate = Fate::Stays(CHANGED_SINCE);
 const TAKEN_OVER: &str = "it has been changed or made anew since";
 /// A larger file has no settings that a resource could mind.
 const LARGEST_WEIGHED: u64 = 16 << 20;
@@ -36,10 +38,8 @@ pub(super) enum Step {
     /// Puts back the entry's own `before`.
     Restore,
     /// Gives a file this content, or removes it. That also takes back the later edits at the positions `others`.
-    Edit {
-        content: Option<Vec<u8>>,
-        others: Vec<usize>,
-    },
+    Edit { content: Option<Vec<u8>>, others: Vec<usize> },
+    #[cfg(target_os = "linux")]
     SetAttributes(Attributes),
 }
 
@@ -117,6 +117,8 @@ impl<'a> Judge<'a> {
         if let (Change::Part { r#type, .. }, Some(foreseen)) = (&entry.change, &mut self.foreseen) {
             match fate {
                 Fate::Undo(_) => drop(foreseen.insert(r#type)),
+                // Windows' types say for themselves when a part only waits for others.
+                Fate::Stays(CHANGED_SINCE) if cfg!(windows) => {}
                 // A group that dscc made is as it was left only once its members have gone again.
                 Fate::Stays(why) if why != TAKEN_OVER && foreseen.contains(&**r#type) => {
                     return Ok(Fate::Undo(Step::Restore));
@@ -150,6 +152,9 @@ impl<'a> Judge<'a> {
         let fate = match &entry.change {
             Change::Path { path, before, after, .. } => self.of_path(path, before, after)?,
             Change::Lines { path, hunks, .. } => self.of_lines(position, path, hunks)?,
+            #[cfg(windows)]
+            Change::Attributes { .. } => Fate::Stays("dscc cannot undo it"),
+            #[cfg(target_os = "linux")]
             Change::Attributes { path, before, after, stamp } => {
                 self.of_attributes(path, *before, after, stamp)?
             }
@@ -167,7 +172,7 @@ impl<'a> Judge<'a> {
                 }
                 let passes =
                     after.iter().map(|state| self.passes(r#type, state)).collect::<Result<Vec<_>>>()?;
-                fate_of_state(false, passes.contains(&true))
+                if passes.contains(&true) { self.of_part(entry.key, r#type, before)? } else { CHANGED }
             }
             // A resource that has only been given other values still answers for what it ran.
             Change::Lasting { .. }
@@ -194,6 +199,21 @@ impl<'a> Judge<'a> {
         let other = self.others.iter().find(|other| wants_it(other))?;
         let which = if other.namesake.is_some() { "another assignment of" } else { "the configuration" };
         Some(Fate::Wanted(format!("{which} {}", other.configuration)))
+    }
+
+    /// For a part that is as dscc left it.
+    fn of_part(&self, own: Key, kind: &str, before: &serde_json::Value) -> Result<Fate> {
+        let mut found = Obstacles::default();
+        if let Some(provider) = dscc_resources::provider(kind) {
+            self.host.with_instance(kind, before, |instance| {
+                (provider.obstacles)(&self.host.machine, instance).map(|it| found = it)
+            })?;
+        }
+        if found.keys.iter().any(|key| self.wants.has(*key)) {
+            return Ok(Fate::Wanted("another resource".into()));
+        }
+        let wanted = found.keys.into_iter().chain([own]).find_map(|key| self.other_with(key));
+        Ok(wanted.or(found.stays.map(Fate::Stays)).unwrap_or(Fate::Undo(Step::Restore)))
     }
 
     fn is_taken_over(&self, kind: &str, before: &serde_json::Value) -> Result<bool> {
@@ -264,6 +284,9 @@ impl<'a> Judge<'a> {
         }
         let machine = &self.host.machine;
         let user = match (before, &now) {
+            (Thing::Link { .. }, _) if cfg!(windows) => {
+                return Ok(Fate::Stays("dscc makes no links on Windows"));
+            }
             (Thing::Saved { copy: None, .. }, _) => {
                 return Ok(Fate::Stays("no copy of the earlier file could be kept"));
             }
@@ -273,7 +296,8 @@ impl<'a> Judge<'a> {
                     self.wants.user_of(path)
                 } else {
                     let (now, then) = (machine.read(path)?, machine.read(&place.path())?);
-                    self.wants.objector(path, &now.unwrap_or_default(), &then.unwrap_or_default())
+                    let (now, then) = (now.unwrap_or_default(), then.unwrap_or_default());
+                    self.wants.objector(path, &hunks::as_lines(&now), &hunks::as_lines(&then))
                 }
             }
             (_, None) => None,
@@ -289,7 +313,8 @@ impl<'a> Judge<'a> {
             Some((_, found)) if found.kind != FileKind::File => return Ok(CHANGED),
             Some(_) => {}
         }
-        let (mut now, mut others) = (self.host.machine.read(path)?.unwrap_or_default(), Vec::new());
+        let stored = self.host.machine.read(path)?.unwrap_or_default();
+        let (mut now, mut others) = (hunks::as_lines(&stored).into_owned(), Vec::new());
         let mut undone = hunks::undo(own, &now);
         if undone == Undone::Changed {
             // Another resource may have written under its heading. That one's edit goes too, and is made again.
@@ -322,7 +347,10 @@ impl<'a> Judge<'a> {
         }
         let made_it = |entry: &Entry| matches!(&entry.change, Change::Path { path: made, after, .. } if made == path && after.last() == Some(&Thing::EmptyFile));
         let is_removed = then.is_empty() && self.entries.iter().any(made_it);
-        Ok(Fate::Undo(Step::Edit { content: (!is_removed).then_some(then), others }))
+        Ok(Fate::Undo(Step::Edit {
+            content: (!is_removed).then(|| hunks::as_content(then, &stored)),
+            others,
+        }))
     }
 
     /// The later edits that build on an entry's, as far as this run would make them again.
@@ -342,6 +370,7 @@ impl<'a> Judge<'a> {
         found
     }
 
+    #[cfg(target_os = "linux")]
     fn of_attributes(
         &self,
         path: &str,

@@ -90,7 +90,10 @@ impl MachineHost<'_> {
         let mut folders: Vec<_> = folders.collect();
         folders.sort_by_key(|folder| folder.len());
         for folder in folders {
-            if self.machine.lstat(folder)?.is_some_and(|found| found.kind == FileKind::Link) {
+            // On Windows a mounted volume is a link too, but one that keeps its own path.
+            let is_mount =
+                || cfg!(windows) && self.machine.real_path(folder).is_ok_and(|real| real == folder);
+            if self.machine.lstat(folder)?.is_some_and(|found| found.kind == FileKind::Link) && !is_mount() {
                 return Ok(true);
             }
         }

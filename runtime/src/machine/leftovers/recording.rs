@@ -3,17 +3,18 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 
-use dscc_host::undo::{Author, Files, Listener, Origin, Recorder};
+use dscc_host::undo::{Author, Change, Files, Listener, Origin, Recorder};
 use dscc_host::{Result, Writer};
 use dscc_model::claims::{KIND, Object};
 use dscc_model::window::Window;
-use dscc_model::{Expr, Kind, LateScope, Properties, Resource, TriggerKind};
+use dscc_model::{Expr, Kind, LateScope, Properties, Resource, TriggerKind, Value, paths};
 use dscc_resources::providers::instance::Instance;
 use dscc_resources::providers::undo::{Undo, claim_key, item_key, units_of};
 
 use crate::Host;
 use crate::machine::MachineHost;
 use crate::machine::providers::is_written_ahead;
+use crate::machine::secrets::secrecy::texts;
 
 impl MachineHost<'_> {
     /// Runs an item's Set with a writer that records each change before it makes it.
@@ -28,8 +29,23 @@ impl MachineHost<'_> {
         if undo.files == Files::Never {
             writer.record_program()?;
         }
-        undo.parts.into_iter().try_for_each(|(key, change)| writer.record(key, change))?;
+        undo.parts
+            .into_iter()
+            .try_for_each(|(key, change)| writer.record(key, self.fit_for_record(change)))?;
         writer.attempt(|| self.call_set(&writer, instance))
+    }
+
+    /// A part is only reported if it holds a secret, or if Windows had something that no resource can ask for.
+    fn fit_for_record(&self, change: Change) -> Change {
+        let Change::Part { what, r#type, before, after } = &change else { return change };
+        let is_unfit = |state: &serde_json::Value| {
+            texts(&Value::from_json(state)).iter().any(|text| self.secrets.are_in(text.as_bytes()))
+                || (cfg!(windows) && self.with_instance(r#type, state, |_| Ok(())).is_err())
+        };
+        if after.iter().chain([before]).any(is_unfit) {
+            return Change::Lasting { what: self.disclosure(&super::stand_in(), None).phrase(what.clone()) };
+        }
+        change
     }
 
     pub(in crate::machine) fn recorder(
@@ -66,7 +82,7 @@ impl MachineHost<'_> {
         let mut path_keys = HashMap::new();
         for claim in resource.kind.claims(properties) {
             if claim.object.kind == Object::PATH && claim.aspect == KIND {
-                path_keys.extend(claim_key(&claim).map(|key| (claim.object.name.to_string(), key)));
+                path_keys.extend(claim_key(&claim).map(|key| (paths::key(&claim.object.name).into(), key)));
             }
         }
         let reads_facts = |(LateScope::If(expr) | LateScope::For { items: expr, .. }): &LateScope| {

@@ -8,6 +8,7 @@ use dscc_host::writer::{Content, Replacement};
 use dscc_host::{Error, Result, Writer};
 use dscc_model::leftovers::ID;
 use dscc_model::{Kind, Properties, Resource, Value};
+use dscc_resources::providers::PLATFORM;
 use dscc_resources::providers::instance::{Instance, is_waived};
 use dscc_resources::providers::undo::{ask_for_reloads, units_of};
 
@@ -37,7 +38,7 @@ impl MachineHost<'_> {
         state: &serde_json::Value,
         work: impl FnOnce(&Instance) -> Result<()>,
     ) -> Result<()> {
-        let builtin = dscc_resources::named(kind)
+        let builtin = dscc_resources::on(PLATFORM, kind)
             .ok_or_else(|| Error::new(format!("this engine has no type {kind}")))?;
         let resource = Resource::new(ID, Kind::Builtin(builtin), properties(state));
         let instance = Instance::all(&resource, self).remove(0)?;
@@ -89,9 +90,11 @@ impl MachineHost<'_> {
                 writer.replace(path, Content::Bytes(content), &validated(validate))
             }
             (Change::Lines { path, .. }, Step::Edit { content: None, .. }) => writer.remove(path),
+            #[cfg(target_os = "linux")]
             (Change::Attributes { path, .. }, Step::SetAttributes(attributes)) => {
                 writer.set_attributes_at(&writer.make_parents(path)?, *attributes)
             }
+            #[cfg(target_os = "linux")]
             (Change::Kernel { path, before, .. }, _) => writer.write_in_place(path, before.as_bytes()),
             (Change::Part { r#type, before, .. }, _) => {
                 self.with_instance(r#type, before, |instance| self.call_set(writer, instance))
@@ -108,6 +111,7 @@ impl MachineHost<'_> {
                 }
                 _ => writer.remove(path),
             },
+            #[cfg(target_os = "linux")]
             Thing::Link { target, ownership } => {
                 writer.make_link(path, target)?;
                 let attributes = ownership.map(|it| it.attributes()).unwrap_or_default();
@@ -116,11 +120,8 @@ impl MachineHost<'_> {
             Thing::Saved { copy: Some(copy), ownership } => {
                 let copy = self.leftovers.record.copy(copy);
                 let content = File::open(&copy).map_err(|cause| Error::io("read", copy.display(), cause))?;
-                let how = Replacement {
-                    attributes: ownership.attributes(),
-                    replaces_link: true,
-                    ..validated(validate)
-                };
+                let validate = validated(validate).validate;
+                let how = Replacement { validate, replaces_link: true, ..ownership.replacement() };
                 writer.replace(path, Content::File(&content), &how)
             }
             _ => Err(Error::new("no copy of it was kept")),

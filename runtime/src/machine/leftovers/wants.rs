@@ -2,11 +2,13 @@
 
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::MAIN_SEPARATOR;
 
 use dscc_host::undo::{Editor, Entry, Key, Published};
 use dscc_model::claims::{CONTENT, Claim, LINES, Object, Want};
-use dscc_model::{Evaluator, Expr, Item, Late, Part, Properties, Resource, Source, Value};
+use dscc_model::{Evaluator, Expr, Item, Kind, Late, Part, Properties, Resource, Source, Value, paths};
 use dscc_resources::common::names::ACCEPT;
+use dscc_resources::providers::PLATFORM;
 use dscc_resources::providers::instance::is_waived;
 use dscc_resources::providers::undo::{account_keys, aspect_key, claim_key, item_key, use_key};
 
@@ -44,12 +46,17 @@ impl<'a> Wants<'a> {
         let mut keys = HashSet::with_capacity(4 * resources.len());
         for resource in resources.iter().filter(|resource| resource.kind.can_set()) {
             let is_secret = |part| matches!(part, Part::Property(name) if resource.properties.expr(name).is_some_and(Expr::is_secret));
+            let provider = match &resource.kind {
+                Kind::Builtin(builtin) => dscc_resources::provider(builtin.name),
+                _ => None,
+            };
             for item in resource.finish(&mut Evaluator::new(&WithoutSecrets(host))) {
                 if !item.gaps.iter().all(|gap| is_secret(gap.part)) {
                     unfinished.push(resource);
                 }
                 keys.insert(item_key(resource, &item.properties));
                 keys.extend(account_keys(&item.properties));
+                keys.extend(provider.iter().flat_map(|provider| (provider.needs)(&item.properties)));
                 for claim in resource.kind.claims(&item.properties) {
                     keys.extend(claim_key(&claim));
                     if claim.object.kind == Object::PATH {
@@ -81,14 +88,14 @@ impl<'a> Wants<'a> {
                 if claim.object.kind != Object::PATH {
                     continue;
                 }
-                let Some((folder, name)) = claim.object.name.rsplit_once('/') else { continue };
+                let Some((folder, name)) = claim.object.name.rsplit_once(MAIN_SEPARATOR) else { continue };
                 let real = real_folders
                     .entry(folder.to_owned())
                     .or_insert_with(|| self.host.machine.real_path(folder).ok());
                 if let Some(real) = real
                     && real != folder
                 {
-                    claim.object.name = format!("{}/{name}", real.trim_end_matches('/')).into();
+                    claim.object.name = paths::join(real, name).into();
                     keys.insert(use_key(&claim.object.name));
                     keys.extend(claim_key(&claim));
                 }
@@ -138,18 +145,23 @@ impl<'a> Wants<'a> {
 
     fn claimants(&self, path: &str) -> impl Iterator<Item = &(&'a Resource, Item<'a>)> {
         let index = || {
-            let mut by_path: HashMap<_, Vec<_>> = HashMap::new();
+            let mut by_path: HashMap<String, Vec<_>> = HashMap::new();
             for (position, (resource, item)) in self.items.iter().enumerate() {
                 for path in resource.kind.touched_paths(&item.properties) {
                     let real = self.host.machine.real_path(&path).unwrap_or_else(|_| path.clone());
-                    by_path.entry(real).or_default().push(position);
-                    by_path.entry(path).or_default().push(position);
+                    by_path.entry(paths::key(&real).into()).or_default().push(position);
+                    by_path.entry(paths::key(&path).into()).or_default().push(position);
                 }
             }
             by_path.values_mut().for_each(Vec::dedup);
             by_path
         };
-        self.by_path.get_or_init(index).get(path).into_iter().flatten().map(|position| &self.items[*position])
+        self.by_path
+            .get_or_init(index)
+            .get(&*paths::key(path))
+            .into_iter()
+            .flatten()
+            .map(|position| &self.items[*position])
     }
 
     /// A resource that manages or names `path`.
@@ -202,7 +214,7 @@ pub(super) fn objects_elsewhere(wants: &Published, path: &str, now: &[u8], then:
     wants.editors.iter().filter(|editor| editor.path == path).any(|editor| {
         // What a newer engine has published may need anything.
         let (Some(builtin), Ok(json)) =
-            (dscc_resources::named(&editor.r#type), serde_json::from_str(&editor.properties))
+            (dscc_resources::on(PLATFORM, &editor.r#type), serde_json::from_str(&editor.properties))
         else {
             return true;
         };

@@ -84,6 +84,28 @@ impl Package<'_> {
         self
     }
 
+    /// Takes the place of another version, as it does when an assignment gets a new package.
+    pub fn replacing(mut self, old: Self) -> Self {
+        let [new, place] = [&self.folder, &old.folder].map(|folder| Wine::outside(folder));
+        self.wine.root.sh(&format!("rm -r '{place}'; mv '{new}' '{place}'"));
+        self.folder = old.folder;
+        self
+    }
+
+    /// Ends its assignment.
+    pub fn unassign(self) {
+        self.wine.root.sh(&format!("rm -r '{}'", Wine::outside(&self.folder)));
+    }
+
+    /// Starts an apply, and kills its engine as soon as the shell's `condition` holds.
+    #[track_caller]
+    pub fn apply_until(&self, condition: &str) {
+        let serve = self.serving(&["test", "set"]);
+        let line =
+            format!("{serve} & until {condition}; do kill -0 $!; sleep 0.01; done; kill -KILL $!; ! wait $!");
+        outcome(self.wine.command("sh").args(["-ec", &line])).exits(0);
+    }
+
     #[track_caller]
     pub fn audit(&self) -> Report {
         self.run(&["test", "get"])
@@ -94,8 +116,8 @@ impl Package<'_> {
         self.run(&["test", "set", "get"])
     }
 
-    #[track_caller]
-    fn run(&self, verbs: &[&str]) -> Report {
+    /// The shell command with which the engine answers these calls of every instance.
+    fn serving(&self, verbs: &[&str]) -> String {
         let mut requests = String::new();
         for verb in verbs {
             for key in &self.keys {
@@ -106,8 +128,12 @@ impl Package<'_> {
         let input = format!(r"{}\requests", self.folder);
         self.wine.write(&input, requests);
         let module = format!(r"{}\Modules\DsccResources", self.folder);
-        let line =
-            format!(r"cat '{}' | wine '{module}\dscc-runtime.exe' serve '{module}'", Wine::outside(&input));
+        format!(r"cat '{}' | wine '{module}\dscc-runtime.exe' serve '{module}'", Wine::outside(&input))
+    }
+
+    #[track_caller]
+    fn run(&self, verbs: &[&str]) -> Report {
+        let line = self.serving(verbs);
         let served = outcome(self.wine.command("sh").args(["-c", &line])).exits(0);
         let replies: Vec<_> = served.stdout.lines().collect();
         assert!(served.stderr.is_empty() && replies.len() == verbs.len() * self.keys.len(), "{served}");

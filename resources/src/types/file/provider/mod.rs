@@ -52,7 +52,6 @@ impl<'a> Provider<'a> for File<'a> {
         }
         let attributes = ownership(desired).resolve(writer)?;
         let (validate, replaces_link) = (desired.validate.clone(), owns_content(desired));
-        #[cfg_attr(windows, expect(clippy::needless_update, reason = "Linux has more fields"))]
         let how = Replacement { attributes, validate, replaces_link, ..Replacement::default() };
         if let Some(content) = desired.content {
             #[cfg(linux_providers)]

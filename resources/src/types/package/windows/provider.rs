@@ -1,11 +1,13 @@
 //! Tests and sets a `Package` on Windows.
 
 use dscc_host::installer::{self, Product};
+use serde_json::json;
 
 use super::{fits, is_at_least};
 use crate::common::fold_case;
 use crate::prelude::provider::*;
 use crate::providers::programs::retry;
+use crate::providers::undo::Obstacles;
 use crate::types::package::{Desired, Package};
 
 /// msiexec's exit codes.
@@ -66,6 +68,41 @@ impl<'a> Provider<'a> for Package<'a> {
         }
         Ok(())
     }
+
+    fn undo(machine: &Machine, desired: &Desired) -> Result<Undo> {
+        let mut undo = Undo::covering_programs();
+        for name in &desired.names {
+            let (found, key) = (installed(machine, name)?, state_key(name));
+            let state = |state| json!({ Package::names: [name], Package::state: state });
+            if desired.state.is_absent() {
+                if found.iter().any(|product| product.code.is_some()) {
+                    undo.lasting(key, format!("the removal of package {name}"));
+                }
+            } else if desired.source.is_some() && found.is_empty() {
+                let what = format!("the installation of package {name}");
+                undo.part(key, what, Package::TYPE_NAME, state("absent"), state("present"));
+            } else if desired.source.is_some() {
+                undo.lasting(key, format!("a change to the version of package {name}"));
+            }
+        }
+        Ok(undo)
+    }
+
+    fn obstacles(machine: &Machine, desired: &Desired) -> Result<Obstacles> {
+        let mut found = Vec::new();
+        for name in &desired.names {
+            found.extend(installed(machine, name)?);
+        }
+        // A product has a name and a code, and another resource may know it by either.
+        let names = found.iter().flat_map(|product| product.code.iter().chain([&product.name]));
+        let is_unclear = found.len() > 1 || found.iter().any(|product| product.code.is_none());
+        Ok(Obstacles::keys(names.map(|name| state_key(name.trim())))
+            .staying_if(is_unclear, "another product of that name has been installed"))
+    }
+}
+
+fn state_key(name: &str) -> dscc_host::undo::Key {
+    aspect_key("package", name, Package::state)
 }
 
 fn is_called(product: &Product, name: &str) -> bool {

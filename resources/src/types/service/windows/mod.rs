@@ -1,7 +1,7 @@
 //! What `Service` is on Windows.
 
 #[cfg(windows_providers)]
-mod provider;
+pub(crate) mod provider;
 
 use super::Service;
 use crate::prelude::schema::*;

@@ -1,5 +1,7 @@
 //! Tests and sets a `Service` on Windows.
 
+pub(crate) mod undo;
+
 use std::io;
 use std::time::Duration;
 
@@ -7,6 +9,7 @@ use dscc_host::services::{self, Activity, Start, Status};
 
 use crate::prelude::provider::*;
 use crate::providers::programs::retry;
+use crate::providers::undo::Obstacles;
 use crate::types::service::{Desired, Service};
 
 /// A service that fails on its settings often says "running" first.
@@ -57,6 +60,23 @@ impl<'a> Provider<'a> for Service<'a> {
             return Ok(());
         }
         writer.change(|| set(desired))
+    }
+
+    fn undo(_: &Machine, desired: &Desired) -> Result<Undo> {
+        undo::of(desired)
+    }
+
+    fn obstacles(_: &Machine, desired: &Desired) -> Result<Obstacles> {
+        undo::obstacles(desired)
+    }
+
+    fn needs(properties: &dscc_model::Properties) -> Vec<dscc_host::undo::Key> {
+        let gives_start = properties.has(Service::enabled) || properties.has(Service::start);
+        Vec::from_iter(properties.text(Service::name).filter(|_| gives_start).map(undo::start_key))
+    }
+
+    fn finish(writer: &Writer, note: &serde_json::Value) -> Result<()> {
+        undo::finish(writer, note)
     }
 }
 
