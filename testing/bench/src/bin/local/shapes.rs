@@ -9,8 +9,14 @@ type Shape = fn(Project, usize) -> Project;
 
 pub fn run(dscc: &str) {
     println!("| Shape | Size | `build` | `test`, zip | First `apply` |\n|---|--:|--:|--:|--:|");
-    let shapes: [(&str, usize, Shape); 7] = [
+    let shapes: [(&str, usize, Shape); 13] = [
         ("`Line`s with `match` on one file", 300, lines),
+        ("The same with loose patterns", 300, loose_lines),
+        ("`Setting`s on one file", 300, settings),
+        ("`Block`s on one file", 300, blocks),
+        ("A `File` and the `Line`s that it holds", 300, file_with_lines),
+        ("Purged `Directory`s", 300, purged_folders),
+        ("Uses of `x in list`", 1000, searches),
         ("Megabytes in one file", 5, large_file),
         ("Files in a tree", 500, tree),
         ("A chain of `depends_on`", 1000, chain),
@@ -43,6 +49,46 @@ fn lines(project: Project, size: usize) -> Project {
     let line =
         |n| format!(r#"Line l{n} {{ path = "$DIR/out/conf", line = "key{n} = on", match = '^key{n}\s*=' }}"#);
     project.configuration("", &each(size, line))
+}
+
+fn loose_lines(project: Project, size: usize) -> Project {
+    let line = |n| {
+        format!(r#"Line l{n} {{ path = "$DIR/out/conf", line = "key{n} = on", match = '#?\s*key{n}\s*=' }}"#)
+    };
+    project.configuration("", &each(size, line))
+}
+
+fn settings(project: Project, size: usize) -> Project {
+    let setting = |n| {
+        let place = format!(r#"path = "$DIR/out/conf", format = "ini", section = "s{}""#, n / 20);
+        format!(r#"Setting s{n} {{ {place}, key = "key{n}", value = {n} }}"#)
+    };
+    project.configuration("", &each(size, setting))
+}
+
+fn blocks(project: Project, size: usize) -> Project {
+    let block =
+        |n| format!(r#"Block b{n} {{ path = "$DIR/out/conf", name = "b{n}", content = "a{n}\nb{n}" }}"#);
+    project.configuration("", &each(size, block))
+}
+
+fn file_with_lines(project: Project, size: usize) -> Project {
+    project.write("conf", each(size, |n| format!("key{n} = on")));
+    let line = |n| format!(r#"Line l{n} {{ path = "$DIR/out/conf", line = "key{n} = on" }}"#);
+    let file = "File whole { path = \"$DIR/out/conf\", content = file(\"conf\") }\n";
+    project.configuration("", &(file.to_owned() + &each(size, line)))
+}
+
+fn purged_folders(project: Project, size: usize) -> Project {
+    let folder = |n| format!(r#"Directory d{n} {{ path = "$DIR/out/{n}", purge = true }}"#);
+    let file = |n| format!(r#"File f{n} {{ path = "$DIR/out/{n}/kept" }}"#);
+    project.configuration("", &(each(size, folder) + &each(size, file)))
+}
+
+fn searches(project: Project, size: usize) -> Project {
+    let list = format!(r#"let even = [for n in range(0, {size}): "name${{2 * n}}"]"#);
+    let file = r#"if "name${n}" in even { File f[n] { path = "$DIR/out/${n}" } }"#;
+    project.configuration(&list, &format!("for n in range(0, {size}) {{ {file} }}"))
 }
 
 fn large_file(project: Project, megabytes: usize) -> Project {
