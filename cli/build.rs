@@ -65,6 +65,10 @@ fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
+fn is_debug() -> bool {
+    env::var("PROFILE").is_ok_and(|profile| profile == "debug")
+}
+
 /// Any host but Windows needs what `scripts/install-tools rust-windows` installs.
 fn windows_flags() -> Option<Vec<String>> {
     // Without it, the linker writes the time into the program.
@@ -95,8 +99,7 @@ fn build(recipe: &Recipe, own_flags: &[String], out: &Path) -> Result<PathBuf, S
     ] {
         println!("cargo::rerun-if-changed={}", workspace.join(source).display());
     }
-    let profile =
-        if env::var("PROFILE").is_ok_and(|profile| profile == "debug") { "engine-dev" } else { "engine" };
+    let profile = if is_debug() { "engine-dev" } else { "engine" };
 
     // The builder's folders must not reach the engine, or each checkout would give packages another hash.
     let cargo_home =
@@ -146,7 +149,8 @@ fn prepare(path: &Path, platform: Platform) -> (Vec<u8>, Vec<u8>) {
     };
     let is_right = Knowledge::from_json(knowledge).is_some_and(|it| it.platform() == platform);
     assert!(is_right, "{} is not a {platform} engine", path.display());
-    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(6));
+    let level = if is_debug() { flate2::Compression::default() } else { flate2::Compression::best() };
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), level);
     let gzipped =
         encoder.write_all(&program).and_then(|()| encoder.finish()).expect("a vector takes any write");
     (gzipped, knowledge.to_vec())
