@@ -12,6 +12,8 @@
     <!-- One firewall must run. The site has ufw, the only one that the profiles of both releases know. -->
     <select idref="xccdf_org.ssgproject.content_rule_package_ufw_removed" selected="false"/>
     <select idref="xccdf_org.ssgproject.content_rule_service_nftables_enabled" selected="false"/>
+    <select idref="xccdf_org.ssgproject.content_rule_set_nftables_base_chain" selected="false"/>
+    <select idref="xccdf_org.ssgproject.content_rule_package_iptables-persistent_installed" selected="false"/>
     <set-value idref="xccdf_org.ssgproject.content_value_var_network_filtering_service">ufw</set-value>
 
     <!-- Logs go through rsyslog or through journald alone. The site has rsyslog. -->

@@ -7,8 +7,10 @@ add() {
   printf '%s\n' "${@:2}" >>"$1"
 }
 
-# add_first FILE LINE
-add_first() { sed -i "1i\\$2" "$1"; }
+# An edit that sshd has not read would make each of its rules drift, whatever the edit says.
+sshd_restart() { systemctl reset-failed ssh && systemctl restart ssh; }
+sshd_first() { sed -i "1i\\$1" /etc/ssh/sshd_config && sshd_restart; }
+sshd_last() { add /etc/ssh/sshd_config "$@" && sshd_restart; }
 
 install_package() {
   DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "$1"

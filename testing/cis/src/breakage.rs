@@ -5,20 +5,28 @@ use std::collections::BTreeSet;
 use dscc_testkit::{files_under, workspace};
 use toml_edit::{DocumentMut, Item, Table};
 
-const KEYS: [&str; 7] =
-    ["also", "change", "dscc", "openscap_is_wrong", "openscap_misses", "proof", "release"];
+pub const LEAST_BROKEN: usize = 100;
+/// The shell functions that a change or a proof may call.
+pub const HELPERS: &str = include_str!("../breakages/helpers.sh");
+
+const KEYS: [&str; 8] =
+    ["also", "change", "dscc", "needs_vm", "openscap_is_wrong", "openscap_misses", "proof", "release"];
 
 pub struct Breakage {
+    /// The name of its file.
+    pub topic: String,
     /// OpenSCAP's rule.
     pub rule: String,
     /// Its other rules that the same change breaks.
     pub also: Vec<String>,
-    /// The resource, loop or component that must notice.
+    /// The id of the rule that must notice.
     pub dscc: String,
     pub change: String,
     /// A script in which the real program shows the effect of the change, or that it has none.
     pub proof: Option<String>,
     pub expected: Expected,
+    /// A throwaway root lacks the kernel, the boot loader or a program for it.
+    pub needs_vm: bool,
 }
 
 /// Who flags the change.
@@ -43,7 +51,7 @@ pub fn for_release(release: u8) -> Vec<Breakage> {
             let table = table.as_table().unwrap_or_else(|| panic!("{name}: `{rule}` is not a table"));
             let only_on = table.get("release").and_then(Item::as_integer);
             if only_on.is_none_or(|only_on| only_on == i64::from(release)) {
-                breakages.push(Breakage::read(rule, table));
+                breakages.push(Breakage::read(&name, rule, table));
             }
         }
     }
@@ -55,7 +63,7 @@ pub fn for_release(release: u8) -> Vec<Breakage> {
 }
 
 impl Breakage {
-    fn read(rule: &str, table: &Table) -> Self {
+    fn read(topic: &str, rule: &str, table: &Table) -> Self {
         for (key, _) in table {
             assert!(KEYS.contains(&key), "`{rule}` has the unknown key `{key}`");
         }
@@ -69,13 +77,15 @@ impl Breakage {
         };
         let also = table.get("also").and_then(Item::as_array).into_iter().flatten();
         Self {
+            topic: topic.to_owned(),
             rule: rule.to_owned(),
             also: also.map(|rule| rule.as_str().expect("the name of a rule").to_owned()).collect(),
-            dscc: required("dscc"),
+            dscc: format!("server.{}", required("dscc")),
             change: required("change"),
             // Only the real program can settle a disagreement.
             proof: if expected == Expected::Both { text("proof") } else { Some(required("proof")) },
             expected,
+            needs_vm: table.get("needs_vm").and_then(Item::as_bool) == Some(true),
         }
     }
 }
@@ -83,7 +93,6 @@ impl Breakage {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::breaking::LEAST_BROKEN;
 
     #[test]
     fn the_tables_break_enough_rules_on_each_release() {

@@ -2,20 +2,18 @@
 
 use std::collections::BTreeSet;
 
+use dscc_check_cis::breakage::{Breakage, Expected, HELPERS, LEAST_BROKEN};
+use dscc_check_cis::noticing;
 use dscc_testkit::vm::Vm;
 
-use crate::baseline::{Baseline, Row};
-use crate::breakage::{Breakage, Expected};
+use crate::baseline::Baseline;
 use crate::openscap::Scan;
 use crate::verdicts::Verdicts;
 
-pub const LEAST_BROKEN: usize = 100;
-const HELPERS: &str = include_str!("../breakages/helpers.sh");
-
-/// The changes add up. dscc is asked just before and after each, so that no change gets the credit for another.
-/// OpenSCAP takes too long for that, and scans once, at the end.
+/// OpenSCAP takes long, and so scans only once, after the last change.
 pub fn check(vm: &Vm, baseline: &Baseline, breakages: &[Breakage], before: &Scan, verdicts: &mut Verdicts) {
-    let by_dscc: Vec<_> = breakages.iter().map(|breakage| make(vm, baseline, breakage)).collect();
+    let run = |script: &str| vm.run(&format!("{HELPERS}\n{script}"));
+    let by_dscc = noticing::make_all(breakages, run, || baseline.audit());
     let after = Scan::of(vm);
 
     let (mut held, mut faults) = (Vec::new(), Vec::new());
@@ -42,33 +40,6 @@ pub fn check(vm: &Vm, baseline: &Baseline, breakages: &[Breakage], before: &Scan
             count(Expected::OnlyOpenScap)
         ),
     );
-}
-
-/// Makes the change, and says what is amiss with dscc's answer or the real program's.
-fn make(vm: &Vm, baseline: &Baseline, breakage: &Breakage) -> Result<(), String> {
-    let before = baseline.audit_only(&breakage.dscc);
-    run(vm, &breakage.change).map_err(|outcome| format!("the change failed\n{outcome}"))?;
-    let after = baseline.audit_only(&breakage.dscc);
-    if let Some(proof) = &breakage.proof {
-        run(vm, proof).map_err(|outcome| format!("the proof failed\n{outcome}"))?;
-    }
-
-    if let Some(row) = before.iter().find(|row| !row.is_in_order()) {
-        return Err(format!("before the change, {row}"));
-    }
-    let findings: Vec<&Row> = after.iter().filter(|row| !row.is_in_order()).collect();
-    let has_effect = breakage.expected != Expected::OnlyOpenScap;
-    match findings.first() {
-        None if has_effect => Err(format!("`{}` misses it", breakage.dscc)),
-        Some(row) if !has_effect => Err(format!("it has no effect, but {row}")),
-        Some(row) if findings.iter().all(|row| row.is_error()) => Err(row.to_string()),
-        _ => Ok(()),
-    }
-}
-
-fn run(vm: &Vm, script: &str) -> Result<(), String> {
-    let outcome = vm.run(&format!("{HELPERS}\n{script}"));
-    if outcome.exit == 0 { Ok(()) } else { Err(outcome.to_string()) }
 }
 
 fn compare_scans(breakage: &Breakage, before: &Scan, after: &Scan) -> Result<(), String> {

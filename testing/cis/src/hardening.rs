@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use dscc_check_cis::report::Row;
 use dscc_testkit::vm::Vm;
 
-use crate::baseline::{Baseline, Row};
+use crate::baseline::Baseline;
 use crate::openscap::Scan;
 use crate::verdicts::Verdicts;
 use crate::{cpu, manual};
@@ -72,10 +73,9 @@ fn check_audit(vm: &Vm, baseline: &Baseline, scan_seconds: f64, verdicts: &mut V
     let mut audits: Vec<_> = (0..AUDITS).map(|_| cpu::spent_on(vm, || baseline.audit())).collect();
     audits.sort_by(|(_, a), (_, b)| a.total_cmp(b));
     let (rows, seconds) = &audits[AUDITS / 2];
-    let drifted = rows.iter().filter(|row| !row.is_in_order()).count();
     verdicts.require_none(
-        rows.iter().filter(|row| row.is_error()).map(Row::to_string),
-        &format!("dscc audits {} resources without an error, and finds fault with {drifted}", rows.len()),
+        rows.iter().filter(|row| !row.is_in_order()).map(Row::to_string),
+        &format!("dscc finds all {} resources in order", rows.len()),
     );
     let times = scan_seconds / seconds;
     verdicts.require(

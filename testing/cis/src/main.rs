@@ -3,7 +3,6 @@
 //! Usage, as root: `dscc-check-cis DSCC RELEASE...`. `scripts/check-cis` prepares all that it needs.
 
 mod baseline;
-mod breakage;
 mod breaking;
 mod cpu;
 mod hardening;
@@ -13,6 +12,7 @@ mod verdicts;
 
 use std::process::ExitCode;
 
+use dscc_check_cis::breakage;
 use dscc_testkit::vm::Vm;
 
 use baseline::Baseline;
