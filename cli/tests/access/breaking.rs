@@ -9,6 +9,7 @@ use dscc_testkit::root::sh;
 use crate::{DSCC, write};
 
 /// Each line is the ids of rules, a colon, and a command that breaks them. A final `*` stands for any ending of an id.
+/// The CIS library's other rules, which OpenSCAP judges too, are broken by the tables in `testing/cis`.
 const BREAKAGES: &str = include_str!("breakages.txt");
 pub const SHELL_FUNCTIONS: &str = include_str!("breakages.sh");
 
@@ -40,7 +41,11 @@ impl Example {
         let chosen =
             report["resources"].as_array().unwrap().iter().filter(|it| has(it["status"].as_str().unwrap()));
         let ids = chosen.map(|it| it["id"].as_str().unwrap().to_owned());
-        ids.filter(|id| !self.excused.iter().any(|start| id.starts_with(start))).collect()
+        ids.filter(|id| !self.is_excused(id)).collect()
+    }
+
+    pub fn is_excused(&self, id: &str) -> bool {
+        self.excused.iter().any(|start| id.starts_with(start))
     }
 
     /// Breaks the rules of one section of the breakages, and checks that just those are found.

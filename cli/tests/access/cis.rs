@@ -1,7 +1,11 @@
 //! The cis-linux library, through the hardening example. `testing/cis` has OpenSCAP judge it.
 
 use std::collections::BTreeSet;
+use std::process::Command;
 
+use dscc_check_cis::breakage::{self, HELPERS};
+use dscc_check_cis::noticing;
+use dscc_check_cis::report::Row;
 use dscc_model::Kind;
 use dscc_testkit::project::Project;
 use dscc_testkit::root::{Debian, inside, inside_booted, sh};
@@ -80,6 +84,42 @@ fn it_converges_and_mends_what_is_broken() {
         hardening.converges();
         assert_eq!(log_in("ops", 22), "root");
         hardening.break_and_find(&["audit only"]);
+    });
+}
+
+#[test]
+fn it_notices_what_openscap_does_and_mends_most_of_it() {
+    inside_booted(|| {
+        sh(include_str!("../../../scripts/tools/cis/server/people.sh"));
+        let hardening = prepare();
+        hardening.converges();
+
+        let mut breakages = breakage::for_release(12);
+        breakages.retain(|it| !it.needs_vm);
+        let project = Project::new(DSCC);
+        let run = |script: &str| {
+            let script = format!("{HELPERS}\n{SHELL_FUNCTIONS}\n{script}");
+            project.outcome(Command::new("bash").args(["-euo", "pipefail", "-c", &script]))
+        };
+        let results = noticing::make_all(&breakages, run, || Row::all_in(&hardening.run("test")));
+        let faults: Vec<_> = results.into_iter().filter_map(Result::err).collect();
+        assert!(faults.is_empty(), "{}", faults.join("\n"));
+
+        // A `Check` never mends, and these name the line or the account that a person must change.
+        let left = [
+            "server.logging.journal_forwarding",
+            "server.sudo.terminal",
+            "server.kernel.core_limit",
+            "server.passwords.refused",
+            "server.passwords.lockout_count",
+            "server.accounts.shadow",
+        ];
+        hardening.run("apply");
+        let report = hardening.run("test").json();
+        let rows = report["resources"].as_array().unwrap().iter();
+        let drifted = rows.filter(|row| row["status"] == "drifted" && row["type"] != "Check");
+        let ids = drifted.map(|row| row["id"].as_str().unwrap());
+        assert_eq!(Vec::from_iter(ids.filter(|id| !hardening.is_excused(id))), left);
     });
 }
 

@@ -12,13 +12,16 @@ let weak_umask = '^([^#]*\bumask\s+)(0?[0-7]?([0145][0-7]|[0-7][0-6])|[0-7])\b'
 
 let assigned_path = '(?m)(^|[\s;])(PATH|secure_path)\s*=\s*[^\s;]+'
 
-// Each PATH that the files give to root. What is computed, or is in the home, cannot be followed.
 let path_files = start_up + ["/etc/environment", "/etc/login.defs", "/etc/sudoers"]
-let paths = [
-  for found in flatten([for file in path_files: find_all(machine.settings_of(file), assigned_path)])
+
+fn paths(file: path): list<string> = [
+  for found in find_all(machine.settings_of(file), assigned_path)
     if !matches(found, '[({`]'): replace_matches(found, '^[^=]*=\s*|["\x27]', "")
 ]
-let searched = unique(flatten([for path in paths: [for it in split(path, ":") if !matches(it, '^[$~]'): it]]))
+
+/// The folders that a file puts on root's PATH. What is computed, or is in the home, cannot be followed.
+fn searched(file: path): list<string> =
+  unique(flatten([for path in paths(file): [for it in split(path, ":") if !matches(it, '^[$~]'): it]]))
 
 /// Distributions list these whether or not snap is installed.
 let for_snaps = ["/snap/bin", "/var/lib/snapd/snap/bin"]
@@ -34,12 +37,6 @@ fn time_limits(file: path): list<int> =
 
 component Rules {
   idle_seconds: int
-
-  let unsafe = [for folder in searched if !is_safe(folder): "\"${folder}\""]
-  let patient = [
-    for file in start_up
-      if any([for limit in time_limits(file): limit == 0 || limit > idle_seconds]): file
-  ]
 
   /// Other users cannot read what a user creates
   Setting umask {
@@ -94,17 +91,24 @@ component Rules {
     controls = cis.of("accounts_tmout")
   }
 
-  /// No start-up file lets a shell idle for longer
-  Check no_longer {
-    assert   = patient == []
-    message  = machine.but_for("Each TMOUT is from 1 to ${idle_seconds}", patient)
-    controls = cis.of("accounts_tmout")
+  // A report hides whatever comes from a file that is not public. With a rule for each file, it still names the file.
+  for file in start_up {
+    /// No start-up file lets a shell idle for longer
+    Check no_longer[file] {
+      assert   = !any([for limit in time_limits(file): limit == 0 || limit > idle_seconds])
+      message  = "Each TMOUT is from 1 to ${idle_seconds}"
+      controls = cis.of("accounts_tmout")
+    }
   }
 
-  /// Only root can put programs on root's PATH
-  Check root_path {
-    assert   = unsafe == []
-    message  = machine.but_for("Each folder on the PATH exists, is absolute, is root's, and is writable by nobody else", unsafe)
-    controls = cis.of("root_path_no_dot")
+  for file in path_files {
+    let unsafe = [for folder in searched(file) if !is_safe(folder): "\"${folder}\""]
+
+    /// Only root can put programs on root's PATH
+    Check root_path[file] {
+      assert   = unsafe == []
+      message  = machine.but_for("Each folder on the PATH exists, is absolute, and is for root alone to write", unsafe)
+      controls = cis.of("root_path_no_dot")
+    }
   }
 }

@@ -12,9 +12,6 @@ let weaker_defaults = '(?m)^\s*Defaults[:@>!].*(!\s*(use_pty|logfile)\b|timestam
 component Rules {
   level: int(1..2)
 
-  let unasked = machine.matching(files, '[\s,]!\s*authenticate\b')
-  let excused = machine.matching(files, weaker_defaults)
-
   /// sudo is installed
   Package installed {
     names    = ["sudo-ldap" in fact.packages ? "sudo-ldap" : "sudo"]
@@ -58,29 +55,30 @@ component Rules {
     controls   = cis.of("sudo_require_reauthentication")
   }
 
-  /// No user or command is excused from those settings
-  Check no_exceptions {
-    assert   = excused == []
-    message  = machine.but_for("No `Defaults` for a user, host or command weakens them", excused)
-    controls = cis.of("sudo_add_use_pty sudo_custom_logfile sudo_require_reauthentication")
-  }
+  // A report hides whatever comes from these files. With a rule for each, it still names the file.
+  for file in files {
+    /// No user or command is excused from those settings
+    Check no_exceptions[file] {
+      assert   = !matches(machine.settings_of(file), weaker_defaults)
+      message  = "No `Defaults` for a user, host or command weakens them"
+      controls = cis.of("sudo_add_use_pty sudo_custom_logfile sudo_require_reauthentication")
+    }
 
-  // The next two only audit: an administrator who has a key and no password would lose sudo. Azure makes such accounts.
-  /// sudo's check of the password is not turned off
-  Check authenticates {
-    assert   = unasked == []
-    message  = machine.but_for("None of sudo's files has `!authenticate`", unasked)
-    controls = cis.of("sudo_remove_no_authenticate")
-  }
+    // The next two only audit: an administrator with a key and no password would lose sudo. Azure makes such accounts.
+    /// sudo's check of the password is not turned off
+    Check authenticates[file] {
+      assert   = !matches(machine.settings_of(file), '[\s,]!\s*authenticate\b')
+      message  = "The file has no `!authenticate`"
+      controls = cis.of("sudo_remove_no_authenticate")
+    }
 
-  if level == 2 {
-    let free = machine.matching(files, '\bNOPASSWD\s*:')
-
-    /// sudo always needs a password
-    Check passwords {
-      assert   = free == []
-      message  = machine.but_for("None of sudo's files has `NOPASSWD`", free)
-      controls = cis.of("sudo_require_authentication")
+    if level == 2 {
+      /// sudo always needs a password
+      Check passwords[file] {
+        assert   = !matches(machine.settings_of(file), '\bNOPASSWD\s*:')
+        message  = "The file has no `NOPASSWD`"
+        controls = cis.of("sudo_require_authentication")
+      }
     }
   }
 

@@ -17,7 +17,8 @@ pub fn make_all(
     for round in rounds(breakages) {
         let made: Vec<_> = round.iter().map(|breakage| make(breakage, &run)).collect();
         let after = audit();
-        results.extend(round.iter().zip(made).map(|(it, made)| made.and_then(|()| judge(it, &before, &after))));
+        results
+            .extend(round.iter().zip(made).map(|(it, made)| made.and_then(|()| judge(it, &before, &after))));
         before = after;
     }
     results
