@@ -1,6 +1,6 @@
 //! What one run of Azure's agent costs: the calls that a package takes, and their processor time.
 //!
-//! Usage: `host DSCC`. The audits only read this machine.
+//! Usage, as root: `host DSCC`. The hardening example looks at every file of a machine, so this runs in a throwaway root.
 
 use std::fmt::Write;
 use std::fs;
@@ -8,6 +8,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use dscc_testkit::host::{Host, Mode, Order, Run};
+use dscc_testkit::root::Root;
 
 const ROUNDS: usize = 3;
 const FILES: usize = 1000;
@@ -15,14 +16,26 @@ const FILES: usize = 1000;
 const ADAPTER_SECONDS: f64 = 0.045;
 /// The agent has 5% of one processor.
 const SLOWDOWN: f64 = 20.0;
+const DSCC_IN_ROOT: &str = "/root/dscc";
 
 fn main() {
-    let dscc = fs::canonicalize(std::env::args().nth(1).expect("usage: host DSCC")).expect("a dscc binary");
+    let dscc = std::env::args().nth(1).expect("usage: host DSCC");
+    if Path::new("/.throwaway-root").exists() {
+        return measure(Path::new(&dscc));
+    }
+    let root = Root::boot().expect("a throwaway root");
+    root.write(DSCC_IN_ROOT, fs::read(dscc).expect("a dscc binary"));
+    root.sh(&format!("chmod +x {DSCC_IN_ROOT}"));
+    let mut again = root.command(std::env::current_exe().expect("this program's path"));
+    assert!(again.arg(DSCC_IN_ROOT).status().expect("it starts").success(), "the benchmark failed");
+}
+
+fn measure(dscc: &Path) {
     let scratch = tempfile::tempdir().expect("a scratch folder");
     let folder = scratch.path();
     fs::write(folder.join("main.dsc"), source(folder)).expect("a source file");
-    build(&dscc, folder, &folder.join("files-dist"));
-    build(&dscc, &dscc_testkit::workspace().join("examples/hardening"), &folder.join("hardening-dist"));
+    build(dscc, folder, &folder.join("files-dist"));
+    build(dscc, &dscc_testkit::workspace().join("examples/hardening"), &folder.join("hardening-dist"));
     let host = |zip| Host::new(folder.join(zip)).expect("PowerShell");
     let (files, hardening) = (host("files-dist/Files.zip"), host("hardening-dist/Hardening.zip"));
     let values = [
