@@ -143,7 +143,8 @@ fn on_debian_13_passwords_and_shells_behave_as_the_rules_say() {
             echo probe:$good | chpasswd
             try() { echo $1 | pamtester sshd probe authenticate acct_mgmt; }
             for _ in 1 2; do if try wrong; then exit 1; fi; done
-            try $good; [[ $(faillock --user probe) != *' V'* ]]
+            counted() { faillock --user probe | grep -c ' V$' || true; }
+            [ $(counted) = 2 ]; try $good; [ $(counted) = 0 ]
             for _ in 1 2 3 4; do if try wrong; then exit 1; fi; done
             if try $good; then exit 1; fi");
         assert_eq!(

@@ -45,6 +45,28 @@ fn an_earlier_drop_in_wins_and_is_overridden_without_being_edited() {
 }
 
 #[test]
+fn every_line_must_be_right_where_sshd_may_take_the_last() {
+    inside(|| {
+        for (key, right, wrong) in [
+            ("FingerprintHash", "SHA256", "MD5"),
+            ("IPQoS", "af11 af12", "af21 af22"),
+            ("MaxStartups", "10:30:60", "100:30:200"),
+            ("PerSourceMaxStartups", "3", "70"),
+            ("PerSourceNetBlockSize", "24:64", "8:16"),
+            ("StreamLocalBindMask", "0177", "00"),
+        ] {
+            write(DROP_IN, &format!("{key} {wrong}\n"));
+            let main = format!("{key} {right}\n{INCLUDE}");
+            write(SSHD_CONFIG, &main);
+            assert_eq!(effective("a")[&key.to_lowercase()], wrong);
+            let resource = format!(r#"SshdConfig it {{ key = "{key}", value = "{right}" }}"#);
+            edits(&resource, &main, &format!("`{wrong}` (from {DROP_IN} line 1)"), &main);
+            assert_eq!(effective("a")[&key.to_lowercase()], right);
+        }
+    });
+}
+
+#[test]
 fn a_drop_in_that_nothing_includes_does_not_count() {
     inside(|| {
         write(DROP_IN, "PasswordAuthentication no\n");

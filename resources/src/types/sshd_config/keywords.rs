@@ -184,6 +184,16 @@ const ALIASES: &[(&str, &str)] = &[
     ("SkeyAuthentication", "KbdInteractiveAuthentication"),
 ];
 
+/// Against its own manual, sshd takes the last line for these, in some versions.
+const LAST_MAY_WIN: &[&str] = &[
+    "FingerprintHash",
+    "IPQoS",
+    "MaxStartups",
+    "PerSourceMaxStartups",
+    "PerSourceNetBlockSize",
+    "StreamLocalBindMask",
+];
+
 const SYNONYMS: &[(&str, &str)] =
     &[("all", "yes"), ("delayed", "yes"), ("without-password", "prohibit-password"), ("debug1", "DEBUG")];
 
@@ -197,6 +207,10 @@ impl Keyword {
 
     pub fn accumulates(&self) -> bool {
         matches!(self.syntax, Words | Repeated)
+    }
+
+    pub fn last_may_win(&self) -> bool {
+        LAST_MAY_WIN.contains(&self.name)
     }
 
     pub fn is_list(&self) -> bool {

@@ -61,6 +61,9 @@ struct Editor<'a> {
 impl Editor<'_> {
     fn correct_value(&mut self, scope: &Scope, value: &str) {
         match scope.entries.first() {
+            Some(_) if self.keyword.last_may_win() => {
+                scope.entries.iter().for_each(|entry| self.rewrite(entry, value));
+            }
             // To an older sshd, a second line for one subsystem is fatal.
             Some(winner)
                 if self.keyword.syntax == Syntax::Named

@@ -43,7 +43,11 @@ impl<'a> Judge<'a> {
 
     fn under(&self, condition: &Condition) -> Vec<&'a KeywordLine> {
         let own = self.entries().filter(|entry| entry.condition.as_deref() == Some(condition));
-        if self.desired.state.is_absent() { own.collect() } else { winners(self.wish.keyword, own, |_| true) }
+        if self.every_line_counts() { own.collect() } else { winners(self.wish.keyword, own, |_| true) }
+    }
+
+    fn every_line_counts(&self) -> bool {
+        self.desired.state.is_absent() || self.wish.keyword.last_may_win()
     }
 
     /// The scope that the instance names, then each block that weakens it.
@@ -51,7 +55,7 @@ impl<'a> Judge<'a> {
         if let Some(condition) = &self.wish.condition {
             return Ok(vec![self.scope(Some(condition), self.under(condition))?]);
         }
-        let entries = match self.desired.state.is_absent() {
+        let entries = match self.every_line_counts() {
             true => self
                 .entries()
                 .filter(|entry| entry.condition.as_deref().is_none_or(Condition::is_all))
@@ -92,19 +96,37 @@ impl<'a> Judge<'a> {
         let keyword = self.wish.keyword;
         let is_inherent = keyword.syntax == Syntax::Inherent && !self.desired.state.is_absent();
         let entries = if is_inherent { Vec::new() } else { entries };
+        let may_be_stricter = condition.is_some() && self.wish.condition.is_none();
+        let entries = match keyword.last_may_win() && !self.desired.state.is_absent() {
+            true => self.wrong_or_first(entries, may_be_stricter)?,
+            false => entries,
+        };
         let actual = match (&entries[..], condition) {
             ([], Some(_)) => None,
             ([], None) => self.built_in(),
+            ([first, ..], _) if keyword.last_may_win() => Some(first.value.clone()),
             _ => self.resolved(&joined(&entries)),
         };
         let correction = match &actual {
             _ if self.desired.state.is_absent() => (!entries.is_empty()).then(String::new),
             _ if self.desired.explicit && entries.is_empty() && !is_inherent => self.wish.value.clone(),
-            Some(actual) => self.correction(actual, condition.is_some() && self.wish.condition.is_none())?,
+            Some(actual) => self.correction(actual, may_be_stricter)?,
             None => self.correction_unseen(&entries, condition)?,
         };
         let actual = actual.or_else(|| (!entries.is_empty()).then(|| joined(&entries)));
         Ok(Scope { condition: condition.cloned(), entries, correction, is_left: false, actual })
+    }
+
+    fn wrong_or_first(
+        &self,
+        lines: Vec<&'a KeywordLine>,
+        may_be_stricter: bool,
+    ) -> Result<Vec<&'a KeywordLine>> {
+        let mut wrong = Vec::new();
+        for line in &lines {
+            wrong.extend(self.correction(&line.value, may_be_stricter)?.map(|_| *line));
+        }
+        Ok(if wrong.is_empty() { lines.into_iter().take(1).collect() } else { wrong })
     }
 
     pub fn report(&self, scope: &Scope, findings: &mut Findings) {
