@@ -1,9 +1,11 @@
 use dscc_host::Result;
-use dscc_model::{Findings, Outcome, Properties, Value, text};
+use dscc_host::undo::Change;
+use dscc_model::{Findings, Kind, Outcome, Properties, Resource, Value, text};
 
 use super::SecurityPolicy;
 use super::fake::{ADA, BUILT_IN_ADMINISTRATOR, Fake, OPERATORS};
-use crate::declare::IfMissing;
+use crate::declare::{Declared, IfMissing};
+use crate::providers::undo::{Undo, claim_key};
 use crate::types::account_policy::policy as account_policy;
 use crate::types::audit_policy::{AuditPolicy, policy as audit_policy};
 use crate::types::user_right::{UserRight, policy as user_right};
@@ -257,4 +259,118 @@ fn accept_passes_a_stricter_setting_but_never_a_missing_one() {
     };
     assert_eq!(test("max_password_age_days"), "");
     assert!(test("password_history").ends_with("this Windows does not have that setting"));
+}
+
+fn resource(kind: &str, state: &serde_json::Value) -> Resource {
+    let values = state.as_object().unwrap().iter().map(|(name, json)| (&**name, Value::from_json(json)));
+    let resource = Resource::new("it", Kind::Builtin(crate::named(kind).unwrap()), values.collect());
+    assert!(resource.problems(&resource.properties).is_empty(), "{state}");
+    resource
+}
+
+/// Whether the resource passes, after a Set if `sets`.
+fn run(fake: &Fake, resource: &Resource, sets: bool) -> Result<bool> {
+    let (properties, never) = (&resource.properties, &|_: &str| Ok(false));
+    let (right, audit) = (UserRight::read(properties), AuditPolicy::read(properties));
+    match (&right, &audit) {
+        _ if !sets => {}
+        (Some(right), _) => user_right::set(fake, right)?,
+        (_, Some(audit)) => audit_policy::set(fake, audit)?,
+        _ => account_policy::set(fake, account_policy::drifted(fake, properties, never)?, || Ok([].into()))?,
+    }
+    let test = |findings: &mut Findings| match (&right, &audit) {
+        (Some(right), _) => user_right::test(fake, right, findings),
+        (_, Some(audit)) => audit_policy::test(fake, audit, findings),
+        _ => account_policy::test(fake, properties, never, findings),
+    };
+    Ok(failures(test)?.is_empty())
+}
+
+/// Sets a resource, whose claims must have the key of each part.
+fn set_on_record(fake: &Fake, kind: &str, state: serde_json::Value) -> Undo {
+    let resource = resource(kind, &state);
+    let properties = &resource.properties;
+    let undo = match (UserRight::read(properties), AuditPolicy::read(properties)) {
+        (Some(right), _) => user_right::undo(fake, &right),
+        (_, Some(audit)) => audit_policy::undo(fake, &audit),
+        _ => account_policy::drifted(fake, properties, &|_| Ok(false))
+            .and_then(|changes| account_policy::undo(fake, changes, || Ok([].into()))),
+    };
+    let (undo, claims) = (undo.unwrap(), resource.kind.claims(properties));
+    assert!(undo.parts.iter().all(|(key, _)| claims.iter().any(|claim| claim_key(claim) == Some(*key))));
+    assert!(run(fake, &resource, true).unwrap());
+    undo
+}
+
+fn take_back(fake: &Fake, undo: &Undo) -> Result<()> {
+    for (_, change) in undo.parts.iter().rev() {
+        let Change::Part { r#type, before, after, .. } = change else { panic!("{change:?}") };
+        assert!(run(fake, &resource(r#type, &after[0]), false)?, "{change:?}");
+        assert!(run(fake, &resource(r#type, before), true)?, "{change:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn the_policy_is_put_back_and_what_others_have_granted_stays() {
+    use serde_json::json;
+    let fake = Fake::server();
+    let (access, mut rights) = (fake.access.borrow().clone(), fake.rights.borrow().clone());
+    let changes = [
+        ("UserRight", json!({ "right": "SeDebugPrivilege", "members": ["Administrators", "Guest"] })),
+        (
+            "UserRight",
+            json!({ "right": "SeNetworkLogonRight", "includes": ["ada"], "excludes": ["Everyone"] }),
+        ),
+        ("AuditPolicy", json!({ "subcategory": "audit logon", "success": true, "failure": false })),
+        (
+            "AccountPolicy",
+            json!({ "max_password_age_days": 0, "guest_name": "Visitor", "lockout_threshold": 5 }),
+        ),
+    ];
+    let record = changes.map(|(kind, state)| set_on_record(&fake, kind, state));
+    fake.grant("SeDebugPrivilege", OPERATORS).unwrap();
+    rights.insert(("SeDebugPrivilege".into(), OPERATORS.into()));
+    record.iter().rev().for_each(|undo| take_back(&fake, undo).unwrap());
+    assert_eq!((&*fake.access.borrow(), &*fake.rights.borrow()), (&access, &rights));
+    assert_eq!(Vec::from_iter(fake.auditing.borrow().values().map(|flags| flags & 3)), [0]);
+}
+
+#[test]
+fn an_undoing_keeps_the_last_way_to_log_on() {
+    let fake = Fake { is_remote_desktop_on: false, ..Fake::server() };
+    let console = serde_json::json!({ "right": "SeInteractiveLogonRight", "members": ["Users"] });
+    take_back(&fake, &set_on_record(&fake, "UserRight", console)).unwrap();
+
+    let console = serde_json::json!({ "right": "SeInteractiveLogonRight", "includes": ["Users"] });
+    let undo = set_on_record(&fake, "UserRight", console);
+    fake.revoke("SeInteractiveLogonRight", "S-1-5-32-544").unwrap();
+    assert!(take_back(&fake, &undo).unwrap_err().message.contains(REFUSAL));
+}
+
+#[test]
+fn an_undoing_waits_for_a_resource_that_it_would_contradict() {
+    use serde_json::json;
+    let fake = Fake::server();
+    let waits = |keys: Vec<_>, other: Resource| {
+        other.kind.claims(&other.properties).iter().filter_map(claim_key).any(|key| keys.contains(&key))
+    };
+    let regrant = || {
+        user_right::obstacles(&fake, &UserRight { includes: Some(vec![ADA]), ..right("SeTcbPrivilege") }).keys
+    };
+    let tcb =
+        |list: &str, name: &str| resource("UserRight", &json!({ "right": "SeTcbPrivilege", list: [name] }));
+    assert!(waits(regrant(), tcb("excludes", "Ada")) && waits(regrant(), tcb("members", "Users")));
+    assert!(!waits(regrant(), tcb("includes", "Users")));
+
+    fake.access.borrow_mut().insert("LockoutBadCount".into(), "5".into());
+    let back_to = |name, number| {
+        account_policy::obstacles(&fake, &settings([(name, Value::Int(number))])).unwrap().keys
+    };
+    let window = || resource("AccountPolicy", &json!({ "lockout_window_minutes": 30 }));
+    assert!(
+        waits(back_to("lockout_threshold", 0), window())
+            && waits(back_to("lockout_duration_minutes", 10), window())
+    );
+    assert!(!waits(back_to("lockout_duration_minutes", 60), window()));
 }
