@@ -46,6 +46,9 @@ pub trait Host {
         Ok(0)
     }
 
+    /// Takes the place of [`Self::leftovers`] after an apply that has left resources out.
+    fn note_partial_apply(&mut self) {}
+
     /// What the last Set replaced or removed without a backup.
     fn take_losses(&mut self, _position: usize) -> Vec<Reason> {
         Vec::new()

@@ -29,6 +29,7 @@ mod signing;
 mod survival;
 mod undoing;
 mod undoing_after_a_power_cut;
+mod undoing_among_changes;
 
 use dscc_testkit::project::{Outcome, Project};
 

@@ -1,7 +1,7 @@
 //! Handing several drifted items that edit one file to their provider at once.
 
 use dscc_host::Result;
-use dscc_model::{Kind, Resource, Status};
+use dscc_model::{Expr, Kind, Resource, Source, Status};
 use dscc_resources::common::names;
 use dscc_resources::providers::instance::Instance;
 use dscc_resources::providers::provider::SetJointly;
@@ -17,11 +17,22 @@ fn joint_setter(resource: &Resource) -> Option<SetJointly> {
     dscc_resources::provider(builtin.name)?.set_jointly
 }
 
+/// Such a value is not known until the edits before it are made.
+fn may_change_with_an_edit(expr: &Expr) -> bool {
+    use Source::{
+        Address, Addresses, Arch, Azure, Cpu, Hostname, Kernel, Memory, Os, Packages, Virtualization,
+    };
+    let steady =
+        [Os, Arch, Hostname, Cpu, Address, Addresses, Memory, Kernel, Virtualization, Azure, Packages];
+    expr.any(&mut |part| matches!(part, Expr::Read(source, _) if !steady.contains(source)))
+}
+
 impl MachineHost<'_> {
     pub(super) fn edit_one_file(&self, first: &Resource, other: &Resource) -> bool {
         first.kind == other.kind
             && first.properties.expr(names::PATH) == other.properties.expr(names::PATH)
             && joint_setter(first).is_some()
+            && !other.exprs().any(may_change_with_an_edit)
             && self.listeners_of(first) == self.listeners_of(other)
     }
 

@@ -282,6 +282,11 @@ impl Host for MachineHost<'_> {
         self.report_leftovers(has_applied)
     }
 
+    #[cfg(target_os = "linux")]
+    fn note_partial_apply(&mut self) {
+        self.publish_partial_apply();
+    }
+
     fn take_losses(&mut self, position: usize) -> Vec<Reason> {
         let kind = self.configuration.resources[position].kind.name();
         let unsaved = self.journal.changes.borrow_mut().take_unsaved();

@@ -2,7 +2,7 @@
 //!
 //! That is only a head start. Each resource is still tested in its turn, and set alone if it needs more.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::Session;
 use crate::host::{Host, Reach, Verdict};
@@ -23,15 +23,21 @@ impl<H: Host> Session<'_, H> {
             return Ok(false);
         }
         let mut drifted = vec![(first, verdict.clone())];
+        let mut unsettled = HashSet::from([&*self.resource(first).id]);
         for position in rest.take(self.joining.reach.items()).take_while(|position| is_in_run(*position)) {
             // What is left out passes untested, so it may be in the way unseen.
             if self.selection.leaves_out(position) || self.joining.found.contains_key(&position) {
+                break;
+            }
+            // What it depends on may still fail after the write.
+            if self.resource(position).references().any(|id| unsettled.contains(id)) {
                 break;
             }
             let verdict = self.test(position);
             match verdict.status.passes() {
                 true if !self.setbacks.contains_key(&*self.resource(position).id) => {}
                 false if verdict.is_fixable && self.is_free_to_set(position) => {
+                    unsettled.insert(&self.resource(position).id);
                     drifted.push((position, verdict))
                 }
                 _ => break,

@@ -135,6 +135,9 @@ impl<'a, H: Host> Session<'a, H> {
     /// A partial run speaks only of the resources that it was given.
     fn leftovers(&mut self, has_applied: bool) -> Option<ResourceReport> {
         if !self.selection.is_whole() {
+            if has_applied {
+                self.host.note_partial_apply();
+            }
             return None;
         }
         let mut report = self.host.leftovers(has_applied)?;

@@ -107,7 +107,7 @@ impl Writer<'_> {
         let (candidate, file) =
             self.write_candidate(wanted.path, target, old.as_ref(), Content::Bytes(bytes), &how)?;
         let written = Metadata::of(&file, wanted.path)?;
-        let _ = self.record_file_ahead(wanted.path, (target, found.as_ref()), bytes);
+        let _ = self.record_file_ahead(wanted.path, (target, found.as_ref()), (&written, bytes));
         Ok(Some((Staged { candidate, written, content, attributes, found }, file)))
     }
 }

@@ -55,7 +55,7 @@ impl Writer<'_> {
         &self,
         path: &str,
         (target, found): (&Place, Option<&Metadata>),
-        content: &[u8],
+        (written, content): (&Metadata, &[u8]),
     ) -> Result<()> {
         let Some(recorder) = self.recorder else { return Ok(()) };
         if self.files() != Files::Whole || self.holds_secret(&target.path()) {
@@ -69,6 +69,7 @@ impl Writer<'_> {
                 .map_or(Thing::Nothing, |it| Thing::Saved { copy: None, ownership: Ownership::of(it) }),
             after: vec![Thing::Written { sha256: text::sha256(content) }],
             validate: Vec::new(),
+            keeps_ownership: Ownership::is_kept(found, written),
         });
         match (recorder.record.news(&entry)?, found, &mut entry.change) {
             (News::None, ..) => return Ok(()),

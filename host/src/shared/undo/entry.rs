@@ -80,6 +80,9 @@ pub enum Change {
         before: Thing,
         after: Vec<Thing>,
         validate: Vec<String>,
+        /// Only a file's content was changed, so whatever owner and mode it has by then are not for this to undo.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        keeps_ownership: bool,
     },
     Lines {
         path: String,
@@ -156,6 +159,11 @@ impl Ownership {
         Replacement { attributes: self.attributes(), ..Replacement::default() }
     }
 
+    /// Whether the `written` file has the owner and mode of a file that was `found` in its place.
+    pub(super) fn is_kept(found: Option<&Metadata>, written: &Metadata) -> bool {
+        found.is_some_and(|found| found.kind == written.kind && Self::of(found) == Self::of(written))
+    }
+
     pub fn of(found: &Metadata) -> Self {
         Self { uid: found.uid, gid: found.gid, mode: found.mode }
     }
@@ -214,7 +222,11 @@ impl Change {
     /// Takes in a later change to the same object, or gives it back if it must stay apart.
     fn absorb(&mut self, later: Self) -> Option<Self> {
         match (self, later) {
-            (Self::Path { after, validate, .. }, Self::Path { after: new, validate: newer, .. }) => {
+            (
+                Self::Path { after, validate, keeps_ownership, .. },
+                Self::Path { after: new, validate: newer, keeps_ownership: still, .. },
+            ) => {
+                *keeps_ownership &= still;
                 keep_last_two(after, new);
                 *validate = newer;
             }

@@ -88,9 +88,18 @@ fn places_of(block: &[&[u8]], lines: &[&[u8]]) -> Vec<usize> {
 
 fn shapes_what_follows(line: &[u8]) -> bool {
     let line = line.trim_ascii();
-    line.starts_with(b"[")
+    line.starts_with(b"[") || is_heading(line) || line.last().is_some_and(|last| b"{[(:,".contains(last))
+}
+
+/// Whether it starts a section that lasts until the next such line. An element of an array in TOML can last longer.
+fn is_heading(line: &[u8]) -> bool {
+    let line = line.trim_ascii();
+    (line.starts_with(b"[") && line.ends_with(b"]") && !line.starts_with(b"[["))
         || line.get(..6).is_some_and(|start| start.eq_ignore_ascii_case(b"match "))
-        || line.last().is_some_and(|last| b"{[(:,".contains(last))
+}
+
+fn first_with_text(lines: &[&[u8]]) -> Option<usize> {
+    lines.iter().position(|line| !line.trim_ascii().is_empty())
 }
 
 /// The hunks that turn `old` into `new`, from the top. `has_sections` is for a file in which one line can decide what
@@ -125,10 +134,23 @@ pub fn between(old: &[u8], new: &[u8], has_sections: bool) -> Vec<Hunk> {
 
 /// Takes back all the hunks of one edit, or none.
 pub fn undo(hunks: &[Hunk], content: &[u8]) -> Undone {
+    undo_at(hunks, content, Hunk::locate)
+}
+
+/// The same, but a new heading stays if others have written under it.
+pub fn undo_below_headings(hunks: &[Hunk], content: &[u8]) -> Undone {
+    undo_at(hunks, content, |hunk, lines| {
+        hunk.locate(lines).or_else(|why| hunk.locate_below_heading(lines).ok_or(why))
+    })
+}
+
+type Located = Result<Range<usize>, Undone>;
+
+fn undo_at(hunks: &[Hunk], content: &[u8], locate: fn(&Hunk, &[&[u8]]) -> Located) -> Undone {
     // All are found first, since taking one back changes the neighbours and the copies by which another is known.
     let (lines, mut found) = (bare_lines(content), Vec::new());
     for hunk in hunks {
-        match hunk.locate(&lines) {
+        match locate(hunk, &lines) {
             Ok(place) => found.push((place, hunk)),
             Err(Undone::Already) => {}
             Err(changed) => return changed,
@@ -159,7 +181,21 @@ impl Hunk {
     pub(super) fn repeats(earlier: &[Self], later: &[Self]) -> bool {
         let is_same =
             |a: &Self, b: &Self| a.added == b.added && (!a.added.is_empty() || a.removed == b.removed);
-        later.iter().all(|later| earlier.iter().any(|earlier| is_same(earlier, later)))
+        later.iter().all(|later| earlier.iter().any(|it| is_same(it, later) || later.repairs(it)))
+    }
+
+    /// Whether it has made a part of an `earlier` hunk's lines what they were.
+    fn repairs(&self, earlier: &Self) -> bool {
+        let (own, theirs) = (to_bytes(&self.added), to_bytes(&earlier.added));
+        let (own, theirs) = (bare_lines(&own), bare_lines(&theirs));
+        places_of(&own, &theirs).into_iter().any(|at| {
+            let end = at + own.len();
+            let (has_above, has_below) = (at > 0, end < theirs.len());
+            let is_inside = if own.is_empty() { has_above && has_below } else { has_above || has_below };
+            is_inside
+                && theirs[..at].iter().rev().zip(&self.above).all(|(line, key)| Key::of([line]) == *key)
+                && (!has_below || self.below == key_at(&theirs, Some(end)))
+        })
     }
 
     pub(super) fn follows(&self, earlier: &Self) -> bool {
@@ -181,7 +217,7 @@ impl Hunk {
     }
 
     /// The lines to take back, or why there are none.
-    fn locate(&self, lines: &[&[u8]]) -> Result<Range<usize>, Undone> {
+    fn locate(&self, lines: &[&[u8]]) -> Located {
         let (removed_bytes, added_bytes) = (to_bytes(&self.removed), to_bytes(&self.added));
         let (removed, added) = (bare_lines(&removed_bytes), bare_lines(&added_bytes));
         if added.is_empty() && places_of(&removed, lines).len() > self.copies {
@@ -195,6 +231,20 @@ impl Hunk {
             return Err(if is_back && !added.is_empty() { Undone::Already } else { Undone::Changed });
         };
         Ok(at..at + added.len())
+    }
+
+    /// The position of the heading among the `added` lines, if they are a new section.
+    fn heading(&self, added: &[&[u8]]) -> Option<usize> {
+        first_with_text(added).filter(|at| self.removed.is_empty() && is_heading(added[*at]))
+    }
+
+    fn locate_below_heading(&self, lines: &[&[u8]]) -> Option<Range<usize>> {
+        let added = to_bytes(&self.added);
+        let added = bare_lines(&added);
+        let section = &added[self.heading(&added)?..];
+        let [at] = places_of(section, lines)[..] else { return None };
+        let is_plain = section.len() > 1 && !section[1..].iter().any(|line| shapes_what_follows(line));
+        (self.is_structural && self.copies == 1 && is_plain).then(|| at + 1..at + section.len())
     }
 
     fn take_back(&self, content: &[u8], place: Range<usize>) -> Vec<u8> {
@@ -232,7 +282,10 @@ impl Hunk {
         let best = places.iter().copied().max_by_key(rank)?;
         let (above, below) = fit(best);
         let is_sure = if self.is_structural {
-            below && (above > 0 || (places.len(), self.copies) == (1, 1))
+            let rest = &lines[best + added.len()..];
+            let is_whole_section =
+                self.heading(added).is_some() && first_with_text(rest).is_none_or(|at| is_heading(rest[at]));
+            (below || is_whole_section) && (above > 0 || (places.len(), self.copies) == (1, 1))
         } else if added.is_empty() {
             above > 0 || below
         } else if places.len() < self.copies {

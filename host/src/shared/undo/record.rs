@@ -192,7 +192,8 @@ impl Record {
             let (length, is_log_due) = (log.stream_position()?, text.is_empty());
             Ok(Open { log, length, known, ahead: None, is_log_due, is_ahead_due: false, due })
         };
-        open().map_err(|cause| self.failed(cause))
+        let open = open().map_err(|cause| self.failed(cause))?;
+        self.announce().map(|()| open)
     }
 
     pub(super) fn news(&self, entry: &Entry) -> Result<News> {

@@ -142,7 +142,7 @@ impl Writer<'_> {
         backup: Option<&Version>,
         after: Thing,
     ) -> Result<()> {
-        self.record_validated(place, found, backup, after, Vec::new())
+        self.record_validated(place, found, backup, after, Vec::new(), false)
     }
 
     fn record_validated(
@@ -152,6 +152,7 @@ impl Writer<'_> {
         backup: Option<&Version>,
         after: Thing,
         validate: Vec<String>,
+        keeps_ownership: bool,
     ) -> Result<()> {
         let Some(recorder) = self.recorder else { return Ok(()) };
         let before = match found {
@@ -178,7 +179,13 @@ impl Writer<'_> {
                 }
             }
         };
-        self.record_for_file(Change::Path { path: place.path(), before, after: vec![after], validate })
+        self.record_for_file(Change::Path {
+            path: place.path(),
+            before,
+            after: vec![after],
+            validate,
+            keeps_ownership,
+        })
     }
 
     /// Records that the `written` file at `candidate` is about to replace `target`.
@@ -220,7 +227,7 @@ impl Writer<'_> {
             Content::Bytes(new) => Thing::Written { sha256: text::sha256(new) },
             Content::File(_) => Thing::Written { sha256: candidate.sha256(written)? },
         };
-        self.record_validated(target, found, backup, after, validate)
+        self.record_validated(target, found, backup, after, validate, Ownership::is_kept(found, written))
     }
 
     #[cfg(target_os = "linux")]

@@ -46,9 +46,22 @@ impl Record {
         }
     }
 
+    fn published_file(&self) -> String {
+        format!("{FOLDER}/{}.wants", self.published_name())
+    }
+
+    /// Comes before an assignment's first change, which its namesakes would otherwise take over after a kill.
+    pub(super) fn announce(&self) -> Result<()> {
+        if self.store.path(&self.published_file()).exists() {
+            return Ok(());
+        }
+        let wants = Published { folder: self.assignment.folder.clone(), ..Published::default() };
+        self.store.save(&self.published_file(), &wants)
+    }
+
     /// Unless `wants` `is_complete`, what was wanted before still counts.
     pub fn publish(&self, mut wants: Published, is_complete: bool) -> Result<()> {
-        let file = format!("{FOLDER}/{}.wants", self.published_name());
+        let file = self.published_file();
         let known: Published = self.store.load(&file).unwrap_or_default();
         wants.folder.clone_from(&self.assignment.folder);
         if !is_complete {

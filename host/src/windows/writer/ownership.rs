@@ -24,6 +24,11 @@ impl Ownership {
         Ok(Self { sddl, flags: found.flags })
     }
 
+    /// A file that is replaced keeps its owner and its permissions.
+    pub(crate) fn is_kept(found: Option<&Metadata>, written: &Metadata) -> bool {
+        found.is_some_and(|found| found.kind == written.kind)
+    }
+
     /// How to put back the file that had it.
     pub fn replacement(&self) -> Replacement<'_> {
         Replacement { if_new: Some(self), ..Replacement::default() }

@@ -77,6 +77,8 @@ pub(super) struct Judge<'a> {
     /// When nothing is being undone, the paths that would have changed by now, the folders above them, and the
     /// types of the parts that would have.
     foreseen: Option<HashSet<&'a str>>,
+    /// What the one file that is asked about would hold by now, while several edits are being undone together.
+    assumed: Option<Vec<u8>>,
 }
 
 impl<'a> Judge<'a> {
@@ -95,6 +97,7 @@ impl<'a> Judge<'a> {
             others,
             occupied: HashSet::new(),
             foreseen: None,
+            assumed: None,
         })
     }
 
@@ -105,6 +108,20 @@ impl<'a> Judge<'a> {
 
     pub fn settle(&mut self, position: usize) {
         self.settled.insert(position);
+    }
+
+    /// One step for all that can be undone of some edits of one file, which are given newest first.
+    pub fn together(mut self, positions: impl Iterator<Item = usize>) -> Option<Step> {
+        let (mut last, mut all) = (None, Vec::new());
+        for position in positions {
+            if let Ok(Fate::Undo(Step::Edit { content, others })) = self.fate(position) {
+                all.extend(others.into_iter().chain([position]));
+                self.settled.extend(&all);
+                self.assumed = Some(content.clone().unwrap_or_default());
+                last = content;
+            }
+        }
+        (all.len() > 1).then_some(Step::Edit { content: last, others: all })
     }
 
     pub fn fate(&mut self, position: usize) -> Result<Fate> {
@@ -269,8 +286,13 @@ impl<'a> Judge<'a> {
             .collect::<Result<Vec<_>>>()?
             .contains(&true);
         if !is_as_left {
-            // The entries of its lines speak for it.
-            return Ok(if after.last() == Some(&Thing::EmptyFile) { Fate::Needed } else { CHANGED });
+            if after.last() != Some(&Thing::EmptyFile) {
+                return Ok(CHANGED);
+            }
+            // The entries of its lines speak for it. After the last of them, the file is somebody else's.
+            let edits_it =
+                |it: &Entry| matches!(&it.change, Change::Lines { path: edited, .. } if edited == path);
+            return Ok(if self.entries.iter().any(edits_it) { Fate::Needed } else { Fate::Gone });
         }
         if let Some((place, found)) = &now
             && found.kind == FileKind::Directory
@@ -293,7 +315,7 @@ impl<'a> Judge<'a> {
             (Thing::Saved { copy: Some(copy), .. }, Some((_, found))) if found.kind == FileKind::File => {
                 let (place, copy) = self.copy(copy)?;
                 if copy.size.max(found.size) > LARGEST_WEIGHED {
-                    self.wants.user_of(path)
+                    self.wants.user_of(path, None)
                 } else {
                     let (now, then) = (machine.read(path)?, machine.read(&place.path())?);
                     let (now, then) = (now.unwrap_or_default(), then.unwrap_or_default());
@@ -301,7 +323,10 @@ impl<'a> Judge<'a> {
                 }
             }
             (_, None) => None,
-            _ => self.wants.user_of(path),
+            (_, Some((_, found))) if found.kind == FileKind::File && found.size <= LARGEST_WEIGHED => {
+                self.wants.user_of(path, machine.read(path)?.as_deref())
+            }
+            _ => self.wants.user_of(path, None),
         };
         let wanted = user.map(|id| Fate::Wanted(id.into())).or_else(|| self.other_with(use_key(path)));
         Ok(wanted.unwrap_or(Fate::Undo(Step::Restore)))
@@ -313,18 +338,28 @@ impl<'a> Judge<'a> {
             Some((_, found)) if found.kind != FileKind::File => return Ok(CHANGED),
             Some(_) => {}
         }
-        let stored = self.host.machine.read(path)?.unwrap_or_default();
+        let stored = match &self.assumed {
+            Some(content) => content.clone(),
+            None => self.host.machine.read(path)?.unwrap_or_default(),
+        };
         let (mut now, mut others) = (hunks::as_lines(&stored).into_owned(), Vec::new());
         let mut undone = hunks::undo(own, &now);
         if undone == Undone::Changed {
             // Another resource may have written under its heading. That one's edit goes too, and is made again.
+            let mut bared = now.clone();
             for (later, hunks) in self.built_on(position, path, own).into_iter().rev() {
-                if let Undone::To(content) = hunks::undo(hunks, &now) {
-                    now = content;
+                if let Undone::To(content) = hunks::undo(hunks, &bared) {
+                    bared = content;
                     others.push(later);
                 }
             }
-            undone = hunks::undo(own, &now);
+            undone = hunks::undo(own, &bared);
+            if undone == Undone::Changed {
+                others.clear();
+                undone = hunks::undo_below_headings(own, &now);
+            } else {
+                now = bared;
+            }
         }
         let then = match undone {
             Undone::To(then) => then,

@@ -9,7 +9,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 
 use dscc_host::machine::FileKind;
-use dscc_host::undo::{Entry, Record};
+use dscc_host::undo::{Change, Entry, Record};
 use dscc_host::writer::Candidate;
 use dscc_host::{Assignment, Error, Result, Store};
 use dscc_model::leftovers::{ID, KIND, LEFT_BEHIND};
@@ -135,7 +135,7 @@ impl MachineHost<'_> {
         if keys.is_empty() {
             return Ok(());
         }
-        let wants = Wants::of(self);
+        let wants = Wants::of(self).without_obstacles(&keys.iter().map(|(key, _)| *key).collect());
         if keys.iter().all(|(key, _)| wants.has(*key)) {
             return Ok(());
         }
@@ -155,6 +155,9 @@ impl MachineHost<'_> {
         let refusals = loop {
             let settled_before = settled.len();
             let refusals = self.undo_each(openings, &wants, &entries, &mut settled, undone)?;
+            if settled.len() == settled_before {
+                self.undo_together(openings, &wants, &entries, &refusals, &mut settled, undone)?;
+            }
             if refusals.is_empty() || settled.len() == settled_before {
                 break refusals;
             }
@@ -218,12 +221,50 @@ impl MachineHost<'_> {
                         judge.settle(position);
                         settled.insert(position);
                     }
-                    undone.push(self.reason("undone", format!("undid {}", subject(entry))));
+                    undone.push(self.undid(entry));
                 }
                 Err(error) => refusals.push((position, error)),
             }
         }
         Ok(refusals)
+    }
+
+    /// Edits that were validated together may be valid only together.
+    fn undo_together(
+        &self,
+        openings: Openings<Self>,
+        wants: &Wants,
+        entries: &[Entry],
+        refusals: &[(usize, Error)],
+        settled: &mut HashSet<usize>,
+        undone: &mut Vec<Reason>,
+    ) -> Result<()> {
+        let mut tried = HashSet::new();
+        for refused in refusals.iter().map(|(position, _)| &entries[*position]) {
+            let Change::Lines { path, validate, .. } = &refused.change else { continue };
+            if !tried.insert((path, validate)) {
+                continue;
+            }
+            let goes_with_it = |position: &usize| {
+                let entry = &entries[*position];
+                matches!(&entry.change, Change::Lines { path: edited, validate: own, .. } if (edited, own) == (path, validate))
+                    && entry.by.listeners == refused.by.listeners
+                    && self.opening_for(entry, openings) == Ok(None)
+            };
+            let positions = (0..entries.len()).rev().filter(goes_with_it);
+            if let Some(step) = Judge::new(self, wants, entries, settled)?.together(positions)
+                && self.undo(refused, &step).is_ok()
+            {
+                settled.extend(step.also_undoes());
+                let left = step.also_undoes().iter().map(|it| &entries[*it]).filter(|it| !wants.may_want(it));
+                undone.extend(left.map(|entry| self.undid(entry)));
+            }
+        }
+        Ok(())
+    }
+
+    fn undid(&self, entry: &Entry) -> Reason {
+        self.reason("undone", format!("undid {}", subject(entry)))
     }
 
     /// A reload that fails may put the files back as they were, so their entries must come back too.
@@ -276,6 +317,13 @@ impl MachineHost<'_> {
             reasons,
             changes: Vec::new(),
         })
+    }
+
+    /// A partial run undoes nothing, so what was wanted before it is still wanted.
+    pub(super) fn publish_partial_apply(&self) {
+        if self.configuration.can_set() {
+            let _ = self.leftovers.record.publish(Wants::of(self).published(), false);
+        }
     }
 
     fn survey(&self, has_applied: bool, has_failed: bool) -> Result<Vec<Reason>> {

@@ -85,7 +85,9 @@ impl MachineHost<'_> {
 
     fn take(&self, writer: &Writer, change: &Change, step: &Step) -> Result<()> {
         match (change, step) {
-            (Change::Path { path, before, validate, .. }, _) => self.put_back(writer, path, before, validate),
+            (Change::Path { path, before, validate, keeps_ownership, .. }, _) => {
+                self.put_back(writer, path, before, validate, *keeps_ownership)
+            }
             (Change::Lines { path, validate, .. }, Step::Edit { content: Some(content), .. }) => {
                 writer.replace(path, Content::Bytes(content), &validated(validate))
             }
@@ -103,14 +105,21 @@ impl MachineHost<'_> {
         }
     }
 
-    fn put_back(&self, writer: &Writer, path: &str, before: &Thing, validate: &[String]) -> Result<()> {
+    fn put_back(
+        &self,
+        writer: &Writer,
+        path: &str,
+        before: &Thing,
+        validate: &[String],
+        keeps_ownership: bool,
+    ) -> Result<()> {
+        let folder = writer.lstat(path)?.filter(|found| found.kind == FileKind::Directory);
+        if let Some(found) = &folder {
+            writer.remove_empty_folder(&writer.make_parents(path)?, found)?;
+        }
         match before {
-            Thing::Nothing => match writer.lstat(path)? {
-                Some(found) if found.kind == FileKind::Directory => {
-                    writer.remove_empty_folder(&writer.make_parents(path)?, &found)
-                }
-                _ => writer.remove(path),
-            },
+            Thing::Nothing if folder.is_some() => Ok(()),
+            Thing::Nothing => writer.remove(path),
             #[cfg(target_os = "linux")]
             Thing::Link { target, ownership } => {
                 writer.make_link(path, target)?;
@@ -120,8 +129,8 @@ impl MachineHost<'_> {
             Thing::Saved { copy: Some(copy), ownership } => {
                 let copy = self.leftovers.record.copy(copy);
                 let content = File::open(&copy).map_err(|cause| Error::io("read", copy.display(), cause))?;
-                let validate = validated(validate).validate;
-                let how = Replacement { validate, replaces_link: true, ..ownership.replacement() };
+                let owned = if keeps_ownership { Replacement::default() } else { ownership.replacement() };
+                let how = Replacement { validate: validated(validate).validate, replaces_link: true, ..owned };
                 writer.replace(path, Content::File(&content), &how)
             }
             _ => Err(Error::new("no copy of it was kept")),

@@ -4,8 +4,9 @@ use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::MAIN_SEPARATOR;
 
+use dscc_host::machine::FileKind;
 use dscc_host::undo::{Editor, Entry, Key, Published};
-use dscc_model::claims::{CONTENT, Claim, LINES, Object, Want};
+use dscc_model::claims::{CONTENT, Claim, KIND, LINES, Object, Want};
 use dscc_model::{Evaluator, Expr, Item, Kind, Late, Part, Properties, Resource, Source, Value, paths};
 use dscc_resources::common::names::ACCEPT;
 use dscc_resources::providers::PLATFORM;
@@ -24,6 +25,8 @@ pub(super) struct Wants<'a> {
     unfinished: Vec<(&'a Resource, bool)>,
     /// The positions of the items that claim each path, by the path without links.
     by_path: OnceCell<HashMap<String, Vec<usize>>>,
+    /// The paths at which a folder is in the way of a file or link, or one of those in the way of a folder.
+    blocked: HashSet<String>,
 }
 
 /// No key depends on a secret, so none is fetched.
@@ -69,7 +72,31 @@ impl<'a> Wants<'a> {
         unfinished.dedup_by_key(|resource| &resource.id);
         let unfinished =
             unfinished.into_iter().map(|it| (it, is_waived(it) || host.is_waived_here(it))).collect();
-        Self { host, items, keys, unfinished, by_path: OnceCell::new() }
+        Self { host, items, keys, unfinished, by_path: OnceCell::new(), blocked: HashSet::new() }
+    }
+
+    /// A resource does not want what only stands in its way.
+    pub fn without_obstacles(mut self, recorded: &HashSet<Key>) -> Self {
+        for (resource, item) in &self.items {
+            for claim in resource.kind.claims(&item.properties).iter().filter(|it| it.aspect == KIND) {
+                let Some(key) = claim_key(claim).filter(|key| recorded.contains(key)) else { continue };
+                let Ok(Some(found)) = self.host.machine.lstat(&claim.object.name) else { continue };
+                let is_in_the_way = match claim.want.written().and_then(Value::as_str) {
+                    Some("directory") => found.kind != FileKind::Directory,
+                    Some("file" | "link") => found.kind == FileKind::Directory,
+                    _ => false,
+                };
+                if is_in_the_way && self.would_set(resource) {
+                    self.keys.remove(&key);
+                    self.blocked.insert(claim.object.name.to_string());
+                }
+            }
+        }
+        self
+    }
+
+    fn would_set(&self, resource: &Resource) -> bool {
+        !is_waived(resource) && resource.audit_only.is_none() && !self.host.is_waived_here(resource)
     }
 
     pub fn has(&self, key: Key) -> bool {
@@ -164,9 +191,18 @@ impl<'a> Wants<'a> {
             .map(|position| &self.items[*position])
     }
 
-    /// A resource that manages or names `path`.
-    pub fn user_of(&self, path: &str) -> Option<&'a str> {
-        self.claimants(path).next().map(|(resource, _)| &*resource.id)
+    /// A resource that manages or names `path`. One that is about to edit the file as it is `now` does not count,
+    /// since it makes a missing file itself, and the file could never be undone after that edit.
+    pub fn user_of(&self, path: &str, now: Option<&[u8]>) -> Option<&'a str> {
+        let now = now.map(Value::from_bytes);
+        let will_edit = |(resource, item): &&(&Resource, Item)| {
+            let claims = resource.kind.claims(&item.properties);
+            let is_unmet = |claim: &Claim| now.as_ref().is_some_and(|now| !claim.want.accepts(now));
+            claims.iter().any(|it| it.aspect == CONTENT && matches!(it.want, Want::Meets(_)) && is_unmet(it))
+                && self.would_set(resource)
+        };
+        let user = self.claimants(path).find(|it| !will_edit(it));
+        user.filter(|_| !self.blocked.contains(path)).map(|(resource, _)| &*resource.id)
     }
 
     /// A resource that is content with a file as it is `now`, and would not be `then`.

@@ -1,0 +1,156 @@
+//! Undoing after drift, other people and later versions have been at the same paths.
+
+use crate::undoing::{Machine, REVERT};
+
+fn setting(section: &str, key: &str) -> String {
+    format!(
+        r#"Setting {key} {{ path = "$M/f", format = "ini", section = "{section}", key = "{key}", value = 1 }}"#
+    ) + "\n"
+}
+
+#[test]
+fn drift_that_was_corrected_inside_a_block_or_a_new_section_does_not_keep_it() {
+    let block = r#"Block b { path = "$M/f", name = "b", content = "j=1\nk=1\n" }"#;
+    for (resource, drifts) in [
+        (block.into(), &["s/j=1/j=2/", "/k=1/d", "/j=1/a extra=1"][..]),
+        (setting("new", "k"), &["/^k/s/1/2/", "/^k/d"]),
+    ] {
+        let machine = Machine::new("printf '[old]\\nx=0\\n' > f");
+        machine.apply(&resource);
+        for drift in drifts {
+            machine.0.sh(&format!("sed -i '{drift}' m/f"));
+            machine.apply(&resource).says("corrected");
+        }
+        machine.apply("");
+        assert_eq!(machine.read("f"), "[old]\nx=0\n");
+    }
+}
+
+#[test]
+fn a_new_version_of_a_block_is_not_taken_for_a_repair() {
+    let machine = Machine::new(":");
+    for on in [0, 1] {
+        machine.apply(&format!(
+            r#"Block b {{ path = "$M/f", name = "b", content = "a\non=1\nend\nb\non={on}\nend\n" }}"#
+        ));
+    }
+    machine.apply("");
+    assert!(!machine.has("f"));
+}
+
+#[test]
+fn a_setting_in_a_new_section_goes_whatever_others_have_added_below() {
+    for (added, left) in [("\\n[theirs]\\ny=1", "\n[theirs]\ny=1"), ("y=1", "\n[new]\ny=1")] {
+        let machine = Machine::new("printf '[old]\\nx=0\\n' > f");
+        machine.apply(&setting("new", "k"));
+        machine.0.sh(&format!("printf '{added}' >> m/f"));
+        machine.apply("");
+        assert_eq!(machine.read("f"), format!("[old]\nx=0\n{left}"));
+    }
+}
+
+#[test]
+fn a_section_goes_although_a_later_one_stays() {
+    let machine = Machine::new("printf '[old]\\nx=0\\n' > f");
+    machine.apply(&[setting("first", "a"), setting("first", "b"), setting("second", "c")].concat());
+    machine.apply(&setting("second", "c"));
+    assert_eq!(machine.read("f"), "[old]\nx=0\n\n[second]\nc=1\n");
+}
+
+#[test]
+fn a_mode_that_somebody_has_set_since_outlasts_the_undoing_of_the_content() {
+    let machine = Machine::new("echo old > f; chmod 644 f");
+    machine.apply(r#"File f { path = "$M/f", content = "new" }"#);
+    machine.0.sh("chmod 600 m/f");
+    machine.apply("");
+    assert_eq!(machine.0.sh("cat m/f; stat -c %a m/f"), "old\n600\n");
+}
+
+#[test]
+fn a_path_can_turn_from_a_folder_into_a_file_or_a_link_and_back() {
+    let folder = r#"Directory x { path = "$M/x", source = { "a" = "1" } }"#;
+    let machine = Machine::new("echo old > x; mkdir target");
+    let before = machine.files();
+    machine.apply(r#"File x { path = "$M/x", state = "absent" }"#);
+    machine.apply(folder);
+    machine.apply("");
+    assert_eq!(machine.files(), before);
+
+    machine.0.sh("rm m/x");
+    for (other, kind) in [
+        (r#"File x { path = "$M/x", content = "x" }"#, "regular file\n"),
+        (r#"Link x { path = "$M/x", target = "target" }"#, "symbolic link\n"),
+    ] {
+        for (resource, kind) in [(folder, "directory\n"), (other, kind), (folder, "directory\n")] {
+            machine.apply(resource);
+            assert_eq!(machine.0.sh("stat -c %F m/x"), kind);
+        }
+    }
+    machine.apply("");
+    assert_eq!(machine.0.sh("find m"), "m\nm/target\n");
+}
+
+#[test]
+fn a_file_that_was_made_goes_before_an_edit_takes_its_place() {
+    let machine = Machine::new(":");
+    machine.apply(r#"File f { path = "$M/f", content = "dangerous\n" }"#);
+    machine.apply(r#"Line l { path = "$M/f", line = "safe" }"#);
+    assert_eq!(machine.read("f"), "safe\n");
+}
+
+#[test]
+fn a_file_that_was_made_for_a_line_is_forgotten_once_it_is_somebody_elses() {
+    let machine = Machine::new(":");
+    machine.apply(r#"Line l { path = "$M/f", line = "x" }"#);
+    machine.0.sh("echo theirs >> m/f");
+    machine.apply("");
+    machine.0.sh(": > m/f");
+    machine.apply("");
+    assert!(machine.has("f"));
+}
+
+#[test]
+fn an_assignment_whose_only_run_was_partial_or_killed_keeps_its_changes() {
+    let source = format!(
+        r#"{REVERT}policy param site: string
+        File own {{ path = "$M/${{site}}", content = "x" }}
+        Command kill {{ run = ["sh", "-c", "touch $M/killed; kill -9 $(cat $M/pid)"], creates = "$M/killed", depends_on = [own] }}"#
+    );
+    let machine = Machine::new(":");
+    machine.run(&source, &["apply", "--assignment", "a", "--param", "site=a", "--only", "own"]).exits(0);
+    let killed = format!("echo $$ > m/pid; exec {} apply --assignment b --param site=b", crate::DSCC);
+    machine.0.sh(&format!("! DSCC_STATE_DIR=$PWD/state DSCC_SYSTEM_LOG=off sh -c '{killed}' || exit 1"));
+    machine.0.run(&["apply", "--assignment", "c", "--param", "site=c"]).exits(0);
+    assert_eq!(machine.0.sh("cd m; ls ?"), "a\nb\nc\n");
+}
+
+#[test]
+fn a_partial_apply_tells_other_configurations_what_it_wants() {
+    let (machine, file) = (Machine::new(":"), r#"File f { path = "$M/f", content = "x" }"#);
+    machine.apply(file);
+    machine.write("other.dsc", "Other", file);
+    machine.0.run(&["apply", "other.dsc", "--only", "f"]).exits(0);
+    machine.apply("").says("because the configuration Other wants it");
+}
+
+#[test]
+fn edits_that_are_valid_only_together_are_undone_together() {
+    let machine = Machine::new("echo first > f");
+    machine.apply(
+        r#"for text in ["begin", "end"] {
+            Line l[text] { path = "$M/f", line = text, validate = ["sh", "-c", "[ $(wc -l < $0) != 2 ]", "%s"] }
+        }"#,
+    );
+    machine.apply("");
+    assert_eq!(machine.read("f"), "first\n");
+}
+
+#[test]
+fn an_edit_is_not_written_before_what_decides_on_it() {
+    let machine = Machine::new("touch f");
+    machine.apply(
+        r#"Line a { path = "$M/f", line = "a" }
+        if !("a" in lines(fact.file("$M/f").content ?? "")) { Line b { path = "$M/f", line = "b" } }"#,
+    );
+    assert_eq!(machine.read("f"), "a\n");
+}
