@@ -308,7 +308,7 @@ fn a_rebuilt_machine_does_not_inherit_the_pass_of_its_namesake() {
 #[test]
 fn the_view_by_control_shows_an_assignment_that_selects_no_machine() {
     let Some(mut world) = World::assigned([Machine::linux("db1")]) else { return };
-    world.set_rules(r#"Check c { assert = true, controls = ["CM-6"] }"#);
+    world.set_rules(r#"File f { path = "$DIR/f", content = "x", controls = ["CM-6"] }"#);
     let by_control = |format| world.run(&["status", "--by", "control", "--format", format]).exits(1);
     by_control("junit").says_all(&["<error", "selects no machine"]);
     let csv = by_control("csv").stdout;

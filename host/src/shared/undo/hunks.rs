@@ -70,6 +70,10 @@ fn bare_lines(content: &[u8]) -> Lines<'_> {
     content.split_inclusive(|byte| *byte == b'\n').map(bare).collect()
 }
 
+fn unpadded<'a>(lines: &[&'a [u8]]) -> Lines<'a> {
+    lines.iter().map(|line| line.trim_ascii_end()).collect()
+}
+
 fn to_text(lines: &[&[u8]]) -> String {
     lines.concat().into_iter().map(char::from).collect()
 }
@@ -223,12 +227,17 @@ impl Hunk {
         if added.is_empty() && places_of(&removed, lines).len() > self.copies {
             return Err(Undone::Already);
         }
-        let Some(at) = self.find(&added, lines) else {
+        let Some(at) = self.find(places_of(&added, lines), &added, lines) else {
             let remains = |line: &&[u8]| {
                 !line.trim_ascii().is_empty() && !removed.contains(line) && lines.contains(line)
             };
             let is_back = !places_of(&removed, lines).is_empty() && !added.iter().any(remains);
-            return Err(if is_back && !added.is_empty() { Undone::Already } else { Undone::Changed });
+            if is_back && !added.is_empty() {
+                return Err(Undone::Already);
+            }
+            // A program that writes the file anew, as pam-auth-update does, may pad its lines.
+            let at = self.find(places_of(&unpadded(&added), &unpadded(lines)), &added, lines);
+            return at.map(|at| at..at + added.len()).ok_or(Undone::Changed);
         };
         Ok(at..at + added.len())
     }
@@ -264,9 +273,8 @@ impl Hunk {
         undone
     }
 
-    /// Where the added lines are now. Lines that only look the same, as in another section, are never taken for them.
-    fn find(&self, added: &[&[u8]], lines: &[&[u8]]) -> Option<usize> {
-        let places = places_of(added, lines);
+    /// Which of `places` the added lines are at. Lines that only look the same, as in another section, are never taken for them.
+    fn find(&self, places: Vec<usize>, added: &[&[u8]], lines: &[&[u8]]) -> Option<usize> {
         let fit = |at: usize| {
             let is_same =
                 |(distance, key): &(usize, &Key)| key_at(lines, at.checked_sub(distance + 1)) == **key;
