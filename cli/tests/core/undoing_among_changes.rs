@@ -118,8 +118,7 @@ fn an_assignment_whose_only_run_was_partial_or_killed_keeps_its_changes() {
     );
     let machine = Machine::new(":");
     machine.run(&source, &["apply", "--assignment", "a", "--param", "site=a", "--only", "own"]).exits(0);
-    let killed = format!("echo $$ > m/pid; exec {} apply --assignment b --param site=b", crate::DSCC);
-    machine.0.sh(&format!("! DSCC_STATE_DIR=$PWD/state DSCC_SYSTEM_LOG=off sh -c '{killed}' || exit 1"));
+    machine.0.sh("sh -c 'echo $$ > m/pid; exec $DSCC apply --assignment b --param site=b' || [ $? = 137 ]");
     machine.0.run(&["apply", "--assignment", "c", "--param", "site=c"]).exits(0);
     assert_eq!(machine.0.sh("cd m; ls ?"), "a\nb\nc\n");
 }

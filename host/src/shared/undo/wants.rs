@@ -55,7 +55,9 @@ impl Record {
         if self.store.path(&self.published_file()).exists() {
             return Ok(());
         }
-        let wants = Published { folder: self.assignment.folder.clone(), ..Published::default() };
+        // The store keeps no file for an empty value, and the default key stands for nothing.
+        let (keys, folder) = ([Key::default()].into(), self.assignment.folder.clone());
+        let wants = Published { keys, folder, ..Published::default() };
         self.store.save(&self.published_file(), &wants)
     }
 
