@@ -1,5 +1,7 @@
 //! What the run loop needs of a machine.
 
+use std::time::Instant;
+
 use dscc_host::Result;
 use dscc_model::window::{Clock, Zone};
 use dscc_model::{ContentChange, Reason, Resource, ResourceReport, Status};
@@ -27,8 +29,9 @@ pub trait Host {
     /// Changes nothing. Whatever cannot be read gives [`Status::Unknown`].
     fn test(&self, position: usize) -> Verdict;
 
-    /// The Test of a probe in an apply, which gives what has just been started the time to come up.
-    fn test_patiently(&self, position: usize) -> Verdict {
+    /// The Test of a probe in an apply, which gives what has just been started the time to come up. That time runs
+    /// from `since`.
+    fn test_patiently(&self, position: usize, _since: Instant) -> Verdict {
         self.test(position)
     }
 

@@ -60,7 +60,6 @@ fn authorized_key_conforms() {
             drift: &format!("install -d -o app ~app/.ssh; install -o app -m 600 /run/two.pub {FILE}"),
             verify: &format!("{} true; ! {two} true", login("one")),
             hide: &format!("chmod 0 {FILE}"),
-            is_undone: true,
             ..Default::default()
         }
         .check();

@@ -38,7 +38,6 @@ fn an_archive_conforms() {
             drift: "if [ -d /opt/new/app ]; then echo x > /opt/new/app/conf; rm /opt/new/app/run; fi",
             verify: "diff -r /srv/wanted /opt/new/app; [ -z \"$(find /opt/new/app ! -user daemon)\" ]",
             hide: "chmod 0 /opt/new/app/conf",
-            is_undone: true,
             ..Conformance::default()
         }
         .check();
@@ -187,6 +186,17 @@ fn archives_share_a_system_folder_and_an_undoing_puts_back_what_was_there() {
         let project = project.configuration("", "removed = \"revert\"\nCheck c { assert = true }");
         project.report("apply").has("c=compliant (removed)=corrected");
         assert_eq!(look(), before);
+    });
+}
+
+#[test]
+fn more_files_are_replaced_than_can_be_open() {
+    inside(|| {
+        let project = project(APP);
+        project.sh(
+            "mkdir -p top/lib /opt/app/lib; for n in {1..200}; do echo new > top/lib/$n; echo old > /opt/app/lib/$n; done
+            tar cf app top; ulimit -n 100; $DSCC apply; diff -r top /opt/app",
+        );
     });
 }
 

@@ -81,3 +81,24 @@ fn edits_that_were_written_together_are_undone_one_by_one() {
     }
     assert_eq!(project.read("f"), "[old]\nb=0\nz=0\n");
 }
+
+#[test]
+fn replacements_are_written_together_unless_one_needs_an_earlier_one_s_work() {
+    let with = |pairs: &[(&str, &str)]| {
+        let replace = |(old, new): &(&str, &str)| {
+            format!("Replace {old} {{ path = \"$DIR/f\", match = '{old}', with = '{new}', {VALIDATE} }}\n")
+        };
+        format!(
+            "removed = \"revert\"\nCheck base {{ assert = true }}\n{}",
+            String::from_iter(pairs.iter().map(replace))
+        )
+    };
+    let pairs = [("a", "A"), ("b", "B"), ("c", "d"), ("d", "D"), ("e", "E")];
+    let project = project(&with(&pairs));
+    project.write("f", "a\r\nb\nc\nd\na a\ne");
+    project.report("apply").exits(0);
+    assert_eq!((&*project.read("f"), calls(&project)), ("A\r\nB\nD\nD\nA A\nE", 3));
+    let project = project.configuration("", &with(&pairs[1..]));
+    project.report("apply").exits(0);
+    assert_eq!(project.read("f"), "a\r\nB\nD\nD\na a\nE");
+}

@@ -89,6 +89,28 @@ fn an_audit_asks_once_and_shows_no_secret() {
 }
 
 #[test]
+fn probes_wait_together_and_an_empty_header_is_sent() {
+    inside(|| {
+        let project = project(
+            r#"for n in ["a", "b", "c", "d"] {
+              Http h[n] { url = "http://127.0.0.1:8081/${n}", headers = { Token = "" }, retry_for = "1s" }
+            }"#,
+        )
+        .source(
+            "refuse.py",
+            "from http.server import *
+class Refuse(BaseHTTPRequestHandler):
+  def do_GET(self): print(self.path, 'Token' in self.headers, flush=True); self.send_error(503)
+server = HTTPServer(('127.0.0.1', 8081), Refuse); open('ready', 'w').close(); server.serve_forever()",
+        );
+        project.sh("mkfifo ready; python3 refuse.py >asked 2>/dev/null & cat ready");
+        project.report("apply").exits(1);
+        let asked = project.read("asked");
+        assert!(asked.ends_with("/a True\n/b True\n/c True\n/d True\n"), "{asked}");
+    });
+}
+
+#[test]
 fn a_restart_that_breaks_the_service_fails_the_run() {
     inside_booted(|| {
         let source = |port: u16, patience: &str| {

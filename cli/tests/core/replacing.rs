@@ -14,7 +14,6 @@ fn replace_conforms() {
             drift: "printf 'a http://x http://y\\nb\\n' > /srv/urls",
             verify: "[ \"$(cat /srv/urls)\" = $'a https://x https://y\\nb' ]",
             hide: "chmod 0 /srv/urls",
-            is_undone: true,
             ..Conformance::default()
         }
         .check();

@@ -23,7 +23,6 @@ fn swap_conforms_and_all_holds_after_a_reboot() {
         drift: "swapoff --all; rm -f '/swap file'; sed -i /swap/d /etc/fstab",
         verify: "swapoff --all; swapon --all; grep -F 'swap\\040file' /proc/swaps; [ $(stat -c %a /swap*) = 600 ]",
         hide: "chmod 0 /etc/fstab",
-        is_undone: true,
         vm: Some(&vm),
         ..Conformance::default()
     }

@@ -45,7 +45,6 @@ fn kernel_argument_conforms() {
                     update-grub 2>/dev/null",
             verify: "grub-mkconfig 2>/dev/null | cmp - /boot/grub/grub.cfg; grep -E 'ro +audit=1 *$' /boot/grub/grub.cfg",
             hide: "chmod 0 /etc/default/grub",
-            is_undone: true,
             ..suite()
         }
         .check();

@@ -133,7 +133,6 @@ fn groups_and_streams_conform() {
             verify: "dnf group list --installed | grep 'Demo Tools'; dnf module list --enabled | grep 'node *18'
                      rpm --query alpha tool node-18.0",
             hide: "chmod 0 /etc/dnf/modules.d/*",
-            is_undone: true,
             noise: RPM_NOISE,
             ..suite()
         }

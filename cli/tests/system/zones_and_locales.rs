@@ -18,7 +18,6 @@ fn timezone_conforms() {
             drift: "ln -sf ../usr/share/zoneinfo/Europe/Oslo /etc/localtime; echo Europe/Oslo >/etc/timezone",
             verify: "[ $(date +%z) = +0900 ]; grep -x Asia/Tokyo /etc/timezone",
             hide: "chmod 0 /etc/timezone",
-            is_undone: true,
             ..suite()
         }
         .check();
@@ -105,7 +104,6 @@ fn locale_conforms() {
             drift: "sed -i 's/^de_DE /# &/' /etc/locale.gen; locale-gen; update-locale LANG=C.UTF-8",
             verify: ". /etc/default/locale; [ $(LC_ALL=$LANG date -d @0 +%B) = Januar ]",
             hide: "chmod 0 /etc/locale.gen",
-            is_undone: true,
             ..suite()
         }
         .check();

@@ -47,7 +47,9 @@ impl Request {
     }
 
     pub fn header(self, name: &str, value: &str) -> Self {
-        self.option("header", &format!("{name}: {value}"))
+        // With nothing after a colon, curl would leave the header out.
+        let line = if value.trim().is_empty() { format!("{name};") } else { format!("{name}: {value}") };
+        self.option("header", &line)
     }
 
     /// For addresses that only this machine can reach.

@@ -182,9 +182,14 @@ impl Lines {
         self.like(text).filter(|index| self.raw(*index) == text.as_bytes()).collect()
     }
 
+    /// The lines that have the plain ASCII text of `pattern`, in order. It matches no other.
+    pub fn candidates(&self, pattern: &Regex) -> Vec<usize> {
+        self.search.candidates(pattern.as_str(), self.len(), |index| self.raw(index))
+    }
+
     /// The lines that `pattern` matches, in order.
     pub fn matching(&self, pattern: &Regex) -> Vec<usize> {
-        let mut found = self.search.candidates(pattern.as_str(), self.len(), |index| self.raw(index));
+        let mut found = self.candidates(pattern);
         found.retain(|index| pattern.is_match(&self.line(*index)));
         found
     }
@@ -213,6 +218,10 @@ impl Lines {
             None if self.windows_encoding.is_some() => b"\r\n",
             _ => b"\n",
         }
+    }
+
+    pub fn is_ended(&self, index: usize) -> bool {
+        self.bytes[self.spans[index].clone()].ends_with(b"\n")
     }
 
     /// The file with other text in some lines, which ascend. Each keeps its end, or its lack of one.

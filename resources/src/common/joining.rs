@@ -1,4 +1,4 @@
-//! Which edits of a run of `Line`s or `Block`s give the same file together as one after another.
+//! Which edits of a run of `Line`s, `Block`s or `Replace`s give the same file together as one after another.
 
 use dscc_model::Properties;
 use dscc_model::edits::{JointEdit, Lines, Rank, Splices};

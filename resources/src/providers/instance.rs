@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Deref;
 use std::rc::Rc;
+use std::time::Instant;
 
 use dscc_host::{Error, Result, Store};
 use dscc_model::{
@@ -47,8 +48,8 @@ pub trait Surroundings: Late {
 
     fn store(&self) -> &Store;
 
-    /// Whether a probe may wait for what it asks. In an audit it may not.
-    fn is_patient(&self) -> bool;
+    /// From when a probe counts the time that it may wait for an answer. In an audit it may not wait.
+    fn waiting_since(&self) -> Option<Instant>;
 
     /// Whether this run is going to do work that was deferred to the type `kind`.
     fn will_finish(&self, kind: &str) -> bool;

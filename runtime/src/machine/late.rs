@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::rc::Rc;
+use std::time::Instant;
 
 use dscc_host::{Result, Store, facts};
 use dscc_model::{Claimant, Late, Resource, Source, Value};
@@ -53,8 +54,8 @@ impl Surroundings for MachineHost<'_> {
         &self.journal.store
     }
 
-    fn is_patient(&self) -> bool {
-        self.is_patient.get()
+    fn waiting_since(&self) -> Option<Instant> {
+        self.waiting_since.get()
     }
 
     fn will_finish(&self, kind: &str) -> bool {

@@ -15,6 +15,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 use std::fs::File;
 use std::rc::Rc;
+use std::time::Instant;
 
 use dscc_host::journal::Journal;
 use dscc_host::{Error, Machine, Result, Writer};
@@ -60,7 +61,7 @@ pub struct MachineHost<'a> {
     is_managed_in_doubt: Cell<bool>,
     /// Whether something has been set, and the deferred work is still to come.
     is_correcting: Cell<bool>,
-    is_patient: Cell<bool>,
+    waiting_since: Cell<Option<Instant>>,
 }
 
 impl Host for MachineHost<'_> {
@@ -143,10 +144,10 @@ impl Host for MachineHost<'_> {
         verdict
     }
 
-    fn test_patiently(&self, position: usize) -> Verdict {
-        self.is_patient.set(true);
+    fn test_patiently(&self, position: usize, since: Instant) -> Verdict {
+        self.waiting_since.set(Some(since));
         let verdict = self.test(position);
-        self.is_patient.set(false);
+        self.waiting_since.set(None);
         verdict
     }
 
@@ -322,7 +323,7 @@ impl<'a> MachineHost<'a> {
             managed: RefCell::default(),
             is_managed_in_doubt: Cell::new(false),
             is_correcting: Cell::new(false),
-            is_patient: Cell::new(false),
+            waiting_since: Cell::new(None),
         }
     }
 

@@ -5,6 +5,7 @@ mod probes;
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::time::Instant;
 
 use dscc_host::Result;
 use dscc_model::{Configuration, Reason, Removed, Report, Resource, ResourceReport, Status};
@@ -35,6 +36,8 @@ pub struct Session<'a, H> {
     found_before: HashMap<usize, Vec<Reason>>,
     /// What each probe last found, by position, and after how many Sets.
     probed: HashMap<usize, (usize, Verdict)>,
+    /// When the first probe after the last change began to wait, and after how many Sets. All probes count from then.
+    waiting_since: Option<(usize, Instant)>,
     /// Whether deferred work has failed, and so may have put files back.
     was_rolled_back: bool,
     joining: joining::Joining,
@@ -60,6 +63,7 @@ impl<'a, H: Host> Session<'a, H> {
             losses: Vec::new(),
             found_before: HashMap::new(),
             probed: HashMap::new(),
+            waiting_since: None,
             was_rolled_back: false,
             joining: Default::default(),
         }
@@ -180,6 +184,7 @@ impl<'a, H: Host> Session<'a, H> {
         if (askers.is_empty() && self.selection.is_whole()) || askers.into_iter().any(is_due) {
             // Probes that were tested before it must be tested again.
             self.probed.clear();
+            self.waiting_since = None;
             for (position, failure) in self.host.finish_deferred_work() {
                 self.was_rolled_back = true;
                 self.note_setback(position, &failure);
@@ -242,7 +247,7 @@ impl<'a, H: Host> Session<'a, H> {
         }
     }
 
-    fn examine(&self, position: usize, test: fn(&H, usize) -> Verdict) -> Verdict {
+    fn examine(&self, position: usize, test: impl FnOnce(&H, usize) -> Verdict) -> Verdict {
         let resource = self.resource(position);
         if let Some(waiver) = &resource.waiver
             && resource.is_waived(self.host.now())

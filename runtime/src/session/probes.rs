@@ -1,5 +1,7 @@
 //! When an apply tests a probe, such as `Http`: after the changes, restarts and reloads whose outcome it judges.
 
+use std::time::Instant;
+
 use dscc_model::{ResourceReport, Status};
 
 use super::Session;
@@ -51,8 +53,13 @@ impl<H: Host> Session<'_, H> {
         let must_wait = self.schedule.holds(&self.host, position, &mut Verdict::bare(Status::Drifted));
         let blocker = self.blocker(resource).or_else(|| self.blocker_left_out(resource));
         // What was not set will not come up, however long the probe waits.
-        let test = if must_wait || blocker.is_some() { H::test } else { H::test_patiently };
-        let mut verdict = self.examine(position, test);
+        let mut verdict = if must_wait || blocker.is_some() {
+            self.examine(position, H::test)
+        } else {
+            self.waiting_since.take_if(|(sets, _)| *sets != self.sets);
+            let (_, since) = *self.waiting_since.get_or_insert((self.sets, Instant::now()));
+            self.examine(position, |host, position| host.test_patiently(position, since))
+        };
         if self.schedule.holds(&self.host, position, &mut verdict) || verdict.status != Status::Drifted {
             return verdict;
         }

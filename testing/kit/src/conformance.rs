@@ -38,8 +38,6 @@ pub struct Conformance<'a> {
     pub hide: &'a str,
     /// Why `removed = "revert"` cannot bring back the state that `drift` leaves in a fresh root. Without a reason, it must.
     pub not_undone: &'a str,
-    /// It has no effect.
-    pub is_undone: bool,
     /// More paths that may change by themselves, such as a package manager's cache.
     pub noise: &'a [&'a str],
     /// The machine to run in, in place of a root. PowerShell is too slow there, so the host's part is left out.

@@ -35,7 +35,6 @@ fn firewall_conforms() {
                      grep 'policy drop' <<<$rules; grep 'tcp dport 443 accept' <<<$rules
                      systemctl is-enabled nftables; nft --check --file /etc/nftables.conf",
             hide: "chmod 0 /etc/nftables.conf",
-            is_undone: true,
             ..suite()
         }
         .check();
@@ -216,6 +215,68 @@ fn ssh_and_the_agent_are_cut_off_only_on_request() {
     });
 }
 
+/// Saves and loads a site's table, in place of all other rules.
+fn load_site(policy: &str, rules: &str) {
+    sh(&format!(
+        "rm -rf /etc/nftables.d; echo 'flush ruleset
+           table inet site {{ chain input {{ type filter hook input priority 0; policy {policy}
+             ct state established accept; iif lo accept; meta l4proto ipv6-icmp accept; {rules}
+           }}; }}' >/etc/nftables.conf
+         nft -f /etc/nftables.conf; systemctl enable nftables"
+    ));
+}
+
+#[test]
+fn a_port_that_is_open_in_any_way_is_not_denied() {
+    lab::inside(|lab| {
+        let closed = r#"Firewall f { deny = ["80/tcp"], keep_open = [] }"#;
+        sh("ip address add 10.77.0.1/32 dev eth0
+            nsenter --net=/run/netns/router ip route add 10.77.0.1 via 10.9.0.1");
+        let connects = |how: &str| {
+            let said = sh(&format!("nsenter --net=/run/netns/far curl -sv --max-time 1 {how} 2>&1 || true"));
+            said.contains("Connected to")
+        };
+        for (rule, change, how) in [
+            ("tcp sport 1024-65535 tcp dport 80 accept", "", "10.9.0.1"),
+            ("tcp sport 53 accept", "", "--local-port 53 10.9.0.1"),
+            ("ip daddr 10.77.0.1 tcp dport 80 accept", "", "10.77.0.1"),
+            ("", "nft 'add table inet site { flags dormant; }'", "10.9.0.1"),
+        ] {
+            load_site("drop", rule);
+            sh(change);
+            assert!(connects(how), "{rule}{change}");
+            audit(closed).has("f=drifted").says("port 80/tcp is allowed");
+            apply(closed).has("f=corrected");
+            assert!(!connects(how) && lab.open().is_empty(), "{rule}{change}");
+        }
+    });
+}
+
+#[test]
+fn ssh_is_neither_narrowed_nor_widened_by_the_way() {
+    lab::inside(|lab| {
+        let ways_in = || {
+            [("near", "10.9.0.1"), ("far", "10.9.0.1"), ("behind", "10.8.0.1")]
+                .map(|(namespace, address)| lab.reaches(namespace, address, 22))
+        };
+        for (rules, wish) in [
+            ("iifname eth0 tcp dport 22 drop", ""),
+            ("tcp sport 1024-65535 tcp dport 22 accept; tcp dport 22 drop", ""),
+            ("", r#"allow = ["1-65535/tcp from 10.1.0.2"]"#),
+        ] {
+            load_site("accept", rules);
+            let before = ways_in();
+            apply(&format!("Firewall f {{ {wish} }}")).has("f=corrected");
+            assert_eq!(ways_in(), before, "{rules}{wish}");
+        }
+        load_site("drop", "");
+        sh("nft add rule inet site input ip saddr 10.1.0.2 tcp dport 22 accept");
+        apply(r#"Firewall f { allow = ["443/tcp"] }"#).has("f=failed").says("would let everybody in");
+        apply(r#"Firewall f { allow = ["443/tcp", "22/tcp from 10.1.0.2"] }"#).has("f=corrected");
+        assert_eq!(ways_in(), [true, false, false]);
+    });
+}
+
 #[test]
 fn slips_and_contradictions_stop_the_build() {
     for (resources, message) in [
@@ -223,6 +284,7 @@ fn slips_and_contradictions_stop_the_build() {
         (r#"Firewall a { allow = ["22/tcp from 10.0.0.4/8"] }"#, "write 10.0.0.0/8"),
         (r#"Firewall a { allow = ["1-5/tcp"], deny = ["3-7/tcp"] }"#, "neither is narrower"),
         ("Firewall a { allow = [\"80/tcp\"] }\nFirewall b { deny = [\"80/tcp\"] }", "firewall entry 80/tcp"),
+        (r#"Firewall a { incoming = "keep" }"#, "asks for nothing"),
         ("Firewall a {}\nFirewall b { incoming = \"allow\" }", "incoming"),
     ] {
         let outcome = project(resources).run(&["check"]).says(message);

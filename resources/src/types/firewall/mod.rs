@@ -77,6 +77,17 @@ fn check(properties: &Properties, problems: &mut Vec<Problem>) {
     }
     let (state, entries) = (properties.text(Firewall::state), entries(properties));
     if state == Some("present") {
+        let keeps = |name| properties.text(name) == Some("keep");
+        let has_late =
+            common::any_late(properties, &[Firewall::allow, Firewall::deny, Firewall::guard_loopback]);
+        if problems.is_empty()
+            && entries.is_empty()
+            && !has_late
+            && keeps(Firewall::incoming)
+            && keeps(Firewall::forwarded)
+        {
+            problems.push(Problem::whole("it asks for nothing; give it an entry or a policy"));
+        }
         for denied in entries.iter().filter(|entry| entry.verdict == Verdict::Deny) {
             if let Some(allowed) = entries.iter().find(|other| other.contradicts(denied)) {
                 let message =

@@ -11,8 +11,9 @@ use crate::providers::programs::retry;
 
 impl<'a> Provider<'a> for Http<'a> {
     fn test(_: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
-        let is_patient = desired.instance.surroundings.is_patient();
-        let patience = if is_patient { desired.retry_for } else { Duration::ZERO };
+        let since = desired.instance.surroundings.waiting_since();
+        let patience =
+            since.map_or(Duration::ZERO, |since| desired.retry_for.saturating_sub(since.elapsed()));
         findings.all.extend(retry(patience, || ask(desired), Findings::has_drift)?.all);
         Ok(())
     }

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
-use dscc_model::edits::{EditError, Lines, is_marker};
+use dscc_model::edits::{EditError, JointEdit, Lines, is_marker};
 use dscc_model::{Properties, Substitution};
 use regex_lite::Regex;
 
 use super::{DECIDING, Replace};
 use crate::common::any_late;
+use crate::common::joining::join_edits;
 use crate::common::placement::pattern;
 
 pub struct Rewriter<'a> {
@@ -63,29 +64,48 @@ impl<'a> Rewriter<'a> {
     }
 
     pub fn lines_to_change(&self, lines: &Lines) -> Vec<usize> {
-        (0..lines.len()).filter(|index| self.changes(&text_of(lines.raw(*index)))).collect()
+        let mut found = lines.candidates(self.substitution.regex());
+        found.retain(|index| self.changes(&text_of(lines.raw(*index))));
+        found
+    }
+
+    /// The first of these edits that can be made together.
+    pub fn join(all: &[&Properties], lines: &Lines) -> JointEdit {
+        let plan = |properties: &Properties| {
+            let rewriter = Rewriter::of(properties)?;
+            // A splice is UTF-8, and ends its line.
+            let splice = |index| {
+                let new = String::from_utf8(rewriter.new_line(lines, index).ok()?).ok()?;
+                let is_plain = lines.is_ended(index) && str::from_utf8(lines.raw(index)).is_ok();
+                is_plain.then(|| (index..index + 1, vec![new]))
+            };
+            rewriter.lines_to_change(lines).into_iter().map(splice).collect()
+        };
+        join_edits(all, lines, plan, |properties, lines| {
+            Rewriter::of(properties).map(|rewriter| rewriter.lines_to_change(lines)).unwrap_or_default()
+        })
     }
 
     /// The file with the lines at `indices` rewritten.
     pub fn apply(&self, lines: &Lines, indices: &[usize]) -> Result<Vec<u8>, EditError> {
-        let mut edits = Vec::new();
-        for &index in indices {
-            let (old, line) = (text_of(lines.raw(index)), index + 1);
-            let new = self.rewritten(&old).ok_or(EditError::TooLong { line })?;
-            if self.changes(&new) {
-                return Err(EditError::Unsettled { line });
-            }
-            if lines.runs_on(&old) != lines.runs_on(&new) {
-                return Err(EditError::Continued { line });
-            }
-            let bytes = match old {
-                Cow::Borrowed(_) => new.as_bytes().to_vec(),
-                Cow::Owned(_) if self.writes_only_ascii => new.chars().map(|it| it as u8).collect(),
-                Cow::Owned(_) => return Err(EditError::UnknownCodePage),
-            };
-            edits.push((index, bytes));
+        let edits = indices.iter().map(|&index| Ok((index, self.new_line(lines, index)?)));
+        Ok(lines.rewrite(&edits.collect::<Result<Vec<_>, _>>()?))
+    }
+
+    fn new_line(&self, lines: &Lines, index: usize) -> Result<Vec<u8>, EditError> {
+        let (old, line) = (text_of(lines.raw(index)), index + 1);
+        let new = self.rewritten(&old).ok_or(EditError::TooLong { line })?;
+        if self.changes(&new) {
+            return Err(EditError::Unsettled { line });
         }
-        Ok(lines.rewrite(&edits))
+        if lines.runs_on(&old) != lines.runs_on(&new) {
+            return Err(EditError::Continued { line });
+        }
+        match old {
+            Cow::Borrowed(_) => Ok(new.as_bytes().to_vec()),
+            Cow::Owned(_) if self.writes_only_ascii => Ok(new.chars().map(|it| it as u8).collect()),
+            Cow::Owned(_) => Err(EditError::UnknownCodePage),
+        }
     }
 }
 

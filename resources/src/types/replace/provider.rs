@@ -7,6 +7,7 @@ use crate::providers::line_edits::{check_searchable, preview, read, write};
 use crate::providers::{have_it_read, judge_is_obeyed};
 
 impl<'a> Provider<'a> for Replace<'a> {
+    const JOINS_EDITS: bool = true;
     const MAKES_NO_LINKS: bool = true;
 
     fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
@@ -36,6 +37,17 @@ impl<'a> Provider<'a> for Replace<'a> {
             write(writer, path, desired.validate.clone(), &lines, rewriter.apply(&lines, &wrong))?;
         }
         have_it_read(writer, path)
+    }
+
+    #[cfg(linux_providers)]
+    fn set_jointly(writer: &Writer, all: &[Desired]) -> Result<usize> {
+        crate::providers::line_edits::write_jointly(
+            writer,
+            all[0].path,
+            all[0].validate.clone(),
+            all,
+            Rewriter::join,
+        )
     }
 
     fn undo(_: &Machine, _: &Desired) -> Result<Undo> {

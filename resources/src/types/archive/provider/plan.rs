@@ -77,7 +77,8 @@ impl Plan {
                 if is_folder && is_system_folder(&rules.path("")) && !old.contains_key(key) {
                     return Err(in_the_way(&place, "is no folder, and the archive has one there"));
                 }
-                lost.push((place.clone(), found, old.contains_key(key)));
+                // Only the key is kept, since each place holds a folder open.
+                lost.extend((found.kind != FileKind::Directory).then_some(key));
             }
             plan.check_empties(key, &place, &found)?;
             plan.placed.push((key.clone(), is_folder.then_some(Attributes { mode: item.mode, ..owner })));
@@ -92,13 +93,13 @@ impl Plan {
             ask_guards(writer, &rules.path(key), Some((staged, key)))?;
         }
         plan.removed.iter().try_for_each(|key| ask_guards(writer, &rules.path(key), None))?;
-        for (place, found, was_ours) in lost.iter().filter(|(_, found, _)| found.kind != FileKind::Directory)
-        {
+        for key in lost {
+            let Some((place, found)) = look(live, key)? else { continue };
             // An undoing brings back what dscc found, and not a change to one of the archive's own files.
-            if *was_ours {
-                writer.off_record(|| writer.displace(place, found))?
+            if old.contains_key(key) {
+                writer.off_record(|| writer.displace(&place, &found))?
             } else {
-                writer.displace(place, found)?
+                writer.displace(&place, &found)?
             }
         }
         Ok(plan)

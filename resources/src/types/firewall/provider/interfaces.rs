@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::filter::walk::{LOOPBACK, Router, is_named};
+use super::filter::walk::{LOOPBACK, Number, Router, is_named};
 use crate::prelude::provider::*;
 use crate::types::firewall::entry::{Family, Network};
 
@@ -28,13 +28,6 @@ pub(super) const CONTAINERS: [&str; 16] = [
 /// Stands for an interface that no rule names.
 pub(super) const UNNAMED: &str = "?";
 
-/// An interface, with one of its addresses if it has any in the family.
-#[derive(Clone, Copy)]
-pub(super) struct Door<'a> {
-    pub interface: &'a str,
-    pub address: Option<u128>,
-}
-
 struct Route {
     to: Network,
     interface: String,
@@ -42,7 +35,8 @@ struct Route {
 
 pub(super) struct Interfaces {
     routes: Vec<Route>,
-    addresses: Vec<Network>,
+    /// In ascending order, each with the interface whose network it is in, if any.
+    addresses: Vec<(Network, Option<String>)>,
     has_ipv6: bool,
 }
 
@@ -73,15 +67,20 @@ impl Interfaces {
             for line in trie.lines().map(str::trim) {
                 match line.strip_prefix("|-- ") {
                     Some(address) => leaf = Network::parse(address),
-                    None if line == "/32 host LOCAL" => {
-                        addresses.extend(leaf.filter(|it| !addresses.contains(it)))
-                    }
+                    None if line == "/32 host LOCAL" => addresses.extend(leaf),
                     None => {}
                 }
             }
             let ipv6 = inet6.lines().filter_map(|line| Network::new(Family::V6, hex(line.get(..32)?)?, 128));
             addresses.extend(ipv6.filter(|address| !is_link_scoped(*address)));
-            Ok(Self { routes, addresses, has_ipv6: !inet6.is_empty() })
+            addresses.sort_by_key(|address| address.first);
+            addresses.dedup();
+            let mut interfaces = Self { routes, addresses: Vec::new(), has_ipv6: !inet6.is_empty() };
+            for address in addresses {
+                let route = interfaces.route_to(address).filter(|route| route.to.prefix > 0);
+                interfaces.addresses.push((address, route.map(|route| route.interface.clone())));
+            }
+            Ok(interfaces)
         })
     }
 
@@ -126,29 +125,41 @@ impl Interfaces {
         self.routes.iter().rev().filter(|route| route.to.holds(network)).max_by_key(|route| route.to.prefix)
     }
 
-    pub fn doors<'a>(&self, interfaces: &[&'a str], family: Family) -> Vec<Door<'a>> {
-        let mut doors = Vec::new();
-        for &interface in interfaces {
-            let is_its = |address: &&Network| {
-                let route = self.route_to(**address);
-                address.family == family
-                    && route.is_some_and(|it| it.interface == interface && it.to.prefix > 0)
-            };
-            let before = doors.len();
-            doors.extend(
-                self.addresses.iter().filter(is_its).map(|it| Door { interface, address: Some(it.first) }),
-            );
-            if doors.len() == before {
-                doors.push(Door { interface, address: None });
+    /// Calls `visit` with each interface and each of its addresses that the rules tell apart, until it gives false.
+    ///
+    /// An address in no interface's network, such as a floating one, can be reached through any. Those are visited if
+    /// `is_thorough`, or if the interface has no other.
+    pub fn all_doors(
+        &self,
+        interfaces: &[&str],
+        family: Family,
+        is_thorough: bool,
+        visit: &mut dyn FnMut(&str, &Number) -> bool,
+    ) -> bool {
+        let is_reachable =
+            |it: &&(Network, _)| it.0.family == family && !family.address(it.0.first).is_loopback();
+        let addresses = self.addresses.iter().filter(is_reachable);
+        interfaces.iter().all(|&interface| {
+            let has_own = addresses.clone().any(|(_, owner)| owner.as_deref() == Some(interface));
+            let mut judged_until = None;
+            for (address, owner) in addresses.clone() {
+                let counts = owner.as_deref().map_or(is_thorough || !has_own, |owner| owner == interface);
+                if counts && judged_until < Some(address.first) {
+                    let destination = Number::new(Some(address.first));
+                    if !visit(interface, &destination) {
+                        return false;
+                    }
+                    judged_until = Some(destination.same_until());
+                }
             }
-        }
-        doors
+            judged_until.is_some() || visit(interface, &Number::new(None))
+        })
     }
 }
 
 impl Router for Interfaces {
     fn way_to(&self, address: Network) -> Option<&str> {
-        if self.addresses.contains(&address) {
+        if self.addresses.iter().any(|(own, _)| *own == address) {
             return None;
         }
         Some(self.route_to(address).map_or(UNNAMED, |route| &route.interface))

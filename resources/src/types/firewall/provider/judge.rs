@@ -53,8 +53,9 @@ pub(super) fn points(
         add(object, entry.verdict.word(), entry.verdict, prober.entry(ruleset, entry));
     }
     // A machine whose SSH is closed stays so. Where it is open, it must be wherever sshd listens or is about to.
-    if wishes.ssh_ports.iter().any(|entry| is_reachable(prober, loaded, entry)) {
-        for entry in wishes.ssh.iter().filter(|entry| !is_reachable(prober, ruleset, entry)) {
+    let public = prober.interfaces.public();
+    if wishes.ssh_ports.iter().any(|entry| is_reachable(prober, loaded, entry, &public)) {
+        for entry in wishes.ssh.iter().filter(|entry| !is_reachable(prober, ruleset, entry, &public)) {
             add(
                 format!("sshd's port {entry}"),
                 Firewall::keep_open,

@@ -20,23 +20,31 @@ const OUTGOING: [(&str, Option<&str>, Protocol, u16); 6] = [
 /// The ICMPv6 types of a router's advertisement, and of a neighbour's solicitation and advertisement.
 const DISCOVERY: [u128; 3] = [134, 135, 136];
 
-pub(super) fn is_worse(old: Fate, new: Fate) -> bool {
+fn is_worse(old: Fate, new: Fate) -> bool {
     new.rank() < old.rank()
 }
 
-/// Whether anybody but Azure's platform gets through.
-pub(super) fn is_reachable(prober: &Prober, ruleset: &Ruleset, entry: &Entry) -> bool {
-    let platform = [Entry { source: Network::parse(PLATFORM), ..entry.opposite() }];
-    Prober { entries: &platform, ..*prober }.finds(entry, (ruleset, ruleset), |fate, _| fate.rank() > 0)
+/// Whether some connection of `entry` fares worse. SSH may come in anywhere, such as by a VPN or a second interface.
+pub(super) fn loses(prober: &Prober, entry: &Entry, old: &Ruleset, new: &Ruleset) -> bool {
+    let interfaces =
+        entry.source.map_or_else(|| prober.interfaces.outward(), |it| prober.interfaces.towards(it));
+    prober.finds(entry, &interfaces, (old, new), is_worse)
 }
 
-pub(super) fn cutting_off(what: &str) -> Error {
+/// Whether anybody but Azure's platform gets through on one of `interfaces`.
+pub(super) fn is_reachable(prober: &Prober, ruleset: &Ruleset, entry: &Entry, interfaces: &[&str]) -> bool {
+    let platform = [Entry { source: Network::parse(PLATFORM), ..entry.opposite() }];
+    Prober { entries: &platform, ..*prober }
+        .finds(entry, interfaces, (ruleset, ruleset), |fate, _| fate.rank() > 0)
+}
+
+fn cutting_off(what: &str) -> Error {
     Error::new(format!("refused, because the change would cut off {what}"))
 }
 
 pub(super) fn check(prober: &Prober, wishes: &Wishes, old: &Ruleset, new: &Ruleset) -> Result<()> {
     for entry in wishes.ssh.iter().chain(&wishes.probes) {
-        if prober.finds(entry, (old, new), is_worse) {
+        if loses(prober, entry, old, new) {
             return Err(cutting_off(&format!("`{entry}`, which `keep_open` protects")));
         }
     }
@@ -87,6 +95,12 @@ pub(super) fn check_ssh_remains(
     old: &Ruleset,
     new: &Ruleset,
 ) -> Result<()> {
-    let has_ssh = |ruleset| wishes.ssh_ports.iter().any(|entry| is_reachable(prober, ruleset, entry));
-    if has_ssh(old) && !has_ssh(new) { Err(cutting_off("SSH, which `keep_open` protects")) } else { Ok(()) }
+    for interface in prober.interfaces.outward() {
+        let has_ssh =
+            |ruleset| wishes.ssh_ports.iter().any(|entry| is_reachable(prober, ruleset, entry, &[interface]));
+        if has_ssh(old) && !has_ssh(new) {
+            return Err(cutting_off("SSH, which `keep_open` protects"));
+        }
+    }
+    Ok(())
 }

@@ -16,7 +16,12 @@ pub(super) fn read(machine: &Machine) -> Result<Rc<Ruleset>> {
         let (mut ruleset, mut needs_iptables) = (Ruleset::default(), true);
         if machine.find_program("nft").is_some() {
             let listed = machine.ask(Program::new("nft").args(["--json", "list", "ruleset"]))?.checked()?;
-            let listing = nft::parse(&listed.stdout)?;
+            let is_dormant = |table: &str| {
+                let program = Program::new("nft").args(["--terse", "list", "table"]).args(table.split(' '));
+                let listed = machine.ask(program)?.checked()?.stdout;
+                Ok(listed.lines().any(|line| line.trim() == "flags dormant"))
+            };
+            let listing = nft::parse(&listed.stdout, &is_dormant)?;
             (ruleset, needs_iptables) = (listing.ruleset, listing.has_extensions);
         }
         for (family, stem) in [(Family::V4, "ip"), (Family::V6, "ip6")] {

@@ -188,7 +188,6 @@ fn test_in_effect(
     match doubt {
         // What is certainly wrong is corrected first.
         Some(doubt) if !findings.has_drift() => Err(Error::new(doubt)),
-        _ if findings.all.is_empty() => Err(Error::new("it asks for nothing")),
         _ => Ok(()),
     }
 }

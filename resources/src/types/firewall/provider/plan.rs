@@ -3,7 +3,7 @@
 use super::backends::{Backend, Edit, Placement};
 use super::filter::walk::Fate;
 use super::filter::{Chain, Ruleset};
-use super::lifelines::{self, is_reachable, is_worse};
+use super::lifelines::{self, is_reachable, loses};
 use super::probes::{Answer, Direction, Prober};
 use super::wishes::{Wishes, policy};
 use crate::prelude::provider::*;
@@ -18,97 +18,124 @@ pub(super) struct Planner<'a> {
     pub loaded: &'a Ruleset,
 }
 
+/// The edits so far, and what the firewall's files would load after them.
+struct Draft {
+    edits: Vec<Edit>,
+    foreseen: Ruleset,
+}
+
 impl Planner<'_> {
     pub fn edits(&self, firewall: &Firewall) -> Result<Vec<Edit>> {
-        let Self { prober, wishes, loaded, .. } = *self;
-        let mut edits = Vec::new();
+        let Self { prober, wishes, .. } = *self;
+        let mut draft = Draft { edits: Vec::new(), foreseen: self.backend.foresee(self.machine, &[])? };
         for direction in Direction::BOTH {
             if let Some(wanted) = policy(firewall, direction)
-                && !prober.policy(&self.foresee(&edits)?, direction, wanted).is_yes()
+                && !prober.policy(&draft.foreseen, direction, wanted).is_yes()
             {
-                edits.push(Edit::Policy(direction, wanted));
+                draft = self.with(&draft, Edit::Policy(direction, wanted))?;
             }
         }
-        // What other instances have now must outlast these edits. Narrow entries come last, to go in front.
+        // Narrow entries come last, to go in front.
         let mut entries = wishes.all.clone();
         entries.sort_by_key(Entry::narrowness);
         for entry in &entries {
             if wishes.ssh.contains(entry) || wishes.probes == Some(*entry) {
-                self.keep_open(entry, &mut edits)?;
-            } else if wishes.own.contains(entry) || prober.entry(loaded, entry).is_yes() {
-                self.meet(entry, &mut edits)?;
+                self.keep_open(entry, &mut draft)?;
+            } else {
+                self.meet(entry, &mut draft)?;
             }
         }
-        self.check(&edits)?;
-        Ok(edits)
+        self.check(draft.foreseen)?;
+        Ok(draft.edits)
     }
 
-    fn foresee(&self, edits: &[Edit]) -> Result<Ruleset> {
-        self.backend.foresee(self.machine, edits)
+    fn with(&self, draft: &Draft, edit: Edit) -> Result<Draft> {
+        let edits = [&draft.edits[..], &[edit]].concat();
+        Ok(Draft { foreseen: self.backend.foresee(self.machine, &edits)?, edits })
     }
 
-    fn meet(&self, entry: &Entry, edits: &mut Vec<Edit>) -> Result<()> {
+    fn meet(&self, entry: &Entry, draft: &mut Draft) -> Result<()> {
         // A rule that is not understood is never overridden to let something in.
         let is_unmet = |ruleset: &Ruleset| match self.prober.entry(ruleset, entry) {
             Answer::Unknown(_) => entry.verdict == Verdict::Deny,
             answer => answer.is_no(),
         };
+        // What other instances have now must outlast these edits.
+        let is_own = self.wishes.own.contains(entry);
+        if !is_own && !(is_unmet(&draft.foreseen) && self.prober.entry(self.loaded, entry).is_yes()) {
+            return Ok(());
+        }
         if self.backend.has(&entry.opposite()) {
-            edits.push(Edit::Remove(entry.opposite()));
+            *draft = self.with(draft, Edit::Remove(entry.opposite()))?;
         }
         // Benchmarks look for these rules even while the policy has their effect.
-        if Entry::spoofed_loopback().contains(entry)
-            && self.wishes.own.contains(entry)
-            && !self.backend.has(entry)
-        {
-            edits.push(Edit::Add(*entry, Placement::First));
+        if is_own && Entry::spoofed_loopback().contains(entry) && !self.backend.has(entry) {
+            *draft = self.with(draft, Edit::Add(*entry, Placement::First))?;
         }
-        self.place(entry, edits, &is_unmet)
+        if let Some(next) = self.placed(entry, draft, &is_unmet)? {
+            *draft = next;
+        }
+        Ok(())
     }
 
     /// Whoever gets through now still must. A port that sshd moves to is opened if its old one is open to all.
-    fn keep_open(&self, entry: &Entry, edits: &mut Vec<Edit>) -> Result<()> {
+    fn keep_open(&self, entry: &Entry, draft: &mut Draft) -> Result<()> {
         let Self { prober, wishes, loaded, .. } = *self;
-        let is_ssh_public = wishes.ssh_ports.iter().any(|port| prober.entry(loaded, port).is_yes());
+        let is_ssh = wishes.ssh.contains(entry);
+        let is_public = is_ssh && wishes.ssh_ports.iter().any(|port| prober.entry(loaded, port).is_yes());
         let is_unmet = |ruleset: &Ruleset| {
-            prober.finds(entry, (loaded, ruleset), is_worse)
-                || (is_ssh_public && wishes.ssh.contains(entry) && !is_reachable(prober, ruleset, entry))
+            loses(prober, entry, loaded, ruleset)
+                || (is_public && !is_reachable(prober, ruleset, entry, &prober.interfaces.public()))
         };
-        self.place(entry, edits, &is_unmet)
+        let Some(next) = self.placed(entry, draft, &is_unmet)? else { return Ok(()) };
+        if is_ssh
+            && !is_public
+            && self.backend.is_on()
+            && loses(prober, entry, &next.foreseen, &self.backend.foresee(self.machine, &[])?)
+        {
+            return Err(Error::new(format!(
+                "some senders reach sshd's port {entry} only by rules that are not saved, and to keep it open would \
+                 let everybody in; save those rules, or allow \"{entry} from\" their network"
+            )));
+        }
+        *draft = next;
+        Ok(())
     }
 
-    /// Adds the entry at the first placement that meets it, if it is unmet and any does.
-    fn place(&self, entry: &Entry, edits: &mut Vec<Edit>, is_unmet: &dyn Fn(&Ruleset) -> bool) -> Result<()> {
-        let before = self.foresee(edits)?;
-        if !is_unmet(&before) {
-            return Ok(());
+    /// The draft with the entry at the first placement that meets it, if it is unmet and any does.
+    fn placed(
+        &self,
+        entry: &Entry,
+        draft: &Draft,
+        is_unmet: &dyn Fn(&Ruleset) -> bool,
+    ) -> Result<Option<Draft>> {
+        if !is_unmet(&draft.foreseen) {
+            return Ok(None);
         }
         for placement in Placement::ALL {
-            edits.push(Edit::Add(*entry, placement));
-            let after = self.foresee(edits)?;
-            if is_unmet(&after) {
-                edits.pop();
+            let next = self.with(draft, Edit::Add(*entry, placement))?;
+            if is_unmet(&next.foreseen) {
                 continue;
             }
             let lifts_ban = |old: Fate, new: Fate| {
-                matches!(old, Fate::Refused(place) if place.is_ban()) && is_worse(new, old)
+                matches!(old, Fate::Refused(place) if place.is_ban()) && new.rank() > 0
             };
+            let outward = self.prober.interfaces.outward();
             if entry.verdict == Verdict::Allow
                 && entry.source.is_none()
-                && self.prober.finds(entry, (&before, &after), lifts_ban)
+                && self.prober.finds(entry, &outward, (&draft.foreseen, &next.foreseen), lifts_ban)
             {
                 return Err(Error::new(format!(
                     "to allow `{entry}` ahead of the rules that close it would let banned addresses in; \
                      change those rules, or list the bans in `deny`"
                 )));
             }
-            break;
+            return Ok(Some(next));
         }
-        Ok(())
+        Ok(None)
     }
 
-    fn check(&self, edits: &[Edit]) -> Result<()> {
-        let mut foreseen = self.foresee(edits)?;
+    fn check(&self, mut foreseen: Ruleset) -> Result<()> {
         let denies =
             |ruleset: &Ruleset| self.prober.policy(ruleset, Direction::Incoming, Verdict::Deny).is_yes();
         if !self.wishes.has_incoming_policy

@@ -2,11 +2,13 @@
 
 use super::filter::walk::{Fate, LOOPBACK, Number, Packet};
 use super::filter::{Rule, Ruleset};
-use super::interfaces::{Door, Interfaces, UNNAMED};
+use super::interfaces::{Interfaces, UNNAMED};
 use crate::types::firewall::entry::{Entry, Family, Network, Ports, Protocol, Verdict};
 
 /// Past this many walks for one entry, the answer is unknown.
 const MOST_WALKS: usize = 500_000;
+/// The ports from which DHCP servers answer. Every firewall lets those answers in first.
+const DHCP_SERVERS: [u128; 2] = [67, 547];
 
 pub(super) enum Answer {
     Yes,
@@ -94,6 +96,9 @@ fn describe(packet: &Packet, entry: &Entry) -> String {
     if let Some(source @ 1..) = packet.source.value {
         words.push(format!("for {}", packet.family.address(source)));
     }
+    if let Some(port @ 2..) = packet.source_port.value {
+        words.push(format!("from port {port}"));
+    }
     words.push(over(packet));
     words.join(" ")
 }
@@ -110,7 +115,12 @@ impl Prober<'_> {
         let mut answer = Answer::Yes;
         for family in self.interfaces.families() {
             let (mut is_any_accepted, mut bans) = (false, Answer::Yes);
-            let is_whole = self.sweep(entry, *family, &mut |packet| {
+            let interfaces = match entry.verdict {
+                Verdict::Allow => self.interfaces.towards(entry.source.unwrap_or(family.everywhere())),
+                Verdict::Deny => self.interfaces.outward(),
+            };
+            let is_thorough = entry.verdict == Verdict::Deny;
+            let is_whole = self.sweep(entry, *family, &interfaces, is_thorough, &mut |packet| {
                 let fate = ruleset.connection(packet, self.interfaces);
                 is_any_accepted |= matches!(fate, Fate::Accepted) && packet.source.value.is_some();
                 match fate {
@@ -140,15 +150,17 @@ impl Prober<'_> {
         answer
     }
 
-    /// Whether any connection that `entry` covers is as `is_sought` says, given its fates in two rule sets.
+    /// Whether any connection that `entry` covers on `interfaces` is as `is_sought` says, given its fates in two rule
+    /// sets.
     pub fn finds(
         &self,
         entry: &Entry,
+        interfaces: &[&str],
         (old, new): (&Ruleset, &Ruleset),
-        is_sought: impl Fn(Fate, Fate) -> bool,
+        is_sought: fn(Fate, Fate) -> bool,
     ) -> bool {
         self.interfaces.families().iter().any(|family| {
-            !self.sweep(entry, *family, &mut |packet| {
+            !self.sweep(entry, *family, interfaces, true, &mut |packet| {
                 !is_sought(old.connection(packet, self.interfaces), new.connection(packet, self.interfaces))
             })
         })
@@ -156,15 +168,18 @@ impl Prober<'_> {
 
     /// Calls `visit` with one packet for each kind that the rules tell apart, until it gives false. Gives whether it
     /// got through all of them.
-    fn sweep(&self, entry: &Entry, family: Family, visit: &mut dyn FnMut(Packet) -> bool) -> bool {
+    fn sweep(
+        &self,
+        entry: &Entry,
+        family: Family,
+        interfaces: &[&str],
+        is_thorough: bool,
+        visit: &mut dyn FnMut(Packet) -> bool,
+    ) -> bool {
         let sources = entry.source.unwrap_or(family.everywhere());
         if sources.family != family {
             return true;
         }
-        let interfaces = match entry.verdict {
-            Verdict::Allow => self.interfaces.towards(sources),
-            Verdict::Deny => self.interfaces.outward(),
-        };
         let is_rival = |other: &&Entry| other.opposes(entry) && other.narrowness() > entry.narrowness();
         // Nobody has to be let in from a loopback address.
         let spoofed = Entry::spoofed_loopback();
@@ -175,15 +190,19 @@ impl Prober<'_> {
             walks < MOST_WALKS && (rivals.iter().any(|rival| rival.covers(packet)) || visit(packet))
         };
         let all_ports = entry.ports.map_or(Protocol::BOTH.map(Ports::every).to_vec(), |ports| vec![ports]);
-        self.interfaces.doors(&interfaces, family).into_iter().all(|door| {
-            all_ports.iter().all(|ports| sweep_door(door, sources, *ports, &mut visit_unless_decided))
+        let unnamed = Number::new(None);
+        self.interfaces.all_doors(interfaces, family, is_thorough, &mut |interface, destination| {
+            all_ports.iter().all(|ports| {
+                let packet = Packet { destination, ..stranger(family, ports.protocol, interface, &unnamed) };
+                sweep_door(packet, entry.verdict, sources, *ports, &mut visit_unless_decided)
+            })
         })
     }
 
     /// Whether a connection that no rule names gets `wanted`.
     pub fn policy(&self, ruleset: &Ruleset, direction: Direction, wanted: Verdict) -> Answer {
         let mut answer = Answer::Yes;
-        self.each_stranger(&mut |packet| {
+        self.each_stranger(wanted, &mut |packet| {
             let opens_all = |entry: &Entry| entry.verdict != wanted && Rule::of(entry).covers(packet);
             let unnamed = Number::new(None);
             let mut packet = packet;
@@ -200,7 +219,7 @@ impl Prober<'_> {
     /// Whether the answers to this machine's own connections get in.
     pub fn replies(&self, ruleset: &Ruleset) -> Answer {
         let mut answer = Answer::Yes;
-        self.each_stranger(&mut |packet| {
+        self.each_stranger(Verdict::Allow, &mut |packet| {
             let fate = ruleset.one_way(Packet { is_reply: true, ..packet }, self.interfaces);
             answer.add(Verdict::Allow, fate, || over(&packet));
         });
@@ -224,40 +243,58 @@ impl Prober<'_> {
         answer
     }
 
-    fn each_stranger(&self, visit: &mut dyn FnMut(Packet)) {
-        let unnamed = Number::new(None);
+    fn each_stranger(&self, wanted: Verdict, visit: &mut dyn FnMut(Packet)) {
+        let (unnamed, public) = (Number::new(None), self.interfaces.public());
         for &family in self.interfaces.families() {
-            for door in self.interfaces.doors(&self.interfaces.public(), family) {
-                let destination = &Number::new(door.address);
-                for protocol in Protocol::BOTH {
-                    visit(Packet { destination, ..stranger(family, protocol, door.interface, &unnamed) });
-                }
-            }
+            self.interfaces.all_doors(
+                &public,
+                family,
+                wanted == Verdict::Deny,
+                &mut |interface, destination| {
+                    for protocol in Protocol::BOTH {
+                        visit(Packet { destination, ..stranger(family, protocol, interface, &unnamed) });
+                    }
+                    true
+                },
+            );
         }
     }
 }
 
-fn sweep_door(door: Door, sources: Network, ports: Ports, visit: &mut dyn FnMut(Packet) -> bool) -> bool {
-    let (unnamed, destination) = (Number::new(None), Number::new(door.address));
-    let packet = Packet {
-        destination: &destination,
-        ..stranger(sources.family, ports.protocol, door.interface, &unnamed)
+fn sweep_door(
+    packet: Packet,
+    verdict: Verdict,
+    sources: Network,
+    ports: Ports,
+    visit: &mut dyn FnMut(Packet) -> bool,
+) -> bool {
+    let mut from = |source: &Number| {
+        all_kinds(ports.first.into(), ports.last.into(), &mut |port| {
+            let packet = Packet { source, port, ..packet };
+            if verdict == Verdict::Allow {
+                return visit(packet);
+            }
+            // Whoever is to be kept out can send from any port.
+            all_kinds(1, u16::MAX.into(), &mut |source_port| {
+                let is_dhcp =
+                    ports.protocol == Protocol::Udp && DHCP_SERVERS.iter().any(|it| source_port.is(*it));
+                is_dhcp || visit(Packet { source_port, ..packet })
+            })
+        })
     };
     // Where every sender is meant, one that no rule names comes first.
-    let mut source = Number::new(if sources.prefix == 0 { None } else { Some(sources.first) });
+    (sources.prefix > 0 || from(&Number::new(None))) && all_kinds(sources.first, sources.last(), &mut from)
+}
+
+/// Whether `holds` does for one number of each kind that it tells apart, from `first` to `last`.
+fn all_kinds(mut first: u128, last: u128, holds: &mut dyn FnMut(&Number) -> bool) -> bool {
     loop {
-        let mut next_port = u128::from(ports.first);
-        while next_port <= ports.last.into() {
-            let port = Number::new(Some(next_port));
-            if !visit(Packet { source: &source, port: &port, ..packet }) {
-                return false;
-            }
-            next_port = port.same_until().saturating_add(1);
+        let number = Number::new(Some(first));
+        if !holds(&number) {
+            return false;
+        } else if number.same_until() >= last {
+            return true;
         }
-        source = match source.value {
-            None => Number::new(Some(0)),
-            Some(_) if source.same_until() >= sources.last() => return true,
-            Some(_) => Number::new(Some(source.same_until() + 1)),
-        };
+        first = number.same_until() + 1;
     }
 }

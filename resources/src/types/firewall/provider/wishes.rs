@@ -50,8 +50,9 @@ impl Wishes {
         let ports = if keeps_ssh { ssh_ports(machine, desired.instance)? } else { Default::default() };
         let one = |port| allow(Ports { protocol: Protocol::Tcp, first: port, last: port }, None);
         let ssh_ports: Vec<_> = ports.into_iter().map(one).collect();
+        // A range that happens to hold the port says nothing about SSH.
         let is_spoken_for =
-            |ssh: &Entry| all.iter().any(|it| it.ports.is_some() && it.opposes(&ssh.opposite()));
+            |ssh: &Entry| all.iter().any(|it| (it.verdict, it.ports) == (ssh.verdict, ssh.ports));
         let ssh: Vec<_> = ssh_ports.iter().filter(|ssh| !is_spoken_for(ssh)).copied().collect();
         let probes = keeps_azure.then(|| allow(Ports::every(Protocol::Tcp), Network::parse(PLATFORM)));
         let own = entries(desired.instance);

@@ -17,7 +17,8 @@ pub(crate) struct Listing {
     pub has_extensions: bool,
 }
 
-pub(crate) fn parse(json: &str) -> Result<Listing> {
+/// `is_dormant` is asked about a table whose flags cannot be read: nft 1.0 prints a stray word for a single one.
+pub(crate) fn parse(json: &str, is_dormant: &dyn Fn(&str) -> Result<bool>) -> Result<Listing> {
     let json: Json = serde_json::from_str(json).unwrap_or_default();
     let objects =
         json["nftables"].as_array().ok_or_else(|| Error::new("nft did not list the rules as JSON"))?;
@@ -32,7 +33,11 @@ pub(crate) fn parse(json: &str) -> Result<Listing> {
         if let Some(table) = object.get("table") {
             let (name, kind) = (table_of(table, "name"), text(&table["family"]));
             let family = [("ip", Family::V4), ("ip6", Family::V6)].into_iter().find(|it| it.0 == kind);
-            if !words(&table["flags"]).contains(&"dormant") && name != BANS {
+            let flags = list(&table["flags"]);
+            let is_legible = flags.iter().all(|flag| ["dormant", "owner", "persist"].contains(&text(flag)));
+            let is_off =
+                if is_legible { flags.iter().any(|flag| flag == "dormant") } else { is_dormant(&name)? };
+            if !is_off && name != BANS {
                 tables.push(Table { name, family: family.map(|it| it.1), chains: Vec::new() });
             }
         }

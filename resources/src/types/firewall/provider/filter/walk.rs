@@ -7,6 +7,8 @@ use crate::types::firewall::entry::{Family, Network};
 
 /// The kernel refuses deeper jumps; saved files may still have loops.
 const DEEPEST: usize = 16;
+/// Stands for the port that a client has left its system to choose. Linux and Windows both choose from around it.
+const CLIENT_PORT: u128 = 53_171;
 const SYN: u8 = 0x02;
 const ACK: u8 = 0x10;
 pub(crate) const ICMPV6: u8 = 58;
@@ -27,6 +29,15 @@ impl Number {
 
     pub fn same_until(&self) -> u128 {
         self.same_until.get()
+    }
+
+    /// If it is `number`, it speaks for no other.
+    pub fn is(&self, number: u128) -> bool {
+        let is_equal = self.value == Some(number);
+        if is_equal {
+            self.same_until.set(number);
+        }
+        is_equal
     }
 
     fn is_within(&self, field: Field, ranges: &Ranges) -> bool {
@@ -348,13 +359,18 @@ impl<'p, 'r> Walk<'p, 'r> {
 
     fn is_within(&self, field: Field, ranges: &Ranges) -> Option<bool> {
         let (packet, is_icmp) = (&self.packet, self.packet.protocol == ICMPV6);
+        let has_port = |port: &Number, is_clients: bool| match port.value {
+            _ if is_icmp => false,
+            None if is_clients => ranges.find(CLIENT_PORT).0,
+            _ => port.is_within(field, ranges),
+        };
         Some(match field {
             Field::Source(family) => family == packet.family && packet.source.is_within(field, ranges),
             Field::Destination(family) => {
                 family == packet.family && packet.destination.is_within(field, ranges)
             }
-            Field::SourcePort => !is_icmp && packet.source_port.is_within(field, ranges),
-            Field::Port => !is_icmp && packet.port.is_within(field, ranges),
+            Field::SourcePort => has_port(packet.source_port, !packet.is_reply),
+            Field::Port => has_port(packet.port, packet.is_reply),
             Field::IcmpType => is_icmp && packet.port.is_within(field, ranges),
             Field::Protocol => ranges.find(packet.protocol.into()).0,
             Field::HopLimit if is_icmp => ranges.find(255).0,

@@ -73,7 +73,8 @@ fn edit_main(writer: &Writer, edit: impl Fn(&str) -> Option<String>, ending: &st
 
 fn tried(machine: &Machine, text: &str) -> Result<Result<Ruleset>> {
     let trial = || match trial::listing(machine, &main_file(machine)?, text, Form::Json)? {
-        Ok(json) => Ok(Ok(nft::parse(&json)?.ruleset)),
+        // The other flag, `owner`, ends its table with the program that loaded it.
+        Ok(json) => Ok(Ok(nft::parse(&json, &|_| Ok(true))?.ruleset)),
         Err(refusal) => Ok(Err(refusal)),
     };
     machine.cached(&format!("trial of {text}"), trial).map(|tried| Result::clone(&tried))
