@@ -19,6 +19,8 @@ pub struct Builtin {
     pub can_set: bool,
     /// Whether it judges what an apply has brought about. It is tested after the changes, and then must pass.
     pub is_probe: bool,
+    /// Whether a reload at the end of a run can give it more to set. Its own Set must defer nothing.
+    pub follows_reloads: bool,
     /// Rules across properties. It runs at build time, when some may be late, and again on the machine.
     pub check: fn(&Properties, &mut Vec<Problem>),
     /// It claims nothing that depends on a value that is still late.
@@ -51,6 +53,7 @@ impl Builtin {
             at_least_one_of: &[],
             can_set: true,
             is_probe: false,
+            follows_reloads: false,
             check: |_, _| {},
             claims: |_| Vec::new(),
             is_sweeping: Properties::is_absent,

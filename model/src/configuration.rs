@@ -122,6 +122,10 @@ impl Kind {
         matches!(self, Self::Builtin(builtin) if builtin.is_probe)
     }
 
+    pub fn follows_reloads(&self) -> bool {
+        matches!(self, Self::Builtin(builtin) if builtin.follows_reloads)
+    }
+
     /// Imported and `pwsh` resources are run by PowerShell instead.
     pub fn runs_in_engine(&self) -> bool {
         match self {

@@ -70,7 +70,8 @@ fn every_format_unpacks_as_tar_and_unzip_do() {
             }}
             for flags in '' -z -J -j --zstd --format=pax; do tar cf app $flags top; compare tar xpf app -C real; done
             for flags in -6 -0 -fz; do zip -qry $flags app.zip top; mv app.zip app; compare unzip -q app -d real; done
-            zip -qry - top | cat > app; compare unzip -q app -d real
+            # zip cannot write a link to a pipe.
+            find top -type l -delete; zip -qr - top | cat > app; compare unzip -q app -d real
             # Names that only some formats can hold.
             long=$(printf 'x%.0s' {{1..90}}); rm -r top; mkdir -p top/$long; echo 1 > top/$long/$long
             tar cf app --format=ustar top; compare tar xpf app -C real
@@ -125,7 +126,7 @@ fn drift_is_found_and_mended_and_no_link_is_followed() {
         project.report("apply").has("app=corrected");
         for (drift, reason) in [
             ("echo 9 > conf; touch -r same conf", "/opt/app/conf: content is different"),
-            ("rm bin/tool", "/opt/app/bin/tool is absent"),
+            ("rm bin/tool", "/opt/app/bin/tool does not exist"),
             ("chmod 4755 bin/tool", "mode is 4755, expected 0755"),
             ("ln -sfn conf run", "/opt/app/run"),
             ("mv lib /srv/lib; echo mine > /srv/lib/old/a; ln -s /srv/lib lib", "/opt/app/lib is a link"),

@@ -213,13 +213,17 @@ impl<'a, H: Host> Session<'a, H> {
         self.positions().map(|position| self.set(position)).collect()
     }
 
-    /// The last pass, which sets nothing. `passed` tells which resources were in order in the pass before.
+    /// The last pass, which sets only what follows the reloads. `passed` tells which resources were in order in the
+    /// pass before.
     fn finish_and_verify(&mut self, passed: &[bool]) -> Vec<ResourceReport> {
         self.finish_deferred_work();
         self.host.begin_pass();
+        let positions = self.positions();
         let verify = |position: usize| {
             if self.resource(position).kind.is_probe() {
                 return self.postponed(position);
+            } else if self.resource(position).kind.follows_reloads() {
+                return self.set(position);
             }
             let verdict = self.test(position);
             // It has been in order once and is not now, so a third Set would only be undone in turn.
@@ -230,7 +234,7 @@ impl<'a, H: Host> Session<'a, H> {
             }
             self.report(position, verdict)
         };
-        self.positions().map(verify).collect()
+        positions.map(verify).collect()
     }
 
     fn ask_supervisor(&self, position: usize) -> Result<(), Verdict> {

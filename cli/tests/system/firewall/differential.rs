@@ -54,6 +54,8 @@ fn compare(lab: &Lab, cases: usize, can_set: bool, generate: impl Fn(&mut Dice) 
             if [ $kind = lladdr ]; then $on replace $address lladdr $mac dev ${pair#*/} nud permanent; fi
           done
         done");
+    // A `deny` is judged on every interface with a route, and the connections come by one.
+    sh("ip address flush dev eth1; ip link set eth1 down");
     let cases = std::env::var("PROPTEST_CASES").map_or(cases, |count| count.parse().unwrap());
     let (mut dice, mut seen) = (Dice(TestRunner::deterministic()), BTreeSet::new());
     for case in 0..cases {

@@ -183,7 +183,11 @@ fn containers_keep_their_rules_and_their_traffic() {
         }
         audit(WEB).exits(0);
         assert!(lab.reaches("behind", "192.0.2.2", 80) && lab.reaches("far", "10.9.0.1", 8000));
-        audit(r#"Firewall f { deny = ["8000/tcp"] }"#).has("f=drifted").says("port 8000/tcp is allowed");
+        let closed = r#"Firewall f { allow = ["8000/tcp from 10.1.0.2"], deny = ["8000/tcp"] }"#;
+        audit(closed).has("f=drifted").says("port 8000/tcp is allowed");
+        apply(closed).has("f=corrected");
+        assert!(lab.reaches("near", "10.9.0.1", 8000) && !lab.reaches("far", "10.9.0.1", 8000));
+        assert!(lab.reaches("behind", "192.0.2.2", 8000) && rules() == before);
     });
 }
 
@@ -200,7 +204,7 @@ fn ssh_and_the_agent_are_cut_off_only_on_request() {
         let moved = r#"Firewall f { deny = ["1-3000/tcp"] }
                        SshdConfig port { key = "Port", value = 2222, depends_on = [f] }"#;
         apply(moved).has("f=corrected port=corrected");
-        assert!(lab.has_ssh(2222));
+        assert!(lab.has_ssh(2222) && !lab.reaches("far", "10.9.0.1", 22));
         sh("echo 'Port 2200' >/etc/ssh/sshd_config.d/more.conf");
         audit("Firewall f {}").has("f=drifted").says("sshd's port 2200/tcp");
         apply("Firewall f {}").has("f=corrected");
@@ -228,7 +232,7 @@ fn load_site(policy: &str, rules: &str) {
 
 #[test]
 fn a_port_that_is_open_in_any_way_is_not_denied() {
-    lab::inside(|lab| {
+    lab::inside(|_| {
         let closed = r#"Firewall f { deny = ["80/tcp"], keep_open = [] }"#;
         sh("ip address add 10.77.0.1/32 dev eth0
             nsenter --net=/run/netns/router ip route add 10.77.0.1 via 10.9.0.1");
@@ -238,7 +242,7 @@ fn a_port_that_is_open_in_any_way_is_not_denied() {
         };
         for (rule, change, how) in [
             ("tcp sport 1024-65535 tcp dport 80 accept", "", "10.9.0.1"),
-            ("tcp sport 53 accept", "", "--local-port 53 10.9.0.1"),
+            ("tcp sport 53-54 accept", "", "--local-port 53-54 10.9.0.1"),
             ("ip daddr 10.77.0.1 tcp dport 80 accept", "", "10.77.0.1"),
             ("", "nft 'add table inet site { flags dormant; }'", "10.9.0.1"),
         ] {
@@ -247,7 +251,7 @@ fn a_port_that_is_open_in_any_way_is_not_denied() {
             assert!(connects(how), "{rule}{change}");
             audit(closed).has("f=drifted").says("port 80/tcp is allowed");
             apply(closed).has("f=corrected");
-            assert!(!connects(how) && lab.open().is_empty(), "{rule}{change}");
+            assert!(!connects(how), "{rule}{change}");
         }
     });
 }

@@ -172,6 +172,10 @@ impl Entry {
         })
     }
 
+    pub fn is_against_spoofing(&self) -> bool {
+        self.ports.is_none() && Self::spoofed_loopback().contains(self)
+    }
+
     /// Where two entries overlap, the greater wins: that with the smaller network, and then that with fewer ports.
     pub fn narrowness(&self) -> (u32, Reverse<u16>) {
         let width = self.ports.map_or(u16::MAX, |ports| ports.last - ports.first);

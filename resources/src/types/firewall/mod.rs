@@ -43,7 +43,8 @@ fn policy() -> Type {
 }
 
 pub(crate) fn schema() -> Builtin {
-    Builtin { check, claims, ..Firewall::declaration(&[Platform::Linux]) }
+    // The port that sshd leaves can be closed only once it has moved.
+    Builtin { check, claims, follows_reloads: true, ..Firewall::declaration(&[Platform::Linux]) }
 }
 
 /// The entries that an instance gives or implies, as far as they are known and well formed.

@@ -68,9 +68,14 @@ impl Planner<'_> {
         if self.backend.has(&entry.opposite()) {
             *draft = self.with(draft, Edit::Remove(entry.opposite()))?;
         }
-        // Benchmarks look for these rules even while the policy has their effect.
-        if is_own && Entry::spoofed_loopback().contains(entry) && !self.backend.has(entry) {
-            *draft = self.with(draft, Edit::Add(*entry, Placement::First))?;
+        if is_own && entry.verdict == Verdict::Deny && !self.backend.has(entry) {
+            if entry.is_against_spoofing() {
+                // Benchmarks look for these rules even while the policy has their effect.
+                *draft = self.with(draft, Edit::Add(*entry, Placement::First))?;
+            } else if self.backend.covers_published_ports() && is_unmet(self.loaded) {
+                // The files do not show what a container runtime has loaded.
+                *draft = self.with(draft, Edit::Add(*entry, Placement::Apart))?;
+            }
         }
         if let Some(next) = self.placed(entry, draft, &is_unmet)? {
             *draft = next;

@@ -1,6 +1,6 @@
 //! The questions that are put to a rule set, each answered for every address and port that it covers.
 
-use super::filter::walk::{Fate, LOOPBACK, Number, Packet};
+use super::filter::walk::{Fate, LOOPBACK, Number, Packet, Router};
 use super::filter::{Rule, Ruleset};
 use super::interfaces::{Interfaces, UNNAMED};
 use crate::types::firewall::entry::{Entry, Family, Network, Ports, Protocol, Verdict};
@@ -103,6 +103,15 @@ fn describe(packet: &Packet, entry: &Entry) -> String {
     words.join(" ")
 }
 
+/// The kernel passes on nothing that claims a loopback address, so only what this machine takes in is in question.
+struct NeverForwarding;
+
+impl Router for NeverForwarding {
+    fn way_to(&self, _: Network) -> Option<&str> {
+        None
+    }
+}
+
 pub(super) struct Prober<'a> {
     pub interfaces: &'a Interfaces,
     /// Every entry of the configuration. Where one is narrower than the entry in question, it decides.
@@ -112,6 +121,8 @@ pub(super) struct Prober<'a> {
 impl Prober<'_> {
     pub fn entry(&self, ruleset: &Ruleset, entry: &Entry) -> Answer {
         let tolerates_bans = entry.verdict == Verdict::Allow && entry.source.is_none_or(|it| it.prefix == 0);
+        let router: &dyn Router =
+            if entry.is_against_spoofing() { &NeverForwarding } else { self.interfaces };
         let mut answer = Answer::Yes;
         for family in self.interfaces.families() {
             let (mut is_any_accepted, mut bans) = (false, Answer::Yes);
@@ -121,7 +132,7 @@ impl Prober<'_> {
             };
             let is_thorough = entry.verdict == Verdict::Deny;
             let is_whole = self.sweep(entry, *family, &interfaces, is_thorough, &mut |packet| {
-                let fate = ruleset.connection(packet, self.interfaces);
+                let fate = ruleset.connection(packet, router);
                 is_any_accepted |= matches!(fate, Fate::Accepted) && packet.source.value.is_some();
                 match fate {
                     Fate::Refused(place)
@@ -133,9 +144,8 @@ impl Prober<'_> {
                     Fate::Refused(_)
                         if entry.verdict == Verdict::Deny && packet.protocol == Protocol::Udp as u8 =>
                     {
-                        answer.add(entry.verdict, ruleset.one_way(packet, self.interfaces), || {
-                            describe(&packet, entry)
-                        });
+                        answer
+                            .add(entry.verdict, ruleset.one_way(packet, router), || describe(&packet, entry));
                     }
                     _ => answer.add(entry.verdict, fate, || describe(&packet, entry)),
                 }

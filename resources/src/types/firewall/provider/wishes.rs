@@ -2,6 +2,7 @@
 
 use super::probes::Direction;
 use crate::prelude::provider::*;
+use crate::providers::instance::Instance;
 use crate::types::firewall::entry::{Entry, Network, Ports, Protocol, Verdict};
 use crate::types::firewall::{Desired, Firewall, entries};
 use crate::types::sshd_config::provider::ports::ssh_ports;
@@ -28,24 +29,40 @@ pub(super) fn policy(firewall: &Firewall, direction: Direction) -> Option<Verdic
     Verdict::named(if direction == Direction::Incoming { firewall.incoming } else { firewall.forwarded })
 }
 
-impl Wishes {
-    pub fn of(machine: &Machine, desired: &Desired) -> Result<Self> {
-        let peers = desired.instance.finished_peers(|_| true);
-        let (mut all, mut has_incoming_policy) = (Vec::new(), false);
-        let (mut keeps_ssh, mut keeps_azure) = (true, true);
-        for instance in peers.iter().chain([desired.instance]) {
-            let Some(firewall) = Firewall::read(instance) else { continue };
-            let keeps = |name| firewall.keep_open.as_ref().is_none_or(|names| names.contains(&name));
-            (keeps_ssh, keeps_azure) = (keeps_ssh && keeps("ssh"), keeps_azure && keeps("azure"));
-            if firewall.state == "present" {
-                has_incoming_policy |= policy(&firewall, Direction::Incoming).is_some();
-                for entry in entries(instance) {
-                    if !all.contains(&entry) {
-                        all.push(entry);
-                    }
+/// What some instances add up to.
+#[derive(Clone, Default)]
+struct Sum {
+    entries: Vec<Entry>,
+    has_incoming_policy: bool,
+    gives_up_ssh: bool,
+    gives_up_azure: bool,
+}
+
+impl Sum {
+    fn with(mut self, instance: &Instance) -> Self {
+        let Some(firewall) = Firewall::read(instance) else { return self };
+        let gives_up = |name| firewall.keep_open.as_ref().is_some_and(|names| !names.contains(&name));
+        self.gives_up_ssh |= gives_up("ssh");
+        self.gives_up_azure |= gives_up("azure");
+        if firewall.state == "present" {
+            self.has_incoming_policy |= policy(&firewall, Direction::Incoming).is_some();
+            for entry in entries(instance) {
+                if !self.entries.contains(&entry) {
+                    self.entries.push(entry);
                 }
             }
         }
+        self
+    }
+}
+
+impl Wishes {
+    pub fn of(machine: &Machine, desired: &Desired) -> Result<Self> {
+        let sum = || Ok(desired.instance.finished_peers(|_| true).iter().fold(Sum::default(), Sum::with));
+        // The instance of an undoing is not among its peers.
+        let Sum { entries: mut all, has_incoming_policy, gives_up_ssh, gives_up_azure } =
+            Sum::clone(&*machine.cached("", sum)?).with(desired.instance);
+        let (keeps_ssh, keeps_azure) = (!gives_up_ssh, !gives_up_azure);
         let allow = |ports, source| Entry { verdict: Verdict::Allow, ports: Some(ports), source };
         let ports = if keeps_ssh { ssh_ports(machine, desired.instance)? } else { Default::default() };
         let one = |port| allow(Ports { protocol: Protocol::Tcp, first: port, last: port }, None);

@@ -69,6 +69,11 @@ pub(super) trait Backend {
         Ruleset::default()
     }
 
+    /// Whether its entries also count for the ports that a container runtime publishes.
+    fn covers_published_ports(&self) -> bool {
+        false
+    }
+
     /// Whether its own list has this very entry.
     fn has(&self, entry: &Entry) -> bool;
 

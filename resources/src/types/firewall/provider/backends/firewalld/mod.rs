@@ -129,12 +129,16 @@ impl Firewalld {
                     Edit::Policy(..) => {}
                 }
             }
-            let only_in = |one: &[Element], other: &[Element], verb| -> Vec<String> {
-                one.iter().filter(|item| !other.contains(item)).map(|item| option(verb, item)).collect()
+            // One call takes either ports or rich rules.
+            let only_in = |one: &[Element], other: &[Element], verb, kind: &str| -> Vec<String> {
+                let items = one.iter().filter(|item| item.name == kind && !other.contains(item));
+                items.map(|item| option(verb, item)).collect()
             };
             let steps = [
-                only_in(&zone.children, &before, "add"),
-                only_in(&before, &zone.children, "remove"),
+                only_in(&zone.children, &before, "add", "port"),
+                only_in(&zone.children, &before, "add", "rule"),
+                only_in(&before, &zone.children, "remove", "rule"),
+                only_in(&before, &zone.children, "remove", "port"),
                 Vec::from_iter(target),
             ];
             all_options.extend(

@@ -134,6 +134,10 @@ impl Backend for Nftables {
         Own::default().added_to(loaded, &[])
     }
 
+    fn covers_published_ports(&self) -> bool {
+        true
+    }
+
     fn has(&self, entry: &Entry) -> bool {
         self.own.entries.iter().any(|(listed, _)| listed == entry)
     }

@@ -12,6 +12,8 @@ use crate::types::firewall::provider::probes::Direction;
 pub(super) const TABLE: &str = "inet dscc";
 const HEADING: &str = "# Managed by dscc, in format ";
 const FORMAT: &str = "1";
+/// After connections are tracked, and before a published port is passed on to its container.
+const BEFORE_NAT: i64 = -150;
 const PLACEMENTS: [&str; 3] = ["apart", "last", "first"];
 /// Every chain on a hook must accept a packet, so other tables get these chains to let the allowed ports in.
 const GUESTS: [(&str, Placement); 2] = [("dscc_first", Placement::First), ("dscc_last", Placement::Last)];
@@ -79,6 +81,10 @@ impl Own {
         self.entries.iter().filter(is_there).map(|(entry, _)| entry)
     }
 
+    fn closes_ports(&self) -> bool {
+        self.entries.iter().any(|(entry, _)| entry.verdict == Verdict::Deny && !entry.is_against_spoofing())
+    }
+
     /// The tables and chains of `base` that get the guest chains.
     pub fn hosts(&self, base: &Ruleset) -> Vec<(String, String)> {
         let mut hosts = Vec::new();
@@ -111,12 +117,21 @@ impl Own {
         (input.hook, input.drops_the_rest) = (Some(Hook::Input), self.denies_incoming);
         input.rules = iptables::rules(BASICS[1]);
         input.rules.extend(self.entries.iter().map(|(entry, _)| Rule::of(entry)));
+        let for_containers = |side: fn(Vec<String>) -> Condition| {
+            Rule::new(vec![side(CONTAINERS.map(Into::into).into())], Action::Accept)
+        };
+        if self.closes_ports() {
+            let mut rules = iptables::rules("! --dst-type LOCAL -j ACCEPT");
+            rules.push(for_containers(Condition::Incoming));
+            rules.extend(input.rules.iter().cloned());
+            let published = table.chain_mut("published");
+            (published.hook, published.priority, published.rules) =
+                (Some(Hook::Prerouting), BEFORE_NAT, rules);
+        }
         let forward = table.chain_mut("forward");
         (forward.hook, forward.drops_the_rest) = (Some(Hook::Forward), self.denies_forwarded);
         forward.rules = iptables::rules("--ctstate ESTABLISHED,DNAT -j ACCEPT");
-        for condition in [Condition::Incoming, Condition::Outgoing] {
-            forward.rules.push(Rule::new(vec![condition(CONTAINERS.map(Into::into).into())], Action::Accept));
-        }
+        forward.rules.extend([Condition::Incoming, Condition::Outgoing].map(for_containers));
         ruleset.tables.push(table);
         ruleset
     }
@@ -164,7 +179,8 @@ impl Own {
 
     fn chains(&self) -> String {
         let for_containers = |rest: &str| text::join(CONTAINERS.map(|name| rest.replace('%', name)), "\n");
-        let mut input = text::join(self.entries.iter().map(|(entry, _)| rule_of(entry)), "\n");
+        let entries = text::join(self.entries.iter().map(|(entry, _)| rule_of(entry)), "\n");
+        let mut input = entries.clone();
         if self.denies_incoming {
             input += "\nicmp type echo-request accept\nicmpv6 type echo-request accept\n";
             // A runtime answers its containers' DNS and DHCP from the host.
@@ -177,6 +193,11 @@ impl Own {
             ("containers", for_containers("iifname \"%\" accept")),
             ("input", format!("{}\n{}\n{input}", base("input", self.denies_incoming), BASICS[0])),
         ];
+        if self.closes_ports() {
+            let start = format!("type filter hook prerouting priority {BEFORE_NAT}; policy accept;");
+            let others = "fib daddr type != local accept\njump containers";
+            chains.push(("published", format!("{start}\n{others}\n{}\n{entries}", BASICS[0])));
+        }
         if self.denies_forwarded {
             let known = "ct state established,related accept\nct status dnat accept\njump containers";
             let to_containers = for_containers("oifname \"%\" accept");
