@@ -19,7 +19,7 @@ const DOCKER: &str = "ip link set eth1 down; ip link set eth1 name docker0 up
     iptables -N DOCKER; iptables -A FORWARD -i docker0 -j ACCEPT; iptables -A FORWARD -o docker0 -j DOCKER
     iptables -A FORWARD -o docker0 -m conntrack --ctstate ESTABLISHED -j ACCEPT
     iptables -A DOCKER -d 10.8.0.2 -p tcp --dport 80 -j ACCEPT
-    iptables -t nat -A PREROUTING -p tcp --dport 8000 -j DNAT --to-destination 10.8.0.2:80";
+    iptables -t nat -A PREROUTING -m addrtype --dst-type LOCAL -p tcp --dport 8000 -j DNAT --to-destination 10.8.0.2:80";
 
 fn reverting(project: Project, resources: &str) -> Project {
     project.configuration("", &format!("removed = \"revert\"\nCheck c {{ assert = true }}\n{resources}"))
@@ -216,6 +216,17 @@ fn ssh_and_the_agent_are_cut_off_only_on_request() {
         assert!(lab.reaches("near", "10.9.0.1", 2200) && !lab.reaches("far", "10.9.0.1", 2200));
         apply(r#"Firewall f { deny = ["2222/tcp"], keep_open = ["azure"] }"#).has("f=corrected");
         assert!(!lab.reaches("near", "10.9.0.1", 2222));
+    });
+}
+
+#[test]
+fn an_entry_that_has_left_the_source_yields_to_a_wider_one() {
+    lab::inside(|lab| {
+        apply(r#"Firewall f { allow = ["443/tcp", "1-9000/udp"], deny = ["80/udp"] }"#).has("f=corrected");
+        apply(r#"Firewall f { allow = ["70-90/udp"], deny = ["400-500/tcp", "100-9000/udp"] }"#)
+            .has("f=corrected");
+        assert_eq!(lab.open(), connections(&["80/udp"]));
+        assert!(lab.has_ssh(22));
     });
 }
 

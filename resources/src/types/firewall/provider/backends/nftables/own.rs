@@ -1,7 +1,5 @@
 //! dscc's own rules for nftables. Their file starts with a list of what it holds, which is all the state there is.
 
-use std::cmp::Reverse;
-
 use crate::prelude::provider::*;
 use crate::types::firewall::entry::{Entry, Family, Verdict};
 use crate::types::firewall::provider::backends::{Edit, Placement};
@@ -34,6 +32,7 @@ const BASICS: [&str; 2] = [
 
 #[derive(Clone, Default, PartialEq, Debug)]
 pub(super) struct Own {
+    /// In the order of their rules.
     pub entries: Vec<(Entry, Placement)>,
     denies_incoming: bool,
     denies_forwarded: bool,
@@ -54,7 +53,14 @@ impl Own {
             let placement = Placement::ALL[PLACEMENTS.iter().position(|it| *it == placement)?];
             Some(Edit::Add(Entry::parse(verdict, entry).ok()?, placement))
         };
-        Ok(Self::default().edited(&text.lines().filter_map(edit).collect::<Vec<_>>()))
+        let mut own = Self::default();
+        for edit in text.lines().filter_map(edit) {
+            match edit {
+                Edit::Add(entry, placement) => own.entries.push((entry, placement)),
+                policy => own = own.edited(&[policy]),
+            }
+        }
+        Ok(own)
     }
 
     pub fn edited(&self, edits: &[Edit]) -> Self {
@@ -63,7 +69,12 @@ impl Own {
             match *edit {
                 Edit::Add(entry, placement) => {
                     own.entries.retain(|(other, _)| *other != entry);
-                    own.entries.push((entry, placement));
+                    // A narrower entry wins, unless it is one that nobody wants any more and that is in the way.
+                    let yields = |(other, _): &(Entry, _)| {
+                        placement == Placement::First || other.narrowness() < entry.narrowness()
+                    };
+                    let at = own.entries.iter().position(yields).unwrap_or(own.entries.len());
+                    own.entries.insert(at, (entry, placement));
                 }
                 Edit::Remove(entry) => own.entries.retain(|(other, _)| *other != entry),
                 Edit::Policy(Direction::Incoming, verdict) => own.denies_incoming = verdict == Verdict::Deny,
@@ -72,7 +83,6 @@ impl Own {
                 }
             }
         }
-        own.entries.sort_by_key(|(entry, _)| Reverse(entry.narrowness()));
         own
     }
 
