@@ -90,6 +90,10 @@ fn a_key_goes_where_sshd_looks_and_leaves_every_such_place() {
         converge(&resource(&["one"], "exclusive = true"));
         assert_eq!(sh("cat ~app/.ssh/*"), public("one") + "\n");
 
+        sh(&format!("echo junk >>{FILE}; chmod 666 {FILE}"));
+        converge(&resource(&["one"], "exclusive = true"));
+        assert!(logs_in("one"));
+
         configure("AuthorizedKeysFile /etc/ssh/everyone");
         sh("cp /run/two.pub /etc/ssh/everyone");
         case(&resource(&["one"], "exclusive = true"))
@@ -160,6 +164,7 @@ fn lines_are_read_as_sshd_reads_them() {
             key.replace("ssh-rsa", "rsa-sha2-512"),
             format!("environment=\"A=\\\" {other}\" {key}"),
             format!("\0\r\n{key}"),
+            format!("{}\x0b{}", &key[..40], &key[40..]),
             format!("# {key}"),
             format!("\u{feff}{key}"),
             format!("{other} {key}"),
@@ -286,5 +291,49 @@ fn a_running_sshd_is_made_to_look_where_its_files_say() {
             "{} true",
             login("one").replace("-o 'ProxyCommand=/usr/sbin/sshd -i'", "").replace("localhost", "127.0.0.1")
         ));
+    });
+}
+
+#[test]
+fn undoing_lets_in_no_key_that_was_shut_out() {
+    with_user(|| {
+        sh("for key in own intruder; do ssh-keygen -q -t ed25519 -N '' -f /run/$key; done");
+        let apply = |project: Project, resources: &str| {
+            let project = project.configuration("", resources);
+            project.report("apply").exits(0);
+            project
+        };
+        let undo = "removed = \"revert\"\nCheck c { assert = true }";
+        put_keys(&public("own"));
+        let mut project = Project::new(DSCC);
+        for key in ["one", "two"] {
+            project = apply(project, &resource(&[key], "exclusive = true"));
+            sh(&format!("cat /run/intruder.pub >>{FILE}"));
+            project.report("apply").has("it=corrected");
+        }
+        let project = apply(project, undo);
+        assert_eq!(["own", "one", "two", "intruder"].map(logs_in), [true, false, false, false]);
+
+        apply(apply(project, &resource(&["own"], r#"state = "absent""#)), undo);
+        assert!(!logs_in("own"));
+    });
+}
+
+#[test]
+fn a_key_opens_no_other_account_through_its_home() {
+    with_user(|| {
+        sh("ln -s /home/app /srv/alias; useradd -M -d /home/app twin; useradd -M -d /srv/alias linked
+            useradd -M -d /root oper; useradd -M -d /home/domain/new new");
+        converge(&resource(&["one"], ""));
+        let for_user = |user: &str| resource(&["two"], "exclusive = true").replace("\"app\"", user);
+        for user in ["\"twin\"", "\"linked\"", "\"oper\""] {
+            case(&for_user(user)).report("apply").has("it=drifted").says("this user's alone");
+        }
+        assert!(logs_in("one") && !logs_in("two"));
+        sh(&format!("{} true && exit 1; :", login("two").replace("app@", "root@")));
+
+        converge(&for_user("\"new\""));
+        sh(&format!("{} true", login("two").replace("app@", "new@")));
+        assert_eq!(sh("stat -c '%U %a' /home/domain ~new"), "root 755\nnew 700\n");
     });
 }

@@ -50,8 +50,35 @@ fn swap_conforms_and_all_holds_after_a_reboot() {
          locale=compliant",
     );
 
+    auditd_restarts_though_it_refuses_a_stop(&vm);
     data_is_never_lost(&vm);
+    no_user_gets_at_swap(&vm);
     no_swap_at_all(&vm);
+}
+
+fn no_user_gets_at_swap(vm: &Vm) {
+    vm.sh("install -d -o nobody /srv/own; mkdir /srv/own/roots /var/tmp/roots
+           fallocate --length=4M /srv/own/swap; chmod 600 /srv/own/swap; mkswap --quiet /srv/own/swap");
+    vm.apply(
+        r#"Swap old { path = "/srv/own/swap" }
+           Swap below { path = "/srv/own/roots/swap", size_mb = 4 }
+           Swap sticky { path = "/var/tmp/new/swap", size_mb = 4 }
+           Swap safe { path = "/var/tmp/roots/swap", size_mb = 4 }"#,
+    )
+    .has("old=drifted below=drifted sticky=drifted safe=corrected");
+    vm.sh("grep /srv/own /proc/swaps /etc/fstab && exit 1; :");
+}
+
+fn auditd_restarts_though_it_refuses_a_stop(vm: &Vm) {
+    vm.write("/etc/systemd/system/auditd.service.d/red-hat.conf", "[Unit]\nRefuseManualStop=yes\n");
+    let daemon = "auditctl -s | grep '^pid [1-9]'";
+    let before = vm.sh(&format!("systemctl daemon-reload; systemctl restart auditd && exit 1; {daemon}"));
+    vm.apply(
+        r#"File f { path = "/etc/audit/note" }
+           Service s { name = "auditd", running = true, restart_on = [f] }"#,
+    )
+    .has("f=corrected s=corrected");
+    assert_ne!(vm.sh(daemon), before);
 }
 
 fn data_is_never_lost(vm: &Vm) {

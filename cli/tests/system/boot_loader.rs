@@ -131,14 +131,22 @@ fn a_menu_that_might_not_boot_is_never_installed() {
             ("echo GRUB_CMDLINE_LINUX_DEFAULT=init=/wrong >/etc/default/grub.d/a.cfg", "adds init=/wrong"),
             ("printf '#!/bin/sh\\necho if\\n' | install /dev/stdin /etc/grub.d/99_a", "is not valid"),
             ("install /bin/false /etc/grub.d/99_a", "exited with 1"),
-            ("mv /boot/vmlinuz-6.1 /run", "has no kernel"),
+            (
+                "printf '#!/bin/sh\\necho set superusers=a\\n' | install /dev/stdin /etc/grub.d/99_a",
+                "ask for a password",
+            ),
+            ("touch /boot/vmlinuz-6.2", "has no initramfs"),
+            ("rm /boot/vmlinuz-6.2; mv /boot/vmlinuz-6.1 /run", "has no kernel"),
         ] {
             sh(&format!("rm -f /etc/default/grub.d/a.cfg /etc/grub.d/99_a; {harm}"));
             apply(AUDIT).has("a=failed").says(why);
             assert_eq!(sh("cat /boot/grub/grub.cfg"), old);
         }
-        sh("mv /run/vmlinuz-6.1 /boot");
+        sh(r#"mv /run/vmlinuz-6.1 /boot; chmod 644 /boot/grub/grub.cfg
+              sed -i 's/^CLASS="/&--unrestricted /' /etc/grub.d/10_linux
+              printf '#!/bin/sh\necho set superusers=a; echo password a b\n' | install /dev/stdin /etc/grub.d/99_a"#);
         apply(AUDIT).exits(0);
+        assert_eq!(sh("stat -c %a /boot/grub/grub.cfg"), "600\n");
         assert_eq!(menu()[0], "audit=1 quiet");
 
         let old =
@@ -146,6 +154,7 @@ fn a_menu_that_might_not_boot_is_never_installed() {
         apply(AUDIT).has("a=failed").says("from a variable or a command");
         apply(r#"KernelArgument a { name = "root", value = "/dev/vdb1" }"#).exits(3).says("never changes it");
         apply(r#"KernelArgument a { name = "init", value = "/bin/sh" }"#).exits(3).says("never adds it");
+        apply(r#"KernelArgument a { name = "systemd.run", value = "x" }"#).exits(3).says("never adds it");
         apply(&format!(r#"KernelArgument a {{ name = "x", value = "{}" }}"#, "y".repeat(1800)))
             .says("longer than");
         assert_eq!(sh("cat /etc/default/grub"), old);

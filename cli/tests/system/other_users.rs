@@ -34,6 +34,7 @@ fn programs_of_another_user_conform() {
             drift: "cd ~app; rm -f note mark; echo 'raise SystemExit(9)' >shutil.py",
             verify: "test \"$(stat -c %U ~app/note ~app/mark | xargs) $(cat ~app/note)\" = 'app app hello'",
             hide: "chmod 0 ~app/note",
+            not_undone: "dscc cannot tell what a program has changed",
             ..suite()
         }
         .check();
@@ -140,4 +141,30 @@ fn a_user_is_refused_where_it_cannot_be_had() {
         .says("cannot have a `user`");
     build("resource T {\nkey n: int\nuser = n\ntest sh 'true'\n}", "linux", "T t { n = 1 }")
         .says("is a string");
+}
+
+#[test]
+fn a_program_cannot_read_the_keyring_of_roots_session() {
+    with_user(|| {
+        // On x86_64, 250 is `keyctl` and 248 is `add_key`.
+        let script = r#"import ctypes, os, sys
+call, found = ctypes.CDLL(None).syscall, ctypes.create_string_buffer(9)
+if sys.argv[1] == "read":
+    call(250, 11, int(open("/srv/key").read()), found, 9)
+    sys.exit(print("found", found.value))
+call(250, 1, None)
+with open("/srv/key", "w") as file: file.write(str(call(248, b"user", b"token", b"ticket", 6, -3)))
+os.execv(sys.argv[1], sys.argv[1:])"#;
+        std::fs::write("/srv/keys.py", script).unwrap();
+        let found = |user: &str| {
+            project(&format!(
+                r#"Command c {{ {user} test = ["python3", "/srv/keys.py", "read"], run = ["true"] }}"#
+            ))
+            .sh(r#"python3 /srv/keys.py "$DSCC" test --format json"#)
+        };
+        if !found("").contains("ticket") {
+            return dscc_testkit::cannot_run("this kernel keeps no keys for a root");
+        }
+        assert!(found(r#"user = "app","#).contains("found b''"));
+    });
 }

@@ -195,3 +195,14 @@ fn what_cannot_work_does_not_build() {
     let pinned = r#"Package b { names = ["alpha"], version = "1.0" }"#;
     project(&format!("{LATEST}\n{pinned}")).run(&["build"]).exits(1).says("the version of package alpha");
 }
+
+#[test]
+fn dnf_is_asked_no_more_for_many_instances_than_for_one() {
+    on("rhel", || {
+        sh(r#"rpm --install /srv/rpm/noarch/{alpha-1.0,beta-1.0}-*
+              printf '#!/bin/sh\necho "$*" >>/run/asked; exec /usr/bin/dnf "$@"\n' | install /dev/stdin /usr/local/sbin/dnf"#);
+        audit(&format!("{LATEST}\nPackage b {{ names = [\"beta\"], latest = true }}"))
+            .has("a=drifted b=compliant");
+        assert_eq!(sh("grep -c check-update /run/asked"), "1\n");
+    });
+}

@@ -228,7 +228,9 @@ fn a_unit_that_refuses_a_manual_stop_is_still_restarted() {
             sh("systemctl is-active guarded; systemctl is-active bound");
         }
         let before = daemon();
-        after_change("RefuseManualStart=yes", "restart_on").has("f=corrected s=failed").says("only a reboot");
-        assert_eq!(daemon(), before);
+        for setting in ["RefuseManualStart=yes", r"[Service]\nRemainAfterExit=yes"] {
+            after_change(setting, "restart_on").has("f=corrected s=failed").says("only a reboot");
+            assert_eq!(daemon(), before);
+        }
     });
 }

@@ -47,6 +47,9 @@ fn zones_agree_with_timedatectl() {
     assert_eq!(sh("ls /etc | grep -cx timezone || true"), had_name_file);
     sh("timedatectl set-timezone Etc/UTC; rm -f /etc/timezone");
     audit(r#"Timezone t { name = "UTC" }"#).exits(0);
+    sh("echo TZ=Asia/Tokyo >>/etc/default/locale; [ $(env -i su --login --command 'date +%z') = +0900 ]");
+    audit(r#"Timezone t { name = "UTC" }"#).exits(3).says("the time zone of logins");
+    sh("sed -i --follow-symlinks /^TZ/d /etc/default/locale");
     sh("echo TZ=Europe/Oslo >>/etc/environment; rm /usr/share/zoneinfo/Asia/Tokyo");
     audit(r#"Timezone t { name = "UTC" }"#).exits(3).says("/etc/environment");
     apply(TOKYO).exits(3).says("install tzdata");
@@ -107,5 +110,16 @@ fn locale_conforms() {
             ..suite()
         }
         .check();
+    });
+}
+
+#[test]
+fn a_locale_on_an_unfinished_last_line_is_not_listed() {
+    Debian::V12WithServers.inside(|| {
+        for line in ["# de_DE ISO-8859-1", "de_DE ISO-8859-1"] {
+            sh(&format!("printf '{line}' >/etc/locale.gen"));
+            apply(r#"Locale l { name = "de_DE" }"#).has("l=corrected");
+            sh("locale-gen; locale -a | grep -x de_DE");
+        }
     });
 }

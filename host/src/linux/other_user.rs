@@ -1,13 +1,14 @@
 //! Running a [`Program`] as another user.
 
-use std::ffi::{CString, c_int};
+use std::ffi::{CString, c_long};
 use std::io;
 use std::os::fd::{BorrowedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 
+use libc::{setgid, setgroups, setuid};
 use rustix::fs::{self, FileType, Gid, Mode, OFlags, Uid};
-use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::io::{Errno, FdFlags, fcntl_setfd};
 use rustix::ioctl::{NoArg, ioctl};
 use rustix::process::{chdir, geteuid};
 
@@ -87,14 +88,10 @@ struct Switch {
 #[allow(unsafe_code, reason = "it runs between fork and exec")]
 impl Switch {
     fn make(&self) -> io::Result<()> {
-        unsafe extern "C" {
-            fn setgroups(count: usize, groups: *const u32) -> c_int;
-            fn setgid(gid: u32) -> c_int;
-            fn setuid(uid: u32) -> c_int;
-        }
         if let Some(groups) = &self.groups {
             self.hand_over_descriptors();
             Self::leave_terminal()?;
+            Self::leave_keyring()?;
             // SAFETY: the pointer and the count are those of one vector.
             let has_switched = unsafe {
                 setgroups(groups.len(), groups.as_ptr()) == 0
@@ -104,6 +101,8 @@ impl Switch {
             if !has_switched {
                 return Err(io::Error::last_os_error());
             }
+            // A session reaches its user's own keys through this link.
+            let _ = keyctl(libc::KEYCTL_LINK, libc::KEY_SPEC_USER_KEYRING, libc::KEY_SPEC_SESSION_KEYRING);
         }
         // As the user, so that it gets nowhere that it could not go by itself.
         match chdir(&*self.start) {
@@ -126,6 +125,15 @@ impl Switch {
         }
     }
 
+    /// Whoever inherits a session's keyring can read its keys, such as root's Kerberos tickets.
+    fn leave_keyring() -> io::Result<()> {
+        match keyctl(libc::KEYCTL_JOIN_SESSION_KEYRING, 0, 0) {
+            // The kernel has no keyrings, or a container keeps the program from them too.
+            Err(cause) if matches!(Errno::from_io_error(&cause), Some(Errno::NOSYS | Errno::PERM)) => Ok(()),
+            outcome => outcome,
+        }
+    }
+
     /// The user must not reach the terminal of the administrator who runs dscc.
     fn leave_terminal() -> io::Result<()> {
         const TIOCNOTTY: rustix::ioctl::Opcode = 0x5422;
@@ -133,5 +141,15 @@ impl Switch {
         let Ok(terminal) = fs::open(c"/dev/tty", flags, Mode::empty()) else { return Ok(()) };
         // SAFETY: this request takes no argument.
         Ok(unsafe { ioctl(terminal, NoArg::<TIOCNOTTY>::new()) }?)
+    }
+}
+
+#[allow(unsafe_code, reason = "the C library has no function for this call")]
+fn keyctl(operation: u32, first: i32, second: i32) -> io::Result<()> {
+    let [operation, first, second] = [operation as c_long, first.into(), second.into()];
+    // SAFETY: the operations used here take only numbers, or a null pointer.
+    match unsafe { libc::syscall(libc::SYS_keyctl, operation, first, second) } {
+        -1 => Err(io::Error::last_os_error()),
+        _ => Ok(()),
     }
 }

@@ -8,7 +8,7 @@ use crate::{Error, Machine, Program, Result, Writer};
 
 const PROPERTIES: &str = "--property=Id,LoadState,ActiveState,SubState,UnitFileState,TriggeredBy,WantedBy,\
     RequiredBy,BoundBy,UpheldBy,ConsistsOf,Type,SourcePath,InvocationID,NRestarts,ExecMainCode,StateChangeTimestampMonotonic,\
-    MainPID,RefuseManualStop,CanStart,CanReload";
+    MainPID,RefuseManualStop,RemainAfterExit,CanStart,CanReload";
 
 /// Where unit files are kept, the one that wins first.
 const FOLDERS: [&str; 5] = [
@@ -52,6 +52,8 @@ pub struct Unit {
     /// The units that stop whenever it does.
     pub bound_by: Vec<String>,
     pub refuses_stop: bool,
+    /// Whether it stays active once its processes have ended.
+    pub outlives_daemon: bool,
     pub can_start: bool,
     pub can_reload: bool,
 }
@@ -194,6 +196,7 @@ fn parse(paragraph: &str) -> Unit {
         main_process: field("MainPID").parse().unwrap_or_default(),
         bound_by: units(&["BoundBy"]),
         refuses_stop: field("RefuseManualStop") == "yes",
+        outlives_daemon: field("RemainAfterExit") == "yes",
         can_start: field("CanStart") == "yes",
         can_reload: field("CanReload") == "yes",
     }

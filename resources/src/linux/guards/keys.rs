@@ -44,6 +44,13 @@ fn key_lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'))
 }
 
+/// Those in the value of one of sshd's settings.
+pub(crate) fn named_paths(value: &str) -> Vec<String> {
+    let mut paths = split_arguments(value).unwrap_or_default();
+    paths.retain(|path| !path.eq_ignore_ascii_case("none"));
+    paths
+}
+
 /// The path that an entry of `AuthorizedKeysFile` means for a user.
 pub(crate) fn expand(pattern: &str, User { home, name, uid, .. }: &User) -> String {
     // sshd expands a tilde while it is still root.
@@ -80,9 +87,7 @@ pub(crate) struct Keys<'a> {
 
 impl Keys<'_> {
     fn paths(&self, name: &str) -> Vec<String> {
-        let mut paths = split_arguments(&(self.setting)(name)).unwrap_or_default();
-        paths.retain(|path| path != "none");
-        paths
+        named_paths(&(self.setting)(name))
     }
 
     fn is_long_enough(&self, key: &Key) -> bool {

@@ -3,6 +3,9 @@
 //! Only local accounts are seen. Where the files cannot tell, as with a client's address or a key that a
 //! command supplies, the login is taken to be possible.
 
+use std::cell::OnceCell;
+use std::collections::HashMap;
+
 use dscc_host::Result;
 use dscc_host::machine::accounts::Account;
 use dscc_host::machine::{Group, Metadata, User};
@@ -44,6 +47,14 @@ pub(crate) fn lockout(
     change: impl FnOnce(&mut Accounts),
 ) -> Result<Option<String>> {
     type Route = fn(&Logins, &User) -> Access;
+    let mut new = Logins::read(after);
+    if let Ok(new) = &mut new {
+        change(&mut new.accounts);
+        // The usual case, which needs no look at the other accounts.
+        if new.accounts.users.iter().any(|user| new.over_ssh(user) == Ok(FOREVER)) {
+            return Ok(None);
+        }
+    }
     let old = Logins::read(before)?;
     let able = |route: Route| -> Vec<(&User, i64)> {
         old.accounts.users.iter().filter_map(|user| Some((user, route(&old, user).ok()?))).collect()
@@ -55,8 +66,7 @@ pub(crate) fn lockout(
         administrators = able(route);
     }
     let Some(needed) = administrators.iter().map(|(_, last_day)| *last_day).max() else { return Ok(None) };
-    let mut new = Logins::read(after)?;
-    change(&mut new.accounts);
+    let new = new?;
     if new.accounts.users.iter().any(|user| route(&new, user).is_ok_and(|last_day| last_day >= needed)) {
         return Ok(None);
     }
@@ -93,6 +103,27 @@ struct Logins<'a> {
     access_table: AccessTable,
     /// `None` when sshd is missing or could not start.
     sshd: Option<Config>,
+    memberships: OnceCell<Memberships>,
+}
+
+/// The positions of groups, so that not every group is searched for every user.
+#[derive(Default)]
+struct Memberships {
+    by_gid: HashMap<u32, Vec<usize>>,
+    by_member: HashMap<String, Vec<usize>>,
+}
+
+impl Memberships {
+    fn of(groups: &[Group]) -> Self {
+        let mut found = Self::default();
+        for (position, group) in groups.iter().enumerate() {
+            found.by_gid.entry(group.gid).or_default().push(position);
+            for member in &group.members {
+                found.by_member.entry(member.clone()).or_default().push(position);
+            }
+        }
+        found
+    }
 }
 
 impl<'a> Logins<'a> {
@@ -117,15 +148,15 @@ impl<'a> Logins<'a> {
             sudoers: Sudoers::read(view)?,
             access_table: AccessTable::read(view)?,
             sshd,
+            memberships: OnceCell::new(),
         })
     }
 
     fn groups_of(&self, user: &User) -> Vec<&Group> {
-        self.accounts
-            .groups
-            .iter()
-            .filter(|it| it.gid == user.gid || it.members.contains(&user.name))
-            .collect()
+        let groups = &self.accounts.groups;
+        let Memberships { by_gid, by_member } = self.memberships.get_or_init(|| Memberships::of(groups));
+        let positions = by_gid.get(&user.gid).into_iter().chain(by_member.get(&user.name)).flatten();
+        positions.map(|position| &groups[*position]).collect()
     }
 
     fn may_run(&self, user: &User, program: &Metadata) -> bool {

@@ -55,7 +55,8 @@ impl<'a> Key<'a> {
         };
         let rest = rest.trim_start_matches(BLANK);
         let (encoded, comment) = rest.split_once([' ', '\t', '\r']).unwrap_or((rest, ""));
-        let blob = STANDARD.decode(encoded).ok()?;
+        // sshd skips the other kinds of space inside a key.
+        let blob = STANDARD.decode(encoded.replace(['\x0b', '\x0c'], "")).ok()?;
         let mut fields = fields(&blob)?;
         if !is_whole(kind, &fields) {
             return None;

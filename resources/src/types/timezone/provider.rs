@@ -8,27 +8,29 @@ use dscc_model::Properties;
 use super::{Desired, LINK, NAME_FILE, Timezone, ZONES};
 use crate::linux::variables::{LOGIN_FILE, last_assignment};
 use crate::prelude::provider::*;
+use crate::types::locale::DEFAULT_FILES;
 
 const TIMEDATED: &str = "systemd-timedated.service";
 
 impl<'a> Provider<'a> for Timezone<'a> {
     fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
         let name = desired.name;
-        let linked = linked_zone(machine)?;
-        let passes = linked.as_ref().map_or(Ok(false), |zone| is_same(machine, zone, name))?;
+        let passes = is_linked(machine, name)?;
         if !passes && rules(machine, name)?.is_none() {
             findings
                 .missing(format!("{ZONES}{name}"), false, "the file of a time zone")
                 .remarking("install tzdata, or tzdata-legacy for an old name");
             return Ok(());
         }
-        let actual = linked.unwrap_or_else(|| format!("not a link to a zone in {ZONES}"));
+        let actual = linked_zone(machine)?.unwrap_or_else(|| format!("not a link to a zone in {ZONES}"));
         findings.state("the time zone", passes, actual, name.to_owned()).about(Self::name).set_by(LINK);
         if let Some(recorded) = recorded_zone(machine)? {
             let passes = is_same(machine, &recorded, name)?;
             findings.state(NAME_FILE, passes, Term::quoted(recorded), name.to_owned()).about(Self::name);
         }
-        if let Some((origin, zone)) = last_assignment(machine, LOGIN_FILE, "TZ")? {
+        // Debian's logins get every variable of the locale's file too.
+        for path in [LOGIN_FILE, DEFAULT_FILES[0]] {
+            let Some((origin, zone)) = last_assignment(machine, path, "TZ")? else { continue };
             let zone = zone.trim_start_matches(':').trim_start_matches(ZONES);
             if zone != LINK && !is_same(machine, zone, name)? {
                 findings
@@ -43,7 +45,7 @@ impl<'a> Provider<'a> for Timezone<'a> {
 
     fn set(writer: &Writer, desired: &Desired) -> Result<()> {
         let name = desired.name;
-        if !linked_zone(writer)?.map_or(Ok(false), |zone| is_same(writer, &zone, name))? {
+        if !is_linked(writer, name)? {
             writer.make_link(LINK, &format!("{ZONES}{name}"))?;
             // It reads the link only when it starts, and starts again when it is asked something.
             if systemd::is_booted(writer)? && Unit::read(writer, TIMEDATED)?.is_running() == Some(true) {
@@ -76,6 +78,10 @@ fn linked_zone(machine: &Machine) -> Result<Option<String>> {
     let target = machine.read_link(LINK)?.unwrap_or_default();
     let zone = target.strip_prefix("..").unwrap_or(&target).strip_prefix(ZONES);
     Ok(zone.map(Into::into))
+}
+
+fn is_linked(machine: &Machine, name: &str) -> Result<bool> {
+    linked_zone(machine)?.map_or(Ok(false), |zone| is_same(machine, &zone, name))
 }
 
 fn recorded_zone(machine: &Machine) -> Result<Option<String>> {

@@ -4,14 +4,14 @@ use std::rc::Rc;
 
 use dscc_host::machine::{Group, User};
 
-use crate::linux::guards::keys::{Distrust, Keys, expand};
+use crate::linux::guards::keys::{Distrust, Keys, expand, named_paths};
 use crate::linux::guards::logins::{applies, check_lists, need};
 use crate::linux::view::View;
 use crate::prelude::provider::*;
 use crate::types::authorized_key::key::Key;
 use crate::types::sshd_config::provider::config::{Config, winners};
 use crate::types::sshd_config::provider::options::{Override, overrides};
-use crate::types::sshd_config::{Condition, Keyword, split_arguments};
+use crate::types::sshd_config::{Condition, Keyword};
 
 const FILES: &str = "AuthorizedKeysFile";
 
@@ -88,7 +88,7 @@ impl<'a> Login<'a> {
         need(setting("PubkeyAuthentication") == "yes", "PubkeyAuthentication is off")?;
         let methods = setting("AuthenticationMethods");
         need(methods == "any" || methods.contains("publickey"), "AuthenticationMethods has no `publickey`")?;
-        need(!patterns(&setting(FILES)).is_empty(), "AuthorizedKeysFile names no file")
+        need(!named_paths(&setting(FILES)).is_empty(), "AuthorizedKeysFile names no file")
     }
 
     fn with_keys<T>(&self, ask: impl FnOnce(&Keys) -> T) -> T {
@@ -116,8 +116,8 @@ impl<'a> Login<'a> {
     pub fn locations(&self) -> Result<Vec<Location>> {
         let mut locations: Vec<Location> = Vec::new();
         for client in [self.client.clone()].into_iter().chain(self.clients()) {
-            for pattern in patterns(&self.setting_from(client.as_deref(), FILES)) {
-                let (path, is_shared) = (expand(&pattern, &self.user), self.is_shared(&pattern));
+            for pattern in named_paths(&self.setting_from(client.as_deref(), FILES)) {
+                let (path, is_shared) = (expand(&pattern, &self.user), self.is_shared(&pattern)?);
                 // Only OpenSSH 10 expands wildcards, so a key in such a file may work but is not relied on.
                 let has_wildcard = pattern.contains(['*', '?', '[']);
                 let is_usual = client == self.client && !has_wildcard;
@@ -132,16 +132,34 @@ impl<'a> Login<'a> {
         Ok(locations)
     }
 
+    /// Whether the home is another account's too, as /root is `operator`'s on Red Hat. It then counts as its owner's.
+    fn is_home_shared(&self) -> Result<bool> {
+        let User { home, uid, .. } = &self.user;
+        let owner = self.machine.stat(home)?.map(|found| found.uid);
+        let real = self.machine.real_path(home)?;
+        let has_it = |other: &User| {
+            other.home == *home
+                || (Some(other.uid) == owner
+                    && self.machine.real_path(&other.home).is_ok_and(|it| it == real))
+        };
+        Ok(owner != Some(*uid)
+            && self.machine.users()?.iter().any(|other| other.uid != *uid && has_it(other)))
+    }
+
     /// A path with nothing of the user in it is the user's own only in a block for that user alone.
-    fn is_shared(&self, pattern: &str) -> bool {
-        let is_personal = !pattern.starts_with(['/', '~'])
-            || ["%h", "%u", "%U"].iter().any(|token| pattern.replace("%%", "").contains(token));
-        let (Some(keyword), false) = (Keyword::named(FILES), is_personal) else { return false };
-        let names_it = |value: &str| patterns(value).iter().any(|other| other == pattern);
+    fn is_shared(&self, pattern: &str) -> Result<bool> {
+        let has = |token| pattern.replace("%%", "").contains(token);
+        let (Some(keyword), false) = (Keyword::named(FILES), has("%u") || has("%U")) else {
+            return Ok(false);
+        };
+        if has("%h") || !pattern.starts_with(['/', '~']) {
+            return self.is_home_shared();
+        }
+        let names_it = |value: &str| named_paths(value).iter().any(|other| other == pattern);
         let is_for_user = |condition: &Condition| condition.0.contains(&("User", self.user.name.clone()));
         let mut lines = self.config.entries(keyword).iter().filter(|line| names_it(&line.value));
-        lines.any(|line| !line.condition.as_deref().is_some_and(is_for_user))
-            || self.overrides.iter().any(|it| it.keyword == keyword && names_it(&it.value))
+        Ok(lines.any(|line| !line.condition.as_deref().is_some_and(is_for_user))
+            || self.overrides.iter().any(|it| it.keyword == keyword && names_it(&it.value)))
     }
 
     pub fn is_in_home(&self, path: &str) -> bool {
@@ -149,10 +167,4 @@ impl<'a> Login<'a> {
         let home = home.trim_end_matches('/');
         !home.is_empty() && path.strip_prefix(home).is_some_and(|rest| rest.starts_with('/'))
     }
-}
-
-fn patterns(value: &str) -> Vec<String> {
-    let mut patterns = split_arguments(value).unwrap_or_default();
-    patterns.retain(|pattern| !pattern.eq_ignore_ascii_case("none"));
-    patterns
 }

@@ -37,10 +37,8 @@ impl<'a> Provider<'a> for AuthorizedKey<'a> {
         if !desired.state.is_absent() {
             report_wanted(machine, &plan, findings)?;
         }
-        for file in plan.files.iter().filter(|file| file.changes() && holds_only_keys(file)) {
-            findings.content_change(&file.location.path, || {
-                (file.old.clone().unwrap_or_default(), file.new_content())
-            });
+        for file in plan.files.iter().filter(|file| file.changes() && holds_only_keys(file.old())) {
+            findings.content_change(&file.location.path, || (file.old().to_vec(), file.new_content()));
         }
         if findings.has_drift() {
             return Ok(());
@@ -70,28 +68,42 @@ impl<'a> Provider<'a> for AuthorizedKey<'a> {
         if unread_by_sshd(writer, desired)?.is_some() { reload::catch_up(writer) } else { Ok(()) }
     }
 
-    /// Each key is a change of its own, so that one can leave the list while the others stay.
+    /// Each named key is a change of its own, so that one can leave the list while the others stay.
     fn undo(machine: &Machine, desired: &Desired) -> Result<Undo> {
         let mut undo = Undo { files: Files::Never, ..Undo::covering_programs() };
         let Ok(plan) = plan(machine, desired)? else { return Ok(undo) };
         let (user, present) = (desired.user, plan.present_lines());
         let state = |lines: &[String], state: &str| json!({ AuthorizedKey::user: user, AuthorizedKey::keys: lines, AuthorizedKey::state: state });
+        // An empty list always passes, so a key goes even if sshd refuses it by then.
+        let anything = || state(&[], "present");
+        let key = |fingerprint: &str| undo::Key::of([LOGIN, user, KEYS, fingerprint]);
         let strays = plan.strays.iter().filter(|it| !it.is_shared).filter_map(|it| it.fingerprint.as_ref());
+        let mut others = Vec::new();
         for fingerprint in strays.chain(&plan.missing).collect::<BTreeSet<_>>() {
-            let named = plan.named.get(fingerprint);
-            let key = undo::Key::of([LOGIN, user, KEYS, if named.is_some() { fingerprint } else { "" }]);
             let what = format!("a change to the key {fingerprint} of {user}");
-            let (before, after) = match (present.get(fingerprint), named, desired.state.is_absent()) {
-                (Some(old), Some(new), false) => (state(old, "present"), state(new, "present")),
-                // An empty list always passes, so the key goes even if sshd refuses it by then.
-                (None, Some(new), false) => (state(new, "absent"), state(&[], "present")),
-                (Some(old), ..) => (state(old, "present"), state(old, "absent")),
-                (None, ..) => {
-                    undo.lasting(key, what);
+            let (before, after) = match (present.get(fingerprint), plan.named.get(fingerprint)) {
+                // Tidying the source must not let somebody back in who was shut out by name.
+                _ if desired.state.is_absent() => {
+                    undo.lasting(key(fingerprint), what);
+                    continue;
+                }
+                (Some(old), Some(new)) => (state(old, "present"), state(new, "present")),
+                (None, Some(new)) => (state(new, "absent"), anything()),
+                (Some(old), None) => {
+                    others.extend_from_slice(old);
+                    continue;
+                }
+                (None, None) => {
+                    undo.lasting(key(""), what);
                     continue;
                 }
             };
-            undo.part(key, what, AuthorizedKey::TYPE_NAME, before, after);
+            undo.part(key(fingerprint), what, AuthorizedKey::TYPE_NAME, before, after);
+        }
+        // The record keeps the first `before` of a part. So a key that somebody slips in later never comes back.
+        if desired.exclusive == Some(true) {
+            let what = format!("the removal of the other keys of {user}");
+            undo.part(key(""), what, AuthorizedKey::TYPE_NAME, state(&others, "present"), anything());
         }
         Ok(undo)
     }
@@ -163,7 +175,7 @@ fn report_wanted(machine: &Machine, plan: &Plan, findings: &mut Findings) -> Res
     for file in plan.files.iter().filter(|file| file.is_needed) {
         let Some(distrust) = login.distrust(&file.location.path) else { continue };
         let can_mend = if distrust.path == file.location.path {
-            !file.location.is_shared && holds_only_keys(file)
+            !file.location.is_shared && holds_only_keys(&file.new_content())
         } else {
             is_own_folder(machine, login, &distrust.path)?
         };
@@ -182,8 +194,8 @@ fn report_wanted(machine: &Machine, plan: &Plan, findings: &mut Findings) -> Res
 }
 
 /// The user may have moved or linked somebody else's file here, which must be neither shown nor handed over.
-fn holds_only_keys(file: &KeyFile) -> bool {
-    file.lines().all(|line| is_comment(&line) || Key::parse(&line).is_some())
+fn holds_only_keys(content: &[u8]) -> bool {
+    String::from_utf8_lossy(content).lines().all(|line| is_comment(line) || Key::parse(line).is_some())
 }
 
 /// The mode of the home itself, and of what is above it, is not this type's to change.
@@ -192,9 +204,9 @@ fn is_own_folder(machine: &Machine, login: &Login, path: &str) -> Result<bool> {
 }
 
 fn put(writer: &Writer, login: &Login, file: &KeyFile) -> Result<()> {
-    let path = &file.location.path;
+    let (path, content) = (&file.location.path, file.new_content());
     let is_distrusted = |part: &str| file.is_needed && login.distrust(path).is_some_and(|it| it.path == part);
-    let needs_attributes = file.old.is_none() || (is_distrusted(path) && holds_only_keys(file));
+    let needs_attributes = file.old.is_none() || (is_distrusted(path) && holds_only_keys(&content));
     if file.changes() || (needs_attributes && file.is_needed) {
         // Outside the home, the point of the file is that the user cannot change it.
         let attributes = match (needs_attributes, login.is_in_home(path)) {
@@ -204,7 +216,6 @@ fn put(writer: &Writer, login: &Login, file: &KeyFile) -> Result<()> {
             }
             (true, false) => Attributes { uid: Some(0), gid: Some(0), mode: Some(0o644) },
         };
-        let content = file.new_content();
         guard_keys(writer, path, &content)?;
         // A new file takes the old one's place, so no other name of that one gets a new owner.
         writer.replace(

@@ -1,6 +1,5 @@
 //! What must change in a user's files of keys.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 
 use super::login::{Location, Login};
@@ -21,8 +20,8 @@ pub(super) struct KeyFile {
 }
 
 impl KeyFile {
-    pub fn lines(&self) -> impl Iterator<Item = Cow<'_, str>> {
-        self.old.iter().flat_map(|old| old.split(|byte| *byte == b'\n')).map(String::from_utf8_lossy)
+    pub fn old(&self) -> &[u8] {
+        self.old.as_deref().unwrap_or_default()
     }
 
     pub fn new_content(&self) -> Vec<u8> {
@@ -41,7 +40,7 @@ impl KeyFile {
     }
 
     pub fn changes(&self) -> bool {
-        self.gains() || self.kept != self.old.as_deref().unwrap_or_default()
+        self.gains() || self.kept != self.old()
     }
 }
 
@@ -126,7 +125,9 @@ impl<'a> Plan<'a> {
         let mut present = BTreeMap::<_, Vec<_>>::new();
         // An undoing must not move a key to where it opens more than it did.
         let files = self.files.iter().filter(|file| file.location.is_usual && !file.location.is_shared);
-        for line in files.flat_map(KeyFile::lines) {
+        for line in
+            files.flat_map(|file| file.old().split(|byte| *byte == b'\n')).map(String::from_utf8_lossy)
+        {
             if let Some(key) = Key::parse(&line).filter(|key| key.wrong_option().is_none()) {
                 present.entry(key.fingerprint.clone()).or_default().push(key.line());
             }

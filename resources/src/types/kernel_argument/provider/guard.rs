@@ -12,8 +12,8 @@ use crate::types::mount::provider::wanted::resolve;
 const FINDS_ROOT: &str = "BOOT_IMAGE boot cryptdevice cryptopts initrd netroot nfsroot noinitrd ostree rd.auto rd.dm. \
     rd.iscsi. rd.luks rd.luks. rd.lvm rd.lvm. rd.md rd.md. ro root rootflags rootfstype rw";
 /// With these, a boot can end before the network is up.
-const CAN_STOP_BOOT: &str =
-    "1 S break emergency fips init rd.break rd.systemd.unit rdinit rescue s single systemd.unit";
+const CAN_STOP_BOOT: &str = "1 S break emergency fips init rd.break rd.rescue rd.systemd.break rd.systemd.unit rdinit rescue s single \
+    systemd.break systemd.confirm_spawn systemd.run systemd.unit";
 
 fn lists(list: &str, name: &str) -> bool {
     list.split_whitespace().any(|known| known == name || (known.ends_with('.') && name.starts_with(known)))

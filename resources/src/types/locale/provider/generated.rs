@@ -61,6 +61,11 @@ fn listing(machine: &Machine, name: &str) -> Result<Option<(Origin, String)>> {
     line_in(machine, &paths, name)
 }
 
+/// The list, if its last line has no end. `locale-gen` passes over such a line.
+fn unfinished_list(machine: &Machine) -> Result<Option<Vec<u8>>> {
+    Ok(machine.read(LIST_FILE)?.filter(|list| list.last().is_some_and(|last| *last != b'\n')))
+}
+
 fn recipe(machine: &Machine, name: &str) -> Result<Option<String>> {
     Ok(line_in(machine, &SUPPORTED_FILES.map(Into::into), name)?.map(|(_, line)| line))
 }
@@ -83,7 +88,13 @@ pub(super) fn test(machine: &Machine, name: &str, findings: &mut Findings) -> Re
         finding.unfixable().remarking(format!("install {package} with a `Package`"));
         return Ok(false);
     }
-    if listing(machine, name)?.is_some() {
+    if let Some((origin, line)) = listing(machine, name)? {
+        let is_last = |list: Vec<u8>| list.split(|byte| *byte == b'\n').count() == origin.index + 1;
+        if origin.path == LIST_FILE && unfinished_list(machine)?.is_some_and(is_last) {
+            findings
+                .state(line, false, "without a line end", "one, for `locale-gen` to read it")
+                .set_by(origin);
+        }
         return Ok(true);
     }
     let finding = if is_there {
@@ -107,6 +118,9 @@ pub(super) fn add(writer: &Writer, name: &str) -> Result<()> {
     {
         let is_commented = |line: &str| line.strip_prefix('#').is_some_and(|rest| rest.trim() == recipe);
         replace_lines(writer, LIST_FILE, is_commented, std::slice::from_ref(&recipe))?;
+    }
+    if let Some(list) = unfinished_list(writer)? {
+        writer.write(LIST_FILE, &[&list[..], b"\n"].concat())?;
     }
     if is_available(writer, name)? {
         return Ok(());

@@ -23,6 +23,9 @@ const NO_APT_HOOKS: &str = "#clear APT::Update::Pre-Invoke;
 #clear APT::Update::Post-Invoke-Stats;
 ";
 
+/// Without this file, apt reads all its lists for each question.
+const PARSED_LISTS: &str = "srcpkgcache.bin";
+
 pub(super) struct Index<'a> {
     pub machine: &'a Machine,
     pub manager: Manager,
@@ -60,6 +63,7 @@ impl<'a> Index<'a> {
             // A source that is down is tried once in a pass, not once for each resource.
             machine.cached(&record(manager), || {
                 Self::expire(store, manager)?;
+                machine.forget_reads();
                 index.refresh().map_err(|error| {
                     error.context("the package index is not current, and cannot be refreshed")
                 })?;
@@ -93,12 +97,17 @@ impl<'a> Index<'a> {
         let copy = |from: &Path, to: &Path| {
             self.machine.ask(Program::new("cp").arg("-aT").args([from, to]))?.checked()
         };
+        // apt would miss a list that changes within a second and keeps its size.
+        let _ = fs::remove_file(self.folder.join(PARSED_LISTS));
         if kept.exists() {
             copy(&kept, &lists)?;
             fs::remove_dir_all(&kept).map_err(|cause| Error::io("remove", kept.display(), cause))?;
         }
         fs::create_dir_all(lists.join("partial")).map_err(failed)?;
-        let update = Program::new("apt-get").arg("--config-file").arg(settings).args(apt_options(&lists));
+        let update = Program::new("apt-get")
+            .arg("--config-file")
+            .arg(settings)
+            .args(apt_options(&lists, Path::new("")));
         let update = update.args(["-oAPT::Update::Error-Mode=any", "-oAcquire::Languages=none", "update"]);
         let output = self.machine.ask(update.timeout(self.timeout))?;
         if let Err(error) = copy(&lists, &kept) {
@@ -113,11 +122,17 @@ impl<'a> Index<'a> {
         output.checked().map(drop)
     }
 
-    /// Asks apt-cache, dnf or zypper, without the network.
+    /// Asks apt-cache, dnf or zypper, without the network. They are slow to start, so instances share the answers.
     pub fn ask(&self, words: &[&str]) -> Result<Output> {
+        let question = format!("{} {words:?}", self.folder.display());
+        self.machine.cached(&question, || self.ask_anew(words)).map(|output| Output::clone(&output))
+    }
+
+    fn ask_anew(&self, words: &[&str]) -> Result<Output> {
         match self.manager {
             Manager::Apt => {
-                let query = Program::new("apt-cache").args(apt_options(&self.folder.join("lists")));
+                let options = apt_options(&self.folder.join("lists"), &self.folder.join(PARSED_LISTS));
+                let query = Program::new("apt-cache").args(options);
                 self.machine.ask(query.arg("-oAPT::Cmd::Pattern-Only=true").args(words).timeout(self.timeout))
             }
             Manager::Zypper => self.run(&[&["--no-refresh"], words].concat()),
@@ -149,7 +164,7 @@ fn record(manager: Manager) -> String {
     format!("index/{}.json", manager.program())
 }
 
-fn apt_options(lists: &Path) -> [String; 3] {
+fn apt_options(lists: &Path, parsed: &Path) -> [String; 3] {
     let lists = format!("-oDir::State::Lists={}", lists.display());
-    [lists, "-oDir::Cache::pkgcache=".into(), "-oDir::Cache::srcpkgcache=".into()]
+    [lists, "-oDir::Cache::pkgcache=".into(), format!("-oDir::Cache::srcpkgcache={}", parsed.display())]
 }

@@ -85,12 +85,12 @@ fn offers_of_apt(index: &Index, installed: &[(&str, &Record)]) -> Result<Offers>
 fn offers_of_dnf(index: &Index, installed: &[(&str, &Record)], ignores_locks: bool) -> Result<Offers> {
     const HAS_UPDATES: i32 = 100;
     const NO_LOCKS: &str = "--disableplugin=versionlock";
-    let names: Vec<_> = installed.iter().map(|(name, _)| *name).collect();
+    // No package is named, so that one answer serves all instances.
     let query = ["--quiet", NO_LOCKS, "--disableexcludes=all", "repoquery", "--queryformat", "%{name}\n"];
-    let offered = index.ask(&[&query, &names[..]].concat())?.checked()?.stdout;
+    let offered = index.ask(&query)?.checked()?.stdout;
     let check: &[&str] =
         if ignores_locks { &["--quiet", NO_LOCKS, "check-update"] } else { &["--quiet", "check-update"] };
-    let updates = match index.ask(&[check, &names].concat())? {
+    let updates = match index.ask(check)? {
         output if output.code == HAS_UPDATES => output.stdout,
         output => output.checked()?.stdout,
     };

@@ -9,6 +9,7 @@ use super::groups::{dnf_index, name_in};
 use super::index::Index;
 use super::{Desired, Package};
 use crate::linux::package_runner::Runner;
+use crate::linux::variables::last_assignment;
 use crate::prelude::provider::*;
 use crate::types::package::MODULE;
 
@@ -50,13 +51,10 @@ fn read<'a>(machine: &Machine, manager: Manager, desired: &Desired<'a>) -> Resul
 }
 
 fn chosen(machine: &Machine, module: &str) -> Result<String> {
-    let text = machine.read_text(&format!("/etc/dnf/modules.d/{module}.module"))?.unwrap_or_default();
-    let value = |key: &str| {
-        let mut pairs = text.lines().filter_map(|line| line.split_once('='));
-        pairs.rfind(|(other, _)| other.trim() == key).map_or("", |(_, value)| value.trim())
-    };
-    Ok(match value("state") {
-        "enabled" | "1" | "true" => value("stream").into(),
+    let path = format!("/etc/dnf/modules.d/{module}.module");
+    let value = |key| last_assignment(machine, &path, key).map(|it| it.unzip().1.unwrap_or_default());
+    Ok(match &*value("state")? {
+        "enabled" | "1" | "true" => value("stream")?,
         DISABLED | "0" | "false" => DISABLED.into(),
         _ => DEFAULT.into(),
     })

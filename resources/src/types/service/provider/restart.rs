@@ -31,7 +31,7 @@ fn restart_by_signal(writer: &Writer, unit: &Unit, timeout: Duration) -> Result<
     if unit.is_stopped() == Some(true) {
         return start(&unit.id);
     }
-    if !unit.can_start {
+    if !unit.can_start || unit.outlives_daemon {
         return Err(refusal("could not be started again, so only a reboot restarts it"));
     }
     let daemon = Pid::from_raw(unit.main_process)

@@ -5,6 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 
 use dscc_host::writer::Candidate;
+use dscc_model::scalars;
 use rustix::fs::{FallocateFlags, IFlags};
 
 use super::super::is_device;
@@ -69,6 +70,21 @@ impl Area {
         self.uuid().and(self.file)
     }
 
+    /// A folder through which a user could put a file of their own at the path, and so read every program's memory.
+    pub fn open_folder(&self, machine: &Machine) -> Result<Option<&str>> {
+        const STICKY: u32 = 0o1000;
+        let mut holds_roots_folder = false;
+        for folder in scalars::ancestors(&self.path).chain(["/"]) {
+            let Some(found) = machine.stat(folder)? else { continue };
+            let is_protected = found.mode & 0o022 == 0 || (holds_roots_folder && found.mode & STICKY != 0);
+            if found.uid != 0 || !is_protected {
+                return Ok(Some(folder));
+            }
+            holds_roots_folder = true;
+        }
+        Ok(None)
+    }
+
     /// Formats a blank device. A signature of swap can outlive a new filesystem, so blkid must agree either way.
     pub fn prepare_device(&self, writer: &Writer) -> Result<()> {
         const FOUND_NOTHING: i32 = 2;
@@ -92,12 +108,8 @@ impl Area {
 
     /// Makes a swap file beside the path, to be renamed when it is whole.
     pub fn make_candidate(&self, writer: &Writer, size: u64) -> Result<Candidate> {
-        let (place, folder) = (writer.make_parents(&self.path)?, folder_of(&self.path));
-        if writer.stat(folder)?.is_none_or(|found| found.uid != 0 || found.mode & 0o022 != 0) {
-            return Err(Error::new(format!(
-                "others than root can write to {folder}, so no swap file is made there"
-            )));
-        }
+        let place = writer.make_parents(&self.path)?;
+        let folder = scalars::ancestors(&self.path).next().unwrap_or("/");
         let candidate = Candidate::beside(&place);
         let space = rustix::fs::statvfs(folder).map_err(|cause| Error::io("inspect", folder, cause))?;
         let free = space.f_bavail.saturating_mul(space.f_frsize);
@@ -127,10 +139,6 @@ impl Area {
                 .map_err(|cause| place.error("remove", cause))
         })
     }
-}
-
-fn folder_of(path: &str) -> &str {
-    path.rsplit_once('/').map(|(folder, _)| folder).filter(|folder| !folder.is_empty()).unwrap_or("/")
 }
 
 fn look_into(mut file: File, is_device: bool) -> io::Result<Holds> {

@@ -20,6 +20,9 @@ fn is_private(file: &Metadata) -> bool {
 
 /// What the path is, and why it cannot be made swap.
 fn refusal(machine: &Machine, desired: &Desired, area: &Area) -> Result<Option<(&'static str, String)>> {
+    if let Some(folder) = area.open_folder(machine)? {
+        return Ok(Some(("within reach of other users", format!("others than root can write to {folder}"))));
+    }
     Ok(match area.holds {
         Holds::Data => {
             Some(("something other than swap", "dscc never overwrites data, so remove or wipe it".into()))
