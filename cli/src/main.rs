@@ -29,6 +29,11 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
+/// With the system's allocator, page faults take a third of a build's time.
+#[cfg(target_os = "linux")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A desired-state compiler for Azure Machine Configuration
 #[derive(Debug, Parser)]
 #[command(name = "dscc", version, after_help = EXIT_STATUSES)]

@@ -130,7 +130,8 @@ impl MachineHost<'_> {
                 let copy = self.leftovers.record.copy(copy);
                 let content = File::open(&copy).map_err(|cause| Error::io("read", copy.display(), cause))?;
                 let owned = if keeps_ownership { Replacement::default() } else { ownership.replacement() };
-                let how = Replacement { validate: validated(validate).validate, replaces_link: true, ..owned };
+                let how =
+                    Replacement { validate: validated(validate).validate, replaces_link: true, ..owned };
                 writer.replace(path, Content::File(&content), &how)
             }
             _ => Err(Error::new("no copy of it was kept")),
