@@ -283,7 +283,6 @@ impl Host for MachineHost<'_> {
         self.report_leftovers(has_applied)
     }
 
-    #[cfg(target_os = "linux")]
     fn note_partial_apply(&mut self) {
         self.publish_partial_apply();
     }
