@@ -5,6 +5,7 @@ mod agent;
 mod certificates;
 mod commands;
 mod engines;
+mod exceptions;
 mod files;
 mod library;
 mod library_types;

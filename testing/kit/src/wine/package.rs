@@ -1,6 +1,7 @@
 //! A Windows package under Wine, whose engine is called as its classes call it. That leaves out PowerShell, which is
 //! slow there, so `pwsh` resources are unknown.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::path::PathBuf;
 
@@ -29,8 +30,8 @@ pub struct Package<'a> {
     folder: String,
     /// The keys of the instances in its MOF.
     keys: Vec<String>,
-    /// The fields that give the parameters' instance its values.
-    bound: String,
+    /// The value of each policy parameter.
+    bound: BTreeMap<String, String>,
 }
 
 /// What the instances of a package said in one run.
@@ -69,7 +70,13 @@ impl Wine {
         let document = project.read("unpacked/Case.mof");
         let keys =
             document.lines().filter_map(|line| line.trim().strip_prefix("DsccKey = \"")?.strip_suffix("\";"));
-        Package { wine: self, keys: keys.map(str::to_owned).collect(), project, folder, bound: String::new() }
+        Package {
+            wine: self,
+            keys: keys.map(str::to_owned).collect(),
+            project,
+            folder,
+            bound: BTreeMap::new(),
+        }
     }
 }
 
@@ -80,7 +87,7 @@ impl Package<'_> {
 
     /// Gives a policy parameter its value.
     pub fn bind(mut self, name: &str, value: &str) -> Self {
-        self.bound += &format!("\tDscc_{name}={}", BASE64_STANDARD.encode(value));
+        self.bound.insert(name.into(), value.into());
         self
     }
 
@@ -118,10 +125,11 @@ impl Package<'_> {
 
     /// The shell command with which the engine answers these calls of every instance.
     fn serving(&self, verbs: &[&str]) -> String {
-        let mut requests = String::new();
+        let field = |(name, value)| format!("\tDscc_{name}={}", BASE64_STANDARD.encode(value));
+        let (bound, mut requests) = (String::from_iter(self.bound.iter().map(field)), String::new());
         for verb in verbs {
             for key in &self.keys {
-                let values = if key == "policy-parameters" { &self.bound } else { "" };
+                let values = if key == "policy-parameters" { &bound } else { "" };
                 requests += &format!("{verb}\t{key}{values}\r\n");
             }
         }
