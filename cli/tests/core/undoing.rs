@@ -232,6 +232,23 @@ fn a_secret_is_not_on_record_and_its_file_is_removed() {
 }
 
 #[test]
+fn a_script_with_another_key_has_left_the_first_but_a_command_with_other_words_has_not() {
+    let machine = Machine::new(":");
+    let apply = |name: &str| {
+        let resources = format!(
+            r#"Mark mark {{ file = "$M/{name}" }}
+            Command job {{ run = ["touch", "$M/ran-{name}"], creates = "$M/ran-{name}" }}"#
+        );
+        machine.write("main.dsc", "Case", &resources);
+        let mark = "resource Mark {\nkey file: string\ntest sh 'test -e \"$DSC_FILE\"'\nset sh 'touch \"$DSC_FILE\"'\n}\n";
+        machine.0.write("main.dsc", machine.0.read("main.dsc") + mark);
+        machine.0.run(&["apply"]).exits(0)
+    };
+    apply("a");
+    assert!(!apply("b").says("(Mark mark); it stays").stdout.contains("(Command job)"));
+}
+
+#[test]
 fn a_damaged_record_is_unknown_and_half_a_line_is_no_damage() {
     let machine = Machine::new(":");
     let file = |name| format!(r#"File f {{ path = "$M/{name}", content = "x" }}"#);

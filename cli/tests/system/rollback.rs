@@ -4,7 +4,7 @@ use dscc_testkit::host::{Host, Mode, Order};
 use dscc_testkit::project::Project;
 use dscc_testkit::root::{inside, inside_booted};
 
-use crate::{DSCC, apply, audit, project, sh};
+use crate::{DSCC, apply, apply_reverting, audit, project, sh};
 
 const OLD: &str = r#"
     removed = "revert"
@@ -114,6 +114,20 @@ fn a_package_or_a_group_that_others_need_stays() {
         machine.report("apply").exits(0).says("other packages would be lost").says("changed since");
         machine.report("test").has("p=compliant");
         sh("dpkg --status alpha | grep 'ok installed'; getent group ops");
+    });
+}
+
+#[test]
+fn a_membership_that_was_slipped_in_and_corrected_does_not_come_back() {
+    inside(|| {
+        sh("groupadd ops; groupadd old; groupadd late; useradd -G ops ann; useradd eve; useradd -G old bob");
+        let exact = r#"Group ops { name = "ops", members = [] }
+            User bob { name = "bob", groups = [], only_groups = true }"#;
+        apply_reverting(exact).has("c=compliant ops=corrected bob=corrected");
+        sh("usermod -aG ops eve; usermod -aG late bob");
+        apply_reverting(exact).has("c=compliant ops=corrected bob=corrected");
+        apply_reverting("").has("c=compliant (removed)=corrected");
+        assert_eq!(sh("getent group ops old late | cut -d: -f1,4"), "ops:ann\nold:bob\nlate:\n");
     });
 }
 

@@ -16,8 +16,9 @@ const TABLES: [(&str, &str); 9] = [
     ),
     (
         "Property",
-        "Property|Value\ns72|l0\nProperty|Property\nProductCode|$CODE\nProductName|A Shop\nProductVersion|1.$MINOR.0\n\
-         ProductLanguage|1033\nManufacturer|Contoso\nSecureCustomProperties|GREETING",
+        "Property|Value\ns72|l0\nProperty|Property\nProductCode|$CODE\nProductName|$NAME\nProductVersion|1.$MINOR.0\n\
+         ProductLanguage|1033\nManufacturer|Contoso\nSecureCustomProperties|GREETING\n\
+         UpgradeCode|{6D1C4B52-0F3A-4E57-9B1D-7A2E5C8F0003}",
     ),
     (
         "Directory",
@@ -54,10 +55,15 @@ const TABLES: [(&str, &str); 9] = [
 
 /// "A Shop" 1.`minor`.0, at `C:\Setup Files\minor.msi`. Gives its bytes, and the properties that name it as a source.
 pub fn make_msi(wine: &Wine, minor: &str) -> (Vec<u8>, String) {
+    make_release(wine, minor, "A Shop", CODE)
+}
+
+/// The same product under any name and code.
+pub fn make_release(wine: &Wine, minor: &str, product: &str, code: &str) -> (Vec<u8>, String) {
     let file = format!(r"C:\Setup Files\{minor}.msi");
     for (name, table) in TABLES {
-        let table =
-            table.replace("$MINOR", minor).replace("$CODE", CODE).replace('|', "\t").replace('\n', "\r\n");
+        let table = table.replace("$MINOR", minor).replace("$NAME", product).replace("$CODE", code);
+        let table = table.replace('|', "\t").replace('\n', "\r\n");
         wine.write(&format!(r"C:\Setup Files\{name}.idt"), table + "\r\n");
     }
     let tables = text::join(TABLES.map(|(name, _)| format!("{name}.idt")), " ");

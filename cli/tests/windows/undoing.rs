@@ -4,7 +4,7 @@ use dscc_model::text;
 use dscc_testkit::project::Project;
 use dscc_testkit::wine::{Package, Wine};
 
-use crate::packages::{CODE, make_msi};
+use crate::packages::{CODE, make_msi, make_release};
 use crate::{DSCC, utf16};
 
 const REVERT: &str = "removed = \"revert\"";
@@ -19,9 +19,14 @@ fn version<'w>(wine: &'w Wine, resources: &str) -> Package<'w> {
 /// These keys as `reg` exports them, and all that is in `C:\Shop`, with whether everybody can read it.
 fn snapshot(wine: &Wine, keys: &[&str]) -> String {
     let shop = Wine::outside(r"C:\Shop");
-    let mut all = wine
+    let files = wine
         .root()
         .sh(&format!("cd {shop}; (find .; find . -perm -o=r; find . -type f -exec sha256sum {{}} +) | sort"));
+    files + &snapshot_of_keys(wine, keys)
+}
+
+fn snapshot_of_keys(wine: &Wine, keys: &[&str]) -> String {
+    let mut all = String::new();
     for key in keys {
         wine.cmd(&format!(r#"reg export "{key}" C:\export.reg /y"#));
         all += &text::decode_lossy(&wine.read(r"C:\export.reg"));
@@ -264,6 +269,93 @@ fn a_product_and_a_certificate_go_again_and_a_service_is_restarted() {
 
     version(&wine, "").replacing(by_code).apply().has("base=compliant (removed)=corrected");
     assert!(!query(&wine, r"HKLM\SOFTWARE\Shop").contains("Greeting"));
+}
+
+#[test]
+fn an_upgrade_under_another_name_is_not_uninstalled() {
+    let Some(wine) = Wine::start() else { return };
+    make_msi(&wine, "1");
+    wine.cmd(r#"msiexec /i "C:\Setup Files\1.msi" /qn ALLUSERS=1"#);
+    for (minor, code) in [("2", CODE), ("3", "{6D1C4B52-0F3A-4E57-9B1D-7A2E5C8F0004}")] {
+        let name = format!("A Shop 1.{minor}");
+        let (_, source) = make_release(&wine, minor, &name, code);
+        let next = version(&wine, &format!(r#"Package shop {{ names = ["{name}"], {source} }}"#));
+        next.apply().says("shop (corrected)");
+        let back = version(&wine, "").replacing(next);
+        back.apply().says(&format!("the version of package {name} (Package shop); it stays"));
+        assert!(query(&wine, r"HKLM\SOFTWARE\Shop").contains("Greeting"));
+        back.unassign();
+    }
+}
+
+#[test]
+fn drift_does_not_come_back_whatever_the_spelling() {
+    let Some(wine) = Wine::start() else { return };
+    wine.cmd(&format!(
+        r#"
+        reg add HKLM\SOFTWARE\Shop /v Port /t REG_DWORD /d 80 /f
+        reg add HKLM\SOFTWARE\Shop\Run /v First /d a /f
+        reg add HKLM\SOFTWARE\Shop\Run /v Second /d b /f
+        reg add "{VARIABLES}" /v SHOP_PATH /d "C:\Old;C:\One;C:\Old;C:\Gone;C:\Two" /f
+        "#
+    ));
+    let before = snapshot_of_keys(&wine, &[r"HKLM\SOFTWARE\Shop"]);
+    let with = |port: &str, allowed: &str| {
+        let resources = format!(
+            r#"
+            Registry port {{ key = 'HKLM\SOFTWARE\Shop', name = "{port}", dword = 443 }}
+            Registry only {{ key = 'HKLM\SOFTWARE\Shop\Run', only_names = [{allowed}] }}
+            Environment list {{ name = "SHOP_PATH", excludes = ['C:\Old', 'C:\Gone'] }}
+            "#
+        );
+        version(&wine, &resources)
+    };
+    let first = with("Port", r#""Second""#);
+    first.apply();
+    let second = with("PORT", "").replacing(first);
+    second.apply().says("only (corrected)");
+    wine.cmd(
+        r"
+        reg add HKLM\SOFTWARE\Shop /v Port /t REG_DWORD /d 1 /f
+        reg add HKLM\SOFTWARE\Shop\Run /v Intruder /d c /f
+        ",
+    );
+    second.apply().has("base=compliant port=corrected only=corrected list=compliant");
+
+    let back = version(&wine, "").replacing(second);
+    back.apply().has("base=compliant (removed)=corrected");
+    assert_eq!(snapshot_of_keys(&wine, &[r"HKLM\SOFTWARE\Shop"]), before);
+    assert!(query(&wine, VARIABLES).contains("REG_SZ    C:\\Old;C:\\One;C:\\Gone;C:\\Two\n"));
+    back.audit().has("base=compliant");
+}
+
+#[test]
+fn a_resource_that_turns_to_something_else_has_left_the_first() {
+    let Some(wine) = Wine::start() else { return };
+    wine.write(r"C:\Keys\token.txt", "dummy-marker");
+    wine.root().sh(&format!("chmod 600 {}", Wine::outside(r"C:\Keys\token.txt")));
+    wine.cmd(r"reg add HKLM\SOFTWARE\Old\A /v Leaf /d green /f");
+    let with = |name: &str, place: &str| {
+        let resources = format!(
+            r#"
+            Registry tree {{ key = 'HKLM\SOFTWARE\Old\{name}', state = "absent" }}
+            Registry licence {{
+              key = 'HKLM\SOFTWARE\Base', name = "{name}", string = fact.file('C:\Keys\token.txt').content ?? ""
+            }}
+            {place}
+            "#
+        );
+        version(&wine, &resources)
+    };
+    let first = with("A", r"Directory place { path = 'C:\Shop\Place' }");
+    first.apply().has("base=corrected tree=corrected licence=corrected place=corrected");
+    let second = with("B", r#"File place { path = 'C:\SHOP\place', content = "a" }"#).replacing(first);
+    second
+        .apply()
+        .says(r"the deletion of HKLM\SOFTWARE\Old\A (Registry tree); it stays")
+        .says("(Registry licence); it stays")
+        .says("place (corrected)");
+    second.audit().has("base=compliant tree=compliant licence=compliant place=compliant");
 }
 
 #[test]

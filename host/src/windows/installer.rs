@@ -6,13 +6,13 @@ use std::ptr::{null, null_mut};
 use windows_sys::Win32::Foundation::{ERROR_NO_MORE_ITEMS, ERROR_UNKNOWN_PRODUCT, ERROR_UNKNOWN_PROPERTY};
 use windows_sys::Win32::System::ApplicationInstallationAndServicing::{
     MSIDBOPEN_READONLY, MSIHANDLE, MSIINSTALLCONTEXT_MACHINE, MsiCloseHandle, MsiDatabaseOpenViewW,
-    MsiEnumProductsExW, MsiGetProductInfoExW, MsiOpenDatabaseW, MsiRecordGetStringW, MsiViewExecute,
-    MsiViewFetch,
+    MsiEnumProductsExW, MsiEnumRelatedProductsW, MsiGetProductInfoExW, MsiOpenDatabaseW, MsiRecordGetStringW,
+    MsiViewExecute, MsiViewFetch,
 };
 
 use super::libraries::call;
 use super::registry::Location;
-use super::system::{checked_code, until_nul, wide};
+use super::system::{checked_code, is_one_of, until_nul, wide};
 
 const LISTED_PROGRAMS: &str = r"SOFTWARE\Microsoft\Windows\CurrentVersion\Uninstall";
 const LONGEST_TEXT: usize = 1024;
@@ -109,8 +109,9 @@ impl Drop for Handle {
     }
 }
 
-/// The product that an MSI file holds. None of its code runs.
-pub fn product_in(path: &str) -> io::Result<Product> {
+/// The product that an MSI file holds, and whether the machine has any release of it, under whatever name and code.
+/// None of the file's code runs.
+pub fn product_in(path: &str) -> io::Result<(Product, bool)> {
     let (path, mut database) = (wide(path), Handle(0));
     checked_code(unsafe {
         call!("msi.dll", MsiOpenDatabaseW(path.as_ptr(), MSIDBOPEN_READONLY, &raw mut database.0))
@@ -131,5 +132,18 @@ pub fn product_in(path: &str) -> io::Result<Product> {
     };
     let (code, name, version) =
         (property("ProductCode")?, property("ProductName")?, property("ProductVersion")?);
-    Ok(Product { code: Some(code), name, version, is_advertised: false })
+    let has_a_release = match property("UpgradeCode") {
+        Ok(family) => has_release_of(&family)?,
+        Err(cause) if is_one_of(&cause, &[ERROR_NO_MORE_ITEMS]) => false,
+        Err(cause) => return Err(cause),
+    };
+    Ok((Product { code: Some(code), name, version, is_advertised: false }, has_a_release))
+}
+
+fn has_release_of(upgrade_code: &str) -> io::Result<bool> {
+    let (family, mut code) = (wide(upgrade_code), [0; 39]);
+    let found =
+        unsafe { call!("msi.dll", MsiEnumRelatedProductsW(family.as_ptr(), 0, 0, code.as_mut_ptr())) };
+    // After any other error it is safer to say yes.
+    Ok(found? != ERROR_NO_MORE_ITEMS)
 }

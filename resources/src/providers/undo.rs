@@ -1,5 +1,7 @@
 //! What a type says so that its changes can be undone, and the keys that tie a change to whatever wants it.
 
+use std::collections::BTreeSet;
+
 use dscc_host::undo::{Change, Entry, Files, Key, Listener};
 use dscc_host::{Error, Result, Writer};
 use dscc_model::claims::{CONTENT, Claim, KIND, LINES, Object, Want};
@@ -24,6 +26,8 @@ pub struct Undo {
     pub covers_programs: bool,
     /// What it changes besides files, in the order in which it does so.
     pub parts: Vec<(Key, Change)>,
+    /// See [`Self::purging`].
+    pub purge: Option<(Key, Change)>,
 }
 
 impl Undo {
@@ -51,6 +55,13 @@ impl Undo {
     /// Adds a change that can only be reported.
     pub fn lasting(&mut self, key: Key, what: String) {
         self.parts.push((key, Change::Lasting { what }));
+    }
+
+    /// Says that the parts with this key take away whatever is not `allowed`. They go on record only the first time
+    /// for each such list, so what somebody slips in later never comes back.
+    pub fn purging(&mut self, key: Key, allowed: impl IntoIterator<Item = impl Into<String>>) {
+        let allowed: BTreeSet<String> = allowed.into_iter().map(Into::into).collect();
+        self.purge = Some((key, Change::Purge { allowed: Key::of(allowed) }));
     }
 
     /// Adds that a user joins or leaves a group.

@@ -337,6 +337,18 @@ fn the_policy_is_put_back_and_what_others_have_granted_stays() {
 }
 
 #[test]
+fn only_the_holders_that_no_list_names_are_part_of_a_purge() {
+    let fake = Fake::server();
+    fake.grant("SeDebugPrivilege", ADA).unwrap();
+    let members = serde_json::json!({ "right": "SeDebugPrivilege", "members": ["Administrators", "Guest"] });
+    let first = set_on_record(&fake, "UserRight", members.clone());
+    let (key, _) = first.purge.as_ref().unwrap();
+    assert_eq!(Vec::from_iter(first.parts.iter().map(|(own, _)| own == key)), [false, true]);
+    fake.grant("SeDebugPrivilege", OPERATORS).unwrap();
+    assert_eq!(set_on_record(&fake, "UserRight", members).purge, first.purge);
+}
+
+#[test]
 fn an_undoing_keeps_the_last_way_to_log_on() {
     let fake = Fake { is_remote_desktop_on: false, ..Fake::server() };
     let console = serde_json::json!({ "right": "SeInteractiveLogonRight", "members": ["Users"] });

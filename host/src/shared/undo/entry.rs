@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::mem::Discriminant;
 
-use dscc_model::TriggerKind;
+use dscc_model::{TriggerKind, paths};
 use serde::{Deserialize, Serialize};
 
 #[cfg(windows)]
@@ -112,6 +112,11 @@ pub enum Change {
     Lasting {
         what: String,
     },
+    /// Says that the parts with its key have all that a resource found when it first took away what it does not
+    /// allow. Whatever else it takes away later is drift, and does not come back.
+    Purge {
+        allowed: Key,
+    },
 }
 
 /// What is at a path.
@@ -184,7 +189,13 @@ pub(super) type Group = (Key, Discriminant<Change>, Key);
 
 impl Entry {
     pub(super) fn group(&self) -> Group {
-        (self.key, std::mem::discriminant(&self.change), Key::of([self.change.object()]))
+        let object = self.change.object();
+        let object = if cfg!(windows) {
+            Key::of([String::from_iter(paths::without_case(object))])
+        } else {
+            Key::of([object])
+        };
+        (self.key, std::mem::discriminant(&self.change), object)
     }
 }
 
@@ -206,7 +217,7 @@ impl Change {
     pub fn path(&self) -> Option<&str> {
         match self {
             Self::Path { path, .. } | Self::Lines { path, .. } | Self::Attributes { path, .. } => Some(path),
-            Self::Kernel { .. } | Self::Part { .. } | Self::Lasting { .. } => None,
+            Self::Kernel { .. } | Self::Part { .. } | Self::Lasting { .. } | Self::Purge { .. } => None,
         }
     }
 
@@ -237,6 +248,7 @@ impl Change {
             (Self::Kernel { after, .. }, Self::Kernel { after: new, .. }) => keep_last_two(after, new),
             (Self::Part { after, .. }, Self::Part { after: new, .. }) => keep_last_two(after, new),
             (Self::Lasting { .. }, Self::Lasting { .. }) => {}
+            (Self::Purge { allowed }, Self::Purge { allowed: new }) if *allowed == new => {}
             (Self::Lines { hunks, .. }, Self::Lines { hunks: new, .. }) if Hunk::repeats(hunks, &new) => {}
             (_, later) => return Some(later),
         }

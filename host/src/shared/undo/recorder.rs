@@ -6,6 +6,7 @@ use std::fs::File;
 
 use dscc_model::{paths, text};
 
+use super::record::News;
 use super::{Change, Entry, Key, Origin, Ownership, Record, Thing, hunks, stamp};
 use crate::backups::Version;
 use crate::machine::files::read_all;
@@ -70,6 +71,13 @@ impl Writer<'_> {
     pub fn record(&self, key: Key, change: Change) -> Result<()> {
         let Some(Recorder { record, author, .. }) = self.recorder else { return Ok(()) };
         self.despite_full_disk(record.append(&author.entry(key, change), false)).map(drop)
+    }
+
+    /// Whether an earlier run has put this change on record.
+    pub fn is_on_record(&self, key: Key, change: Change) -> bool {
+        self.recorder.is_some_and(|Recorder { record, author, .. }| {
+            record.news(&author.entry(key, change)).is_ok_and(|news| news == News::None)
+        })
     }
 
     /// Has what is on record outlast a power cut. It comes before each change, and syncs some `other` files too.

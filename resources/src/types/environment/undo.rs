@@ -1,5 +1,7 @@
 //! Undoing what an `Environment` did. Each entry of a list is a part of its own, so other people's entries stay.
 
+use std::collections::HashSet;
+
 use dscc_model::Properties;
 use serde_json::json;
 
@@ -57,9 +59,13 @@ pub(super) fn of(desired: &Desired) -> Result<Undo> {
         );
     };
     let [old, new] = [old, new].map(|data| data.as_ref().map(Data::text).unwrap_or_default());
+    let is_removed = |entry: &str| !entry_identity(entry).is_empty() && !has_entry(&new, entry);
+    // One that was there twice comes back once, in the place where programs found it.
+    let (mut entries, mut seen) = (Vec::from_iter(old.split(';')), HashSet::new());
+    entries.retain(|entry| !is_removed(entry) || seen.insert(entry_identity(entry)));
     // The first must come back first, for the positions of the others to be right.
-    for (position, entry) in Vec::from_iter(old.split(';').enumerate()).into_iter().rev() {
-        if !entry_identity(entry).is_empty() && !has_entry(&new, entry) {
+    for (position, entry) in entries.into_iter().enumerate().rev() {
+        if is_removed(entry) {
             add(entry, Some(position));
         }
     }

@@ -84,6 +84,9 @@ impl<'a> Provider<'a> for Group<'a> {
             let claimed = if desired.members.is_some() { "" } else { user };
             undo.membership(member_key(name, claimed), user, name, false);
         }
+        if let Some(members) = &desired.members {
+            undo.purging(member_key(name, ""), members.iter().copied());
+        }
         Ok(undo)
     }
 }

@@ -118,6 +118,10 @@ impl<'a> Provider<'a> for Registry<'a> {
     fn needs(properties: &dscc_model::Properties) -> Vec<dscc_host::undo::Key> {
         undo::needs(properties).unwrap_or_default()
     }
+
+    fn identity(_: &dscc_model::Properties) -> &'static [&'static str] {
+        &[Registry::name, Registry::view]
+    }
 }
 
 fn test(desired: &Desired, findings: &mut Findings) -> Result<()> {

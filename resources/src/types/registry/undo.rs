@@ -10,6 +10,7 @@ use super::data::{BINARY, DWORD, Data, EXPAND_STRING, MULTI_STRING, QWORD, RARE_
 use super::keys::KeyName;
 use super::provider::{ViewedKey, data_of};
 use super::{DATA_ASPECT, Desired, Registry, VALUES_ASPECT, value_object};
+use crate::common::fold_case;
 use crate::prelude::provider::*;
 use crate::providers::instance::Instance;
 use crate::providers::undo::Obstacles;
@@ -23,6 +24,7 @@ pub(super) fn of(desired: &Desired) -> Result<Undo> {
         for name in key.names_other_than(allowed)? {
             key.add_change(&mut undo, key.aspect_key(VALUES_ASPECT), (&name, None), instance)?;
         }
+        undo.purging(key.aspect_key(VALUES_ASPECT), allowed.iter().map(|name| fold_case(name)));
         return Ok(undo);
     }
     if !desired.state.is_absent() {

@@ -10,7 +10,7 @@ use dscc_host::{Error, Result};
 #[cfg(target_os = "linux")]
 use dscc_host::{undo::Ownership, writer::Attributes};
 use dscc_model::claims::Object;
-use dscc_model::{Findings, Outcome, scalars};
+use dscc_model::{Expr, Findings, Kind, Outcome, scalars};
 use dscc_resources::providers::undo::{Obstacles, aspect_key, line_key, use_key};
 
 use super::wants::{Wants, objects_elsewhere};
@@ -61,6 +61,7 @@ pub(super) fn subject(entry: &Entry) -> String {
         Change::Attributes { path, .. } => format!("a change to the owner or mode of {path}"),
         Change::Kernel { path, .. } => format!("a change to {path}"),
         Change::Part { what, .. } | Change::Lasting { what } => what.clone(),
+        Change::Purge { .. } => "a purge".into(),
     };
     format!("{what} ({} {})", entry.by.r#type, entry.by.id)
 }
@@ -191,20 +192,23 @@ impl<'a> Judge<'a> {
                     after.iter().map(|state| self.passes(r#type, state)).collect::<Result<Vec<_>>>()?;
                 if passes.contains(&true) { self.of_part(entry.key, r#type, before)? } else { CHANGED }
             }
-            // A resource that has only been given other values still answers for what it ran.
-            Change::Lasting { .. }
-                if self
-                    .host
-                    .resource_called(&entry.by.id)
-                    .is_some_and(|it| it.kind.name() == entry.by.r#type) =>
-            {
-                Fate::Needed
-            }
+            Change::Purge { .. } => Fate::Gone,
+            Change::Lasting { .. } if self.is_still_its_authors(entry) => Fate::Needed,
             Change::Lasting { .. } => Fate::Stays("dscc cannot undo it"),
         };
         Ok(match (fate, self.other_with(entry.key)) {
             (Fate::Undo(_), Some(wanted)) => wanted,
             (fate, _) => fate,
+        })
+    }
+
+    /// A `Command` that has been given other words still answers for what it ran. So does a built-in type whose key
+    /// may be missing only because it comes from a secret.
+    fn is_still_its_authors(&self, entry: &Entry) -> bool {
+        let author = self.host.resource_called(&entry.by.id).filter(|it| it.kind.name() == entry.by.r#type);
+        author.is_some_and(|it| match &it.kind {
+            Kind::Builtin(builtin) => builtin.name == "Command" || it.exprs().any(Expr::is_secret),
+            _ => false,
         })
     }
 

@@ -24,10 +24,17 @@ impl MachineHost<'_> {
         instance: &Instance,
         listeners: &[(&str, TriggerKind)],
     ) -> Result<()> {
-        let (recorder, undo) = self.recorder(instance, listeners)?;
+        let (recorder, mut undo) = self.recorder(instance, listeners)?;
         let writer = writer.recording(&recorder);
         if undo.files == Files::Never {
             writer.record_program()?;
+        }
+        match undo.purge {
+            Some((key, purge)) if writer.is_on_record(key, purge.clone()) => {
+                undo.parts.retain(|(own, _)| *own != key);
+            }
+            // It comes last, so that a kill cannot leave it on record without its parts.
+            purge => undo.parts.extend(purge),
         }
         undo.parts
             .into_iter()

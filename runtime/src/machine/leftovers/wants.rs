@@ -25,7 +25,8 @@ pub(super) struct Wants<'a> {
     unfinished: Vec<(&'a Resource, bool)>,
     /// The positions of the items that claim each path, by the path without links.
     by_path: OnceCell<HashMap<String, Vec<usize>>>,
-    /// The paths at which a folder is in the way of a file or link, or one of those in the way of a folder.
+    /// The paths at which a folder is in the way of a file or link, or one of those in the way of a folder. Each is a
+    /// [`paths::key`].
     blocked: HashSet<String>,
 }
 
@@ -88,7 +89,7 @@ impl<'a> Wants<'a> {
                 };
                 if is_in_the_way && self.would_set(resource) {
                     self.keys.remove(&key);
-                    self.blocked.insert(claim.object.name.to_string());
+                    self.blocked.insert(paths::key(&claim.object.name).into());
                 }
             }
         }
@@ -202,7 +203,7 @@ impl<'a> Wants<'a> {
                 && self.would_set(resource)
         };
         let user = self.claimants(path).find(|it| !will_edit(it));
-        user.filter(|_| !self.blocked.contains(path)).map(|(resource, _)| &*resource.id)
+        user.filter(|_| !self.blocked.contains(&*paths::key(path))).map(|(resource, _)| &*resource.id)
     }
 
     /// A resource that is content with a file as it is `now`, and would not be `then`.

@@ -1,6 +1,7 @@
 //! Tests and sets a `Package` on Windows.
 
 use dscc_host::installer::{self, Product};
+use dscc_host::undo::Change;
 use serde_json::json;
 
 use super::{fits, is_at_least};
@@ -69,20 +70,12 @@ impl<'a> Provider<'a> for Package<'a> {
         Ok(())
     }
 
+    /// An installation goes on record later, since only its file tells what it replaces.
     fn undo(machine: &Machine, desired: &Desired) -> Result<Undo> {
         let mut undo = Undo::covering_programs();
-        for name in &desired.names {
-            let (found, key) = (installed(machine, name)?, state_key(name));
-            let state = |state| json!({ Package::names: [name], Package::state: state });
-            if desired.state.is_absent() {
-                if found.iter().any(|product| product.code.is_some()) {
-                    undo.lasting(key, format!("the removal of package {name}"));
-                }
-            } else if desired.source.is_some() && found.is_empty() {
-                let what = format!("the installation of package {name}");
-                undo.part(key, what, Package::TYPE_NAME, state("absent"), state("present"));
-            } else if desired.source.is_some() {
-                undo.lasting(key, format!("a change to the version of package {name}"));
+        for name in desired.names.iter().filter(|_| desired.state.is_absent()) {
+            if installed(machine, name)?.iter().any(|product| product.code.is_some()) {
+                undo.lasting(state_key(name), format!("the removal of package {name}"));
             }
         }
         Ok(undo)
@@ -132,7 +125,7 @@ fn expectation(wanted: &Package) -> String {
 }
 
 fn install(writer: &Writer, desired: &Desired, name: &str, file: &str) -> Result<()> {
-    let offered =
+    let (offered, has_a_release) =
         installer::product_in(file).map_err(|cause| Error::io("read", "`source` as an MSI file", cause))?;
     // It would otherwise be installed again on every run.
     if !is_called(&offered, name) || !has_version(&offered, desired) {
@@ -159,7 +152,26 @@ fn install(writer: &Writer, desired: &Desired, name: &str, file: &str) -> Result
     for (property, value) in desired.properties.into_iter().flatten() {
         line += &format!(" {property}=\"{}\"", value.to_text().replace('"', "\"\""));
     }
+    // The runtime has put a name that is private on record in other words.
+    if !desired.instance.secrecy.properties.iter().any(|property| property == Package::names) {
+        let is_upgrade = has_a_release || !same_code.is_empty() || !installed(writer, name)?.is_empty();
+        writer.record(state_key(name), installation(name, is_upgrade))?;
+    }
     msiexec(writer, desired, &line)
+}
+
+/// Uninstalling an upgrade would leave the machine without the product that it had.
+fn installation(name: &str, is_upgrade: bool) -> Change {
+    if is_upgrade {
+        return Change::Lasting { what: format!("a change to the version of package {name}") };
+    }
+    let state = |state| json!({ Package::names: [name], Package::state: state });
+    Change::Part {
+        what: format!("the installation of package {name}"),
+        r#type: Package::TYPE_NAME.into(),
+        before: state("absent"),
+        after: vec![state("present")],
+    }
 }
 
 /// msiexec has its own rules for quotes, and prints nothing, but its exit code is one of Windows' errors.

@@ -18,6 +18,7 @@ pub(super) fn of(machine: &Machine, desired: &Desired) -> Result<Undo> {
         for group in listed(&desired.groups) {
             undo.membership(member_key(group, name), name, group, true);
         }
+        note_only_groups(desired, &mut undo);
         return Ok(undo);
     };
     if desired.state.is_absent() {
@@ -66,5 +67,12 @@ pub(super) fn of(machine: &Machine, desired: &Desired) -> Result<Undo> {
     for group in old_groups.iter().filter(|group| !groups.contains(group)) {
         undo.membership(key(User::groups), name, group, false);
     }
+    note_only_groups(desired, &mut undo);
     Ok(undo)
+}
+
+fn note_only_groups(desired: &Desired, undo: &mut Undo) {
+    if desired.only_groups {
+        undo.purging(aspect_key("user", desired.name, User::groups), listed(&desired.groups).iter().copied());
+    }
 }
