@@ -110,6 +110,8 @@ fn it_notices_what_openscap_does_and_mends_most_of_it() {
             "server.logging.journal_forwarding",
             "server.sudo.terminal",
             "server.kernel.core_limit",
+            "server.network.send_redirects[default]",
+            "server.network.ipv6_source_routes[default]",
             "server.passwords.refused",
             "server.passwords.lockout_count",
             "server.accounts.shadow",

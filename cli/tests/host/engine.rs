@@ -218,7 +218,7 @@ fn a_parameter_that_is_unbound_or_wrong_never_falls_back_to_its_default() {
 #[test]
 fn a_package_on_a_noexec_mount_runs_and_leaves_no_copy() {
     root::inside(|| {
-        root::sh("mount -t tmpfs -o noexec none /tmp");
+        root::mount_new_tmp("noexec");
         let web = healthy();
         let Some(host) = web.assigned_host() else { return };
         let run = host.run(Mode::Apply, Order::ByInstance);

@@ -1,6 +1,6 @@
 //! `Sysctl` and `Mount`, where something else can win or the kernel has its own spelling.
 
-use dscc_testkit::root::{Debian, inside};
+use dscc_testkit::root::{Debian, inside, mount_new_tmp};
 use proptest::prelude::*;
 
 use crate::{apply, audit, sh};
@@ -100,7 +100,8 @@ fn nested_mounts_are_made_from_the_outside_in_whatever_their_order() {
 #[test]
 fn the_size_of_debian_13s_tmp_goes_on_following_the_memory() {
     Debian::V13.inside(|| {
-        sh("mount -t tmpfs -o mode=1777,nosuid,nodev,size=50%,nr_inodes=1m tmpfs /tmp; mount -o remount,size=40% /tmp");
+        mount_new_tmp("mode=1777,nosuid,nodev,size=50%,nr_inodes=1m");
+        sh("mount -o remount,size=40% /tmp");
         let tmp = |option: &str| format!(r#"Mount a {{ path = "/tmp", options = ["{option}"], remount = true }}"#);
         apply(&tmp("nodev")).has("a=compliant").says("tmp.mount");
         apply(&tmp("noexec")).has("a=corrected");

@@ -32,9 +32,8 @@ pub fn cannot_run(why: &str) {
 
 /// Finds other people's data, which the project does not ship: absent data skips a test even in CI.
 pub fn reference(path: &str) -> Option<PathBuf> {
-    let folder = env::var_os("DSCC_REFERENCE_DIR")
-        .map_or_else(|| crate::workspace().join("../shared/reference"), PathBuf::from);
-    let found = folder.join(path).canonicalize().ok();
+    let folder = env::var_os("DSCC_REFERENCE_DIR").map(PathBuf::from);
+    let found = folder.and_then(|folder| folder.join(path).canonicalize().ok());
     if found.is_none() {
         say_skipped(&format!("the reference data `{path}` is not under DSCC_REFERENCE_DIR"));
     }

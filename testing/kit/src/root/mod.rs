@@ -191,6 +191,19 @@ pub fn sh(script: &str) -> String {
     run_script(Command::new("bash"), script)
 }
 
+/// Within [`inside`], mounts a new tmpfs on `/tmp`. A checkout or tools that are under `/tmp` stay in view.
+#[track_caller]
+pub fn mount_new_tmp(options: &str) {
+    sh(&format!("mount -t tmpfs -o {options} tmpfs /mnt"));
+    for folder in shared_folders() {
+        let Ok(below) = folder.strip_prefix("/tmp") else { continue };
+        let mut bind = Command::new("mount");
+        bind.args(["--mkdir", "--bind"]).arg(&folder).arg(Path::new("/mnt").join(below));
+        printed("mount", bind.output().expect("mount starts"));
+    }
+    sh("mount --move /mnt /tmp");
+}
+
 fn is_inside() -> bool {
     Path::new("/.throwaway-root").exists()
 }
