@@ -119,19 +119,13 @@ impl Declared {
         let symbol = &self.index.symbols[id];
         page.heading(1, name);
         page.prose(symbol.doc.as_deref().unwrap_or_default());
-        let (mut defaults, mut children) = (BTreeMap::new(), Vec::new());
+        let mut defaults = BTreeMap::new();
         if let Some(at) = symbol.definition {
             let source = self.compilation.sources.get(at.file);
             let line = source.position(at.span.start).line;
             page.prose(&format!("It is a `{}`, declared at {}:{line}.", symbol.detail, source.name()));
-            let file = dscc_dsl::parse(&source.text).tree;
-            for body in
-                file.items.iter().filter(|item| item.span.touches(at.span.start)).flat_map(Item::blocks)
-            {
-                defaults.extend(self.defaults(body, at.file));
-                list_children(body, &mut children);
-            }
         }
+        self.for_each_body(id, |body, file| defaults.extend(self.defaults(body, file)));
 
         page.heading(2, "Properties");
         let row = |property: &Symbol| {
@@ -148,9 +142,47 @@ impl Declared {
             ]
         };
         page.table(["Property", "Type", "Default", "Meaning"], self.members(id).map(row));
+        let mut children = Vec::new();
+        self.for_each_body(id, |body, file| self.list_children(body, file, "", &[id], &mut children));
         if !children.is_empty() {
             page.heading(2, "Contains");
             page.table(["Id", "Title"], children);
+        }
+    }
+
+    fn for_each_body(&self, id: SymbolId, mut visit: impl FnMut(&Block, FileId)) {
+        let Some(at) = self.index.symbols[id].definition else { return };
+        let file = dscc_dsl::parse(&self.compilation.sources.get(at.file).text).tree;
+        let declarations = file.items.iter().filter(|item| item.span.touches(at.span.start));
+        declarations.flat_map(Item::blocks).for_each(|body| visit(body, at.file));
+    }
+
+    /// The id by which a waiver names each instance at any depth, and its title or else its type. `around` has the
+    /// components that hold this body, since a faulty one may hold itself.
+    fn list_children(
+        &self,
+        body: &Block,
+        file: FileId,
+        prefix: &str,
+        around: &[SymbolId],
+        rows: &mut Vec<[String; 2]>,
+    ) {
+        for item in &body.items {
+            let ItemKind::Instance(instance) = &item.kind else {
+                item.blocks().for_each(|inner| self.list_children(inner, file, prefix, around, rows));
+                continue;
+            };
+            let key = if instance.key.is_some() { "[…]" } else { "" };
+            let id = format!("{prefix}{}{key}", instance.name.text);
+            let title = first_line(item.doc.as_deref().or(Some(&instance.ty.name.text)));
+            rows.push([id.clone(), title]);
+            let place = Location { file, span: instance.ty.name.span };
+            if let Some((_, ty)) =
+                self.index.uses.iter().find(|(at, ty)| *at == place && !around.contains(ty))
+            {
+                let (prefix, around) = (format!("{id}."), [around, &[*ty]].concat());
+                self.for_each_body(*ty, |body, file| self.list_children(body, file, &prefix, &around, rows));
+            }
         }
     }
 
@@ -163,19 +195,6 @@ impl Declared {
             Some((field.name.text.clone(), on_one_line(written)))
         };
         body.items.iter().filter_map(default).collect()
-    }
-}
-
-/// The id by which a waiver names each instance, and its title or else its type.
-fn list_children(body: &Block, rows: &mut Vec<[String; 2]>) {
-    for item in &body.items {
-        if let ItemKind::Instance(instance) = &item.kind {
-            let key = if instance.key.is_some() { "[…]" } else { "" };
-            let title = first_line(item.doc.as_deref().or(Some(&instance.ty.name.text)));
-            rows.push([format!("{}{key}", instance.name.text), title]);
-        } else {
-            item.blocks().for_each(|inner| list_children(inner, rows));
-        }
     }
 }
 
