@@ -7,6 +7,7 @@ enforce:
   - forwarding
   - old_passwords
   - ownership
+  - password_expiry
   - reverse_path
   - router_advertisements
   - service_shells

@@ -46,7 +46,7 @@ component Server {
   /// The software that these machines are meant to have.
   needed: list<Software> = []
   /// Software that must stay installed for another package's sake. Its services are masked instead.
-  masked: list<Software> = []
+  masked: list<software_rules.Maskable> = []
   /// Whether the machines pass packets on, as routers and container hosts do.
   router: bool = false
   /// Which firewall runs. By default that is ufw, or firewalld in the Red Hat family.
@@ -123,7 +123,12 @@ component Server {
     }
   }
 
-  boot_rules.Rules boot { level = level, password_hash = boot_password_hash, depends_on = [supported] }
+  boot_rules.Rules boot {
+    level         = level
+    enforce       = enforce
+    password_hash = boot_password_hash
+    depends_on    = [supported]
+  }
   kernel_rules.Rules kernel { level = level, enforce = enforce, depends_on = [supported] }
   network_rules.Rules network { enforce = enforce, router = router, depends_on = [supported] }
   mount_rules.Rules mounts { level = level, enforce = enforce, depends_on = [supported] }
@@ -155,6 +160,6 @@ component Server {
   file_rules.Rules files { unchecked = unchecked_folders, depends_on = [supported] }
 
   // It comes this late so that it records the machine as the other rules leave it.
-  integrity_rules.Database integrity_database { depends_on = [integrity.installed] }
+  integrity_rules.Database integrity_database { depends_on = [supported, integrity.installed] }
   log_file_rules.Rules log_files { enforce = enforce, depends_on = [supported] }
 }

@@ -1,8 +1,8 @@
 // The rules that could cut a machine off, stop its work or break Azure's provisioning.
 
 type Risk = "audit_space" | "confinement" | "container_filesystems" | "crypto_policy" | "firewall" | "forwarding"
-  | "kerberos" | "old_passwords" | "ownership" | "recommended_packages" | "reverse_path" | "root_lockout"
-  | "router_advertisements" | "service_shells" | "software" | "ssh_forwarding" | "tmp" | "udf"
+  | "kerberos" | "old_passwords" | "ownership" | "password_expiry" | "recommended_packages" | "reverse_path"
+  | "root_lockout" | "router_advertisements" | "service_shells" | "software" | "ssh_forwarding" | "tmp" | "udf"
 
 let reasons = {
   audit_space           = "logs that are never deleted fill the disk, and the machine would then stop"
@@ -14,6 +14,7 @@ let reasons = {
   kerberos              = "users of a domain may have no other way to log in"
   old_passwords         = "these passwords would expire at once, which ends key logins too"
   ownership             = "a program could lose its files, or a user be given another's"
+  password_expiry       = "an expired password ends key logins and scheduled jobs, even for a new account that has none"
   recommended_packages  = "software that you install later could lack parts that it expects"
   reverse_path          = "a machine with several interfaces could drop the traffic that reaches it"
   root_lockout          = "anybody could lock root out of the console"

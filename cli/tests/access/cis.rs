@@ -16,7 +16,7 @@ use crate::breaking::{Example, SHELL_FUNCTIONS};
 use crate::{DSCC, add_administrator, log_in, write};
 
 /// The root has no firewall to install, and a new /tmp would hide the test's own files.
-const ENFORCE: &str = r#"enforce=["forwarding","ownership","reverse_path","router_advertisements","service_shells","software"]"#;
+const ENFORCE: &str = r#"enforce=["forwarding","ownership","password_expiry","reverse_path","router_advertisements","service_shells","software"]"#;
 
 /// Every choice that changes which rules there are, set the other way from the example's.
 const OTHER_CHOICES: &str = r#"level = 2, enforce = cis.all_risks, needed = ["web", "mail"], masked = ["rpc"], router = true
@@ -162,13 +162,17 @@ fn by_default_the_risky_rules_change_nothing_and_say_why() {
         sh(&format!(
             "{SHELL_FUNCTIONS}
              install_package nginx; sysctl -w net.ipv4.ip_forward=1; usermod --shell /bin/sh man
-             useradd old; usermod --password '$6$salt$hash' old; chage -d 2001-01-01 old"
+             useradd old; usermod --password '$6$salt$hash' old; chage -d 2001-01-01 old
+             usermod --password '$6$salt$hash' root"
         ));
         let rules = [
             "software.absent[web]",
             "network.forwarding",
             "accounts.service",
             "passwords.overdue",
+            "passwords.ageing",
+            "passwords.max_age",
+            "passwords.inactive",
             "mounts.tmp",
         ];
         let project = Project::new(DSCC);
@@ -183,7 +187,85 @@ fn by_default_the_risky_rules_change_nothing_and_say_why() {
         sh(
             "dpkg -s nginx; sysctl net.ipv4.ip_forward | grep 1$; grep ^man:.*/bin/sh /etc/passwd; grep ^old:.*:99999: /etc/shadow",
         );
+        // A year and a half later, root's jobs still run, and an account that cloud-init made still takes its key.
+        sh("useradd keys_only
+            for name in root keys_only; do chage -d $(date -d '-18 months' +%F) $name; done
+            pamtester cron root acct_mgmt; pamtester sshd keys_only acct_mgmt");
     });
+}
+
+#[test]
+fn weaknesses_are_found_however_they_are_spelt() {
+    inside(|| {
+        let project = server("level = 2");
+        sh(r#"echo '@include site/first' >>/etc/sudoers; mkdir -p /etc/site/more
+              echo '#includedir /etc/site/more/' >/etc/site/first
+              echo 'ops ALL=(ALL) NOPASSWD: ALL' >/etc/site/more/ops; useradd ops; sudo -lU ops | grep NOPASSWD
+              printf 'Defaults:ops \\\n  !use_pty\n' >/etc/sudoers.d/continued
+              echo CRON_DAILY_RUN=no >/etc/default/aide"#);
+        let rules = ["integrity.switched_on", "sudo.no_exceptions", "sudo.authenticates", "sudo.passwords"];
+        let mut audit = project.command(&["test", "--format", "json"]);
+        let outcome = project.outcome(audit.args(rules.map(|rule| format!("--only=server.{rule}"))));
+        assert_eq!(
+            outcome.says("has a key and no password").with_status("drifted"),
+            "server.integrity.switched_on server.sudo.no_exceptions server.sudo.passwords"
+        );
+
+        let masks =
+            ["u=rwx,g=rwx,o=rx", "-S o+r", "-S 022", "g+w", "a=rx", "u=rwx,g=rx,o=", "go-rwx", "g=,o="];
+        for (number, mask) in masks.iter().enumerate() {
+            write(&format!("/etc/profile.d/mask{number}.sh"), &format!("umask {mask}\n"));
+        }
+        let in_effect =
+            || sh("for file in /etc/profile.d/mask?.sh; do (umask 027; . $file >/dev/null; umask); done");
+        assert_eq!(in_effect(), "0002\n0023\n0022\n0007\n0222\n0027\n0077\n0077\n");
+        project.run(&["apply", "--only", "server.shells.weaker"]).exits(0);
+        assert_eq!(in_effect(), "0027\n".repeat(6) + "0077\n0077\n");
+    });
+}
+
+#[test]
+fn software_that_is_in_use_stays() {
+    inside(|| {
+        sh(&format!("{SHELL_FUNCTIONS}\ninstall_package ftp nfs-utils telnet ubuntu-standard"));
+        let apply =
+            |choices| server(choices).run(&["apply", "--format", "json", "--only", "server.software"]);
+        assert_eq!(
+            apply("").says("autoremove").with_status("corrected"),
+            "server.software.absent[telnet_client]"
+        );
+
+        apply(r#"enforce = ["software"], needed = ["nfs_server"]"#).exits(0);
+        sh("echo 'files:/share /mnt nfs4 noauto 0 0' >>/etc/fstab");
+        apply(r#"enforce = ["software"]"#).exits(3).says("mounts NFS shares");
+        assert_eq!(
+            sh("dpkg --get-selections ftp nfs-utils ubuntu-standard 2>/dev/null | cut -f1"),
+            "nfs-utils\n"
+        );
+
+        server(r#"masked = ["mail"]"#).run(&["check"]).exits(1).says("mail");
+    });
+}
+
+/// GRUB asks for the password at an entry or a submenu that is not unrestricted, even at the default one.
+#[test]
+fn the_boot_password_leaves_every_entry_free_and_apparmor_as_it_was() {
+    Debian::V12WithServers.inside(|| {
+        sh(include_str!("../system/grub.sh"));
+        server(r#"boot_password_hash = "grub.pbkdf2.sha512.10000.AB.CD""#)
+            .run(&["apply", "--only", "server.boot"])
+            .says("add \"confinement\"");
+        sh(r#"cd /boot/grub; grub-script-check grub.cfg; if grep apparmor grub.cfg; then exit 1; fi
+              grep -x 'export superusers' grub.cfg; grep -x 'password_pbkdf2 root grub.*CD' grub.cfg
+              menuentry_id_option=--id; eval "$(grep '^menuentry_id_option=' grub.cfg)"; [[ $menuentry_id_option = --unrestricted* ]]"#);
+        assert_eq!(sh(r"grep -E '^\s*(menuentry|submenu) ' /boot/grub/grub.cfg | grep -v _id_option || true"), "");
+    });
+}
+
+#[test]
+fn explain_names_the_rules_inside_each_topic() {
+    let outcome = server("").run(&["explain", "cis.Server"]);
+    outcome.exits(0).says("kernel.usb_storage").says("homes.closed[…]");
 }
 
 /// The facts are this root's, with another system's name and packages. They show no more than that the rules agree.
@@ -191,9 +273,8 @@ fn by_default_the_risky_rules_change_nothing_and_say_why() {
 fn it_renders_without_conflict_for_ubuntu_and_red_hat() {
     inside(|| {
         add_administrator("ops");
-        sh(
-            "mkdir -p /boot/grub2 /etc/crypto-policies; touch /boot/grub2/grub.cfg; echo FIPS:OSPP >/etc/crypto-policies/config",
-        );
+        sh("mkdir -p /boot/{grub2,efi/EFI/redhat} /etc/crypto-policies
+             touch /boot/{grub2,efi/EFI/redhat}/grub.cfg; echo FIPS:OSPP >/etc/crypto-policies/config");
         let systems = [
             (
                 "ID=ubuntu\nVERSION_ID=24.04\n",
@@ -205,8 +286,13 @@ fn it_renders_without_conflict_for_ubuntu_and_red_hat() {
                 ["gdm", "firewalld", "postfix"],
                 ["with-faillock", "FIPS:OSPP:DSCC-CIS"],
             ),
+            (
+                "ID=rhel\nVERSION_ID=8.10\n",
+                ["gdm", "firewalld", "nfs-utils"],
+                ["nfs-server", "file-db:/greeter-defaults"],
+            ),
         ];
-        for project in [server(""), server(OTHER_CHOICES)] {
+        for (project, has_boot_password) in [(server(""), false), (server(OTHER_CHOICES), true)] {
             for (release, packages, expected) in systems {
                 // Saved facts hold the files that the rules read, and those depend on the system.
                 write("/etc/os-release", release);
@@ -215,13 +301,18 @@ fn it_renders_without_conflict_for_ubuntu_and_red_hat() {
                 );
                 let mut saved = project.run(&["facts"]).exits(0).json();
                 saved["facts"]["packages"] = packages.iter().map(|name| (*name, json!("1"))).collect();
+                for (name, text) in [("user", ""), ("gdm", "user-db:user\nfile-db:/greeter-defaults\n")] {
+                    saved["facts"]["file"][format!("/usr/share/dconf/profile/{name}")] =
+                        json!({ "exists": true, "content": text });
+                }
                 project.write("facts.json", saved.to_string());
                 project.run(&["check", "--facts", "facts.json"]).exits(0);
-                project
-                    .run(&["render", "--facts", "facts.json"])
-                    .exits(0)
-                    .says(expected[0])
-                    .says(expected[1]);
+                let rendered = project.run(&["render", "--facts", "facts.json"]);
+                let rendered = rendered.exits(0).says(expected[0]).says(expected[1]).to_string();
+                assert_eq!(
+                    rendered.contains("EFI/redhat/user.cfg"),
+                    has_boot_password && release.contains("=8")
+                );
             }
         }
     });

@@ -16,6 +16,7 @@ mod rpm;
 mod services;
 mod services_in_effect;
 mod snaps;
+mod swap;
 mod web_tier;
 mod workspace;
 mod zones_and_locales;

@@ -2,33 +2,49 @@
 
 import "../controls.dsc" as cis
 import "../machine.dsc" as machine
+import "../risks.dsc" as risks
 
-let menus = fact.glob("/boot/grub*/grub.cfg")
+/// Red Hat 8 keeps the whole menu on the EFI partition, whose files have no modes of their own.
+let efi_menus = machine.is_red_hat && compare_versions(fact.os.version, "9") < 0 ? fact.glob("/boot/efi/EFI/*/grub.cfg") : []
+let menus = fact.glob("/boot/grub*/grub.cfg") + efi_menus
 let hashed_password = '(?m)^\s*(password_pbkdf2\s+\S+\s+|GRUB2_PASSWORD=)grub\.pbkdf2\.'
+
+fn users_of(menu: string): string = "${dirname(menu)}/user.cfg"
 
 component Rules {
   level: int(1..2)
+  enforce: list<risks.Risk>
   password_hash: string?
+
+  // These turn on, at the next boot, a security module that somebody turned off.
+  let risk = risks.unless_enforced("confinement", enforce)
 
   if menus != [] {
     if machine.is_debian {
       /// The kernel starts with AppArmor on
-      KernelArgument apparmor { name = "apparmor", value = "1", controls = cis.of("grub2_enable_apparmor") }
+      KernelArgument apparmor {
+        name       = "apparmor"
+        value      = "1"
+        audit_only = risk
+        controls   = cis.of("grub2_enable_apparmor")
+      }
 
       /// AppArmor is the kernel's security module
       KernelArgument security_module {
-        name     = "security"
-        value    = "apparmor"
-        controls = cis.of("grub2_enable_apparmor")
+        name       = "security"
+        value      = "apparmor"
+        audit_only = risk
+        controls   = cis.of("grub2_enable_apparmor")
       }
     } else {
       for name in ["selinux", "enforcing"] {
         /// No argument of the kernel turns SELinux off
         KernelArgument selinux[name] {
-          name     = name
-          value    = "0"
-          state    = "absent"
-          controls = cis.of("grub2_enable_selinux")
+          name       = name
+          value      = "0"
+          state      = "absent"
+          audit_only = risk
+          controls   = cis.of("grub2_enable_selinux")
         }
       }
     }
@@ -55,45 +71,48 @@ component Rules {
       }
 
       if machine.is_debian {
-        // It comes first, or the machine would wait for the password at every boot.
-        /// The machine still boots unattended
-        Replace unattended {
-          path     = "/etc/grub.d/10_linux"
-          match    = '^CLASS="'
-          with     = 'CLASS="--unrestricted '
-          unless   = '--unrestricted'
-          controls = cis.of("grub2_password")
-        }
-
-        /// GRUB is given the password
+        // Each entry and submenu that GRUB's scripts make has that option, so the default one needs no password. A
+        // submenu sees only what is exported.
+        /// GRUB is given the password, and the machine still boots unattended
         File password {
           path       = "/etc/grub.d/01_dscc_password"
-          content    = "#!/bin/sh\necho 'set superusers=\"root\"'\necho 'password_pbkdf2 root ${password_hash}'\n"
+          content    = """
+            #!/bin/sh
+            cat <<'END'
+            set superusers="root"
+            export superusers
+            password_pbkdf2 root ${password_hash}
+            menuentry_id_option="--unrestricted $menuentry_id_option"
+            END
+            """
           owner      = "root"
           mode       = "0700"
-          depends_on = [hash, unattended]
+          depends_on = [hash]
           controls   = cis.of("grub2_password")
         }
 
         /// GRUB's menu has been made with the password
-        Command menu { run = ["update-grub"], run_on = [unattended, password], controls = cis.of("grub2_password") }
+        Command menu { run = ["update-grub"], run_on = [password], controls = cis.of("grub2_password") }
       } else {
-        /// GRUB's file of users has the password
-        File users {
-          path       = "/boot/grub2/user.cfg"
-          content    = "GRUB2_PASSWORD=${password_hash}\n"
-          owner      = "root"
-          mode       = "0600"
-          depends_on = [hash]
-          controls   = cis.of("grub2_password")
+        for menu in menus {
+          /// GRUB's file of users has the password
+          File users[dirname(menu)] {
+            path       = users_of(menu)
+            content    = "GRUB2_PASSWORD=${password_hash}\n"
+            owner      = "root"
+            mode       = menu in efi_menus ? null : "0600"
+            depends_on = [hash]
+            controls   = cis.of("grub2_password")
+          }
         }
       }
     }
 
+    let asking = machine.matching(menus, '(?m)^\s*set\s+superusers="?\w')
+
     /// Changing how the machine boots takes a password
     Check protected {
-      assert   = machine.matching(menus, '(?m)^\s*set\s+superusers="?\w') != []
-        && machine.matching(menus + fact.glob("/boot/grub*/user.cfg"), hashed_password) != []
+      assert   = asking != [] && all([for menu in asking: machine.matching([menu, users_of(menu)], hashed_password) != []])
       message  = "GRUB has a superuser with a password, which `boot_password_hash` would set"
       controls = cis.of("grub2_password")
     }

@@ -3,6 +3,9 @@
 import "../controls.dsc" as cis
 import "../machine.dsc" as machine
 
+/// The login screen's profile is named after its account, which Debian calls Debian-gdm.
+let profiles = { user = "local", gdm = "gdm" } + (fact.os.id == "debian" ? { "Debian-gdm" = "gdm" } : {})
+
 component Rules {
   warning: string
   idle_seconds: int
@@ -16,7 +19,7 @@ component Rules {
   /// The tool that compiles GNOME's settings is installed
   Package tool { names = [machine.is_debian ? "dconf-cli" : "dconf"], controls = cis.of("dconf_gnome_banner_enabled") }
 
-  for profile, database in { user = "local", gdm = "gdm" } {
+  for profile, database in profiles {
     /// GNOME reads each user's settings
     Line user_settings[profile] {
       path     = "/etc/dconf/profile/${profile}"
@@ -30,6 +33,20 @@ component Rules {
       line       = "system-db:${database}"
       depends_on = [user_settings[profile]]
       controls   = cis.of("dconf_gnome_banner_enabled")
+    }
+
+    // A profile in /etc hides the distribution's, whose defaults lock the login screen down.
+    for source in difference(
+      find_all(machine.text_of("/usr/share/dconf/profile/${profile}"), '(?m)^(system|file)-db:\S+'),
+      ["system-db:${database}"],
+    ) {
+      /// GNOME still reads the distribution's settings
+      Line default_settings["${profile} ${source}"] {
+        path       = "/etc/dconf/profile/${profile}"
+        line       = source
+        depends_on = [machine_settings[profile]]
+        controls   = cis.of("dconf_gnome_banner_enabled")
+      }
     }
   }
 

@@ -14,11 +14,13 @@ component Rules {
 
   let others = [for name in ["ufw", "nftables", "firewalld"] if name != backend && name in fact.packages: name]
 
+  // Where ufw conflicts with iptables-persistent, one takes the place of the other in a single step.
   /// The firewall is installed
   Package installed {
-    names      = [backend]
-    audit_only = risks.unless_enforced("firewall", enforce)
-    controls   = cis.of("package_ufw_installed")
+    names          = [backend]
+    allow_removals = backend == "ufw" && "netfilter-persistent" in fact.packages
+    audit_only     = risks.unless_enforced("firewall", enforce)
+    controls       = cis.of("package_ufw_installed")
   }
 
   // Stopping nftables.service empties the kernel's rules, so this comes before the firewall is set.

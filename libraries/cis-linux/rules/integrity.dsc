@@ -44,6 +44,17 @@ component Checker {
     }
   }
 
+  if machine.is_debian {
+    let switches = find_all(machine.settings_of("/etc/default/aide"), '\bCRON_DAILY_RUN=\S*')
+
+    /// The daily check is not switched off
+    Check switched_on {
+      assert   = all([for it in switches: matches(it, '=["\x27]?(yes)?["\x27]?$')])
+      message  = "/etc/default/aide leaves CRON_DAILY_RUN at `yes`"
+      controls = cis.of("aide_periodic_checking_systemd_timer")
+    }
+  }
+
   if level == 2 {
     /// The audit system's own programs are among the checked files
     Block audit_programs {

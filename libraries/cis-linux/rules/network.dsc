@@ -180,11 +180,11 @@ component Rules {
       if matches(machine.text_of("${dirname(it)}/flags"), '[13579bdf]\s*$'): basename(dirname(it))
   ]
 
-  // It only audits, since that may be the machine's only link.
   /// No wireless interface is up
   Check no_wireless {
-    assert   = radios == []
-    message  = machine.but_for("Every wireless interface is down", radios)
-    controls = cis.of("wireless_disable_interfaces")
+    assert     = radios == []
+    message    = machine.but_for("Every wireless interface is down", radios)
+    audit_only = "that may be the machine's only link"
+    controls   = cis.of("wireless_disable_interfaces")
   }
 }

@@ -22,6 +22,9 @@ component Rules {
   attempts: int
   lockout_seconds: int
 
+  // useradd gives these limits to accounts without a password too, such as those of cloud-init and Azure's agent.
+  let expiry = risks.unless_enforced("password_expiry", enforce)
+
   /// New passwords are long enough
   Setting length {
     path     = quality
@@ -120,11 +123,12 @@ component Rules {
 
   /// New accounts must change their passwords regularly
   Setting max_age {
-    path     = login_defs
-    key      = "PASS_MAX_DAYS"
-    value    = max_days
-    accept   = int(actual) > 0 && int(actual) <= max_days
-    controls = cis.of("accounts_maximum_age_login_defs")
+    path       = login_defs
+    key        = "PASS_MAX_DAYS"
+    value      = max_days
+    accept     = int(actual) > 0 && int(actual) <= max_days
+    audit_only = expiry
+    controls   = cis.of("accounts_maximum_age_login_defs")
   }
 
   /// New accounts are warned a week before their passwords expire
@@ -138,12 +142,13 @@ component Rules {
 
   /// A new account is shut within 45 days of its password's end
   Setting inactive {
-    path     = "/etc/default/useradd"
-    format   = "shell"
-    key      = "INACTIVE"
-    value    = 45
-    accept   = int(actual) >= 0 && int(actual) <= 45
-    controls = cis.of("account_disable_post_pw_expiration")
+    path       = "/etc/default/useradd"
+    format     = "shell"
+    key        = "INACTIVE"
+    value      = 45
+    accept     = int(actual) >= 0 && int(actual) <= 45
+    audit_only = expiry
+    controls   = cis.of("account_disable_post_pw_expiration")
   }
 
   for name, it in holders {
@@ -157,6 +162,7 @@ component Rules {
         max_days      = limit
         warn_days     = max(it.warn_days, 7)
         inactive_days = at_most(it.inactive_days, 45)
+        audit_only    = expiry
         controls      = cis.of("accounts_password_set_max_life_existing accounts_set_post_pw_existing")
           + cis.of("accounts_password_warn_age_login_defs")
       }

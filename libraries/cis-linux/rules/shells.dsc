@@ -7,8 +7,11 @@ let shared = machine.is_debian ? "/etc/bash.bashrc" : "/etc/bashrc"
 let of_root = ["/root/.bash_profile", "/root/.bashrc", "/root/.profile"]
 let start_up = ["/etc/profile", shared] + fact.glob("/etc/profile.d/*.sh") + of_root
 
+let weak_digits = '(0?[0-7]?([0145][0-7]|[0-7][0-6])|[0-7])\b'
+let weak_letters = '([ugoa]*[-+=][rwx]*,)*(([ugoa]*[oa][ugoa]*)?[+=][rwx]|u?gu?[+=][rx]*w)[-+=,ugoarwx]*'
+
 /// A umask that lets the group write, or lets others do anything.
-let weak_umask = '^([^#]*\bumask\s+)(0?[0-7]?([0145][0-7]|[0-7][0-6])|[0-7])\b'
+let weak_umask = '^([^#]*\bumask\s+(?:-S\s+)?)' + "(${weak_digits}|${weak_letters})"
 
 let assigned_path = '(?m)(^|[\s;])(PATH|secure_path)\s*=\s*[^\s;]+'
 

@@ -4,27 +4,62 @@ import "../controls.dsc" as cis
 import "../machine.dsc" as machine
 import "../risks.dsc" as risks
 
-type Software = "automount" | "avahi" | "bluetooth" | "cockpit" | "desktop" | "dhcp" | "dns" | "dnsmasq" | "ftp_client"
-  | "ftp_server" | "imap" | "inetd" | "ldap_client" | "ldap_server" | "log_receiver" | "mail" | "nfs_server" | "nis"
-  | "prelink" | "printing" | "proxy" | "rpc" | "rsh" | "rsync" | "samba" | "snmp" | "talk" | "telnet_client"
-  | "telnet_server" | "tftp_client" | "tftp_server" | "web"
+/// The software that has services to mask.
+type Maskable = "automount" | "avahi" | "dhcp" | "dns" | "dnsmasq" | "ftp_server" | "imap" | "inetd" | "ldap_server"
+  | "nfs_server" | "nis" | "printing" | "proxy" | "rpc" | "rsync" | "samba" | "snmp" | "telnet_server" | "tftp_server"
+  | "web"
+
+type Software = Maskable | "bluetooth" | "cockpit" | "desktop" | "ftp_client" | "ldap_client" | "log_receiver" | "mail"
+  | "prelink" | "rsh" | "talk" | "telnet_client" | "tftp_client"
 
 /// `units` are masked if the packages must stay. No machine is likely to depend on what `is_obsolete`.
 type Unwanted = { name: Software, packages: list<string>, units: list<string>, rows: string, is_obsolete: bool? }
 
-// Debian's names and Red Hat's stand together. Ubuntu's list of standard packages cannot stay without some of them.
+// Debian's names and Red Hat's stand together.
 let unwanted: list<Unwanted> = data("software.yml")
+
+/// What `ubuntu-standard` depends on.
+let standard = ["ftp_client", "rsync"]
+
+let mounts_nfs = matches(machine.settings_of("/etc/fstab"), '(?m)^\s*\S+\s+\S+\s+nfs4?\s')
+  || any([for it in fact.mounts: it.fstype in ["nfs", "nfs4"]])
+
+/// NFS and NIS cannot do without the packages of `rpc`. On Red Hat systems, one of those holds the NFS server.
+fn with_rpc(names: list<string>): list<string> = "nfs_server" in names || "nis" in names ? names + ["rpc"] : names
 
 component Rules {
   level: int(1..2)
   enforce: list<risks.Risk>
   needed: list<Software>
-  masked: list<Software>
+  masked: list<Maskable>
 
   let risk = risks.unless_enforced("software", enforce)
 
-  for it in [for it in unwanted if !(it.name in needed): it] {
-    if it.name in masked {
+  if difference(standard, needed + masked) != [] && "ubuntu-standard" in fact.packages {
+    /// Ubuntu's list of standard packages, which needs an FTP client and rsync, is not installed
+    Package standard_list {
+      names      = ["ubuntu-standard"]
+      state      = "absent"
+      audit_only = "software" in enforce
+        ? null
+        : "`apt autoremove` could then take the other standard packages. To correct it, add \"software\" to `enforce`"
+      controls   = cis.of("package_ftp_removed package_rsync_removed")
+    }
+  }
+
+  if machine.is_red_hat && !("nfs_server" in needed + masked) {
+    /// The NFS server, which comes in one package with the client, does not run
+    Service nfs_server {
+      name       = "nfs-server"
+      running    = false
+      enabled    = false
+      audit_only = risk
+      controls   = cis.of("package_nfs-kernel-server_removed")
+    }
+  }
+
+  for it in [for it in unwanted if !(it.name in with_rpc(needed)): it] {
+    if it.name in with_rpc(masked) {
       for unit in it.units {
         /// A service that the machine does not need cannot start
         Service off[unit] {
@@ -35,6 +70,14 @@ component Rules {
           controls   = cis.of(it.rows)
         }
       }
+    } else if it.name == "rpc" && mounts_nfs {
+      /// The NFS client is not installed, though it is in use
+      Package in_use[it.name] {
+        names      = it.packages
+        state      = "absent"
+        audit_only = "this machine mounts NFS shares; name \"rpc\" in `needed`"
+        controls   = cis.of(it.rows)
+      }
     } else {
       /// Software that the machine does not need is not installed
       Package absent[it.name] {
@@ -42,6 +85,7 @@ component Rules {
         names      = it.name == "rsync" && machine.is_red_hat ? ["rsync-daemon"] : it.packages
         state      = "absent"
         audit_only = it.is_obsolete == true ? null : risk
+        depends_on = it.name in standard ? [standard_list] : []
         controls   = cis.of(it.rows)
       }
     }

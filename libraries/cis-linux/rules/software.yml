@@ -8,7 +8,8 @@
   rows: package_avahi_removed
 - name: dhcp
   packages: [dhcp-server, isc-dhcp-server, kea, kea-dhcp4-server, kea-dhcp6-server, kea-dhcp-ddns-server]
-  units: [dhcpd, dhcpd6, isc-dhcp-server, isc-dhcp-server6, kea-dhcp4-server, kea-dhcp6-server, kea-dhcp-ddns-server]
+  units: [dhcpd, dhcpd6, isc-dhcp-server, isc-dhcp-server6, kea-dhcp4, kea-dhcp6, kea-dhcp-ddns, kea-dhcp4-server,
+    kea-dhcp6-server, kea-dhcp-ddns-server]
   rows: package_dhcp_removed package_kea_removed
 - name: dns
   packages: [bind, bind9]
@@ -19,7 +20,7 @@
   units: [dnsmasq]
   rows: package_dnsmasq_removed
 - name: ftp_client
-  packages: [ftp, tnftp, ubuntu-standard]
+  packages: [ftp, tnftp]
   units: []
   rows: package_ftp_removed
   is_obsolete: true
@@ -33,7 +34,7 @@
   rows: package_dovecot_removed
 - name: inetd
   packages: [inetutils-inetd, openbsd-inetd, xinetd]
-  units: [inetd, xinetd]
+  units: [inetd, inetutils-inetd, xinetd]
   rows: package_xinetd_removed
 - name: ldap_client
   packages: [ldap-utils, openldap-clients]
@@ -74,7 +75,7 @@
   rows: package_rsh_removed
   is_obsolete: true
 - name: rsync
-  packages: [rsync, ubuntu-standard]
+  packages: [rsync]
   units: [rsync, rsyncd.socket, rsyncd]
   rows: package_rsync_removed
 - name: samba
@@ -91,7 +92,7 @@
   rows: package_talk_removed
   is_obsolete: true
 - name: telnet_client
-  packages: [inetutils-telnet, telnet, ubuntu-standard]
+  packages: [inetutils-telnet, telnet]
   units: []
   rows: package_telnet_removed
   is_obsolete: true
@@ -106,9 +107,9 @@
   is_obsolete: true
 - name: tftp_server
   packages: [atftpd, tftp-server, tftpd, tftpd-hpa]
-  units: [tftp.socket, tftp, tftpd-hpa]
+  units: [atftpd.socket, atftpd, tftp.socket, tftp, tftpd-hpa]
   rows: package_tftp-server_removed
 - name: web
-  packages: [apache2, httpd, nginx]
+  packages: [apache2, httpd, httpd-core, nginx, nginx-core, nginx-extras, nginx-full, nginx-light]
   units: [apache2, httpd.socket, httpd, nginx]
   rows: package_httpd_removed package_nginx_removed

@@ -4,7 +4,36 @@ import "../controls.dsc" as cis
 import "../machine.dsc" as machine
 
 let sudoers = "/etc/sudoers"
-let files = [sudoers] + [for file in fact.glob("/etc/sudoers.d/*") if matches(basename(file), '^[^.]*[^.~]$'): file]
+let drop_ins = "/etc/sudoers.d"
+
+fn read_in(folder: string): list<string> =
+  [for file in fact.glob("${folder}/*") if matches(basename(file), '^[^.]*[^.~]$'): file]
+
+let files = [sudoers] + read_in(drop_ins)
+
+fn named_by(directive: string): string = replace(
+  (capture(directive, 'include(?:dir)?\s+"?(.+?)/?"?\s*$') ?? [])[1] ?? directive,
+  "%h",
+  split(fact.hostname, ".")[0] ?? fact.hostname,
+)
+
+fn beside(file: string, name: string): string = starts_with(name, "/") ? name : "${dirname(file)}/${name}"
+
+/// What these files include, apart from the files that have rules of their own.
+fn included(including: list<string>): list<string> = difference(flatten([
+  for file in including: flatten([
+    for it in find_all(machine.text_of(file), '(?m)^[ \t]*[@#]include(dir)?[ \t]+\S.*'):
+      matches(it, '^\s*.includedir') ? read_in(beside(file, named_by(it))) : [beside(file, named_by(it))]
+  ])
+]), files)
+
+/// A file's settings and those of two levels of includes, with continued lines joined.
+fn policy_of(file: string): string = join(
+  [for it in [file] + included([file]) + included(included([file])): replace(machine.settings_of(it), "\\\n", " ")],
+  "\n",
+)
+
+let key_only = "an administrator who has a key and no password, as Azure makes them, would lose sudo"
 
 /// `Defaults` for one user, host or command that take back the terminal, the log or the limit of 15 minutes.
 let weaker_defaults = '(?m)^\s*Defaults[:@>!].*(!\s*(use_pty|logfile)\b|timestamp_timeout\s*=\s*"?(-|1[6-9]|[2-9]\d|\d{3}))'
@@ -59,25 +88,26 @@ component Rules {
   for file in files {
     /// No user or command is excused from those settings
     Check no_exceptions[file] {
-      assert   = !matches(machine.settings_of(file), weaker_defaults)
+      assert   = !matches(policy_of(file), weaker_defaults)
       message  = "No `Defaults` for a user, host or command weakens them"
       controls = cis.of("sudo_add_use_pty sudo_custom_logfile sudo_require_reauthentication")
     }
 
-    // The next two only audit: an administrator with a key and no password would lose sudo. Azure makes such accounts.
     /// sudo's check of the password is not turned off
     Check authenticates[file] {
-      assert   = !matches(machine.settings_of(file), '[\s,]!\s*authenticate\b')
-      message  = "The file has no `!authenticate`"
-      controls = cis.of("sudo_remove_no_authenticate")
+      assert     = !matches(policy_of(file), '[\s,]!\s*authenticate\b')
+      message    = "The file has no `!authenticate`"
+      audit_only = key_only
+      controls   = cis.of("sudo_remove_no_authenticate")
     }
 
     if level == 2 {
       /// sudo always needs a password
       Check passwords[file] {
-        assert   = !matches(machine.settings_of(file), '\bNOPASSWD\s*:')
-        message  = "The file has no `NOPASSWD`"
-        controls = cis.of("sudo_require_authentication")
+        assert     = !matches(policy_of(file), '\bNOPASSWD\s*:')
+        message    = "The file has no `NOPASSWD`"
+        audit_only = key_only
+        controls   = cis.of("sudo_require_authentication")
       }
     }
   }
