@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 fn main() {
-    println!("cargo::rustc-check-cfg=cfg(providers, linux_providers, windows_providers)");
+    println!("cargo::rustc-check-cfg=cfg(fuzzing, providers, linux_providers, windows_providers)");
     let system = env::var("CARGO_CFG_TARGET_OS").unwrap_or_default();
     let mut settings = Vec::new();
     if ["linux", "windows"].contains(&&*system) && env::var_os("CARGO_FEATURE_PROVIDERS").is_some() {

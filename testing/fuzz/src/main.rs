@@ -6,26 +6,42 @@
 #![no_main]
 
 mod editors;
+mod import;
 mod packages;
+mod records;
 mod sources;
 mod tables;
+mod windows;
 
 use std::sync::LazyLock;
 
-static TARGET: LazyLock<fn(&[u8])> =
-    LazyLock::new(|| match std::env::var("DSCC_FUZZ_TARGET").unwrap_or_default().as_str() {
-        "syntax" => sources::syntax,
-        "project" => sources::project,
-        "parameters" => sources::parameters,
-        "data" => sources::data,
-        "mof" => packages::mof,
-        "zip" => packages::zip,
-        "package" => packages::package,
-        "module" => packages::module,
-        "editors" => editors::all,
-        "tables" => tables::all,
-        other => panic!("DSCC_FUZZ_TARGET is {other:?}, which is no target"),
-    });
+use dscc_resources::fuzz::Target;
+
+const TARGETS: [(&str, Target); 17] = [
+    ("syntax", sources::syntax),
+    ("project", sources::project),
+    ("parameters", sources::parameters),
+    ("data", sources::data),
+    ("mof", packages::mof),
+    ("zip", packages::zip),
+    ("package", packages::package),
+    ("module", packages::module),
+    ("editors", editors::alone),
+    ("joined", editors::joined),
+    ("tables", tables::all),
+    ("windows", windows::window),
+    ("zones", windows::zone),
+    ("hunks", records::hunks),
+    ("undo", records::undo),
+    ("reports", records::report),
+    ("policy", import::group_policy::any_file),
+];
+
+static TARGET: LazyLock<Target> = LazyLock::new(|| {
+    let name = std::env::var("DSCC_FUZZ_TARGET").unwrap_or_default();
+    let mut all = TARGETS.into_iter().chain(dscc_resources::fuzz::TARGETS);
+    all.find(|(known, _)| *known == name).unwrap_or_else(|| panic!("{name:?} is no target")).1
+});
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| TARGET(input));
 
