@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use azure_core::time::{OffsetDateTime, parse_rfc3339};
-use azure_mgmt_policyinsights::models::{Remediation, RemediationProperties};
 use dscc_model::azure::{Scope, ScopeKind};
 use futures::future::try_join_all;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use crate::error::found;
@@ -22,7 +21,21 @@ pub(super) struct Task {
     pub scope: Scope,
     /// As Azure spells it, which sorts by time.
     pub created: String,
-    pub properties: RemediationProperties,
+    pub properties: Properties,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Properties {
+    policy_assignment_id: Option<String>,
+    policy_definition_reference_id: Option<String>,
+    provisioning_state: Option<String>,
+    pub status_message: Option<String>,
+    pub resource_count: Option<i32>,
+    #[serde(default)]
+    deployment_status: Json,
+    #[serde(default)]
+    failure_threshold: Json,
 }
 
 /// A machine on which a task failed.
@@ -91,16 +104,14 @@ impl Task {
         Ok(client.get(id, api::REMEDIATIONS).await?.and_then(Self::from_json))
     }
 
-    fn from_json(mut json: Json) -> Option<Self> {
-        // The model refuses a timestamp without a zone, which Azure sends.
-        json.as_object_mut()?.remove("systemData");
-        let properties = json["properties"].as_object_mut()?;
-        properties.remove("lastUpdatedOn");
-        let created =
-            properties.remove("createdOn").unwrap_or_default().as_str().unwrap_or_default().to_owned();
-        let task: Remediation = serde_json::from_value(json).ok()?;
-        let id = task.id?;
-        Some(Self { scope: scope_of(&id)?, id, created, properties: task.properties? })
+    fn from_json(json: Json) -> Option<Self> {
+        let (id, properties) = (json["id"].as_str()?, &json["properties"]);
+        Some(Self {
+            id: id.into(),
+            scope: scope_of(id)?,
+            created: properties["createdOn"].as_str().unwrap_or_default().into(),
+            properties: Properties::deserialize(properties).ok()?,
+        })
     }
 
     pub fn is_ours(&self) -> bool {
@@ -136,14 +147,13 @@ impl Task {
 
     /// How many machines it has in all, has finished, and has failed on.
     pub fn counts(&self) -> [usize; 3] {
-        let status = self.properties.deployment_status.clone().unwrap_or_default();
-        [status.total_deployments, status.successful_deployments, status.failed_deployments]
-            .map(|count| count.and_then(|count| count.try_into().ok()).unwrap_or(0))
+        ["totalDeployments", "successfulDeployments", "failedDeployments"]
+            .map(|name| self.properties.deployment_status[name].as_u64().unwrap_or(0) as usize)
     }
 
     /// The percentage of its machines that may fail.
     pub fn max_failures(&self) -> u8 {
-        let share = self.properties.failure_threshold.as_ref().and_then(|it| it.percentage);
+        let share = self.properties.failure_threshold["percentage"].as_f64();
         share.map_or(100, |share| (share * 100.0).round() as u8)
     }
 

@@ -4,12 +4,10 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use azure_core::time::{OffsetDateTime, parse_rfc3339};
-use azure_mgmt_policyinsights::models::PolicyState;
 use dscc_emitters::{Binding, Mark};
 use dscc_model::azure::{Mode, Scope};
 use futures::future::try_join_all;
-use serde::{Deserialize, Deserializer};
-use serde_json::Map;
+use serde::Deserialize;
 
 use crate::hierarchy::scope_of;
 use crate::records::{has_package, last_written};
@@ -36,15 +34,12 @@ pub(super) struct Deployed {
     exemptions: Vec<(Scope, String)>,
 }
 
-/// A policy state without its timestamp, since one that lacks a time zone would fail its whole page.
-struct Record(PolicyState);
-
-impl<'de> Deserialize<'de> for Record {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut fields = Map::deserialize(deserializer)?;
-        fields.remove("timestamp");
-        serde_json::from_value(fields.into()).map(Self).map_err(serde::de::Error::custom)
-    }
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PolicyState {
+    resource_id: Option<String>,
+    policy_assignment_id: Option<String>,
+    compliance_state: Option<String>,
 }
 
 impl Deployed {
@@ -55,8 +50,7 @@ impl Deployed {
         let mut states = HashMap::new();
         if assignment.is_some() {
             let path = format!("{}/{LATEST_STATES}/queryResults", binding.assignment.scope);
-            let keep = |Record(record)| {
-                let PolicyState { resource_id, policy_assignment_id, compliance_state, .. } = record;
+            let keep = |PolicyState { resource_id, policy_assignment_id, compliance_state }| {
                 if policy_assignment_id.is_some_and(|found| found.to_lowercase() == id.to_lowercase()) {
                     states
                         .extend(resource_id.map(|id| id.to_lowercase()).zip(compliance_state.map(Arc::from)));
