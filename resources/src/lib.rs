@@ -9,6 +9,8 @@
 
 pub mod common;
 pub mod declare;
+#[cfg(all(linux_providers, any(test, fuzzing)))]
+pub mod fuzz;
 #[cfg(linux_providers)]
 pub mod linux;
 #[cfg(providers)]

@@ -1,4 +1,4 @@
-//! The PowerShell process, and the private folder that holds its scripts and modules.
+//! The PowerShell process, and the scripts and modules that it is given.
 
 use std::ffi::OsString;
 use std::fs;
@@ -11,6 +11,8 @@ use std::time::Duration;
 use dscc_model::Configuration;
 use dscc_package::powershell::{LOCAL_RUNNER, local_files};
 use tempfile::TempDir;
+
+use crate::disk::private_folder;
 
 /// Names the program to run instead of `pwsh` from `PATH`.
 const PROGRAM_VARIABLE: &str = "DSCC_PWSH";
@@ -90,13 +92,6 @@ pub fn spawn(folder: &Path, script: &str) -> io::Result<(Child, Receiver<String>
         .spawn()?;
     let replies = listen(child.stdout.take().expect("stdout is piped"), marker + "\t");
     Ok((child, replies))
-}
-
-pub fn private_folder() -> io::Result<TempDir> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.prefix("dscc-").rand_bytes(16).tempdir()
 }
 
 fn lay_out(configuration: &Configuration) -> io::Result<TempDir> {

@@ -9,6 +9,7 @@ use tempfile::TempDir;
 
 use super::key::Key;
 use super::{checksums, gnupg, list_name, signature_name};
+use crate::disk::private_folder;
 
 pub struct Signer {
     /// Holds what is signed, and the keyring of a key that came as a file or as text.
@@ -22,7 +23,7 @@ pub struct Signer {
 
 impl Signer {
     pub fn new(key: &Key) -> Result<Self> {
-        let scratch = private_folder()?;
+        let scratch = private_folder().context("cannot make a temporary folder")?;
         let mut signer = Self {
             #[cfg(target_os = "linux")]
             _sweeper: dscc_host::Sweeper::watch(scratch.path()),
@@ -108,13 +109,6 @@ impl Drop for Signer {
             );
         }
     }
-}
-
-fn private_folder() -> Result<TempDir> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.prefix("dscc-").tempdir().context("cannot make a temporary folder")
 }
 
 /// The id and creation time of the newest part of the one listed key that can sign today.

@@ -1,6 +1,7 @@
 //! What the schemas of several types share.
 
 mod claims;
+mod folders;
 pub mod joining;
 pub mod names;
 pub mod placement;
@@ -9,6 +10,7 @@ mod rules;
 mod spelling;
 
 pub use claims::*;
+pub use folders::*;
 pub use properties::*;
 pub use rules::*;
 pub use spelling::*;

@@ -38,13 +38,20 @@ pub(crate) fn drop_ins(machine: &Machine, name: &str) -> Result<Vec<String>> {
 pub(crate) fn directives(machine: &Machine, paths: &[String]) -> Result<Vec<(Origin, String)>> {
     let mut found = Vec::new();
     for path in paths {
-        for (index, line) in machine.read_text(path)?.unwrap_or_default().lines().map(str::trim).enumerate() {
-            if !line.is_empty() && !line.starts_with(['#', ';']) {
-                found.push((Origin { path: path.clone(), index }, line.into()));
-            }
-        }
+        found.extend(directives_in(path, &machine.read_text(path)?.unwrap_or_default()));
     }
     Ok(found)
+}
+
+pub(crate) fn directives_in(path: &str, text: &str) -> Vec<(Origin, String)> {
+    let lines = text.lines().map(str::trim).enumerate();
+    let kept = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with(['#', ';']));
+    kept.map(|(index, line)| (Origin { path: path.into(), index }, line.into())).collect()
+}
+
+/// Those of all the [`drop_ins`] of the folders called `name`.
+pub(crate) fn directives_under(machine: &Machine, name: &str) -> Result<Vec<(Origin, String)>> {
+    directives(machine, &drop_ins(machine, name)?)
 }
 
 /// Puts `new` in place of the lines that `is_replaced` picks, or at the end. It writes only if that changes

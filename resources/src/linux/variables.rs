@@ -14,6 +14,11 @@ pub(crate) fn assigned<'a>(line: &'a str, name: &str) -> Option<&'a str> {
     (own.trim() == name).then_some(value)
 }
 
+/// The last value that the lines of `text` give it.
+pub(crate) fn last_value<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+    text.lines().rev().find_map(|line| assigned(line, name))
+}
+
 pub(crate) fn last_assignment(machine: &Machine, path: &str, name: &str) -> Result<Option<(Origin, String)>> {
     let mut lines = directives(machine, &[path.into()])?.into_iter().rev();
     Ok(lines.find_map(|(origin, line)| Some((origin, assigned(&line, name)?.into()))))

@@ -8,6 +8,8 @@ use dscc_host::{Error, Machine, Result};
 use dscc_model::edits::Lines;
 use glob::{MatchOptions, Pattern};
 
+use crate::common::is_below;
+
 #[derive(Clone, Copy)]
 pub(crate) struct View<'a> {
     pub machine: &'a Machine,
@@ -78,8 +80,7 @@ impl<'a> View<'a> {
 
     fn hides(&self, path: &str) -> bool {
         self.covered.is_some_and(|folder| {
-            let is_inside = |path: &str| path.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'));
-            is_inside(path) || self.machine.real_path(path).is_ok_and(|real| is_inside(&real))
+            is_below(path, folder) || self.machine.real_path(path).is_ok_and(|real| is_below(&real, folder))
         })
     }
 

@@ -15,6 +15,7 @@ pub(crate) use self::logins::{Accounts, pattern_list_matches};
 pub(crate) use self::pam::{PamBehaviour, first_misread_line};
 use super::view::View;
 use crate::common::fits_wildcard;
+use crate::common::is_within;
 use crate::types::sshd_config::provider::config::Config;
 use crate::types::sshd_config::provider::{program, reload};
 use crate::types::sshd_config::{Keyword, MAIN_FILE, split_arguments};
@@ -74,8 +75,7 @@ pub(crate) fn guard_as(
 pub(crate) fn guard_attributes(writer: &Writer, path: &str, kind: FileKind, new: Attributes) -> Result<()> {
     /// Looking at the accounts for every folder of a large tree would take too long.
     const DEEPEST_HOME: usize = 3;
-    let leads_to =
-        |inner: &str| inner.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+    let leads_to = |inner: &str| is_within(inner, path);
     let leads_home = || {
         kind == FileKind::Directory
             && path.matches('/').count() <= DEEPEST_HOME

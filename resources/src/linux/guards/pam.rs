@@ -2,6 +2,7 @@
 
 use dscc_host::{Error, Result, Writer};
 
+use crate::common::is_below;
 use crate::linux::view::View;
 use crate::types::pam::provider::stack::{Stack, is_installed, read_rules};
 use crate::types::pam::{FOLDER, Rule, TYPES};
@@ -64,7 +65,7 @@ impl PamBehaviour {
 
 /// Whether `path` is one of PAM's files. If so, the change must do no harm.
 pub(crate) fn check(writer: &Writer, path: &str, after: View) -> Result<bool> {
-    let is_in_folder = path.strip_prefix(FOLDER).is_some_and(|name| name.starts_with('/'));
+    let is_in_folder = is_below(path, FOLDER);
     let is_generated = path.starts_with("/etc/authselect/") && path.ends_with("-auth");
     if !is_in_folder && !is_generated {
         return Ok(false);

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use super::names::{ERRORS, FILE_TYPES, FILESYSTEMS, RECORD_TYPES, number_of};
+use crate::common::is_below;
 use crate::common::{self, c_number};
-use crate::types::mount::fstab::is_below;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum RuleError {

@@ -5,6 +5,8 @@ use std::ops::Range;
 use dscc_model::edits::Lines;
 use dscc_model::mount_table::{escape, unescape};
 
+use crate::common::is_below;
+
 pub const PATH: &str = "/etc/fstab";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -64,11 +66,6 @@ impl SavedMount {
 pub fn entries(lines: &Lines, paths: [&str; 2]) -> Vec<(usize, SavedMount)> {
     let entries = lines.iter().filter_map(|(index, line)| Some((index, SavedMount::parse(&line)?)));
     entries.filter(|(_, entry)| paths.contains(&&*entry.path)).collect()
-}
-
-pub fn is_below(path: &str, folder: &str) -> bool {
-    path != folder
-        && path.strip_prefix(folder.trim_end_matches('/')).is_some_and(|rest| rest.starts_with('/'))
 }
 
 /// The first line that mounts something inside `folder`.

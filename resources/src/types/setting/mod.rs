@@ -19,7 +19,7 @@ pub(crate) mod provider;
 #[cfg(linux_providers)]
 mod reading;
 #[cfg(linux_providers)]
-mod tree;
+pub(crate) mod tree;
 #[cfg(linux_providers)]
 mod values;
 #[cfg(linux_providers)]

@@ -1,5 +1,8 @@
 //! Tests and sets an `Archive`.
 
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
+
 mod member;
 mod places;
 mod plan;

@@ -38,11 +38,6 @@ pub fn children(place: &Place, found: &Metadata) -> Result<Vec<Place>> {
     Ok(place.names(found)?.iter().map(|name| folder.child(name)).collect())
 }
 
-/// Whether `key` is `folder` or is in it.
-pub fn is_within(key: &str, folder: &str) -> bool {
-    key.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-}
-
 pub fn parent(key: &str) -> &str {
     key.rsplit_once('/').unwrap_or_default().0
 }

@@ -6,9 +6,10 @@ use std::collections::BTreeSet;
 use dscc_host::machine::place::Place;
 use dscc_model::system_folders::is_system_folder;
 
-use super::places::{self, children, is_within, look, parent, reach};
+use super::places::{self, children, look, parent, reach};
 use super::record::{Shape, Tree, holds};
 use super::rules::Rules;
+use crate::common::is_within;
 use crate::linux::guards::guard;
 use crate::prelude::provider::*;
 

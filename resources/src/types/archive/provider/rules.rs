@@ -8,8 +8,8 @@ use dscc_model::system_folders::is_system_folder;
 use glob::Pattern;
 
 use super::Desired;
-use super::places::is_within;
 use super::record::Item;
+use crate::common::is_below;
 use crate::prelude::provider::*;
 use crate::providers::Ownership;
 use crate::providers::instance::Instance;
@@ -67,9 +67,7 @@ impl<'a> Rules<'a> {
                     let decides = claim.aspect == CONTENT
                         || (claim.aspect == KIND && claim.want.written().is_some_and(is_elsewhere));
                     let path = &*claim.object.name;
-                    let folder = [self.desired.into, &self.folder]
-                        .into_iter()
-                        .find(|it| is_within(path, it) && path != *it);
+                    let folder = [self.desired.into, &self.folder].into_iter().find(|it| is_below(path, it));
                     if let Some(folder) = folder
                         && decides
                         && claim.object.kind == Object::PATH

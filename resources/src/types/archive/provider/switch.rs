@@ -15,6 +15,7 @@ use rustix::io::Errno;
 use super::places::{self, children, reach};
 use super::plan::Plan;
 use super::record::{Record, holds};
+use crate::common::is_within;
 use crate::prelude::provider::*;
 
 /// The names in the workshop.
@@ -68,8 +69,7 @@ impl<'a> Workshop<'a> {
             return places::rename(&reach(&staged, top)?, &target);
         };
         let stays_a_folder = record.next.get(top).is_some_and(|it| it.shape.kind() == FileKind::Directory);
-        let can_move =
-            !is_system_folder(&target.path()) && !places::is_within(&self.place.path(), &target.path());
+        let can_move = !is_system_folder(&target.path()) && !is_within(&self.place.path(), &target.path());
         let (draft, twin) = (self.at(DRAFT), self.at(TWIN));
         if !(is_upgrade
             && stays_a_folder

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use dscc_host::machine::{Group, User};
 
+use crate::common::is_below;
 use crate::linux::guards::keys::{Distrust, Keys, expand, named_paths};
 use crate::linux::guards::logins::{applies, check_lists, need};
 use crate::linux::view::View;
@@ -165,6 +166,6 @@ impl<'a> Login<'a> {
     pub fn is_in_home(&self, path: &str) -> bool {
         let home = self.machine.real_path(&self.user.home).unwrap_or_else(|_| self.user.home.clone());
         let home = home.trim_end_matches('/');
-        !home.is_empty() && path.strip_prefix(home).is_some_and(|rest| rest.starts_with('/'))
+        !home.is_empty() && is_below(path, home)
     }
 }

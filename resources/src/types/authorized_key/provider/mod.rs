@@ -1,5 +1,8 @@
 //! Tests and sets an `AuthorizedKey`.
 
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
+
 mod login;
 mod plan;
 

@@ -3,7 +3,7 @@
 //! Whichever firewall is in use, the verdict comes from following packets through rules: the kernel's, and those
 //! that the next boot would load.
 
-mod backends;
+pub(crate) mod backends;
 mod filter;
 mod interfaces;
 mod judge;

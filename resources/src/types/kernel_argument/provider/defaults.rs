@@ -143,7 +143,7 @@ fn append(text: &mut String, wish: &Wish) {
 
 /// For each assignment that starts a line and runs no command: the variable, the place of the value, and the value
 /// as it would stand between double quotes.
-fn assignments(text: &str) -> Vec<(&'static str, Range<usize>, String)> {
+pub(super) fn assignments(text: &str) -> Vec<(&'static str, Range<usize>, String)> {
     let (mut found, mut line_end, mut taken) = (Vec::new(), 0, 0);
     for line in text.split_inclusive('\n') {
         line_end += line.len();

@@ -66,7 +66,7 @@ impl Menu {
         Ok(menus)
     }
 
-    fn parse(machine: &Machine, path: String, text: &str) -> Result<Self> {
+    pub fn parse(machine: &Machine, path: String, text: &str) -> Result<Self> {
         let mut menu = Self {
             path,
             entries: Vec::new(),

@@ -1,5 +1,8 @@
 //! Tests and sets a `KernelArgument`.
 
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
+
 mod defaults;
 mod entries;
 mod guard;

@@ -1,5 +1,8 @@
 //! Tests and sets a `KernelModule`.
 
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
+
 mod absent;
 mod initramfs;
 mod loads;

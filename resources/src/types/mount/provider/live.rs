@@ -3,8 +3,8 @@
 use dscc_host::mounts::{self, LiveMount};
 use dscc_model::mount_table::{split_options, unescape};
 
+use crate::common::is_below;
 use crate::prelude::provider::*;
-use crate::types::mount::fstab::is_below;
 use crate::types::mount::options::{MountOption, OptionSet, in_bytes};
 
 /// `None` for an option that has no live form, or that [`test_ceiling`] judges.

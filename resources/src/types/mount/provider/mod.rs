@@ -1,6 +1,7 @@
 //! Tests and sets a `Mount`.
 
 mod live;
+mod safety;
 pub(crate) mod units;
 pub(crate) mod wanted;
 
@@ -9,9 +10,9 @@ use std::time::Duration;
 use dscc_host::mounts::LiveMount;
 use dscc_host::{mounts, systemd};
 use dscc_model::mount_table::split_options;
-use dscc_model::system_folders;
 
 use self::live::as_share_of_memory;
+use self::safety::{check_hides_no_mount, check_not_vital, check_safe_to_boot, covers_folder};
 use self::wanted::{Fault, Wanted, is_in_memory, is_remote, is_same_type, resolve};
 use super::fstab::SavedMount;
 use super::options::{MountOption, OptionSet};
@@ -180,31 +181,6 @@ fn place(index: usize) -> String {
     format!("{}:{}", fstab::PATH, index + 1)
 }
 
-fn check_not_vital(real_path: &str, what: &str) -> Result<()> {
-    if system_folders::is_vital(real_path) {
-        return Err(Error::new(format!("the system needs what is in {real_path}, so it is never {what}")));
-    }
-    Ok(())
-}
-
-fn check_hides_no_mount(machine: &Machine, real_path: &str) -> Result<()> {
-    match mounts::all(machine)?.iter().find(|mount| fstab::is_below(&mount.path, real_path)) {
-        Some(inner) => {
-            Err(Error::new(format!("this would hide the mount on {}; unmount that first", inner.path)))
-        }
-        None => Ok(()),
-    }
-}
-
-/// Whether other files take the place of the folder's present ones, now or at the next boot.
-fn covers_folder(machine: &Machine, wanted: &Wanted, live: Option<&LiveMount>) -> Result<bool> {
-    Ok(match (wanted.source, live) {
-        (None, _) => false,
-        (Some((source, _)), None) => source != wanted.path && !wanted.requires("noauto"),
-        (_, Some(live)) => live.fstype != "autofs" && !wanted.is_source_of(machine, live)?,
-    })
-}
-
 fn saved_entries(
     machine: &Machine,
     wanted: &Wanted,
@@ -352,63 +328,6 @@ fn remount(writer: &Writer, wanted: &Wanted, live: &LiveMount, timeout: Duration
         && wanted.live_faults(writer, &live)?.is_some()
     {
         run(format!("remount,{}", wanted.merged_into(&live.options, &live.fstype)))?;
-    }
-    Ok(())
-}
-
-/// A local filesystem that fails to mount stops the boot, so its entry gets only what is known to work.
-fn check_safe_to_boot(
-    machine: &Machine,
-    wanted: &Wanted,
-    old: Option<&SavedMount>,
-    new: &SavedMount,
-) -> Result<()> {
-    let options = || split_options(&new.options);
-    if is_remote(&new.fstype) || options().any(|option| matches!(option, "nofail" | "noauto")) {
-        return Ok(());
-    }
-    let refusal = |why: String| Err(Error::new(format!("{} is left as it is: {why}", fstab::PATH)));
-    let source = resolve(machine, &new.source)?;
-    if old.is_none_or(|old| old.source != new.source)
-        && source.starts_with('/')
-        && !machine.exists(&source)?
-    {
-        return refusal(format!("there is no {}, so the next boot would stop", new.source));
-    }
-    let live = mounts::at(machine, wanted.path)?;
-    let is_new = old.is_none_or(|old| old.source != new.source || old.fstype != new.fstype);
-    let cannot_fail = is_in_memory(&new.fstype)
-        || (wanted.is_bind() && source.starts_with('/'))
-        || options().any(|option| option == "x-systemd.automount");
-    if is_new
-        && !cannot_fail
-        && let Some(live) = &live
-        && !wanted.is_source_of(machine, live)?
-    {
-        return refusal(format!(
-            "{} ({}) cannot be tried while {} ({}) is mounted there, so a mistake in it could stop the next boot; \
-             unmount that, or add `nofail`",
-            new.source, new.fstype, live.source, live.fstype
-        ));
-    }
-    let live = live.filter(|live| is_same_type(&live.fstype, &new.fstype));
-    let before = OptionSet::from_kernel(old.map_or("", |old| &old.options), &new.fstype);
-    for option in options().map(MountOption::parse) {
-        let can_be_refused = option.is_shown_by_kernel()
-            && !option.is_per_mount()
-            && option.opposite().is_none()
-            && option.propagation().is_none();
-        if !can_be_refused || (old.is_some() && before.has(&option)) {
-            continue;
-        }
-        let is_live = live.as_ref().map(|live| live::has(machine, live, &option)).transpose()?;
-        if matches!(is_live, None | Some(Some(false))) {
-            return refusal(format!(
-                "`{}` is not in effect, so a mistake in it could stop the next boot; set `remount = true`, or add \
-                 `nofail`",
-                option.text
-            ));
-        }
     }
     Ok(())
 }

@@ -1,5 +1,8 @@
 //! Tests and sets a `PackageRepository`.
 
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
+
 mod in_effect;
 mod openpgp;
 

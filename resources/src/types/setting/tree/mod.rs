@@ -1,5 +1,8 @@
 //! A `Setting` in JSON, TOML or YAML. Each edit is read back, and kept only if nothing else has changed its meaning.
 
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
+
 mod json;
 mod toml;
 mod yaml;
@@ -69,7 +72,7 @@ pub(super) fn test(machine: &Machine, desired: &Desired, findings: &mut Findings
             finding.remarking("it has another type in the file");
         }
         let old = || tree.with_mark(&tree.text);
-        let new = || edited(desired, &tree, &keys, &change).unwrap_or_else(|_| old());
+        let new = || edited(desired.format, &tree, &keys, &change).unwrap_or_else(|_| old());
         findings.content_change(desired.path, || (old(), new()));
     }
     Ok(())
@@ -79,13 +82,13 @@ pub(super) fn set(writer: &Writer, desired: &Desired) -> Result<()> {
     let (tree, keys) = (read(writer, desired)?, keys_of(desired)?);
     let node = find(&tree.root, &keys).map_err(|why| refused(desired, &why))?;
     let Some(change) = plan(desired, node)? else { return Ok(()) };
-    let content = edited(desired, &tree, &keys, &change).map_err(|why| refused(desired, &why))?;
+    let content = edited(desired.format, &tree, &keys, &change).map_err(|why| refused(desired, &why))?;
     let how = Replacement { validate: desired.validate.clone(), ..Replacement::default() };
     writer.replace(desired.path, Content::Bytes(&content), &how)
 }
 
-fn language(desired: &Desired) -> Language {
-    match desired.format {
+fn language(format: Option<&str>) -> Language {
+    match format {
         Some("json") => Language { read: json::read, edit: json::edit },
         Some("toml") => Language { read: toml::read, edit: toml::edit },
         _ => Language { read: yaml::read, edit: yaml::edit },
@@ -105,7 +108,7 @@ fn read(machine: &Machine, desired: &Desired) -> Result<Rc<Tree>> {
         let lines = machine.lines(desired.path)?.unwrap_or_default();
         let whole = str::from_utf8(lines.bytes()).map_err(|_| refused(desired, "it is not UTF-8 text"))?;
         let text = whole.strip_prefix(BYTE_ORDER_MARK).unwrap_or(whole);
-        let root = (language(desired).read)(text).map_err(|why| refused(desired, &why))?;
+        let root = (language(desired.format).read)(text).map_err(|why| refused(desired, &why))?;
         Ok(Tree { text: text.into(), has_mark: text.len() < whole.len(), root })
     })
 }
@@ -165,8 +168,8 @@ fn plan<'d>(desired: &'d Desired, node: Option<&Node>) -> Result<Option<Change<'
     Ok((kept.contains(&false) || !missing.is_empty()).then_some(Change::Items(kept, missing)))
 }
 
-fn edited(desired: &Desired, tree: &Tree, keys: &[&str], change: &Change) -> Parsed<Vec<u8>> {
-    let Language { read, edit } = language(desired);
+fn edited(format: Option<&str>, tree: &Tree, keys: &[&str], change: &Change) -> Parsed<Vec<u8>> {
+    let Language { read, edit } = language(format);
     let mut text = edit(&tree.text, keys, change)?;
     if tree.text.matches("\r\n").count() * 2 > tree.text.matches('\n').count() {
         text = text.replace("\r\n", "\n").replace('\n', "\r\n");

@@ -1,5 +1,8 @@
 //! Tests and sets a `SshdConfig`.
 
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
+
 pub(crate) mod config;
 pub(crate) mod options;
 pub(crate) mod ports;

@@ -4,6 +4,7 @@ use dscc_host::{mounts, systemd};
 use dscc_model::mount_table::{split_options, unescape};
 
 use super::area::Area;
+use crate::common::is_below;
 use crate::linux::boot::mask_of;
 use crate::linux::drop_ins::Origin;
 use crate::linux::variables::last_assignment;
@@ -144,7 +145,7 @@ pub(super) fn obstacle(machine: &Machine, area: &Area) -> Result<Option<String>>
         }
     }
     let mounts = mounts::all(machine)?;
-    let above = mounts.iter().map(|mount| &*mount.path).filter(|folder| fstab::is_below(&area.path, folder));
+    let above = mounts.iter().map(|mount| &*mount.path).filter(|folder| is_below(&area.path, folder));
     let folder = above.max_by_key(|folder| folder.len()).unwrap_or("/");
     let is_mounted_at_boot = matches!(folder, "/" | "/dev")
         || saved_mount_points(machine)?.iter().any(|saved| saved == folder)
@@ -155,7 +156,7 @@ pub(super) fn obstacle(machine: &Machine, area: &Area) -> Result<Option<String>>
 /// A filesystem that belongs above the path, but is not mounted. A file made now would fill the disk under it.
 pub(super) fn missing_mount(machine: &Machine, path: &str) -> Result<Option<String>> {
     for folder in saved_mount_points(machine)?.into_iter().chain(agents_mount_point(machine)?) {
-        if folder != "/" && fstab::is_below(path, &folder) && mounts::at(machine, &folder)?.is_none() {
+        if folder != "/" && is_below(path, &folder) && mounts::at(machine, &folder)?.is_none() {
             return Ok(Some(folder));
         }
     }

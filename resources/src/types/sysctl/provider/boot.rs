@@ -5,6 +5,7 @@ use std::rc::Rc;
 use dscc_host::{Machine, Result};
 
 use crate::linux::drop_ins::{self, Origin};
+use crate::linux::variables::last_assignment;
 use crate::types::kernel_module::module_name;
 use crate::types::sysctl::{switch_of, sysctl_path, sysctl_value};
 
@@ -35,7 +36,7 @@ pub(super) fn late_module(machine: &Machine, path: &str) -> Result<Option<&'stat
     if !machine.exists(&format!("/sys/module/{module}/initstate"))? {
         return Ok(None);
     }
-    let listed = drop_ins::directives(machine, &drop_ins::drop_ins(machine, "modules-load.d")?)?;
+    let listed = drop_ins::directives_under(machine, "modules-load.d")?;
     let mut loaders = vec![module.to_owned()];
     loaders.extend(machine.list(&format!("/sys/module/{module}/holders"))?.unwrap_or_default());
     Ok(listed.iter().all(|(_, name)| !loaders.contains(&module_name(name))).then_some(module))
@@ -72,25 +73,30 @@ pub(super) struct Boot(Vec<Write>);
 impl Boot {
     pub fn read(machine: &Machine) -> Result<Rc<Self>> {
         machine.cached("", || {
-            let mut writes: Vec<Write> = Vec::new();
-            for write in writes_in(machine, &drop_ins::drop_ins(machine, "sysctl.d")?, false)? {
-                // systemd writes each key once. A repeat keeps the first one's turn, unless it has a new value.
-                match writes.iter().position(|earlier| earlier.path == write.path) {
-                    Some(at) if writes[at].value == write.value => writes[at].origin = write.origin,
-                    Some(at) => {
-                        writes.remove(at);
-                        writes.push(write);
-                    }
-                    None => writes.push(write),
-                }
-            }
+            let mut boot = Self::of_folders(drop_ins::directives_under(machine, "sysctl.d")?);
             // `sysctl --system` reads this file last, and so does a boot without systemd.
             let has_systemd = machine.exists("/lib/systemd/systemd-sysctl")?
                 || machine.exists("/usr/lib/systemd/systemd-sysctl")?;
-            writes.extend(writes_in(machine, &[PROCPS_FILE.into()], has_systemd)?);
-            writes.extend(writes_in(machine, ufw_file(machine)?.as_slice(), true)?);
-            Ok(Self(writes))
+            boot.0.extend(writes_in(drop_ins::directives(machine, &[PROCPS_FILE.into()])?, has_systemd));
+            boot.0.extend(writes_in(drop_ins::directives(machine, ufw_file(machine)?.as_slice())?, true));
+            Ok(boot)
         })
+    }
+
+    pub fn of_folders(lines: Vec<(Origin, String)>) -> Self {
+        let mut writes: Vec<Write> = Vec::new();
+        for write in writes_in(lines, false) {
+            // systemd writes each key once. A repeat keeps the first one's turn, unless it has a new value.
+            match writes.iter().position(|earlier| earlier.path == write.path) {
+                Some(at) if writes[at].value == write.value => writes[at].origin = write.origin,
+                Some(at) => {
+                    writes.remove(at);
+                    writes.push(write);
+                }
+                None => writes.push(write),
+            }
+        }
+        Self(writes)
     }
 
     /// The values that the key can be left with: by the folders, and then by each file that comes after them.
@@ -130,26 +136,20 @@ impl Boot {
     }
 }
 
-fn writes_in(machine: &Machine, files: &[String], comes_after: bool) -> Result<Vec<Write>> {
+fn writes_in(lines: Vec<(Origin, String)>, comes_after: bool) -> Vec<Write> {
     let write = |(origin, line): (Origin, String)| {
         let (path, value) = assignment(&line)?;
         let pattern =
             if path.contains(['*', '?', '[']) { Some(glob::Pattern::new(&path).ok()?) } else { None };
         Some(Write { origin, value: value.map(Into::into), path, pattern, comes_after })
     };
-    Ok(drop_ins::directives(machine, files)?.into_iter().filter_map(write).collect())
+    lines.into_iter().filter_map(write).collect()
 }
 
 /// The file that ufw applies each time that it starts.
 fn ufw_file(machine: &Machine) -> Result<Option<String>> {
-    let variable = |path: &str, name: &str| -> Result<Option<String>> {
-        let text = machine.read_text(path)?.unwrap_or_default();
-        let value =
-            text.lines().filter_map(|line| line.trim().strip_prefix(name)?.strip_prefix('=')).next_back();
-        Ok(value
-            .and_then(|value| value.split_whitespace().next())
-            .map(|value| value.trim_matches(['"', '\'']).into()))
-    };
+    let variable =
+        |path, name| last_assignment(machine, path, name).map(|found| found.map(|(_, value)| value));
     if !variable("/etc/ufw/ufw.conf", "ENABLED")?.is_some_and(|value| value.eq_ignore_ascii_case("yes")) {
         return Ok(None);
     }

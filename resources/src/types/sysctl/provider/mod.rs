@@ -1,5 +1,8 @@
 //! Tests and sets a `Sysctl`.
 
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
+
 mod absent;
 mod boot;
 mod interfaces;

@@ -3,7 +3,8 @@
 use serde_json::{Value as Json, json};
 
 use super::super::{Desired, User};
-use super::{AGEING, local, manages_password, memberships, shadow, wanted_account, wanted_password};
+use super::password::{AGEING, manages_password, wanted_password};
+use super::{local, memberships, shadow, wanted_account};
 use crate::linux::shadow::calendar_day;
 use crate::prelude::provider::*;
 use crate::providers::undo::member_key;

@@ -1,5 +1,8 @@
 //! The programs that load a firewall at boot, and through which it is changed.
 
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
+
 mod firewalld;
 mod nftables;
 mod ufw;
@@ -171,11 +174,4 @@ fn is_enabled(machine: &Machine, unit: &str) -> Result<bool> {
 
 fn control(writer: &Writer, verb: &str, unit: &str) -> Result<()> {
     systemd::control(writer, verb, unit, UNIT_TIMEOUT)
-}
-
-/// The last value that a file of `KEY=value` lines gives a key.
-fn setting<'t>(text: &'t str, key: &str) -> Option<&'t str> {
-    let (_, value) =
-        text.lines().filter_map(|line| line.split_once('=')).rfind(|(name, _)| name.trim() == key)?;
-    value.split('#').next().map(|value| value.trim().trim_matches(['"', '\'']))
 }

@@ -1,6 +1,7 @@
 //! ufw, whose files are rules for `iptables-restore`.
 
-use super::{Backend, Edit, Placement, control, is_enabled, setting};
+use super::{Backend, Edit, Placement, control, is_enabled};
+use crate::linux::variables::last_value;
 use crate::prelude::provider::*;
 use crate::types::firewall::entry::{Entry, Family, Network, Ports, Verdict};
 use crate::types::firewall::provider::filter::{Rule, Ruleset, iptables};
@@ -23,7 +24,7 @@ fn suffix(family: Family) -> &'static str {
 }
 
 /// The action and the entry of a line `### tuple ### allow tcp 22 0.0.0.0/0 any 10.0.0.0/8 in`.
-fn tuple(line: &str) -> Option<(&str, Entry)> {
+pub(super) fn tuple(line: &str) -> Option<(&str, Entry)> {
     let words: Vec<_> = line.strip_prefix("### tuple ### ")?.split(' ').collect();
     let [action, protocol, port, "0.0.0.0/0" | "::/0", "any", source, "in", ..] = words[..] else {
         return None;
@@ -62,8 +63,8 @@ fn spelled(entry: &Entry) -> String {
 impl Ufw {
     pub fn read(machine: &Machine, loaded: &Ruleset) -> Result<Self> {
         let text = |path| Ok::<_, Error>(machine.read_text(path)?.unwrap_or_default());
-        let is_wanted =
-            setting(&text("/etc/ufw/ufw.conf")?, "ENABLED").is_some_and(|it| it.eq_ignore_ascii_case("yes"));
+        let is_wanted = last_value(&text("/etc/ufw/ufw.conf")?, "ENABLED")
+            .is_some_and(|it| it.eq_ignore_ascii_case("yes"));
         Ok(Self {
             is_running: loaded.has_chain("ufw-user-input"),
             starts_at_boot: is_wanted && is_enabled(machine, UNIT)?,
@@ -73,7 +74,7 @@ impl Ufw {
     }
 
     fn says_yes(&self, key: &str) -> bool {
-        setting(&self.defaults, key).is_some_and(|value| value.eq_ignore_ascii_case("yes"))
+        last_value(&self.defaults, key).is_some_and(|value| value.eq_ignore_ascii_case("yes"))
     }
 
     fn listed(&self) -> impl Iterator<Item = (&str, Entry)> {
@@ -118,7 +119,7 @@ impl Ufw {
                 }
                 _ => None,
             });
-            let saved = setting(&self.defaults, &format!("DEFAULT_{chain}_POLICY")).unwrap_or_default();
+            let saved = last_value(&self.defaults, &format!("DEFAULT_{chain}_POLICY")).unwrap_or_default();
             let policy = if edited.unwrap_or(saved.starts_with("ACCEPT")) { "ACCEPT" } else { "DROP" };
             script += &format!(
                 ":{chain} {policy}\n-A {chain} -j ufw{six}-before-{way}\n-A {chain} -j ufw{six}-after-{way}\n\

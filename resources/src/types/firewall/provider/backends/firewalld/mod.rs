@@ -1,7 +1,7 @@
 //! firewalld. Each edit goes to the running and to the permanent configuration, since a reload drops what other
 //! programs have added to the first.
 
-mod xml;
+pub(super) mod xml;
 mod zones;
 
 use self::xml::Element;

@@ -3,7 +3,7 @@
 use crate::prelude::provider::*;
 
 #[derive(Clone, Default, Debug, PartialEq)]
-pub(super) struct Element {
+pub(crate) struct Element {
     pub name: String,
     pub attributes: Vec<(String, String)>,
     pub text: String,
@@ -21,7 +21,7 @@ impl Element {
         Self::parse(&text).map(Some).ok_or_else(|| Error::new(format!("{path} is not well-formed XML")))
     }
 
-    fn parse(mut text: &str) -> Option<Self> {
+    pub fn parse(mut text: &str) -> Option<Self> {
         const DEEPEST: usize = 16;
         let mut open = vec![Self::default()];
         while let Some((before, rest)) = text.split_once('<') {

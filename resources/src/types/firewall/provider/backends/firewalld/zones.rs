@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::xml::Element;
+use crate::linux::variables::last_value;
 use crate::prelude::provider::*;
 use crate::types::firewall::entry::{Family, Network, Ports};
-use crate::types::firewall::provider::backends::setting;
 use crate::types::firewall::provider::filter::{
     Action, Condition, Field, Hook, Rule, Ruleset, Table, iptables,
 };
@@ -59,15 +59,15 @@ pub(super) fn priority(element: &Element) -> i32 {
 impl Zones {
     pub fn read(machine: &Machine) -> Result<Self> {
         let settings = machine.read_text("/etc/firewalld/firewalld.conf")?.unwrap_or_default();
-        let mut default = setting(&settings, "DefaultZone").unwrap_or("public").to_owned();
+        let mut default = last_value(&settings, "DefaultZone").unwrap_or("public").to_owned();
         let mut all = read_folder(machine, "zones")?;
         for (pattern, zone_key, interface_key) in PROFILES {
             for path in machine.glob(pattern)? {
                 let profile = machine.read_text(&path)?.unwrap_or_default();
-                let Some(name) = setting(&profile, zone_key).filter(|name| all.contains_key(*name)) else {
+                let Some(name) = last_value(&profile, zone_key).filter(|name| all.contains_key(*name)) else {
                     continue;
                 };
-                let Some(interface) = setting(&profile, interface_key) else {
+                let Some(interface) = last_value(&profile, interface_key) else {
                     default = name.into();
                     continue;
                 };

@@ -3,7 +3,7 @@
 //! The service is never started, reloaded or stopped here. As distributions ship it, each of those runs
 //! `flush ruleset`, which deletes a container runtime's rules too.
 
-mod own;
+pub(super) mod own;
 mod trial;
 
 use dscc_host::systemd;

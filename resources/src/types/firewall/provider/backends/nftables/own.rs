@@ -31,7 +31,7 @@ const BASICS: [&str; 2] = [
 ];
 
 #[derive(Clone, Default, PartialEq, Debug)]
-pub(super) struct Own {
+pub(in super::super) struct Own {
     /// In the order of their rules.
     pub entries: Vec<(Entry, Placement)>,
     denies_incoming: bool,
