@@ -1,4 +1,4 @@
-//! The real file system, as the compiler and the commands use it.
+//! Gives the compiler the real file system.
 
 use std::fs;
 use std::io::{self, Read};
@@ -6,15 +6,6 @@ use std::path::Path;
 
 use dscc_compiler::{EntryKind, FolderEntry, Loader, Nature, limits};
 use dscc_emitters::{MANIFEST, files_in_manifest};
-use tempfile::TempDir;
-
-/// A temporary folder that only this user can enter.
-pub fn private_folder() -> io::Result<TempDir> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.prefix("dscc-").rand_bytes(16).tempdir()
-}
 
 pub struct Disk;
 

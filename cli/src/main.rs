@@ -22,6 +22,7 @@ mod project;
 mod pull;
 #[cfg(target_os = "linux")]
 mod restore;
+mod scratch;
 mod signing;
 mod usage;
 

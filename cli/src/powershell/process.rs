@@ -12,7 +12,7 @@ use dscc_model::Configuration;
 use dscc_package::powershell::{LOCAL_RUNNER, local_files};
 use tempfile::TempDir;
 
-use crate::disk::private_folder;
+use crate::scratch::private_folder;
 
 /// Names the program to run instead of `pwsh` from `PATH`.
 const PROGRAM_VARIABLE: &str = "DSCC_PWSH";

@@ -59,7 +59,7 @@ pub fn check_syntax(compilation: &mut Compilation, configurations: &[Configurati
 }
 
 fn ask(bodies: &[&str]) -> io::Result<Vec<ParseError>> {
-    let folder = crate::disk::private_folder()?;
+    let folder = crate::scratch::private_folder()?;
     fs::write(folder.path().join(SCRIPT), include_str!("Syntax.ps1"))?;
     fs::write(folder.path().join("bodies.json"), serde_json::to_vec(bodies)?)?;
     let (mut child, replies) = match process::spawn(folder.path(), SCRIPT) {

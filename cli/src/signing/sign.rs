@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::key::Key;
 use super::{checksums, gnupg, list_name, signature_name};
-use crate::disk::private_folder;
+use crate::scratch::private_folder;
 
 pub struct Signer {
     /// Holds what is signed, and the keyring of a key that came as a file or as text.

@@ -102,7 +102,8 @@ fn the_size_of_debian_13s_tmp_goes_on_following_the_memory() {
     Debian::V13.inside(|| {
         mount_new_tmp("mode=1777,nosuid,nodev,size=50%,nr_inodes=1m");
         sh("mount -o remount,size=40% /tmp");
-        let tmp = |option: &str| format!(r#"Mount a {{ path = "/tmp", options = ["{option}"], remount = true }}"#);
+        let tmp =
+            |option: &str| format!(r#"Mount a {{ path = "/tmp", options = ["{option}"], remount = true }}"#);
         apply(&tmp("nodev")).has("a=compliant").says("tmp.mount");
         apply(&tmp("noexec")).has("a=corrected");
         assert!(sh("findmnt --fstab -no OPTIONS /tmp").contains("size=40%"));
