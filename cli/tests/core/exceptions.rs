@@ -128,5 +128,8 @@ fn a_rule_that_only_audits_is_never_set_and_says_why() {
     assert_eq!(project.read("risky"), "old");
     project.sh("[ ! -e inner ] && [ ! -e watched ] && [ ! -e later ]");
     project.write("risky", "new");
-    project.report("apply").exits(3).has("risky=compliant later=corrected watched=drifted");
+    project
+        .report("apply")
+        .exits(3)
+        .has("risky=compliant later=corrected watched=drifted free=compliant pair.inner=drifted");
 }

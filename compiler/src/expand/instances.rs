@@ -304,7 +304,7 @@ impl<'p> Expander<'p, '_, '_> {
         let resource = Resource {
             title: own.title.cloned(),
             controls: std::mem::take(&mut own.controls),
-            audit_only: if kind.can_set() { own.audit_only.clone() } else { None },
+            audit_only: own.audit_only.clone().filter(|_| kind.runs_in_engine()),
             scopes: self.position.scopes.iter().map(|(scope, ..)| scope.clone()).collect(),
             item_name: own.item_name.clone().map(Partial::into_expr),
             ..Resource::new(&*own.id, kind, properties)
