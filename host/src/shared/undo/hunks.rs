@@ -335,7 +335,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(dscc_testkit::seeded(256))]
 
         #[test]
         fn an_untouched_edit_is_undone_exactly(old in "([ab\\[é]?\n){0,8}", new in "([ab\\[é]?\n){0,8}") {

@@ -108,7 +108,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(dscc_testkit::seeded(256))]
 
         #[test]
         fn they_are_those_of_one_write_after_another(

@@ -227,6 +227,8 @@ mod tests {
     use super::*;
 
     proptest! {
+        #![proptest_config(dscc_testkit::seeded(256))]
+
         #[test]
         fn an_entry_reads_back(a in 1..=u16::MAX, b in 1..=u16::MAX, address: u128, prefix in 0..=128_u32, is_v4: bool) {
             let source = match is_v4 {

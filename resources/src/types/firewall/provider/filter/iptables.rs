@@ -201,6 +201,8 @@ mod tests {
     use super::*;
 
     proptest! {
+        #![proptest_config(dscc_testkit::seeded(256))]
+
         #[test]
         fn a_comment_is_never_read_as_options(comment in r#"(-j|DROP|!|-s|\\"|\\\\| |é)*"#) {
             let found = rules(&format!("-m comment --comment \"{comment}\" -j ACCEPT"));

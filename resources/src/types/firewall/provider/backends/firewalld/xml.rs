@@ -80,6 +80,8 @@ mod tests {
     use super::*;
 
     proptest! {
+        #![proptest_config(dscc_testkit::seeded(256))]
+
         #[test]
         fn quotes_gaps_and_comments_change_nothing(quote in "['\"]", gap in "[ \t\r\n]{1,3}", comment in "[a-z<>/ ]*") {
             let text = format!("<?xml?><zone><!--{comment}--><port{gap}port{gap}={gap}{quote}22{quote}{gap}/></zone>");
