@@ -64,6 +64,28 @@ pub enum Removed {
 }
 
 impl Configuration {
+    /// It has no parameters and no modules, and every other setting has its default.
+    pub fn new(
+        name: impl Into<String>,
+        version: impl Into<String>,
+        platform: Platform,
+        resources: Vec<Resource>,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            version: version.into(),
+            platform,
+            description: None,
+            rows: None,
+            removed: Removed::Keep,
+            window: None,
+            parameters: Vec::new(),
+            resources,
+            modules: Vec::new(),
+            metaconfig: dsc::Metaconfig::default(),
+        }
+    }
+
     /// Whether the package can change a machine.
     pub fn can_set(&self) -> bool {
         !self.metaconfig.audit_only

@@ -76,19 +76,8 @@ pub fn run(args: &Args, source: &Source, trust: &Trust, package: &Package, store
         ..builtin("schedule", "Service", properties)?
     });
 
-    let configuration = Configuration {
-        name: format!("Pull_{name}"),
-        version: package.version().into(),
-        platform: Platform::Linux,
-        description: None,
-        rows: None,
-        removed: Default::default(),
-        window: None,
-        parameters: Vec::new(),
-        resources,
-        modules: Vec::new(),
-        metaconfig: Default::default(),
-    };
+    let configuration =
+        Configuration::new(format!("Pull_{name}"), package.version(), Platform::Linux, resources);
     let options = Options {
         store: store.clone(),
         assignment: Default::default(),

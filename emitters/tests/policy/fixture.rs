@@ -57,19 +57,7 @@ impl Fixture {
     pub fn for_platform(platform: Platform) -> Self {
         let resource =
             if platform == Platform::Linux { file("motd", "hello".into()) } else { windows_resource() };
-        let configuration = Configuration {
-            name: "Web".into(),
-            version: "1.0.0".into(),
-            platform,
-            description: None,
-            parameters: Vec::new(),
-            resources: vec![resource],
-            modules: Vec::new(),
-            rows: None,
-            removed: Default::default(),
-            window: None,
-            metaconfig: Default::default(),
-        };
+        let configuration = Configuration::new("Web", "1.0.0", platform, vec![resource]);
         let account =
             format!("{SUBSCRIPTION}/resourceGroups/ops/providers/Microsoft.Storage/storageAccounts/acmeops");
         let azure = json!({ "project": "shop", "scope": SUBSCRIPTION, "location": "uksouth", "storage_account": account });

@@ -7,19 +7,8 @@ use super::*;
 
 fn answers(statuses: &[Status], rows: usize, phrase: &str, work: Work) -> Answers {
     let file = Kind::Builtin(dscc_resources::named("File").unwrap());
-    let configuration = Configuration {
-        name: "Sample".into(),
-        version: "1.0.0".into(),
-        platform: Platform::Linux,
-        description: None,
-        rows: None,
-        removed: Default::default(),
-        window: None,
-        metaconfig: Default::default(),
-        parameters: Vec::new(),
-        resources: vec![Resource::new("rule", file, Default::default()); statuses.len()],
-        modules: Vec::new(),
-    };
+    let resources = vec![Resource::new("rule", file, Default::default()); statuses.len()];
+    let configuration = Configuration::new("Sample", "1.0.0", Platform::Linux, resources);
     let mut contents = Contents::new(configuration, Vec::new());
     let row =
         |first| Row { key: format!("row-{first}"), rules: (first..statuses.len()).step_by(rows).collect() };

@@ -89,20 +89,8 @@ pub fn read_foreign(name: &str, bytes: &[u8], modules: &[Definition]) -> Result<
 
     let used = used_modules(modules, types.by_class.values());
     let (platform, platform_is_guess) = platform::of(name, &resources);
-    let (name, version) = (name.into(), "1.0.0".into());
-    let configuration = Configuration {
-        name,
-        version,
-        platform,
-        description: None,
-        rows: None,
-        removed: Default::default(),
-        window: None,
-        parameters: Vec::new(),
-        resources,
-        modules: used,
-        metaconfig: Default::default(),
-    };
+    let configuration =
+        Configuration { modules: used, ..Configuration::new(name, "1.0.0", platform, resources) };
     Ok(Foreign {
         configuration,
         missing: types.missing,

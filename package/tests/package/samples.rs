@@ -57,19 +57,7 @@ pub fn run_script(pwsh: &Path, script: &str, argument: &Path) -> String {
 }
 
 pub fn configuration(resources: impl IntoIterator<Item = Resource>) -> Configuration {
-    Configuration {
-        name: "Sample".into(),
-        version: "1.2.3".into(),
-        platform: Platform::Linux,
-        description: None,
-        parameters: Vec::new(),
-        resources: resources.into_iter().collect(),
-        modules: Vec::new(),
-        rows: None,
-        removed: Default::default(),
-        window: None,
-        metaconfig: Default::default(),
-    }
+    Configuration::new("Sample", "1.2.3", Platform::Linux, resources.into_iter().collect())
 }
 
 pub fn parameter(name: &str, default: &str) -> Parameter {

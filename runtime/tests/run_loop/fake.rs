@@ -129,17 +129,8 @@ impl Machine {
         };
         let resources = self.rules.iter().enumerate().map(resource).collect();
         Configuration {
-            name: "Fake".into(),
-            version: "1.0.0".into(),
-            platform: Platform::Linux,
-            description: None,
-            rows: None,
             removed: dscc_model::Removed::Revert,
-            window: None,
-            parameters: Vec::new(),
-            resources,
-            modules: Vec::new(),
-            metaconfig: Default::default(),
+            ..Configuration::new("Fake", "1.0.0", Platform::Linux, resources)
         }
     }
 }

@@ -41,18 +41,10 @@ pub fn read(input: &Path) -> Result<Original> {
         notes.iter().for_each(|note| output::warning(output::printable(note)));
         bail!("it has no setting for the computer that dscc can manage, so nothing was written");
     }
+    let own_name = identifier(name.as_deref().unwrap_or("GroupPolicy"));
     let configuration = Configuration {
-        name: identifier(name.as_deref().unwrap_or("GroupPolicy")),
-        version: "1.0.0".into(),
-        platform: Platform::Windows,
         description: name,
-        rows: None,
-        removed: Default::default(),
-        window: None,
-        parameters: Vec::new(),
-        resources,
-        modules: Vec::new(),
-        metaconfig: Default::default(),
+        ..Configuration::new(own_name, "1.0.0", Platform::Windows, resources)
     };
     let caveats = notes.into_iter().map(|note| Subject::Configuration.caveat(note)).collect();
     Ok(Original { configuration, platform_is_guess: false, caveats, resource_ids: None })
