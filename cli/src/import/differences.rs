@@ -95,6 +95,9 @@ fn compare(
     if declarations(old) != declarations(new) {
         caveats.push(Subject::Configuration.caveat(differs("A policy parameter")));
     }
+    if old.window.as_ref().map(Expr::as_value) != new.window.as_ref().map(Expr::as_value) {
+        caveats.push(Subject::Configuration.caveat(differs("The configuration's window")));
+    }
     if is_whole && !old.resources.iter().map(|it| &ids[&it.id]).eq(new.resources.iter().map(|it| &it.id)) {
         caveats.push(Subject::Configuration.caveat(differs("The order of the resources")));
     }

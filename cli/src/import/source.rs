@@ -278,6 +278,10 @@ impl<'c> Writer<'c> {
         if let Some(rows) = configuration.rows {
             self.line(format!("rows = {rows}"));
         }
+        if let Some(window) = &configuration.window {
+            let window = self.expr(window, "window");
+            self.line(format!("window = {window}"));
+        }
         for parameter in &configuration.parameters {
             self.line("");
             self.document(parameter.description.as_deref());

@@ -20,6 +20,10 @@ fn round_trip(project: &Project, folder: &str) -> String {
         (&rebuilt.configuration().parameters, rebuilt.version()),
         (&original.parameters, &*original.version)
     );
+    assert_eq!(
+        (rebuilt.configuration().removed, &rebuilt.configuration().window),
+        (original.removed, &original.window)
+    );
     project.read("new/main.dsc")
 }
 
@@ -73,6 +77,14 @@ fn everything_that_a_package_holds_comes_back() {
 }
 
 #[test]
+fn the_window_that_an_undoing_waits_for_comes_back() {
+    for window in [r#""Sun 01:00-03:00""#, "hours\npolicy param hours: string"] {
+        let body = format!("removed = \"revert\"\nwindow = {window}\nFile f {{ path = \"/srv/f\" }}");
+        round_trip(&project().configuration("", &body), ".");
+    }
+}
+
+#[test]
 fn the_examples_come_back() {
     for name in ["hardening", "ssh-baseline", "custom-resource", "windows-baseline"] {
         round_trip(&project(), &example(name).to_string_lossy());
@@ -91,9 +103,7 @@ proptest! {
             let content = if n % 2 == 0 { known() } else { late };
             Resource::new(format!("f{n}"), file.clone(), Properties::from_iter([("path", Value::from(format!("/{n}")).into()), ("content", content)]))
         });
-        let (name, version) = ("Texts".into(), "1.0.0".into());
-        let (parameters, modules, metaconfig) = Default::default();
-        let original = Configuration { name, version, platform: Platform::Linux, description: None, rows: None, removed: Default::default(), window: None, parameters, resources: resources.collect(), modules, metaconfig };
+        let original = Configuration::new("Texts", "1.0.0", Platform::Linux, resources.collect());
         let project = project();
         project.write("old.zip", dscc_package::write(&original, Some(&Engine::from_deflated(&[3u8, 0][..], 0, 0, dscc_package::Knowledge::current()))).unwrap().bytes());
         project.run(&["import", "old.zip"]).exits(0);
