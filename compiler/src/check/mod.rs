@@ -17,6 +17,7 @@ mod references;
 mod relations;
 mod resource_types;
 mod scope;
+mod script_types;
 mod signature;
 mod statements;
 mod syntax;
