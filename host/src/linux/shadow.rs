@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 
-use crate::machine::User;
 use dscc_model::scalars::Date;
+
+use crate::machine::User;
+use crate::{Machine, Result};
 
 pub const PATH: &str = "/etc/shadow";
 
@@ -24,6 +26,10 @@ pub struct Password {
 pub struct Shadow(pub HashMap<String, Password>);
 
 impl Shadow {
+    pub fn read(machine: &Machine) -> Result<Self> {
+        Ok(Self::parse(&machine.read_text(PATH)?.unwrap_or_default()))
+    }
+
     pub fn parse(text: &str) -> Self {
         let entry = |line: &str| {
             let fields: Vec<_> = line.trim_start().split(':').collect();

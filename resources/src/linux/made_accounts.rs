@@ -8,7 +8,7 @@ use dscc_host::{Machine, Result, Store, Writer};
 use dscc_model::text;
 use serde::{Deserialize, Serialize};
 
-use super::shadow::{self, Shadow};
+use super::shadow::Shadow;
 
 const FILE: &str = "undo/accounts.json";
 /// A home that is missing at either time says nothing, since resources of other types make and remove folders.
@@ -65,7 +65,7 @@ fn read(machine: &Machine, is_watched: &dyn Fn(&str) -> bool) -> Result<Accounts
         facts.iter().map(|(fact, value)| ((*fact).into(), value.to_string())).collect()
     };
     let (mut accounts, groups) = (Accounts::new(), machine.groups()?);
-    let passwords = Shadow::parse(&machine.read_text(shadow::PATH)?.unwrap_or_default());
+    let passwords = Shadow::read(machine)?;
     for user in machine.users()?.iter().rev().filter(|user| is_watched(&format!("user {}", user.name))) {
         let password = passwords.of(user);
         let days = |days: Option<i64>| days.unwrap_or(-1);

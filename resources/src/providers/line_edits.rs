@@ -7,6 +7,8 @@ use dscc_host::{Error, Machine, Result, Writer};
 use dscc_model::edits::{EditError, Lines};
 use dscc_model::{Findings, Properties};
 
+#[cfg(linux_providers)]
+use crate::common::names::{PATH, VALIDATE};
 use crate::common::placement::check_patterns;
 
 /// A missing file has no lines.
@@ -48,11 +50,11 @@ pub fn write(
 #[cfg(linux_providers)]
 pub fn write_jointly<T>(
     writer: &Writer,
-    path: &str,
-    validate: Option<Vec<&str>>,
     all: &[super::provider::Desired<T>],
     join: fn(&[&Properties], &Lines) -> dscc_model::edits::JointEdit,
 ) -> Result<usize> {
+    let first = &all[0].instance.properties;
+    let (path, validate) = (first.text(PATH).unwrap_or_default(), first.texts(VALIDATE));
     let lines = read(writer, path)?;
     let joint = join(&Vec::from_iter(all.iter().map(|desired| &*desired.instance.properties)), &lines);
     writer.replace_jointly(path, &lines, &joint, Replacement { validate, ..Replacement::default() })

@@ -46,6 +46,11 @@ impl Undo {
         Self { covers_programs: true, ..Self::default() }
     }
 
+    /// The same, for a type whose parts also stand for the files that it writes.
+    pub fn only_by_parts() -> Self {
+        Self { files: Files::Never, ..Self::covering_programs() }
+    }
+
     /// Adds a change that a resource of type `kind` with the properties `before` undoes, for as long as one with
     /// the properties `after` passes. Neither may hold a secret.
     pub fn part(&mut self, key: Key, what: String, kind: &str, before: Json, after: Json) {

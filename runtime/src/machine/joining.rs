@@ -1,7 +1,7 @@
 //! Handing several drifted items that edit one file to their provider at once.
 
 use dscc_host::Result;
-use dscc_model::{Expr, Kind, Resource, Source, Status};
+use dscc_model::{Expr, Resource, Source, Status};
 use dscc_resources::common::names;
 use dscc_resources::providers::instance::Instance;
 use dscc_resources::providers::provider::SetJointly;
@@ -13,8 +13,7 @@ use crate::host::{Reach, Verdict};
 const SHARED: [&str; 3] = [names::PATH, names::VALIDATE, names::FORMAT];
 
 fn joint_setter(resource: &Resource) -> Option<SetJointly> {
-    let Kind::Builtin(builtin) = resource.kind else { return None };
-    dscc_resources::provider(builtin.name)?.set_jointly
+    providers::of(resource)?.set_jointly
 }
 
 /// Such a value is not known until the edits before it are made.
@@ -28,7 +27,7 @@ fn may_change_with_an_edit(expr: &Expr) -> bool {
 }
 
 impl MachineHost<'_> {
-    pub(super) fn edit_one_file(&self, first: &Resource, other: &Resource) -> bool {
+    pub(super) fn can_share_a_write(&self, first: &Resource, other: &Resource) -> bool {
         first.kind == other.kind
             && first.properties.expr(names::PATH) == other.properties.expr(names::PATH)
             && joint_setter(first).is_some()

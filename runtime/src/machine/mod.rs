@@ -194,7 +194,7 @@ impl Host for MachineHost<'_> {
 
     #[cfg(target_os = "linux")]
     fn can_join(&self, first: usize, other: usize) -> bool {
-        self.edit_one_file(&self.configuration.resources[first], &self.configuration.resources[other])
+        self.can_share_a_write(&self.configuration.resources[first], &self.configuration.resources[other])
     }
 
     #[cfg(target_os = "linux")]

@@ -61,14 +61,18 @@ pub(super) fn finish(name: &str, writer: &Writer, note: &serde_json::Value) -> R
     guarded(|| (provider(name)?.finish)(writer, note))
 }
 
+/// Only a built-in type has one, and only on the systems that it is for.
+pub(super) fn of(resource: &Resource) -> Option<&'static AnyProvider> {
+    let Kind::Builtin(builtin) = resource.kind else { return None };
+    dscc_resources::provider(builtin.name)
+}
+
 pub(super) fn is_written_ahead(resource: &Resource) -> bool {
-    let Kind::Builtin(builtin) = resource.kind else { return false };
-    dscc_resources::provider(builtin.name).is_some_and(|provider| (provider.is_written_ahead)(resource))
+    of(resource).is_some_and(|provider| (provider.is_written_ahead)(resource))
 }
 
 pub(super) fn makes_no_links(resource: &Resource) -> bool {
-    let Kind::Builtin(builtin) = resource.kind else { return false };
-    dscc_resources::provider(builtin.name).is_some_and(|provider| provider.makes_no_links)
+    of(resource).is_some_and(|provider| provider.makes_no_links)
 }
 
 fn provider(name: &str) -> Result<&'static AnyProvider> {

@@ -114,7 +114,7 @@ fn virtualization(machine: &Machine) -> Result<Value> {
 }
 
 fn passwords(machine: &Machine) -> Result<Value> {
-    let shadow = Shadow::parse(&machine.read_text(shadow::PATH)?.unwrap_or_default());
+    let shadow = Shadow::read(machine)?;
     // Of two accounts with one name, the first counts.
     Ok(Value::map(machine.users()?.iter().rev().map(|user| {
         let state = match shadow.of(user) {
@@ -127,7 +127,7 @@ fn passwords(machine: &Machine) -> Result<Value> {
 }
 
 fn password_ages(machine: &Machine) -> Result<Value> {
-    let shadow = Shadow::parse(&machine.read_text(shadow::PATH)?.unwrap_or_default());
+    let shadow = Shadow::read(machine)?;
     Ok(Value::map(machine.users()?.iter().rev().map(|user| {
         let password = shadow.of(user);
         let age = match password.changed {

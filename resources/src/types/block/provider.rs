@@ -46,13 +46,7 @@ impl<'a> Provider<'a> for Block<'a> {
 
     #[cfg(linux_providers)]
     fn set_jointly(writer: &Writer, all: &[Desired]) -> Result<usize> {
-        crate::providers::line_edits::write_jointly(
-            writer,
-            all[0].path,
-            all[0].validate.clone(),
-            all,
-            BlockEdit::join,
-        )
+        crate::providers::line_edits::write_jointly(writer, all, BlockEdit::join)
     }
 
     fn undo(_: &Machine, _: &Desired) -> Result<Undo> {

@@ -84,8 +84,7 @@ fn test_account(machine: &Machine, name: &str, findings: &mut Findings) -> Resul
         findings.state(object, false, Term::Absent, "an account to run the job").about("user");
         return Ok(());
     };
-    let passwords = machine
-        .cached("for cron", || Ok(Shadow::parse(&machine.read_text(shadow::PATH)?.unwrap_or_default())))?;
+    let passwords = machine.cached("for cron", || Shadow::read(machine))?;
     let (password, today) = (passwords.of(&user), shadow::today());
     let is_too_old = password
         .changed

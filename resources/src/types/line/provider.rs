@@ -48,13 +48,7 @@ impl<'a> Provider<'a> for Line<'a> {
 
     #[cfg(linux_providers)]
     fn set_jointly(writer: &Writer, all: &[Desired]) -> Result<usize> {
-        crate::providers::line_edits::write_jointly(
-            writer,
-            all[0].path,
-            all[0].validate.clone(),
-            all,
-            LineEdit::join,
-        )
+        crate::providers::line_edits::write_jointly(writer, all, LineEdit::join)
     }
 
     fn undo(_: &Machine, _: &Desired) -> Result<Undo> {

@@ -41,13 +41,7 @@ impl<'a> Provider<'a> for Replace<'a> {
 
     #[cfg(linux_providers)]
     fn set_jointly(writer: &Writer, all: &[Desired]) -> Result<usize> {
-        crate::providers::line_edits::write_jointly(
-            writer,
-            all[0].path,
-            all[0].validate.clone(),
-            all,
-            Rewriter::join,
-        )
+        crate::providers::line_edits::write_jointly(writer, all, Rewriter::join)
     }
 
     fn undo(_: &Machine, _: &Desired) -> Result<Undo> {

@@ -130,7 +130,7 @@ impl<'a> Judge<'a> {
             return Ok(Fate::Gone);
         }
         let entry = &self.entries[position];
-        let is_needed = self.wants.may_want(entry) || self.is_a_namesakes(entry);
+        let is_needed = self.wants.may_want(entry) || self.belongs_to_a_namesake(entry);
         let fate = if is_needed { Fate::Needed } else { self.fate_of_leftover(position)? };
         if let (Change::Part { r#type, .. }, Some(foreseen)) = (&entry.change, &mut self.foreseen) {
             match fate {
@@ -156,7 +156,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Each assignment answers for its own changes. The agent also takes over those that were made by hand.
-    fn is_a_namesakes(&self, entry: &Entry) -> bool {
+    fn belongs_to_a_namesake(&self, entry: &Entry) -> bool {
         let (id, is_the_agent) = (&entry.by.assignment, self.host.is_under_the_agent);
         !(id.is_empty() && is_the_agent)
             && self.others.iter().any(|other| other.namesake.as_ref() == Some(id))
@@ -193,7 +193,7 @@ impl<'a> Judge<'a> {
                 if passes.contains(&true) { self.of_part(entry.key, r#type, before)? } else { CHANGED }
             }
             Change::Purge { .. } => Fate::Gone,
-            Change::Lasting { .. } if self.is_still_its_authors(entry) => Fate::Needed,
+            Change::Lasting { .. } if self.is_claimed_by_its_author(entry) => Fate::Needed,
             Change::Lasting { .. } => Fate::Stays("dscc cannot undo it"),
         };
         Ok(match (fate, self.other_with(entry.key)) {
@@ -204,7 +204,7 @@ impl<'a> Judge<'a> {
 
     /// A `Command` that has been given other words still answers for what it ran. So does a built-in type whose key
     /// may be missing only because it comes from a secret.
-    fn is_still_its_authors(&self, entry: &Entry) -> bool {
+    fn is_claimed_by_its_author(&self, entry: &Entry) -> bool {
         let author = self.host.resource_called(&entry.by.id).filter(|it| it.kind.name() == entry.by.r#type);
         author.is_some_and(|it| match &it.kind {
             Kind::Builtin(builtin) => builtin.name == "Command" || it.exprs().any(Expr::is_secret),
@@ -224,12 +224,12 @@ impl<'a> Judge<'a> {
 
     /// For a part that is as dscc left it.
     fn of_part(&self, own: Key, kind: &str, before: &serde_json::Value) -> Result<Fate> {
-        let mut found = Obstacles::default();
-        if let Some(provider) = dscc_resources::provider(kind) {
-            self.host.with_instance(kind, before, |instance| {
-                (provider.obstacles)(&self.host.machine, instance).map(|it| found = it)
-            })?;
-        }
+        let found = match dscc_resources::provider(kind) {
+            Some(provider) => {
+                self.host.with_instance(kind, before, |it| (provider.obstacles)(&self.host.machine, it))?
+            }
+            None => Obstacles::default(),
+        };
         if found.keys.iter().any(|key| self.wants.has(*key)) {
             return Ok(Fate::Wanted("another resource".into()));
         }
@@ -239,11 +239,7 @@ impl<'a> Judge<'a> {
 
     fn is_taken_over(&self, kind: &str, before: &serde_json::Value) -> Result<bool> {
         let Some(provider) = dscc_resources::provider(kind) else { return Ok(false) };
-        let mut is_taken_over = false;
-        self.host.with_instance(kind, before, |instance| {
-            (provider.is_taken_over)(&self.host.machine, instance).map(|it| is_taken_over = it)
-        })?;
-        Ok(is_taken_over)
+        self.host.with_instance(kind, before, |it| (provider.is_taken_over)(&self.host.machine, it))
     }
 
     fn passes(&self, kind: &str, state: &serde_json::Value) -> Result<bool> {

@@ -135,7 +135,7 @@ impl MachineHost<'_> {
         if keys.is_empty() {
             return Ok(());
         }
-        let wants = Wants::of(self).without_obstacles(&keys.iter().map(|(key, _)| *key).collect());
+        let wants = Wants::of(self).without_blocked_paths(&keys.iter().map(|(key, _)| *key).collect());
         if keys.iter().all(|(key, _)| wants.has(*key)) {
             return Ok(());
         }

@@ -7,13 +7,13 @@ use dscc_host::undo::{Author, Change, Files, Listener, Origin, Recorder};
 use dscc_host::{Result, Writer};
 use dscc_model::claims::{KIND, Object};
 use dscc_model::window::Window;
-use dscc_model::{Expr, Kind, LateScope, Properties, Resource, TriggerKind, Value, paths};
+use dscc_model::{Expr, LateScope, Properties, Resource, TriggerKind, Value, paths};
 use dscc_resources::providers::instance::Instance;
 use dscc_resources::providers::undo::{Undo, claim_key, item_key, units_of};
 
 use crate::Host;
 use crate::machine::MachineHost;
-use crate::machine::providers::is_written_ahead;
+use crate::machine::providers::{self, is_written_ahead};
 use crate::machine::secrets::secrecy::texts;
 
 impl MachineHost<'_> {
@@ -61,14 +61,11 @@ impl MachineHost<'_> {
         listeners: &[(&str, TriggerKind)],
     ) -> Result<(Recorder<'_>, Undo)> {
         let resource = instance.resource;
-        let undo = match &resource.kind {
+        let undo = match providers::of(resource) {
             // Its names and paths may be pieces of a private file.
             _ if names_are_private(instance) => Undo { files: Files::Never, ..Undo::default() },
-            Kind::Builtin(builtin) => match dscc_resources::provider(builtin.name) {
-                Some(provider) => (provider.undo)(&self.machine, instance)?,
-                None => Undo::default(),
-            },
-            _ => Undo::default(),
+            Some(provider) => (provider.undo)(&self.machine, instance)?,
+            None => Undo::default(),
         };
         let recorder = Recorder {
             record: &self.leftovers.record,

@@ -32,12 +32,12 @@ pub(super) fn properties(json: &serde_json::Value) -> Properties {
 
 impl MachineHost<'_> {
     /// Does `work` with a resource of the type `kind` that has the properties `state`.
-    pub(super) fn with_instance(
+    pub(super) fn with_instance<T>(
         &self,
         kind: &str,
         state: &serde_json::Value,
-        work: impl FnOnce(&Instance) -> Result<()>,
-    ) -> Result<()> {
+        work: impl FnOnce(&Instance) -> Result<T>,
+    ) -> Result<T> {
         let builtin = dscc_resources::on(PLATFORM, kind)
             .ok_or_else(|| Error::new(format!("this engine has no type {kind}")))?;
         let resource = Resource::new(ID, Kind::Builtin(builtin), properties(state));

@@ -7,14 +7,14 @@ use std::path::MAIN_SEPARATOR;
 use dscc_host::machine::FileKind;
 use dscc_host::undo::{Editor, Entry, Key, Published};
 use dscc_model::claims::{CONTENT, Claim, KIND, LINES, Object, Want};
-use dscc_model::{Evaluator, Expr, Item, Kind, Late, Part, Properties, Resource, Source, Value, paths};
+use dscc_model::{Evaluator, Expr, Item, Late, Part, Properties, Resource, Source, Value, paths};
 use dscc_resources::common::names::ACCEPT;
 use dscc_resources::providers::PLATFORM;
 use dscc_resources::providers::instance::is_waived;
 use dscc_resources::providers::undo::{account_keys, aspect_key, claim_key, item_key, use_key};
 
 use super::undoing::properties;
-use crate::machine::MachineHost;
+use crate::machine::{MachineHost, providers};
 
 pub(super) struct Wants<'a> {
     host: &'a MachineHost<'a>,
@@ -50,10 +50,7 @@ impl<'a> Wants<'a> {
         let mut keys = HashSet::with_capacity(4 * resources.len());
         for resource in resources.iter().filter(|resource| resource.kind.can_set()) {
             let is_secret = |part| matches!(part, Part::Property(name) if resource.properties.expr(name).is_some_and(Expr::is_secret));
-            let provider = match &resource.kind {
-                Kind::Builtin(builtin) => dscc_resources::provider(builtin.name),
-                _ => None,
-            };
+            let provider = providers::of(resource);
             for item in resource.finish(&mut Evaluator::new(&WithoutSecrets(host))) {
                 if !item.gaps.iter().all(|gap| is_secret(gap.part)) {
                     unfinished.push(resource);
@@ -77,7 +74,7 @@ impl<'a> Wants<'a> {
     }
 
     /// A resource does not want what only stands in its way.
-    pub fn without_obstacles(mut self, recorded: &HashSet<Key>) -> Self {
+    pub fn without_blocked_paths(mut self, recorded: &HashSet<Key>) -> Self {
         for (resource, item) in &self.items {
             for claim in resource.kind.claims(&item.properties).iter().filter(|it| it.aspect == KIND) {
                 let Some(key) = claim_key(claim).filter(|key| recorded.contains(key)) else { continue };

@@ -8,7 +8,6 @@ mod plan;
 
 use std::collections::BTreeSet;
 
-use dscc_host::undo::{self, Files};
 use dscc_model::{Properties, Resource, scalars};
 use serde_json::json;
 
@@ -18,6 +17,7 @@ use super::key::{Key, is_comment};
 use super::{AuthorizedKey, Desired, KEYS, LOGIN};
 use crate::linux::guards::guard_keys;
 use crate::prelude::provider::*;
+use crate::providers::undo::part_key;
 use crate::types::sshd_config::provider::{program, reload, running};
 
 impl<'a> Provider<'a> for AuthorizedKey<'a> {
@@ -73,13 +73,13 @@ impl<'a> Provider<'a> for AuthorizedKey<'a> {
 
     /// Each named key is a change of its own, so that one can leave the list while the others stay.
     fn undo(machine: &Machine, desired: &Desired) -> Result<Undo> {
-        let mut undo = Undo { files: Files::Never, ..Undo::covering_programs() };
+        let mut undo = Undo::only_by_parts();
         let Ok(plan) = plan(machine, desired)? else { return Ok(undo) };
         let (user, present) = (desired.user, plan.present_lines());
         let state = |lines: &[String], state: &str| json!({ AuthorizedKey::user: user, AuthorizedKey::keys: lines, AuthorizedKey::state: state });
         // An empty list always passes, so a key goes even if sshd refuses it by then.
         let anything = || state(&[], "present");
-        let key = |fingerprint: &str| undo::Key::of([LOGIN, user, KEYS, fingerprint]);
+        let key = |fingerprint: &str| part_key(LOGIN, user, KEYS, fingerprint);
         let strays = plan.strays.iter().filter(|it| !it.is_shared).filter_map(|it| it.fingerprint.as_ref());
         let mut others = Vec::new();
         for fingerprint in strays.chain(&plan.missing).collect::<BTreeSet<_>>() {

@@ -43,7 +43,7 @@ fn cutting_off(what: &str) -> Error {
 }
 
 pub(super) fn check(prober: &Prober, wishes: &Wishes, old: &Ruleset, new: &Ruleset) -> Result<()> {
-    for entry in wishes.ssh.iter().chain(&wishes.probes) {
+    for entry in wishes.ssh.iter().chain(&wishes.azure) {
         if loses(prober, entry, old, new) {
             return Err(cutting_off(&format!("`{entry}`, which `keep_open` protects")));
         }
@@ -64,7 +64,7 @@ pub(super) fn check(prober: &Prober, wishes: &Wishes, old: &Ruleset, new: &Rules
                 Packet { incoming: Some(bridge), outgoing: Some(interface), ..packet(Family::V4, Tcp) };
             check(&format!("the containers on {bridge}"), outward)?;
         }
-        if wishes.probes.is_none() {
+        if wishes.azure.is_none() {
             continue;
         }
         for (what, address, protocol, port) in OUTGOING {

@@ -14,8 +14,6 @@ mod probes;
 mod undo;
 mod wishes;
 
-use dscc_host::undo::Files;
-
 use self::backends::{Backend, Backends, Edit};
 use self::filter::Ruleset;
 use self::interfaces::Interfaces;
@@ -94,7 +92,7 @@ impl<'a> Provider<'a> for Firewall<'a> {
     }
 
     fn undo(_: &Machine, _: &Desired) -> Result<Undo> {
-        Ok(Undo { files: Files::Never, ..Undo::covering_programs() })
+        Ok(Undo::only_by_parts())
     }
 }
 

@@ -39,7 +39,7 @@ impl Planner<'_> {
         let mut entries = wishes.all.clone();
         entries.sort_by_key(Entry::narrowness);
         for entry in &entries {
-            if wishes.ssh.contains(entry) || wishes.probes == Some(*entry) {
+            if wishes.ssh.contains(entry) || wishes.azure == Some(*entry) {
                 self.keep_open(entry, &mut draft)?;
             } else {
                 self.meet(entry, &mut draft)?;

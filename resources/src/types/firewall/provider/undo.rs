@@ -34,7 +34,7 @@ pub(super) fn record_edits(
         !backend.has(entry) && edits.iter().any(|it| matches!(it, Edit::Add(added, _) if added == *entry))
     };
     // Undoing goes backwards, so these stay until what made them needed has gone.
-    for (name, entries) in LIFELINES.into_iter().zip([&wishes.ssh[..], wishes.probes.as_slice()]) {
+    for (name, entries) in LIFELINES.into_iter().zip([&wishes.ssh[..], wishes.azure.as_slice()]) {
         let added: Vec<_> = entries.iter().filter(is_new).map(Entry::to_string).collect();
         if !added.is_empty() {
             let what = format!("the rule to allow {}", added.join(" and "));
@@ -50,7 +50,7 @@ pub(super) fn record_edits(
     for edit in edits {
         let (entry, what, state) = match edit {
             Edit::Add(entry, _)
-                if backend.has(entry) || wishes.ssh.contains(entry) || wishes.probes == Some(*entry) =>
+                if backend.has(entry) || wishes.ssh.contains(entry) || wishes.azure == Some(*entry) =>
             {
                 continue;
             }

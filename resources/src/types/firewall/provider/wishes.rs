@@ -13,14 +13,14 @@ pub(super) const PLATFORM: &str = "168.63.129.16";
 pub(super) struct Wishes {
     /// Of this instance.
     pub own: Vec<Entry>,
-    /// Of all instances, with `ssh` and `probes`.
+    /// Of all instances, with `ssh` and `azure`.
     pub all: Vec<Entry>,
     /// Every port of sshd, unless it need not be kept open.
     pub ssh_ports: Vec<Entry>,
     /// Those of them for which no instance says who is allowed.
     pub ssh: Vec<Entry>,
-    /// The load balancer's, unless they need not be kept open.
-    pub probes: Option<Entry>,
+    /// The one for Azure's platform, unless that need not be kept open.
+    pub azure: Option<Entry>,
     /// Whether some instance says what becomes of incoming connections that no rule names.
     pub has_incoming_policy: bool,
 }
@@ -71,22 +71,22 @@ impl Wishes {
         let is_spoken_for =
             |ssh: &Entry| all.iter().any(|it| (it.verdict, it.ports) == (ssh.verdict, ssh.ports));
         let ssh: Vec<_> = ssh_ports.iter().filter(|ssh| !is_spoken_for(ssh)).copied().collect();
-        let probes = keeps_azure.then(|| allow(Ports::every(Protocol::Tcp), Network::parse(PLATFORM)));
+        let azure = keeps_azure.then(|| allow(Ports::every(Protocol::Tcp), Network::parse(PLATFORM)));
         let own = entries(desired.instance);
         if desired.state == "present" {
-            check_spares(&own, &ssh, probes)?;
+            check_spares(&own, &ssh, azure)?;
         }
-        all.extend(ssh.iter().copied().chain(probes));
-        Ok(Self { own, all, ssh_ports, ssh, probes, has_incoming_policy })
+        all.extend(ssh.iter().copied().chain(azure));
+        Ok(Self { own, all, ssh_ports, ssh, azure, has_incoming_policy })
     }
 }
 
 /// A wider entry leaves a lifeline open by itself. One that is aimed at it cannot be met.
-fn check_spares(own: &[Entry], ssh: &[Entry], probes: Option<Entry>) -> Result<()> {
+fn check_spares(own: &[Entry], ssh: &[Entry], azure: Option<Entry>) -> Result<()> {
     for entry in own {
         let lifeline = if ssh.iter().any(|ssh| ssh.contradicts(entry)) {
             ("SSH", "ssh")
-        } else if probes.is_some_and(|probes| probes.opposes(entry) && probes.source == entry.source) {
+        } else if azure.is_some_and(|azure| azure.opposes(entry) && azure.source == entry.source) {
             ("Azure's platform", "azure")
         } else {
             continue;

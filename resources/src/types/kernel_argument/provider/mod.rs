@@ -11,7 +11,6 @@ mod menu;
 mod wish;
 mod words;
 
-use dscc_host::undo::Files;
 use dscc_model::Finding;
 use serde_json::json;
 
@@ -111,7 +110,7 @@ impl<'a> Provider<'a> for KernelArgument<'a> {
 
     /// Many arguments share one line, so each is put back by its value, and no file or line is.
     fn undo(machine: &Machine, desired: &Desired) -> Result<Undo> {
-        let (wish, mut undo) = (Wish::of(desired), Undo { files: Files::Never, ..Undo::covering_programs() });
+        let (wish, mut undo) = (Wish::of(desired), Undo::only_by_parts());
         let mut lines = Loader::read(machine)?.command_lines(&wish);
         lines.retain(|line| !line.role.is_generated());
         let key = claim(desired.instance).as_ref().and_then(claim_key);

@@ -141,7 +141,7 @@ impl<'a> Provider<'a> for Pam<'a> {
     fn undo(machine: &Machine, desired: &Desired) -> Result<Undo> {
         let Some(name) = desired.profile else { return Ok(Undo::lines()) };
         // A profile's files are its program's, and putting some of them back would leave the stacks in pieces.
-        let mut undo = Undo { files: dscc_host::undo::Files::Never, ..Undo::covering_programs() };
+        let mut undo = Undo::only_by_parts();
         let is_wanted = !desired.state.is_absent();
         // Writing the rules of an enabled profile again is no change to take back.
         if !is_wanted || authselect::is_in_use(machine)? || profile::is_disabled(machine, name)? {

@@ -15,7 +15,6 @@ use crate::linux::accounts::{
 };
 use crate::linux::guards::{Accounts, keep_an_administrator};
 use crate::linux::made_accounts;
-use crate::linux::shadow;
 use crate::linux::shadow::{Password, Shadow};
 use crate::prelude::provider::*;
 use crate::types::group::Group;
@@ -156,7 +155,7 @@ fn local(machine: &Machine, desired: &Desired) -> Result<Option<Account>> {
 }
 
 fn shadow(machine: &Machine) -> Result<Rc<Shadow>> {
-    machine.cached("", || Ok(Shadow::parse(&machine.read_text(shadow::PATH)?.unwrap_or_default())))
+    machine.cached("", || Shadow::read(machine))
 }
 
 /// The groups that list the user, and those that should; both sorted.
