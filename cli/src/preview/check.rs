@@ -54,8 +54,8 @@ impl MachineArgs {
                     }
                     let finished = Finished::of(configuration, &Answers { facts: Some(&facts), parameters });
                     report(&finished, &whose, compilation);
-                    let unchecked =
-                        finished.instances.iter().filter(|it| it.is_open() && it.failures.is_empty());
+                    let in_force = finished.instances.iter().filter(|it| it.waiver.is_none());
+                    let unchecked = in_force.filter(|it| it.is_open() && it.failures.is_empty());
                     open.extend(unchecked.map(|it| &it.resource.id));
                 }
             }

@@ -4,7 +4,7 @@ use dscc_compiler::Code;
 use dscc_model::window::Window;
 use dscc_model::{
     ACTUAL, BinaryOp, Claimant, Configuration, EvalError, Evaluator, Expr, Gap, Item, Late, LateScope, Part,
-    Properties, Resource, UnaryOp, conflicts,
+    Properties, Resource, UnaryOp, Waiver, conflicts,
 };
 
 use super::answers::{is_withheld, withheld};
@@ -23,7 +23,10 @@ pub struct Instance<'a> {
     pub properties: Properties,
     /// The scopes that only the machine can decide.
     pub undecided: Vec<LateScope>,
-    pub is_waived: bool,
+    /// The one that holds on this machine.
+    pub waiver: Option<&'a Waiver>,
+    /// Whether only the machine can tell if a late waiver holds.
+    pub may_be_waived: bool,
     pub failures: Vec<Failure>,
 }
 
@@ -43,7 +46,8 @@ impl<'a> Finished<'a> {
     }
 
     fn add_conflicts(&mut self) {
-        let takes_part = |it: &Instance| !it.is_waived && it.undecided.is_empty() && it.failures.is_empty();
+        let takes_part =
+            |it: &Instance| it.waiver.is_none() && it.undecided.is_empty() && it.failures.is_empty();
         let claimants = self.instances.iter().enumerate().filter(|(_, it)| takes_part(it));
         let claimants = claimants.map(|(index, it)| Claimant {
             index,
@@ -78,7 +82,9 @@ impl<'a> Instance<'a> {
         let now = dscc_host::unix_seconds();
         // The evaluator has the item's variables already.
         let late_waiver = resource.late_waiver_of(&item.variables, evaluator, now);
-        let is_waived = resource.is_waived(now) || matches!(late_waiver, Ok(Some(_)));
+        let everywhere = resource.waiver.as_ref().filter(|_| resource.is_waived(now));
+        let waiver = everywhere.or(late_waiver.as_ref().ok().copied().flatten());
+        let may_be_waived = late_waiver.is_err();
         let mut undecided: Vec<_> = item.undecided().cloned().collect();
         if let Err(gap) = late_waiver
             && let Part::Waiver(when) = gap.part
@@ -94,7 +100,8 @@ impl<'a> Instance<'a> {
                 .map_or_else(|| resource.id.clone(), |name| format!("{}[{name}]", resource.id)),
             undecided,
             properties: item.properties.into_owned(),
-            is_waived,
+            waiver,
+            may_be_waived,
             failures: Vec::new(),
         };
         // What is under an undecided scope may be harmless wherever it applies, so then only that scope is judged.
@@ -124,7 +131,7 @@ impl<'a> Instance<'a> {
             let message = format!("cannot work out its window: {why}");
             instance.failures.push(Failure { code: Code::Evaluation, property: None, message });
         }
-        if instance.is_waived {
+        if instance.waiver.is_some() {
             instance.failures.clear();
         }
         instance

@@ -61,7 +61,8 @@ impl Entry {
         }
     }
 
-    /// `properties` and `scopes` are the resource's own, or what is left of them on one machine.
+    /// `properties` and `scopes` are the resource's own, or what is left of them on one machine. So are the waivers,
+    /// which the caller adds.
     fn of_resource(resource: &Resource, id: &str, properties: &Properties, scopes: &[LateScope]) -> Self {
         let Resource {
             id: _,
@@ -73,8 +74,8 @@ impl Entry {
             item_name,
             depends_on,
             triggers,
-            waiver,
-            late_waivers,
+            waiver: _,
+            late_waivers: _,
             window,
             audit_only,
         } = resource;
@@ -102,19 +103,25 @@ impl Entry {
                 triggers.iter().filter(|it| it.kind == kind).map(|it| &it.source),
             );
         }
-        entry.add("(audit_only)", audit_only.as_ref().map(|_| true));
+        match audit_only.as_deref() {
+            Some("") => entry.add("(audit_only)", true),
+            why => entry.add("(audit_only)", why),
+        }
         entry.add("(window)", window.clone().unwrap_or(Value::Null.into()));
+        entry
+    }
+
+    fn with_waivers(mut self, waiver: Option<&Waiver>, late_waivers: &[LateWaiver]) -> Self {
         if !late_waivers.is_empty() {
-            let each = late_waivers
-                .iter()
-                .map(|LateWaiver { waiver, when }| format!("if {}, {waiver}", inline(when)));
-            entry.add_source("(waivers)", text::join(each, "; "));
+            let line = |LateWaiver { waiver, when }: &LateWaiver| format!("if {}, {waiver}\n", inline(when));
+            let value = Worded::Items(late_waivers.iter().map(line).collect());
+            self.fields.push(Field { name: "(waivers)".into(), value, is_key: false });
         }
         if let Some(Waiver { reason, until }) = waiver {
-            entry.add("(waived)", reason.as_str());
-            entry.add("(waived until)", until.map(|day| day.to_string()));
+            self.add("(waived)", reason.as_str());
+            self.add("(waived until)", until.map(|day| day.to_string()));
         }
-        entry
+        self
     }
 
     fn of_script_type(ScriptType { name, properties, get, test, set, timeout, user }: &ScriptType) -> Self {
@@ -209,9 +216,11 @@ fn digest(settings: &dyn std::fmt::Debug) -> String {
 impl Listing {
     /// With its late values as expressions.
     pub fn of_configuration(configuration: &Configuration) -> Self {
-        let resources = configuration.resources.iter();
-        let entries =
-            resources.map(|it| Entry::of_resource(it, &it.id, &it.properties, &it.scopes)).collect();
+        let entry = |it: &Resource| {
+            Entry::of_resource(it, &it.id, &it.properties, &it.scopes)
+                .with_waivers(it.waiver.as_ref(), &it.late_waivers)
+        };
+        let entries = configuration.resources.iter().map(entry).collect();
         Self { name: Some(configuration.name.clone()), entries }.with_declarations(configuration)
     }
 
@@ -219,10 +228,9 @@ impl Listing {
     pub fn of_finished(finished: &Finished) -> Self {
         let (mut entries, mut uses) = (Vec::new(), HashMap::<&str, usize>::new());
         for it in &finished.instances {
-            let mut entry = Entry::of_resource(it.resource, &it.id, &it.properties, &it.undecided);
-            if it.is_waived && !it.resource.late_waivers.is_empty() {
-                entry.add("(waived here)", true);
-            }
+            let open_waivers = if it.may_be_waived { &it.resource.late_waivers[..] } else { &[] };
+            let mut entry = Entry::of_resource(it.resource, &it.id, &it.properties, &it.undecided)
+                .with_waivers(it.waiver, open_waivers);
             if !it.failures.is_empty() {
                 entry.add_source("(error)", text::join(it.failures.iter().map(|it| &it.message), "; "));
             }

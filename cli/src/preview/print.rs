@@ -43,7 +43,7 @@ pub fn finished_as_json(finished: &Finished) -> Json {
             "properties": properties,
             "late": late,
             "undecided": !it.undecided.is_empty(),
-            "waived": it.is_waived,
+            "waived": it.waiver.is_some(),
             "errors": it.failures.iter().map(|failure| &failure.message).collect::<Vec<_>>(),
         })
     };

@@ -80,6 +80,24 @@ fn render_shows_what_the_machine_gets_from_a_project_or_its_package() {
 }
 
 #[test]
+fn a_preview_shows_the_waiver_that_holds_and_why_a_rule_only_audits() {
+    let project = with_facts(project(
+        r#"for user in fact.users {
+             Directory home[user.name] { path = user.home, audit_only = "Ask first" }
+           }
+           waive home["bob"] { reason = "Shared" }
+           Package server { names = [{ debian = "apache2" }[fact.os.family]] }
+           waive server { reason = "Later" }"#,
+    ));
+    let rendered = project.run(&["render", "--facts", "suse"]).exits(0).says("(audit_only) = \"Ask first\"");
+    assert_eq!(rendered.stdout.matches("Shared").count(), 1, "{rendered}");
+    rendered.says("(waived) = \"Shared\"");
+    project.run(&["render"]).says("== \"bob\", waived: Shared");
+    let checked = project.run(&["check", "--facts", "suse"]).exits(0);
+    assert!(!checked.to_string().contains("only in part"), "{checked}");
+}
+
+#[test]
 fn a_table_that_lacks_a_distribution_fails_the_check() {
     let web = web();
     web.run(&["check", "--facts", "debian", "redhat"]).exits(0);
