@@ -1,5 +1,6 @@
 //! `dscc history`: what dscc has changed on this machine.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anstyle::Style;
@@ -43,6 +44,7 @@ pub fn run(args: Args) -> Result<Exit> {
         ));
     }
     let recorded = changes.len();
+    let names: BTreeSet<_> = changes.iter().map(|change| change.configuration.clone()).collect();
     let start = args.since.map_or(0, |since| unix_seconds().saturating_sub(since.as_secs()));
     changes.retain(|change| {
         change.time >= start && args.configuration.as_ref().is_none_or(|name| *name == change.configuration)
@@ -58,7 +60,11 @@ pub fn run(args: Args) -> Result<Exit> {
         let advice = if dscc_host::is_root() { "" } else { " Root's history needs sudo." };
         output::note(format_args!("No change is recorded in {}.{advice}", folder.display()));
     } else if changes.is_empty() {
-        output::note(format_args!("Of {} on record, none matches.", text::count(recorded, "change")));
+        let (recorded, names) = (text::count(recorded, "change"), text::join(&names, ", "));
+        let names = output::printable(&names);
+        output::note(format_args!(
+            "Of {recorded} on record, none matches. The record has changes by {names}."
+        ));
     }
     Ok(Exit::Done)
 }

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use dscc_host::machine::FileKind;
 use dscc_host::restore::{Restorable, Version};
 use dscc_host::{Machine, Store};
@@ -35,6 +35,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     let store = Store::from_environment()?;
     let path = std::path::absolute(&args.file).context("cannot find the current folder")?;
+    ensure!(path.parent().is_some(), "name a file or a folder below {}", path.display());
     let file = Restorable::find(store.clone(), path.to_str().context("the file's name is not UTF-8")?)?;
     let name = printable(&file.path);
     if file.versions.is_empty() {

@@ -133,7 +133,9 @@ impl Findings {
         passes: bool,
         expected: impl Into<Term>,
     ) -> &mut Finding {
-        self.state(object, passes, Term::Absent, expected).tolerated().unfixable().coded("missing")
+        let finding = self.state(object, passes, Term::Absent, expected);
+        finding.remark = (!passes).then(|| "this resource does not create it".into());
+        finding.tolerated().unfixable().coded("missing")
     }
 
     /// A statement that compares nothing, such as the message of a check.

@@ -39,7 +39,14 @@ impl Type {
                     r#"{"a": "b"}"#
                 };
                 let json = serde_json::from_str(text).map_err(|error| {
-                    Mismatch::new(format!("expected {self} as JSON, such as {example}: {error}"))
+                    let cause = if text.starts_with(['[', '{']) && !text.contains(['"', '\'']) {
+                        format!(
+                            "{error}; a shell removes double quotes, unless the value is in single quotes"
+                        )
+                    } else {
+                        error.to_string()
+                    };
+                    Mismatch::new(format!("expected {self} as JSON, such as {example}: {cause}"))
                 })?;
                 self.read_json(&json)
             }

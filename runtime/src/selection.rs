@@ -1,7 +1,7 @@
 //! Which resources a run with `--only` or `--skip` covers.
 
 use dscc_host::{Error, Result};
-use dscc_model::{Configuration, text};
+use dscc_model::{Configuration, Resource, text};
 
 /// Whether each resource is left out, by position. The default leaves nothing out.
 #[derive(Debug, Clone, Default)]
@@ -43,18 +43,30 @@ fn named(configuration: &Configuration, names: &[String], option: &str) -> Resul
             }
         }
         if !matches_any {
-            let groups = ids().filter_map(|id| id.split(['.', '[']).next());
-            let help = match text::closest(&bare, ids().chain(groups)) {
-                Some(close) => format!("did you mean `{close}`?"),
-                None => "give an id as reports print it, or the name of a loop or a component".into(),
-            };
-            let configuration = &configuration.name;
+            let (help, configuration) = (help(configuration, &bare, option), &configuration.name);
             return Err(Error::new(format!(
                 "{option} `{name}` matches no resource of {configuration}; {help}"
             )));
         }
     }
     Ok(is_named)
+}
+
+/// What to write instead of a name that matches nothing.
+fn help(configuration: &Configuration, name: &str, option: &str) -> String {
+    let is_item_of = |it: &&Resource| it.item_name.is_some() && covers(&it.id, name);
+    if let Some(Resource { id, .. }) = configuration.resources.iter().find(is_item_of) {
+        return format!("the items of a loop that the machine works out run together, so name `{id}`");
+    }
+    let ids = || configuration.resources.iter().map(|resource| resource.id.as_str());
+    if name.split(',').all(|part| ids().any(|id| covers(part.trim(), id))) && name.contains(',') {
+        return format!("give each name a {option} of its own");
+    }
+    let groups = ids().filter_map(|id| id.split(['.', '[']).next());
+    match text::closest(name, ids().chain(groups)) {
+        Some(close) => format!("did you mean `{close}`?"),
+        None => "give an id as reports print it, or the name of a loop or a component".into(),
+    }
 }
 
 /// Whether `name` is this id, or a loop or a component that holds it.

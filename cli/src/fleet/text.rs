@@ -31,12 +31,11 @@ pub fn summary(status: &Status) -> String {
     let mut text = Text::default();
     text.line(0, BOLD, "Assignments");
     for assignment in &status.assignments {
-        let about = format!("{} {}, {}", assignment.package, assignment.version, assignment.mode.as_str());
-        text.line(
-            2,
-            colour(assignment.state),
-            format!("{} ({about}): {}", assignment.name, assignment.counts),
-        );
+        let about = match assignment.version.as_str() {
+            super::saved::UNKNOWN_VERSION => String::new(),
+            version => format!(" ({} {version}, {})", assignment.package, assignment.mode.as_str()),
+        };
+        text.line(2, colour(assignment.state), format!("{}{about}: {}", assignment.name, assignment.counts));
         assignment.notes.iter().for_each(|note| text.line(4, WARNING, format!("note: {note}")));
         if assignment.deployed
             && let Some(portal) = &assignment.portal
@@ -126,7 +125,9 @@ fn list(text: &mut Text, status: &Status, state: State) {
     }
     for (machine, standing) in found.iter().take(MOST_MACHINES) {
         let cause = standing.cause.as_ref().map(|cause| format!(": {cause}")).unwrap_or_default();
-        text.line(2, PLAIN, format!("{} ({}){cause}", place(machine), standing.assignment));
+        // `(unidentified)` has brackets of its own.
+        let assignment = standing.assignment.trim_matches(['(', ')']);
+        text.line(2, PLAIN, format!("{} ({assignment}){cause}", place(machine)));
         let reasons = standing.rules.iter().take(MOST_REASONS).map(|it| format!("{}: {}", it.id, it.phrase));
         reasons.chain(more(standing.rules.len(), MOST_REASONS)).for_each(|line| text.line(4, PLAIN, line));
     }

@@ -80,8 +80,8 @@ pub struct RunArgs {
     #[arg(long)]
     pub ignore_windows: bool,
 
-    /// Name this use of the configuration, so that a run with other parameters and another NAME does not undo its
-    /// changes
+    /// Keep this run's changes under this name. To apply one configuration twice with different parameters, give each
+    /// run its own name, so that neither undoes the other
     #[arg(long, value_name = "NAME", value_parser = assignment_name)]
     pub assignment: Option<String>,
 

@@ -88,6 +88,7 @@ fn restoring_twice_changes_nothing_and_can_be_undone() {
     );
     project.run(&["restore", "f", "--version", "3"]).exits(1).says("only 2 versions");
     project.run(&["restore", "other"]).exits(1).says("there is no backup of $DIR/other");
+    project.run(&["restore", "/", "--list"]).exits(1).says("name a file or a folder below /");
     assert_eq!(project.sh("$DSCC restore f --version 1; cat alias"), "old\nnew\n");
 }
 

@@ -30,6 +30,7 @@ fn a_parameter_lists_the_machines_on_which_a_rule_is_waived() {
         .has("motd=waived old=corrected")
         .says("waived until 2999-06-30: Moves in June");
     assert_eq!(project.read("motd"), "old");
+    with_param(&project, "apply", "legacy=[web1]").exits(1).says("a shell removes double quotes");
     with_param(&project, "apply", "legacy=[]").exits(0).has("motd=corrected old=not_applicable");
     project.run(&["test"]).says("not applicable File old").says("1 compliant, 1 not applicable");
     project.run(&["test", "--format", "junit"]).exits(0).says("<skipped");
@@ -128,5 +129,8 @@ fn a_rule_that_only_audits_is_never_set_and_says_why() {
     assert_eq!(project.read("risky"), "old");
     project.sh("[ ! -e inner ] && [ ! -e watched ] && [ ! -e later ]");
     project.write("risky", "new");
-    project.report("apply").exits(3).has("risky=compliant later=corrected watched=drifted");
+    project
+        .report("apply")
+        .exits(3)
+        .has("risky=compliant later=corrected watched=drifted free=compliant pair.inner=drifted");
 }

@@ -26,7 +26,7 @@ fn each_set_is_listed_once_and_without_secrets() {
     assert_eq!(effects(&history), ["corrected motd", "corrected key", "failed leak", "failed leak"]);
     assert_eq!(history["changes"][0]["controls"], json!(["AC-8", "CM-6"]));
     project.run(&["history"]).says("corrected  File motd").says("$DIR/motd");
-    project.run(&["history", "--configuration", "Other"]).says("none matches");
+    project.run(&["history", "--configuration", "Other"]).says("none matches. The record has changes by ");
     project.sh("! grep -r hunter2 state/history");
 }
 

@@ -37,6 +37,9 @@ fn a_name_is_a_resource_a_loop_or_a_component() {
         .says("did you mean `conf2`");
     run(&site, "apply --only page[a").exits(1).says("matches no resource");
     run(&site, "apply --only conf --skip conf").exits(1).says("leaves no resource");
+    run(&site, "test --only conf,page").exits(1).says("give each name a --only of its own");
+    let late = project(r#"for it in fact.users { File page[it.name] { path = "$DIR/${it.name}" } }"#);
+    run(&late, "test --skip page[web1]").exits(1).says("so name `page`");
 }
 
 #[test]

@@ -69,7 +69,10 @@ fn other_bytes_markers_missing_files_and_validate_are_respected() {
             .concat(),
         );
         sh(r"printf '\xef\xbb\xbfold\r\n# BEGIN dscc old\ncaf\xe9 old' > /srv/odd; echo old > /srv/invalid");
-        project.report("apply").has("odd=corrected gone=drifted optional=compliant invalid=failed");
+        project
+            .report("apply")
+            .has("odd=corrected gone=drifted optional=compliant invalid=failed")
+            .says("/srv/gone does not exist, expected a file; this resource does not create it");
         sh(
             r"printf '\xef\xbb\xbfnew\r\n# BEGIN dscc old\ncaf\xe9 new' | cmp - /srv/odd; grep -q old /srv/invalid; [ ! -e /srv/gone ]",
         );

@@ -155,6 +155,8 @@ fn no_control_passes_on_a_machine_whose_rules_are_not_known() {
     let junit = ["status", "--reports", "reports", "--by", "control", "--format", "junit"];
     site.project.run(&junit).exits(1).says(r#"<error message="2 unknown""#);
     site.status(&["--assignment", "Db"], 1).has("torn", "unknown", "cut short");
+    let text = site.project.run(&["status", "--reports", "reports", "--expect", "machines.txt"]);
+    text.says("  Backup: 1 unknown").says("  silent (unidentified): no report");
 }
 
 #[test]

@@ -39,7 +39,8 @@ impl Expander<'_, '_, '_> {
             let minutes = frequency.as_secs() / 60;
             let message =
                 format!("this window is shorter than the {minutes} minutes between the agent's runs");
-            let help = "a machine could miss it every time; make it an hour longer than that, or more";
+            let help =
+                format!("a machine could miss it every time; make it at least {} minutes long", minutes + 60);
             self.report(Diagnostic::new(Code::BadValue, at, message).help(help));
         }
         for index in 0..self.output.drafts.len() {

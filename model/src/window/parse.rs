@@ -30,7 +30,7 @@ impl Window {
 fn period(text: &str) -> Result<Period, String> {
     let (days, times) = text.split_at(text.find(|c: char| c.is_ascii_digit()).ok_or(FORM)?);
     let (start, end) = times.split_once(['-', '–']).ok_or(FORM)?;
-    if end.trim().contains(char::is_whitespace) {
+    if end.trim().contains(|c: char| c.is_whitespace() || c == ',') {
         return Err("periods have `;` between them, and one zone after the last".into());
     }
     let (Some(start @ ..DAY), Some(end)) = (time(start), time(end)) else {

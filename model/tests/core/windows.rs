@@ -71,6 +71,7 @@ fn each_mistake_is_named() {
         ("Sat 02:00-24:01", "a time is"),
         ("Sat 24:00-02:00", "a time is"),
         ("Sat 02:60-04:00", "a time is"),
+        ("02:00-04:00,12:00-13:00", "`;` between them"),
         ("Sat 02:00-02:00", "a whole day is"),
         ("Sat 02:00-04:00, Sun 03:00-05:00", "`;` between"),
         ("Sat 02:00-04:00 UTC; Sun 03:00-05:00", "one zone"),

@@ -28,6 +28,8 @@ use report::{Reader, Report};
 const UNIDENTIFIED: &str = "(unidentified)";
 /// Stands for the rules of a configuration that no report lists in full.
 const UNLISTED: &str = "(unlisted)";
+/// Stands for the version of a configuration where no report gives it.
+pub const UNKNOWN_VERSION: &str = "?";
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
@@ -45,8 +47,8 @@ pub struct Args {
     #[arg(long, value_name = "FILE", requires = "reports")]
     expect: Option<PathBuf>,
 
-    /// The package that the machines in --reports should have run, by default the highest version that any reports. You
-    /// can repeat this option
+    /// The package that the machines in --reports should have run. By default the highest version in their reports
+    /// counts as current. You can repeat this option
     #[arg(long = "package", value_name = "ZIP", requires = "reports")]
     packages: Vec<PathBuf>,
 }
@@ -257,7 +259,11 @@ fn describe(current: &Current, reports: &[&Report], clock: Clock) -> AssignmentS
         id: current.name.to_string(),
         mode: if reports.iter().any(|report| report.applied) { Mode::AutoCorrect } else { Mode::Audit },
         package: current.name.to_string(),
-        version: if current.version.is_empty() { "?".into() } else { current.version.to_string() },
+        version: if current.version.is_empty() {
+            UNKNOWN_VERSION.into()
+        } else {
+            current.version.to_string()
+        },
         hash: current.hash.to_string(),
         deployed: true,
         state: State::Unknown,
