@@ -8,7 +8,8 @@ use dscc_model::text;
 use dscc_testkit::{files_under, reference, snapshots, workspace};
 
 use crate::disk::Disk;
-use crate::{built, instances, project};
+use crate::outline::instances;
+use crate::{built, project};
 
 const NOTES: &str = r#"instance of Note as $Note1ref {
   ResourceID = "[Note]Rule 1.2: the greeting";

@@ -5,6 +5,7 @@ mod disk;
 mod documents;
 mod group_policy;
 mod meaning;
+mod outline;
 mod packages;
 #[path = "../../src/import/group_policy/formats/mod.rs"]
 mod policy_formats;
@@ -13,7 +14,6 @@ mod scalars;
 mod syntax;
 mod windows;
 
-use dscc_model::Configuration;
 use dscc_package::Package;
 use dscc_testkit::project::Project;
 
@@ -29,22 +29,4 @@ fn built(project: &Project, folder: &str) -> Package {
     let zip =
         dscc_testkit::files_under(&project.path("out")).into_iter().find(|(name, _)| name.ends_with(".zip"));
     Package::open(&*zip.expect("a package").1).unwrap()
-}
-
-/// Each resource's type, properties and references by position: all that must survive a change of names.
-fn instances(configuration: &Configuration) -> Vec<String> {
-    let position = |id| configuration.resources.iter().position(|other| other.id == id);
-    let describe = |resource: &'_ dscc_model::Resource| {
-        let mut references: Vec<_> = resource.references().map(str::to_owned).map(position).collect();
-        references.sort();
-        format!(
-            "{} {:?} {references:?} {:?} {:?} {:?}",
-            resource.kind.name(),
-            resource.properties,
-            resource.scopes,
-            resource.waiver,
-            resource.controls
-        )
-    };
-    configuration.resources.iter().map(describe).collect()
 }

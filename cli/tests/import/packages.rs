@@ -6,7 +6,8 @@ use dscc_testkit::project::Project;
 use dscc_testkit::{example, seeded, snapshots};
 use proptest::prelude::*;
 
-use crate::{built, instances, project};
+use crate::outline::instances;
+use crate::{built, project};
 
 /// Builds `folder`, imports the package, and requires the same of what that builds.
 #[track_caller]
@@ -80,7 +81,9 @@ fn everything_that_a_package_holds_comes_back() {
 fn the_window_that_an_undoing_waits_for_comes_back() {
     for window in [r#""Sun 01:00-03:00""#, "hours\npolicy param hours: string"] {
         let body = format!("removed = \"revert\"\nwindow = {window}\nFile f {{ path = \"/srv/f\" }}");
-        round_trip(&project().configuration("", &body), ".");
+        let project = project().configuration("", &body);
+        project.run(&["fmt"]).exits(0);
+        round_trip(&project, ".");
     }
 }
 
