@@ -173,6 +173,51 @@ fn an_upgrade_and_a_removal_keep_what_is_not_the_archives() {
 }
 
 #[test]
+fn an_edited_file_comes_back_and_follows_upgrades() {
+    inside(|| {
+        let project = with_versions(&format!(
+            r#"Line early {{ path = "/opt/app/same", line = "early" }}
+            {APP}
+            Link current {{ path = "/opt/current", target = "app", depends_on = [app] }}
+            Line late {{ path = "/opt/current/conf", line = "late", depends_on = [current] }}"#
+        ));
+        let files = || sh("cat /opt/app/{same,conf}");
+        project.report("apply").exits(0);
+        assert_eq!(files(), "same\nearly\n1\nlate\n");
+        sh("rm /opt/app/conf; echo mine >> /opt/app/same");
+        project.report("test").says("/opt/app/conf does not exist");
+        project.report("apply").exits(0);
+        assert_eq!(files(), "same\nearly\nmine\n1\nlate\n");
+        project.sh("cp v2.tgz app");
+        project.report("apply").exits(0);
+        assert_eq!(files(), "same\nearly\nmine\n2\nlate\n");
+        project.report("apply").has("early=compliant app=compliant current=compliant late=compliant");
+        project.run(&["restore", "/opt/app/conf"]).exits(0);
+        assert_eq!(sh("cat /opt/app/conf"), "1\nlate\n");
+    });
+}
+
+#[test]
+fn a_purge_and_a_rule_for_a_tree_do_not_fight_an_archive() {
+    inside(|| {
+        let project = with_versions(&format!(
+            r#"{APP}
+            Directory top {{ path = "/opt/app", purge = true, depends_on = [app] }}
+            Directory bin {{ path = "/opt/app/bin", purge = true, depends_on = [app] }}
+            Permissions closed {{ path = "/opt/app", recursive = true, max_mode = "0750", depends_on = [app] }}"#
+        ));
+        project.report("apply").has("app=corrected top=compliant bin=compliant closed=corrected");
+        sh("cd /opt/app; umask 77; touch stray bin/stray lib/data");
+        project.report("apply").has("app=compliant top=corrected bin=corrected closed=compliant");
+        sh(
+            "cd /opt/app; [ ! -e stray ]; [ ! -e bin/stray ]; [ -e lib/data ]; [ $(stat -c %a bin/tool) = 750 ]",
+        );
+        sh("chmod 640 /opt/app/bin/tool");
+        project.report("test").says("mode is 0640, expected 0750");
+    });
+}
+
+#[test]
 fn archives_share_a_system_folder_and_an_undoing_puts_back_what_was_there() {
     inside(|| {
         let project = with_versions(

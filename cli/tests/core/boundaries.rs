@@ -1,7 +1,7 @@
 //! Purges and recursive changes stop at mount points, and spare what other resources use.
 
 use dscc_testkit::project::Project;
-use dscc_testkit::root::inside;
+use dscc_testkit::root::{inside, sh};
 
 use crate::{DSCC, project};
 
@@ -95,6 +95,19 @@ fn a_folder_that_another_resource_needs_is_not_removed() {
         .has("needed=failed copy=corrected uninstall=corrected used=corrected")
         .says("copy needs");
     project.sh("ls a/{key,other}");
+}
+
+#[test]
+fn a_purge_spares_the_home_of_a_user() {
+    inside(|| {
+        sh("mkdir -p /srv/homes/stray; useradd --create-home --base-dir /srv/homes kim");
+        let project = project(
+            r#"User kim { name = "kim" }
+            Directory homes { path = "/srv/homes", purge = true }"#,
+        );
+        project.report("apply").has("kim=compliant homes=corrected");
+        assert_eq!(sh("ls /srv/homes"), "kim\n");
+    });
 }
 
 #[test]

@@ -1,11 +1,13 @@
 //! The names that a path has on Linux, through links and as a pattern.
 
 use dscc_host::machine::FileKind;
-use dscc_model::{Resource, scalars};
+use dscc_model::{Properties, Resource, scalars};
 use glob::Pattern;
 
 use super::{Builder, Need};
 use crate::types::permissions::{is_pattern, matches_any_name};
+use crate::types::user::User;
+use crate::types::{archive, authorized_key};
 
 pub fn paths_in(text: &str, is_command: bool) -> Vec<String> {
     let text = text.strip_prefix("file://").unwrap_or(text);
@@ -52,6 +54,26 @@ impl Builder<'_> {
         names.iter().for_each(|name| self.note(resource, name, need));
         passages.iter().for_each(|link| self.note(resource, link, passage_need));
         names
+    }
+
+    /// The paths of an item that its properties do not tell.
+    pub(super) fn add_found_on_machine(&mut self, resource: &Resource, properties: &Properties) {
+        for path in authorized_key::provider::paths(self.machine, resource, properties) {
+            self.add(resource, &path, Need::Mention, false);
+        }
+        if User::is_type_of(resource)
+            && !properties.is_absent()
+            && let Some(Ok(Some(user))) = properties.text(User::name).map(|name| self.machine.user(name))
+        {
+            self.add(resource, user.home.trim_end_matches('/'), Need::Mention, true);
+        }
+        match archive::provider::paths(self.machine, self.store, resource, properties) {
+            Ok(paths) => paths.iter().for_each(|path| self.note(resource, path, Need::Mention)),
+            Err(error) => {
+                let error = error.context(format!("cannot tell which paths {} manages", resource.id));
+                self.managed.unknown.push((resource.id.clone(), error));
+            }
+        }
     }
 
     fn note_if_missing(&mut self, path: &str) {

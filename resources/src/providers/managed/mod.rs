@@ -12,7 +12,7 @@ use dscc_model::claims::{KIND, Object};
 use dscc_model::{Expr, Item, Kind, Late, LateScope, Resource, Source, Type, Value, paths};
 use glob::{MatchOptions, Pattern};
 
-use super::instance::Items;
+use super::instance::{Items, Surroundings};
 use crate::common::names;
 
 /// The properties in which any word can be a path that a program uses.
@@ -53,10 +53,12 @@ enum Need {
 }
 
 impl Managed {
-    pub fn of(resources: &[Resource], late: &dyn Late, machine: &Machine) -> Self {
+    pub fn of(resources: &[Resource], late: &dyn Surroundings, machine: &Machine) -> Self {
         let mut builder = Builder {
             managed: Self::default(),
             machine,
+            #[cfg(linux_providers)]
+            store: late.store(),
             #[cfg(linux_providers)]
             links: HashMap::new(),
         };
@@ -131,6 +133,8 @@ impl Managed {
 struct Builder<'a> {
     managed: Managed,
     machine: &'a Machine,
+    #[cfg(linux_providers)]
+    store: &'a dscc_host::Store,
     /// The links that are passed in following each path that has been looked at.
     #[cfg(linux_providers)]
     links: HashMap<String, Vec<String>>,
@@ -154,9 +158,7 @@ impl Builder<'_> {
         let is_active = !may_be_missing && !is_waived;
         let need = if is_active { Need::Object } else { Need::Mention };
         #[cfg(linux_providers)]
-        for path in crate::types::authorized_key::provider::paths(self.machine, resource, properties) {
-            self.add(resource, &path, Need::Mention, false);
-        }
+        self.add_found_on_machine(resource, properties);
         let claims = kind.claims(properties);
         let written = claims.iter().filter(|claim| claim.object.kind == Object::PATH);
         let written: Vec<_> = written

@@ -3,6 +3,7 @@
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzz;
 
+mod claims;
 mod member;
 mod places;
 mod plan;
@@ -13,9 +14,10 @@ mod tar;
 mod unpack;
 mod zip;
 
+use dscc_host::Store;
 use dscc_host::machine::names;
 use dscc_host::machine::place::Place;
-use dscc_model::{Outcome, leftovers, system_folders};
+use dscc_model::{Outcome, Properties, Resource, leftovers, system_folders};
 use rustix::fs::{Access, AtFlags, accessat};
 use serde_json::json;
 
@@ -94,30 +96,44 @@ impl<'a> Provider<'a> for Archive<'a> {
         Ok(undo)
     }
 
-    fn identity(_: &dscc_model::Properties) -> &'static [&'static str] {
+    fn identity(_: &Properties) -> &'static [&'static str] {
         &[Archive::name]
     }
 }
 
+/// What an `Archive` has unpacked, so that a purge spares it. Only the record knows which paths those are.
+pub(crate) fn paths(
+    machine: &Machine,
+    store: &Store,
+    resource: &Resource,
+    properties: &Properties,
+) -> Result<Vec<String>> {
+    let is_wanted = Archive::is_type_of(resource) && !properties.is_absent();
+    let Some(into) = properties.text(Archive::into).filter(|_| is_wanted) else { return Ok(Vec::new()) };
+    let (folder, record): (_, Record) = (machine.real_path(into)?, store.load(&record_name(properties))?);
+    Ok(record.tree.keys().chain(record.next.keys()).map(|key| format!("{folder}{key}")).collect())
+}
+
 /// Tells this archive from all others on the machine, whatever its version.
-fn id(desired: &Desired) -> String {
-    text::sha256(format!("{}\0{}", desired.into, desired.name.unwrap_or_default()).as_bytes())[..16].into()
+fn id(properties: &Properties) -> String {
+    let [into, name] = [Archive::into, Archive::name].map(|it| properties.text(it).unwrap_or_default());
+    text::sha256(format!("{into}\0{name}").as_bytes())[..16].into()
 }
 
 fn digest(desired: &Desired) -> String {
     desired.sha256.map_or_else(|| text::sha256(desired.content.unwrap_or_default()), str::to_lowercase)
 }
 
-fn record_name(desired: &Desired) -> String {
-    format!("archives/{}.json", id(desired))
+fn record_name(properties: &Properties) -> String {
+    format!("archives/{}.json", id(properties))
 }
 
 fn load(desired: &Desired) -> Result<Record> {
-    desired.instance.surroundings.store().load(&record_name(desired))
+    desired.instance.surroundings.store().load(&record_name(desired.instance))
 }
 
 fn save(desired: &Desired, record: &Record) -> Result<()> {
-    desired.instance.surroundings.store().save(&record_name(desired), record)
+    desired.instance.surroundings.store().save(&record_name(desired.instance), record)
 }
 
 /// Where the folder is, or would be.
@@ -127,7 +143,7 @@ fn place_of(machine: &Machine, desired: &Desired) -> Result<Option<Place>> {
 
 /// Beside the folder, and else in it.
 fn workshop_places(desired: &Desired, live: &Place) -> Result<Vec<Place>> {
-    let name = format!(".{}.dscc-new~", id(desired));
+    let name = format!(".{}.dscc-new~", id(desired.instance));
     Ok([live.folder.clone()].into_iter().chain(live.enter()?).map(|folder| folder.child(&name)).collect())
 }
 
@@ -157,7 +173,7 @@ fn judge_tree(
                     rules.ownership_of(key, item).judge(machine, &path(), &found, &mut own)?;
                 }
             }
-            _ if rules.is_left_alone(key) => {}
+            other if !rules.is_missed(key, other.is_some()) => {}
             Some((_, found)) if found.kind == item.shape.kind() => {
                 own.judge(path(), Archive::content, false, "different", "the archive's");
             }
@@ -273,7 +289,7 @@ fn mend_attributes(writer: &Writer, rules: &Rules, live: &Place, tree: &Tree) ->
                 let attributes = rules.ownership_of(key, item).resolve(writer)?;
                 writer.off_record(|| writer.set_attributes_at(&place, attributes))?;
             }
-            _ if rules.is_left_alone(key) => {}
+            other if !rules.is_missed(key, other.is_some()) => {}
             _ => return Ok(false),
         }
     }

@@ -70,7 +70,9 @@ impl Plan {
                 continue;
             }
             if !holds(old, key, &place, &found)? {
-                if rules.is_left_alone(key) {
+                let is_new_version =
+                    found.kind == FileKind::File && old.get(key).is_none_or(|old| old.shape != item.shape);
+                if rules.is_left_alone(key) && !(is_new_version && rules.follows_upgrades(key)) {
                     spared.extend(is_folder.then(|| key.clone()));
                     continue;
                 }

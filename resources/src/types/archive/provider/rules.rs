@@ -1,41 +1,46 @@
 //! How much of each unpacked file is the archive's to decide.
 
 use std::cell::OnceCell;
-use std::collections::HashSet;
+use std::collections::HashMap;
 
-use dscc_model::claims::{CONTENT, KIND, Object};
 use dscc_model::system_folders::is_system_folder;
 use glob::Pattern;
 
 use super::Desired;
+use super::claims::{self, Claim};
 use super::record::Item;
 use crate::common::is_below;
 use crate::prelude::provider::*;
 use crate::providers::Ownership;
 use crate::providers::instance::Instance;
-use crate::types::archive::Archive;
+use crate::types::permissions::{self, Permissions};
 
 pub struct Rules<'a> {
+    machine: &'a Machine,
     desired: &'a Desired<'a>,
     /// The folder, without links.
     folder: String,
     pub keep: Vec<Pattern>,
     pub ownership: Ownership<'a>,
-    /// The keys whose content or kind another resource decides. Most audits never need them.
-    claimed: OnceCell<HashSet<String>>,
+    /// Most audits never need them.
+    claims: OnceCell<HashMap<String, Claim>>,
+    /// The configuration's `Permissions`, each with its `path` without links.
+    permissions: OnceCell<Vec<(Instance<'a>, String)>>,
 }
 
 impl<'a> Rules<'a> {
-    pub fn new(machine: &Machine, desired: &'a Desired<'a>) -> Result<Self> {
+    pub fn new(machine: &'a Machine, desired: &'a Desired<'a>) -> Result<Self> {
         let pattern = |text: &&str| {
             Pattern::new(text).map_err(|cause| Error::new(format!("`keep` has `{text}`: {}", cause.msg)))
         };
         Ok(Self {
+            machine,
             desired,
             folder: machine.real_path(desired.into)?,
             keep: listed(&desired.keep).iter().map(pattern).collect::<Result<_>>()?,
             ownership: Ownership { owner: desired.owner, group: desired.group, mode: None },
-            claimed: OnceCell::new(),
+            claims: OnceCell::new(),
+            permissions: OnceCell::new(),
         })
     }
 
@@ -52,32 +57,23 @@ impl<'a> Rules<'a> {
         self.is_kept(key) || self.is_claimed(key)
     }
 
-    pub fn is_claimed(&self, key: &str) -> bool {
-        let claimed = self.claimed.get_or_init(|| self.find_claimed());
-        dscc_model::scalars::ancestors(key).chain([key]).any(|it| claimed.contains(it))
+    /// Whether it has to be unpacked again. An edit would otherwise make a file with nothing but its own lines.
+    pub fn is_missed(&self, key: &str, is_there: bool) -> bool {
+        !self.is_left_alone(key) || (!is_there && self.claim(key).is_some_and(|it| it < Claim::Whole))
     }
 
-    fn find_claimed(&self) -> HashSet<String> {
-        let (surroundings, mut keys) = (self.desired.instance.surroundings, HashSet::new());
-        for resource in surroundings.resources().iter().filter(|it| !Archive::is_type_of(it)) {
-            for instance in Instance::all(resource, surroundings).into_iter().flatten() {
-                let is_elsewhere =
-                    |kind: &dscc_model::Value| matches!(kind.as_str(), Some("absent" | "link"));
-                for claim in resource.kind.claims(&instance) {
-                    let decides = claim.aspect == CONTENT
-                        || (claim.aspect == KIND && claim.want.written().is_some_and(is_elsewhere));
-                    let path = &*claim.object.name;
-                    let folder = [self.desired.into, &self.folder].into_iter().find(|it| is_below(path, it));
-                    if let Some(folder) = folder
-                        && decides
-                        && claim.object.kind == Object::PATH
-                    {
-                        keys.insert(path[folder.len()..].into());
-                    }
-                }
-            }
-        }
-        keys
+    /// Whether a new version of it takes the place of an edited one.
+    pub fn follows_upgrades(&self, key: &str) -> bool {
+        !self.is_kept(key) && self.claim(key) == Some(Claim::Edit)
+    }
+
+    pub fn is_claimed(&self, key: &str) -> bool {
+        self.claim(key).is_some()
+    }
+
+    fn claim(&self, key: &str) -> Option<Claim> {
+        let claims = self.claims.get_or_init(|| claims::find(self.machine, self.desired, &self.folder));
+        dscc_model::scalars::ancestors(key).chain([key]).filter_map(|it| claims.get(it).copied()).max()
     }
 
     /// Without what another resource sets.
@@ -89,7 +85,32 @@ impl<'a> Rules<'a> {
         ownership.owner.take_if(|_| is_free || is_theirs("owner"));
         ownership.group.take_if(|_| is_free || is_theirs("group"));
         ownership.mode.take_if(|_| is_free || is_theirs("mode"));
+        for rule in self.permissions_for(&path, item) {
+            // A rule for all of the archive must agree with the owner that it is given.
+            let is_closer = is_below(rule.path, &self.folder);
+            ownership.owner.take_if(|_| is_closer && rule.owner.is_some());
+            ownership.group.take_if(|_| is_closer && rule.group.is_some());
+            ownership.mode.take_if(|_| rule.mode.is_some());
+            ownership.mode = ownership.mode.map(|mode| mode & rule.max_mode.unwrap_or(mode));
+        }
         ownership
+    }
+
+    fn permissions_for(&self, path: &str, item: &Item) -> Vec<Permissions<'_>> {
+        let all = self.permissions.get_or_init(|| {
+            let surroundings = self.desired.instance.surroundings;
+            let resources = surroundings.resources().iter();
+            let rules = resources.filter(|it| Permissions::is_type_of(it) && it.waiver.is_none());
+            let with_start = |rule: Instance<'a>| {
+                let start = self.machine.real_path(rule.text(Permissions::path)?).ok()?;
+                Some((rule, start))
+            };
+            rules.flat_map(|it| Instance::all(it, surroundings)).flatten().filter_map(with_start).collect()
+        });
+        all.iter()
+            .filter_map(|(rule, path)| Some(Permissions { path, ..Permissions::read(&rule.properties)? }))
+            .filter(|rule| permissions::provider::covers(rule, path, item.shape.kind()))
+            .collect()
     }
 
     pub fn has_attributes(

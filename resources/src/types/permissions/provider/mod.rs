@@ -249,16 +249,19 @@ impl<'a> Others<'a> {
             });
             rules
         });
-        let covers = |rule: &Desired| {
-            let matches =
-                |text: &str, path: &str| pattern(text).is_ok_and(|it| it.matches_with(path, WHOLE_NAMES));
-            let reaches =
-                |text: &str| matches(text, path) || scalars::ancestors(path).any(|it| matches(text, it));
-            let own = rule.path;
-            (if rule.recursive { reaches(own) } else { matches(own, path) })
-                && rule.kind.is_none_or(|kind| kind == found.kind.word())
-                && !rule.exclude.iter().flatten().copied().any(reaches)
-        };
-        rules.iter().filter_map(|rule| Desired::of(rule).ok()).filter(covers).collect()
+        rules
+            .iter()
+            .filter_map(|rule| Desired::of(rule).ok())
+            .filter(|rule| covers(rule, path, found.kind))
+            .collect()
     }
+}
+
+/// Whether a rule is about `path`, where there is something of this kind.
+pub(crate) fn covers(rule: &Permissions, path: &str, kind: FileKind) -> bool {
+    let matches = |text: &str, path: &str| pattern(text).is_ok_and(|it| it.matches_with(path, WHOLE_NAMES));
+    let reaches = |text: &str| matches(text, path) || scalars::ancestors(path).any(|it| matches(text, it));
+    (if rule.recursive { reaches(rule.path) } else { matches(rule.path, path) })
+        && rule.kind.is_none_or(|own| own == kind.word())
+        && !rule.exclude.iter().flatten().copied().any(reaches)
 }
