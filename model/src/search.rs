@@ -93,7 +93,7 @@ fn read_group(rest: &mut Chars) -> Option<Vec<Vec<u8>>> {
             },
             _ => plain = c.is_ascii().then_some(c),
         }
-        let is_repeated = rest.as_str().starts_with(['*', '+', '?', '{']);
+        let is_repeated = starts_with_repeat(rest.as_str());
         match plain {
             Some(plain) if !is_repeated => run.push(plain as u8),
             _ => literals.push(std::mem::take(&mut run)),
@@ -106,12 +106,20 @@ fn read_group(rest: &mut Chars) -> Option<Vec<Vec<u8>>> {
     Some(if has_alternatives { Vec::new() } else { literals })
 }
 
+fn starts_with_repeat(pattern: &str) -> bool {
+    pattern.starts_with(['*', '+', '?', '{'])
+}
+
 /// Leaves the `)` of flags that stand alone, so that they read as an empty group.
 fn skip_name_or_flags(rest: &mut Chars) -> Option<()> {
     let Some(text) = rest.as_str().strip_prefix('?') else { return Some(()) };
     let (head, tail) = text.split_at(text.find([':', '>', ')'])?);
     // With this flag, white space and comments are no text.
     if head.contains('x') && !tail.starts_with('>') {
+        return None;
+    }
+    // A repeat after flags that stand alone applies to what is before them.
+    if tail.strip_prefix(')').is_some_and(starts_with_repeat) {
         return None;
     }
     *rest = tail.strip_prefix([':', '>']).unwrap_or(tail).chars();
@@ -145,6 +153,7 @@ mod tests {
             |pattern| crate::text::join(required_literals(pattern).iter().map(|it| it.escape_ascii()), " ");
         assert_eq!(found(r"(?i)^\s*#?\s*(net\.core)[[:space:]]*=(on|off)+ab?"), "net.core = a");
         assert_eq!(found("one|other"), "");
+        assert_eq!(found("ab(?i)?"), "");
     }
 
     proptest! {
