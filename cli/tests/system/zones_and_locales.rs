@@ -1,7 +1,7 @@
 //! `Timezone` and `Locale`, against the C library, PAM and systemd.
 
 use dscc_testkit::conformance::Conformance;
-use dscc_testkit::root::{Debian, inside};
+use dscc_testkit::root::{self, Debian, inside};
 
 use crate::{apply, apply_reverting, audit, sh, suite};
 
@@ -21,6 +21,16 @@ fn timezone_conforms() {
             ..suite()
         }
         .check();
+    });
+}
+
+#[test]
+fn utc_does_not_pass_once_another_zone_is_copied_over_it() {
+    inside(|| {
+        let utc = r#"Timezone t { name = "UTC" }"#;
+        apply(utc).exits(0);
+        root::sh("cp /usr/share/zoneinfo/Asia/Tokyo /etc/localtime; [ $(date +%z) = +0900 ]");
+        apply(utc).exits(3).says("reinstall tzdata");
     });
 }
 

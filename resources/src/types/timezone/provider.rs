@@ -22,6 +22,13 @@ impl<'a> Provider<'a> for Timezone<'a> {
                 .remarking("install tzdata, or tzdata-legacy for an old name");
             return Ok(());
         }
+        if is_utc(name) && rules(machine, name)?.is_some_and(|rules| !rules.ends_with(b"\nUTC0\n")) {
+            findings
+                .state(format!("{ZONES}{name}"), false, "the file of another zone", "that of UTC")
+                .unfixable()
+                .remarking(format!("a `cp` to {LINK} writes through the link, so reinstall tzdata"));
+            return Ok(());
+        }
         let actual = linked_zone(machine)?.unwrap_or_else(|| format!("not a link to a zone in {ZONES}"));
         findings.state("the time zone", passes, actual, name.to_owned()).about(Self::name).set_by(LINK);
         if let Some(recorded) = recorded_zone(machine)? {
@@ -96,9 +103,12 @@ fn rules(machine: &Machine, zone: &str) -> Result<Option<Vec<u8>>> {
     Ok(machine.read(&path)?.filter(|content| content.starts_with(b"TZif")))
 }
 
+fn is_utc(zone: &str) -> bool {
+    matches!(zone, "UTC" | "Etc/UTC")
+}
+
 /// A zone can have several names. UTC needs no file, since it is what a program falls back on.
 fn is_same(machine: &Machine, actual: &str, wanted: &str) -> Result<bool> {
-    let is_utc = |zone| matches!(zone, "UTC" | "Etc/UTC");
     if is_utc(actual) && is_utc(wanted) {
         return Ok(true);
     }
