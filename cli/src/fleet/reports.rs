@@ -76,7 +76,8 @@ impl Reports<'_> {
     /// `in_detail` is for a status of one machine.
     pub fn write(&self, status: &Status, in_detail: bool) -> Result<()> {
         let is_by_control = self.view == View::Control;
-        if is_by_control && status.controls.is_empty() {
+        // Controls are learnt from the machines, so with none the view has only its remarks on the assignments.
+        if is_by_control && status.controls.is_empty() && !status.machines.is_empty() {
             bail!(
                 "no rule is known to have `controls`; without --by you see the machines: {}",
                 status.totals

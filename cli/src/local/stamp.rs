@@ -67,7 +67,7 @@ fn machine() -> Option<String> {
 /// A run from source builds no package, since that would take longer than many audits.
 fn source_hash(configuration: &Configuration) -> String {
     let mut bytes = Collector::default();
-    (&configuration.name, &configuration.version).hash(&mut bytes);
+    (&configuration.name, &configuration.version, &configuration.window).hash(&mut bytes);
     format!("{:?}", configuration.removed).hash(&mut bytes);
     configuration.parameters.iter().for_each(|it| (&it.name, &it.default).hash(&mut bytes));
     for resource in &configuration.resources {

@@ -110,7 +110,7 @@ fn a_wait_for_a_window_or_a_reboot_is_a_state_of_its_own() {
     let wait = || world.run(&["status", "--wait", "--interval", "50ms", "--timeout", "5m"]);
     report(Waiting);
     world.run(&["status"]).exits(3).says("1 compliant, 1 waiting").says("a: until Saturday");
-    wait().exits(0).says("on 1 machine, the change waits for a window");
+    wait().exits(0).says("on 1 machine, the change is waiting for a maintenance window");
     report(NeedsReboot);
     wait().exits(3).says("1 compliant, 1 needs reboot");
     report(Drifted);
