@@ -28,6 +28,7 @@ fn latest_conforms() {
             drift: "dpkg --install /srv/apt/alpha_1.0.deb",
             verify: "dpkg --status alpha | grep 'Version: 2.0'",
             hide: "chmod 0 /var/lib/dpkg/status",
+            not_undone: "an older version may not read what the newer one has stored",
             ..suite()
         }
         .check();
