@@ -30,6 +30,9 @@ macro_rules! register {
             obstacles: |machine, instance| {
                 <types::$provided::Registered as Provider>::obstacles(machine, &Desired::of(instance)?)
             },
+            vacates: |machine, instance| {
+                <types::$provided::Registered as Provider>::vacates(machine, &Desired::of(instance)?)
+            },
             needs: <types::$provided::Registered as Provider>::needs,
             set_jointly: if <types::$provided::Registered as Provider>::JOINS_EDITS {
                 Some(|writer, instances| {

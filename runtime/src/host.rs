@@ -23,6 +23,9 @@ pub trait Host {
     /// Called under the lock. `has_ended_well` is false if something failed, was skipped or is unknown.
     fn end_apply(&mut self, _has_ended_well: bool) {}
 
+    /// Is told the ids of the resources that this run neither tests nor sets.
+    fn leave_out<'i>(&mut self, _ids: impl Iterator<Item = &'i str>) {}
+
     /// Forgets all that was read from the machine.
     fn begin_pass(&mut self) {}
 

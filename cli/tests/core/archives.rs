@@ -129,16 +129,19 @@ fn drift_is_found_and_mended_and_no_link_is_followed() {
             ("rm bin/tool", "/opt/app/bin/tool does not exist"),
             ("chmod 4755 bin/tool", "mode is 4755, expected 0755"),
             ("ln -sfn conf run", "/opt/app/run"),
-            ("mv lib /srv/lib; echo mine > /srv/lib/old/a; ln -s /srv/lib lib", "/opt/app/lib is a link"),
         ] {
             sh(&format!("cd /opt/app; {drift}"));
             project.report("test").has("app=drifted").says(reason);
             project.report("apply").has("app=corrected");
             project.sh(&format!("{SHOW}; diff <(show v1) <(show /opt/app)"));
         }
-        assert_eq!(sh("cat /srv/lib/old/a"), "mine\n");
         project.run(&["restore", "/opt/app/conf"]).exits(0);
         assert_eq!(sh("cat /opt/app/conf"), "9\n");
+        sh("cd /opt/app; mv lib /srv/lib; echo mine > /srv/lib/old/a; ln -s /srv/lib lib");
+        project.report("apply").has("app=failed").says("name it in `keep`");
+        let project = project.configuration("", &APP.replace("strip", "keep = [\"lib\"], strip"));
+        project.report("apply").has("app=corrected");
+        assert_eq!(sh("cat /srv/lib/old/a /opt/app/lib/old/a"), "mine\nmine\n");
     });
 }
 
@@ -189,7 +192,9 @@ fn an_edited_file_comes_back_and_follows_upgrades() {
         project.report("apply").exits(0);
         assert_eq!(files(), "same\nearly\nmine\n1\nlate\n");
         project.sh("cp v2.tgz app");
+        sh("chmod 600 /opt/app/conf");
         project.report("apply").exits(0);
+        assert_eq!(sh("stat -c %a /opt/app/conf"), "600\n");
         assert_eq!(files(), "same\nearly\nmine\n2\nlate\n");
         project.report("apply").has("early=compliant app=compliant current=compliant late=compliant");
         project.run(&["restore", "/opt/app/conf"]).exits(0);
@@ -232,6 +237,70 @@ fn archives_share_a_system_folder_and_an_undoing_puts_back_what_was_there() {
         let project = project.configuration("", "removed = \"revert\"\nCheck c { assert = true }");
         project.report("apply").has("c=compliant (removed)=corrected");
         assert_eq!(look(), before);
+    });
+}
+
+#[test]
+fn an_undoing_brings_back_what_was_there_before_an_upgrade() {
+    inside(|| {
+        let project = with_versions(APP);
+        project.sh("echo mine > v1/conf; cp -a v1 /opt/app");
+        project.report("apply").has("app=corrected");
+        project.sh("cp v2.tgz app");
+        project.report("apply").has("app=corrected");
+        // A file that a rollback has made the same as the first must stay on record too.
+        project.sh("cp v1/bin/tool v2/bin; tar czf app v2; $DSCC apply");
+        let project = project.configuration("", "Check c { assert = true }");
+        project.report("apply").exits(0);
+        let project = project.configuration("", "removed = \"revert\"\nCheck c { assert = true }");
+        project.sh(
+            "$DSCC test > foreseen || true; grep 'bin/tool.*to be undone' foreseen; [ $(grep -c stays foreseen) = 0 ]",
+        );
+        project.report("apply").has("c=compliant (removed)=corrected");
+        project.sh(&format!("{SHOW}; diff <(show v1) <(show /opt/app)"));
+    });
+}
+
+#[test]
+fn an_upgrade_keeps_a_chosen_mode_and_an_edit_that_is_left_out() {
+    inside(|| {
+        let project = with_versions(
+            r#"Archive app { content = file("app"), into = "/opt/app", strip = 1, keep = ["bin"] }
+            Line more { path = "/opt/app/conf", line = "more", depends_on = [app] }"#,
+        );
+        project.report("apply").exits(0);
+        project.sh("chown daemon /opt/app/bin/tool; chmod 700 /opt/app/bin/tool; cp v2.tgz app");
+        project.run(&["apply", "--only", "app"]).exits(0);
+        assert_eq!(
+            sh("cd /opt/app; cat conf bin/tool; stat -c '%U %a' bin/tool"),
+            "1\nmore\n2\ndaemon 700\n"
+        );
+    });
+}
+
+#[test]
+fn a_link_takes_the_place_of_a_folder_of_the_archive() {
+    inside(|| {
+        let link = r#"Link data { path = "/opt/app/lib", target = "/srv", depends_on = [app] }"#;
+        let project = with_versions(&format!("{APP}\n{link}"));
+        project.report("apply").has("app=corrected data=corrected");
+        project.sh("cp v2.tgz app");
+        project.report("apply").has("app=corrected data=compliant");
+    });
+}
+
+#[test]
+fn a_purge_waits_for_the_first_unpacking() {
+    inside(|| {
+        let project = with_versions(
+            r#"Directory top { path = "/opt/app", purge = true }
+            Archive app { content = file("app"), into = "/opt/app", strip = 1, keep = ["conf"], depends_on = [top] }"#,
+        );
+        project.sh("cp -a v1 /opt/app; echo mine | tee /opt/app/{conf,lib/db,stray} > app");
+        project.report("apply").has("top=compliant app=failed");
+        project.sh("cp v1.tgz app");
+        project.report("apply").has("top=corrected app=corrected");
+        assert_eq!(sh("cd /opt/app; [ ! -e stray ]; cat conf lib/db"), "mine\nmine\n");
     });
 }
 

@@ -106,7 +106,68 @@ fn a_purge_spares_the_home_of_a_user() {
             Directory homes { path = "/srv/homes", purge = true }"#,
         );
         project.report("apply").has("kim=compliant homes=corrected");
+        let project = project.configuration(
+            "",
+            r#"User kim { name = "kim" }
+            Directory homes { path = "/srv/homes", state = "absent", purge = true }"#,
+        );
+        project.report("apply").has("kim=compliant homes=failed").says("kim needs /srv/homes/kim");
         assert_eq!(sh("ls /srv/homes"), "kim\n");
+    });
+}
+
+#[test]
+fn a_purge_spares_the_files_of_the_firewall() {
+    inside(|| {
+        sh("mkdir /etc/nftables.d; touch /etc/nftables.d/{dscc,stray}.nft");
+        let project = project(
+            r#"Firewall web { allow = ["443/tcp"] }
+            Directory rules { path = "/etc/nftables.d", purge = true }"#,
+        );
+        project.run(&["apply", "--skip", "web"]).exits(0);
+        assert_eq!(sh("ls /etc/nftables.d"), "dscc.nft\n");
+    });
+}
+
+#[test]
+fn a_purge_lets_a_file_of_the_source_take_the_place_of_a_folder() {
+    let project = project(r#"Directory d { path = "$DIR/d", source = { "x" = "1" }, purge = true }"#);
+    project.sh("mkdir -p d/x/y; touch d/x/y/z");
+    project.report("apply").has("d=corrected");
+    assert_eq!(project.read("d/x"), "1");
+}
+
+#[test]
+fn the_closer_resource_decides_the_owner_of_a_folder_of_a_source() {
+    inside(|| {
+        let project = project(
+            r#"Directory site { path = "/srv/a/site", source = { "lib/x" = "", "uploads/x" = "" }, owner = "daemon" }
+            Directory uploads { path = "/srv/a/site/uploads", owner = "www-data" }
+            Permissions all { path = "/srv/a", recursive = true, owner = "root" }"#,
+        );
+        project.report("apply").exits(0);
+        project.report("apply").has("site=compliant uploads=compliant all=compliant");
+        assert_eq!(sh("stat -c %U /srv/a/site/{lib,uploads}"), "daemon\nwww-data\n");
+    });
+}
+
+#[test]
+fn a_rule_for_a_tree_leaves_keys_jobs_and_swap_usable() {
+    inside(|| {
+        sh("useradd --create-home kim; install -m 600 /dev/null /srv/swap");
+        let project = project(
+            r#"AuthorizedKey key { user = "kim", keys = ["ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIHNDhkCMTTD1+cLRiJ2YHcUuV0y1nPS1Y2+pFk8ZJq0x"] }
+            Cron job { name = "job", schedule = "@daily", command = "true" }
+            Swap swap { path = "/srv/swap" }
+            for folder in ["/home/kim", "/etc/cron.d", "/srv"] {
+              Permissions shared[folder] { path = folder, recursive = true, kind = "file", owner = "daemon", mode = "0664" }
+            }"#,
+        );
+        project.run(&["apply", "--skip", "swap"]).exits(0);
+        assert_eq!(
+            sh("stat -c '%U %a' /home/kim/{.profile,.ssh/authorized_keys} /etc/cron.d/dscc-job /srv/swap"),
+            "daemon 664\nkim 644\nroot 644\nroot 600\n"
+        );
     });
 }
 

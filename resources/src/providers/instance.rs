@@ -51,6 +51,11 @@ pub trait Surroundings: Late {
     /// From when a probe counts the time that it may wait for an answer. In an audit it may not wait.
     fn waiting_since(&self) -> Option<Instant>;
 
+    /// Whether `--only` or `--skip` keeps a resource out of this run.
+    fn leaves_out(&self, _resource: &Resource) -> bool {
+        false
+    }
+
     /// Whether this run is going to do work that was deferred to the type `kind`.
     fn will_finish(&self, kind: &str) -> bool;
 }

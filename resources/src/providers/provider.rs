@@ -54,6 +54,11 @@ pub trait Provider<'a>: Declared<'a> {
         Ok(Obstacles::default())
     }
 
+    /// The paths that this Set would leave free, as part of an undoing, for what the resource had displaced.
+    fn vacates(_machine: &Machine, _desired: &Desired<'a, Self>) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
     /// The keys of what an instance wants, where its claims do not give them. A secret property has no value here.
     fn needs(_properties: &Properties) -> Vec<Key> {
         Vec::new()
@@ -101,6 +106,7 @@ pub struct AnyProvider {
     pub undo: for<'a> fn(&Machine, &'a Instance<'a>) -> Result<Undo>,
     pub is_taken_over: for<'a> fn(&Machine, &'a Instance<'a>) -> Result<bool>,
     pub obstacles: for<'a> fn(&Machine, &'a Instance<'a>) -> Result<Obstacles>,
+    pub vacates: for<'a> fn(&Machine, &'a Instance<'a>) -> Result<Vec<String>>,
     pub needs: fn(&Properties) -> Vec<Key>,
     pub set_jointly: Option<SetJointly>,
     pub makes_no_links: bool,

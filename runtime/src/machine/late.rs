@@ -58,6 +58,10 @@ impl Surroundings for MachineHost<'_> {
         self.waiting_since.get()
     }
 
+    fn leaves_out(&self, resource: &Resource) -> bool {
+        self.left_out.contains(&resource.id)
+    }
+
     fn will_finish(&self, kind: &str) -> bool {
         self.is_correcting.get()
             && self.journal.read(&self.machine).is_ok_and(|pending| pending.deferred.contains_key(kind))

@@ -52,6 +52,7 @@ pub struct MachineHost<'a> {
     history: history::Recording,
     wants_diffs: bool,
     wants_evidence: bool,
+    left_out: Vec<String>,
     /// Who must act when a resource changes, by the id of that resource.
     listeners: HashMap<&'a str, Vec<(&'a Resource, TriggerKind)>>,
     /// What needs every resource's late values, so is worked out once a pass.
@@ -81,6 +82,10 @@ impl Host for MachineHost<'_> {
         self.leftovers.record.close();
         // Until a run ends well, the backups keep what each file was before the first run that did not.
         self.journal.changes.borrow_mut().end_run(has_ended_well);
+    }
+
+    fn leave_out<'i>(&mut self, ids: impl Iterator<Item = &'i str>) {
+        self.left_out = ids.map(String::from).collect();
     }
 
     fn begin_pass(&mut self) {
@@ -318,6 +323,7 @@ impl<'a> MachineHost<'a> {
             wants_diffs,
             wants_evidence,
             listeners,
+            left_out: Vec::new(),
             late_conflicts: OnceCell::new(),
             managed: RefCell::default(),
             is_managed_in_doubt: Cell::new(false),

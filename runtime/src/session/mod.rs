@@ -73,6 +73,7 @@ impl<'a, H: Host> Session<'a, H> {
     pub fn select(&mut self, selection: Selection) {
         let left_out = self.positions().filter(|position| selection.leaves_out(*position));
         self.left_out = left_out.map(|position| (&*self.resource(position).id, position)).collect();
+        self.host.leave_out(self.left_out.keys().copied());
         self.selection = selection;
     }
 

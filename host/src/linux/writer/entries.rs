@@ -134,7 +134,16 @@ impl Writer<'_> {
 
     /// Backs up a file or link that the caller is about to replace. An undoing puts it back once its place is free.
     pub fn displace(&self, place: &Place, found: &Metadata) -> Result<()> {
-        self.back_up_and(place, found, Loss::Replacement, |backup| {
+        self.set_aside(place, found, Loss::Replacement)
+    }
+
+    /// The same for a file of an earlier download, which may go even if there is no room to keep it.
+    pub fn supersede(&self, place: &Place, found: &Metadata) -> Result<()> {
+        self.set_aside(place, found, Loss::Upgrade)
+    }
+
+    fn set_aside(&self, place: &Place, found: &Metadata, loss: Loss) -> Result<()> {
+        self.back_up_and(place, found, loss, |backup| {
             self.record_path(place, Some(found), backup.as_ref(), Thing::Nothing)
         })
     }

@@ -4,10 +4,18 @@ use dscc_host::machine::FileKind;
 use dscc_model::{Properties, Resource, scalars};
 use glob::Pattern;
 
-use super::{Builder, Need};
+use super::{Builder, Limit, Need};
+use crate::common::is_below;
+use crate::declare::Declared;
+use crate::types::archive::provider::Paths;
+use crate::types::authorized_key::AuthorizedKey;
+use crate::types::cron::Cron;
+use crate::types::directory::Directory;
+use crate::types::firewall::Firewall;
 use crate::types::permissions::{is_pattern, matches_any_name};
+use crate::types::swap::Swap;
 use crate::types::user::User;
-use crate::types::{archive, authorized_key};
+use crate::types::{archive, authorized_key, cron, directory, firewall};
 
 pub fn paths_in(text: &str, is_command: bool) -> Vec<String> {
     let text = text.strip_prefix("file://").unwrap_or(text);
@@ -50,7 +58,8 @@ impl Builder<'_> {
             }
         }
         let need = if is_pattern(path) { Need::Mention } else { need };
-        let passage_need = if need == Need::Mention && follows_link { need } else { Need::Passage };
+        let passage_need =
+            if matches!(need, Need::Mention | Need::Home) && follows_link { need } else { Need::Passage };
         names.iter().for_each(|name| self.note(resource, name, need));
         passages.iter().for_each(|link| self.note(resource, link, passage_need));
         names
@@ -60,20 +69,66 @@ impl Builder<'_> {
     pub(super) fn add_found_on_machine(&mut self, resource: &Resource, properties: &Properties) {
         for path in authorized_key::provider::paths(self.machine, resource, properties) {
             self.add(resource, &path, Need::Mention, false);
+            self.limit_keys(properties, &path);
+        }
+        if Firewall::is_type_of(resource) {
+            for path in firewall::provider::backends::OWN_FILES {
+                self.add(resource, path, Need::Mention, false);
+            }
         }
         if User::is_type_of(resource)
             && !properties.is_absent()
             && let Some(Ok(Some(user))) = properties.text(User::name).map(|name| self.machine.user(name))
         {
-            self.add(resource, user.home.trim_end_matches('/'), Need::Mention, true);
+            let need = if self.machine.exists(&user.home) == Ok(false) { Need::Mention } else { Need::Home };
+            self.add(resource, user.home.trim_end_matches('/'), need, true);
         }
         match archive::provider::paths(self.machine, self.store, resource, properties) {
-            Ok(paths) => paths.iter().for_each(|path| self.note(resource, path, Need::Mention)),
+            Ok(Paths::Known(paths)) => paths.iter().for_each(|path| self.note(resource, path, Need::Mention)),
+            Ok(Paths::AnyIn(folder, why)) => self.managed.reserved.push((folder, why)),
             Err(error) => {
                 let error = error.context(format!("cannot tell which paths {} manages", resource.id));
                 self.managed.unknown.push((resource.id.clone(), error));
             }
         }
+    }
+
+    /// The owners and modes that an item asks for without a claim.
+    pub(super) fn add_implied_attributes(&mut self, resource: &Resource, properties: &Properties) {
+        if properties.is_absent() {
+            return;
+        }
+        if Swap::is_type_of(resource)
+            && let Some(path) = properties.text(Swap::path).filter(|path| path.starts_with('/'))
+        {
+            self.limit(path, Limit { uid: 0, max_mode: 0o700 });
+        } else if Cron::is_type_of(resource)
+            && let Some(name) = properties.text(Cron::name)
+        {
+            self.limit(&cron::path(name), Limit { uid: 0, max_mode: 0o644 });
+        } else if Directory::is_type_of(resource)
+            && let Some(desired) = Directory::read(properties)
+        {
+            for name in [Directory::owner, Directory::group].into_iter().filter(|name| properties.has(name)) {
+                for folder in directory::provider::subfolders(&desired) {
+                    let real = self.machine.real_path(&folder).unwrap_or(folder);
+                    self.managed.inherited.entry(real).or_default().push(name.into());
+                }
+            }
+        }
+    }
+
+    /// What `StrictModes` asks of a file of keys in a home, and of the folders between the two.
+    fn limit_keys(&mut self, properties: &Properties, file: &str) {
+        let user = properties.text(AuthorizedKey::user).and_then(|name| self.machine.user(name).ok()?);
+        let Some(user) = user else { return };
+        for path in scalars::ancestors(file).chain([file]).filter(|path| is_below(path, &user.home)) {
+            self.limit(path, Limit { uid: user.uid, max_mode: 0o7755 });
+        }
+    }
+
+    fn limit(&mut self, path: &str, limit: Limit) {
+        self.managed.limits.insert(self.machine.located_path(path), limit);
     }
 
     fn note_if_missing(&mut self, path: &str) {

@@ -13,7 +13,7 @@ use dscc_model::{Expr, Item, Kind, Late, LateScope, Resource, Source, Type, Valu
 use glob::{MatchOptions, Pattern};
 
 use super::instance::{Items, Surroundings};
-use crate::common::names;
+use crate::common::{is_within, names};
 
 /// The properties in which any word can be a path that a program uses.
 const COMMAND_LINES: [&str; 4] = ["run", "test", "validate", "command"];
@@ -25,6 +25,11 @@ pub struct Managed {
     patterns: Vec<Pattern>,
     /// Which of `owner`, `group` and `mode` some resource sets.
     attributes: HashMap<String, Vec<String>>,
+    /// The same for the folders that hold a `source`, which give way to whatever is in `attributes`.
+    inherited: HashMap<String, Vec<String>>,
+    limits: HashMap<String, Limit>,
+    /// The folders in which a resource may use anything, and why.
+    reserved: Vec<(String, Result<String>)>,
     secret_sources: HashSet<String>,
     /// The resources with a path that cannot be worked out, and why.
     unknown: Vec<(String, Error)>,
@@ -35,6 +40,13 @@ pub struct Managed {
 }
 
 type Answer = std::result::Result<Value, String>;
+
+/// What a file must be like for its program to take it.
+#[derive(Clone, Copy)]
+pub struct Limit {
+    pub uid: u32,
+    pub max_mode: u32,
+}
 
 #[derive(Clone, PartialEq)]
 struct Use {
@@ -48,6 +60,9 @@ enum Need {
     Mention,
     /// The resource cannot do without it.
     Object,
+    /// It is a home. It goes only if it is named itself, and not with a folder above it.
+    #[cfg_attr(windows_providers, allow(dead_code))]
+    Home,
     /// It is a link on the way to one of the resource's paths.
     Passage,
 }
@@ -111,8 +126,19 @@ impl Managed {
 
     /// A path at or below `folder` that a resource cannot do without, and that resource's id.
     pub fn needed_within(&self, folder: &str) -> Option<(&str, &str)> {
-        let mut within = self.uses.get_key_value(&*paths::key(folder)).into_iter().chain(self.below(folder));
-        within.find_map(|(path, uses)| Some((&**path, &*uses.iter().find(|it| it.need != Need::Mention)?.id)))
+        let folder = paths::key(folder);
+        let mut within = self.uses.get_key_value(&*folder).into_iter().chain(self.below(&folder));
+        within.find_map(|(path, uses)| {
+            let is_needed =
+                |it: &&Use| it.need != Need::Mention && (it.need != Need::Home || *path != folder);
+            Some((&**path, &*uses.iter().find(is_needed)?.id))
+        })
+    }
+
+    /// Why nothing in a folder can be taken for a stray yet.
+    pub fn reservation(&self, folder: &str) -> Result<Option<String>> {
+        let found = self.reserved.iter().find(|(reserved, _)| is_within(folder, reserved));
+        found.map(|(_, why)| why.clone()).transpose()
     }
 
     /// Whether some resource gives `path` its `owner`, `group` or `mode`.
@@ -120,11 +146,21 @@ impl Managed {
         self.attributes.get(path).is_some_and(|set| set.iter().any(|it| it == attribute))
     }
 
+    /// The same, or a `Directory` gives it to `path` as a folder of its `source`.
+    pub fn sets_or_hands_down(&self, path: &str, attribute: &str) -> bool {
+        self.sets(path, attribute)
+            || self.inherited.get(path).is_some_and(|set| set.iter().any(|it| it == attribute))
+    }
+
+    pub fn limit(&self, path: &str) -> Option<Limit> {
+        self.limits.get(path).copied()
+    }
+
     pub fn is_secret_source(&self, path: &str) -> bool {
         self.secret_sources.contains(path)
     }
 
-    fn below(&self, folder: &str) -> impl Iterator<Item = (&String, &Vec<Use>)> {
+    fn below<'a>(&'a self, folder: &str) -> impl Iterator<Item = (&'a String, &'a Vec<Use>)> + use<'a> {
         let prefix = format!("{}/", paths::key(folder));
         self.uses.range(prefix.clone()..).take_while(move |(path, _)| path.starts_with(&prefix))
     }
@@ -159,6 +195,8 @@ impl Builder<'_> {
         let need = if is_active { Need::Object } else { Need::Mention };
         #[cfg(linux_providers)]
         self.add_found_on_machine(resource, properties);
+        #[cfg(linux_providers)]
+        self.add_implied_attributes(resource, properties);
         let claims = kind.claims(properties);
         let written = claims.iter().filter(|claim| claim.object.kind == Object::PATH);
         let written: Vec<_> = written

@@ -1,6 +1,6 @@
 //! Deciding what becomes of each entry of the record. Nothing here changes the machine.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use dscc_host::machine::place::Place;
 use dscc_host::machine::{FileKind, Metadata};
@@ -80,6 +80,8 @@ pub(super) struct Judge<'a> {
     foreseen: Option<HashSet<&'a str>>,
     /// What the one file that is asked about would hold by now, while several edits are being undone together.
     assumed: Option<Vec<u8>>,
+    /// The paths that undoing the part with each key would leave free.
+    vacated: HashMap<Key, HashSet<String>>,
 }
 
 impl<'a> Judge<'a> {
@@ -99,6 +101,7 @@ impl<'a> Judge<'a> {
             occupied: HashSet::new(),
             foreseen: None,
             assumed: None,
+            vacated: HashMap::new(),
         })
     }
 
@@ -131,7 +134,13 @@ impl<'a> Judge<'a> {
         }
         let entry = &self.entries[position];
         let is_needed = self.wants.may_want(entry) || self.belongs_to_a_namesake(entry);
-        let fate = if is_needed { Fate::Needed } else { self.fate_of_leftover(position)? };
+        let mut fate = if is_needed { Fate::Needed } else { self.fate_of_leftover(position)? };
+        if matches!(fate, Fate::Stays(CHANGED_SINCE) | Fate::Gone)
+            && self.foreseen.is_some()
+            && self.will_be_free(entry)?
+        {
+            fate = self.other_with(entry.key).unwrap_or(Fate::Undo(Step::Restore));
+        }
         if let (Change::Part { r#type, .. }, Some(foreseen)) = (&entry.change, &mut self.foreseen) {
             match fate {
                 Fate::Undo(_) => drop(foreseen.insert(r#type)),
@@ -153,6 +162,30 @@ impl<'a> Judge<'a> {
             _ => {}
         }
         Ok(fate)
+    }
+
+    /// Whether all that keeps a displaced file from its place goes with a part of the same resource.
+    fn will_be_free(&mut self, entry: &Entry) -> Result<bool> {
+        let Change::Path { path, after, .. } = &entry.change else { return Ok(false) };
+        if after.last() != Some(&Thing::Nothing) {
+            return Ok(false);
+        }
+        if !self.vacated.contains_key(&entry.key) {
+            let mut paths = HashSet::new();
+            for (position, own) in self.entries.iter().enumerate().filter(|(_, it)| it.key == entry.key) {
+                if let Change::Part { r#type, before, .. } = &own.change
+                    && let Some(provider) = dscc_resources::provider(r#type)
+                    && matches!(self.fate_of_leftover(position)?, Fate::Undo(_) | Fate::Wanted(_))
+                {
+                    let machine = &self.host.machine;
+                    paths.extend(
+                        self.host.with_instance(r#type, before, |it| (provider.vacates)(machine, it))?,
+                    );
+                }
+            }
+            self.vacated.insert(entry.key, paths);
+        }
+        Ok(self.vacated[&entry.key].contains(path))
     }
 
     /// Each assignment answers for its own changes. The agent also takes over those that were made by hand.

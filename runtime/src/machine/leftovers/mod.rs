@@ -151,14 +151,14 @@ impl MachineHost<'_> {
             }
         }
         let mut settled = HashSet::new();
-        // One can stand in another's way, as a package that needs another does.
+        // One can stand in another's way, as a package that needs another does, or an archive in a file's place.
         let refusals = loop {
             let settled_before = settled.len();
             let refusals = self.undo_each(openings, &wants, &entries, &mut settled, undone)?;
             if settled.len() == settled_before {
                 self.undo_together(openings, &wants, &entries, &refusals, &mut settled, undone)?;
             }
-            if refusals.is_empty() || settled.len() == settled_before {
+            if settled.len() == settled_before {
                 break refusals;
             }
         };

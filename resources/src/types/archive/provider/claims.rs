@@ -35,6 +35,7 @@ pub fn find(machine: &Machine, desired: &Desired, folder: &str) -> HashMap<Strin
     for resource in surroundings.resources().iter().filter(|it| !Archive::is_type_of(it)) {
         let may_be_held = resource.waiver.is_some()
             || resource.audit_only.is_some()
+            || surroundings.leaves_out(resource)
             || (resource.has_window() && resource.window != desired.instance.resource.window);
         for instance in Instance::all(resource, surroundings).into_iter().flatten() {
             for claim in resource.kind.claims(&instance).iter().filter(|it| it.object.kind == Object::PATH) {

@@ -35,13 +35,8 @@ impl<'a> Provider<'a> for Archive<'a> {
     fn test(machine: &Machine, desired: &Desired, findings: &mut Findings) -> Result<()> {
         let (into, record) = (desired.into, load(desired)?);
         let live = machine.existing(into)?;
-        // Each user has a state folder of their own.
-        let is_anothers =
-            |found: &Metadata| !machine.is_root() && found.uid != rustix::process::geteuid().as_raw();
-        if record == Record::default() && live.as_ref().is_some_and(|(_, found)| is_anothers(found)) {
-            return Err(Error::new(format!(
-                "only the user who applies can tell what was unpacked into {into}; use sudo"
-            )));
+        if record == Record::default() {
+            check_is_own(machine, into)?;
         }
         if let Some(place) = place_of(machine, desired)?
             && !leftover_workshops(desired, &place)?.is_empty()
@@ -96,9 +91,31 @@ impl<'a> Provider<'a> for Archive<'a> {
         Ok(undo)
     }
 
+    fn vacates(machine: &Machine, desired: &Desired) -> Result<Vec<String>> {
+        let Some(live) = place_of(machine, desired)? else { return Ok(Vec::new()) };
+        let (rules, mut tree) = (Rules::new(machine, desired)?, load(desired)?.tree);
+        tree.retain(|_, item| !item.was_there);
+        Ok(plan::outgoing(&rules, (&live, &tree), &Tree::new())?.iter().map(|key| rules.path(key)).collect())
+    }
+
     fn identity(_: &Properties) -> &'static [&'static str] {
         &[Archive::name]
     }
+}
+
+/// Each user has a state folder of their own, so the lack of a record tells nothing about another's folder.
+fn check_is_own(machine: &Machine, into: &str) -> Result<()> {
+    let owner = machine.existing(into)?.map(|(_, found)| found.uid);
+    if machine.is_root() || owner.is_none_or(|uid| uid == rustix::process::geteuid().as_raw()) {
+        return Ok(());
+    }
+    Err(Error::new(format!("only the user who applies can tell what was unpacked into {into}; use sudo")))
+}
+
+pub(crate) enum Paths {
+    Known(Vec<String>),
+    /// Anything in this folder may be the archive's, for this reason.
+    AnyIn(String, Result<String>),
 }
 
 /// What an `Archive` has unpacked, so that a purge spares it. Only the record knows which paths those are.
@@ -107,11 +124,19 @@ pub(crate) fn paths(
     store: &Store,
     resource: &Resource,
     properties: &Properties,
-) -> Result<Vec<String>> {
+) -> Result<Paths> {
     let is_wanted = Archive::is_type_of(resource) && !properties.is_absent();
-    let Some(into) = properties.text(Archive::into).filter(|_| is_wanted) else { return Ok(Vec::new()) };
+    let Some(into) = properties.text(Archive::into).filter(|_| is_wanted) else {
+        return Ok(Paths::Known(Vec::new()));
+    };
     let (folder, record): (_, Record) = (machine.real_path(into)?, store.load(&record_name(properties))?);
-    Ok(record.tree.keys().chain(record.next.keys()).map(|key| format!("{folder}{key}")).collect())
+    if record == Record::default() {
+        let why = format!("{folder} is where {} has yet to be unpacked", resource.id);
+        return Ok(Paths::AnyIn(folder, check_is_own(machine, into).map(|()| why)));
+    }
+    Ok(Paths::Known(
+        record.tree.keys().chain(record.next.keys()).map(|key| format!("{folder}{key}")).collect(),
+    ))
 }
 
 /// Tells this archive from all others on the machine, whatever its version.

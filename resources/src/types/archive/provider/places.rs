@@ -99,6 +99,15 @@ pub fn give(place: &Place, Attributes { uid, gid, mode }: Attributes) -> Result<
     mode.map_or(Ok(()), |mode| fs::fchmod(&open, Mode::from_raw_mode(mode)).map_err(failed))
 }
 
+/// Gives a staged file what `attributes` leaves open, and the access control list, of the file that it replaces.
+pub fn take_after(staged: &Place, (old, found): (&Place, &Metadata), attributes: Attributes) -> Result<()> {
+    // Its other names must stay as the archive has them.
+    let Some(new) = staged.metadata()?.filter(|it| it.links == 1) else { return Ok(()) };
+    attributes
+        .give_to_replacement(&staged.open(&new)?, Some((&old.open(found)?, found)), new.mode)
+        .map_err(|cause| staged.error("change", cause))
+}
+
 /// Writes all that is pending on the disk of this folder, which is quicker than a sync for each file.
 pub fn sync(folder: &Place) -> Result<()> {
     let Some(found) = folder.metadata()? else { return Ok(()) };

@@ -15,7 +15,7 @@ use crate::prelude::provider::*;
 
 #[derive(Default)]
 pub struct Plan {
-    /// What the old archive had, the new one lacks, and nobody has changed.
+    /// See [`outgoing`].
     removed: BTreeSet<String>,
     /// What is taken from the new archive, with the attributes that a folder gets. Each comes after its folder.
     placed: Vec<(String, Option<Attributes>)>,
@@ -29,17 +29,10 @@ impl Plan {
         (live, old): (&Place, &Tree),
         (staged, new): (&Place, &mut Tree),
     ) -> Result<Self> {
-        let (mut plan, mut lost, mut mounts) = (Self::default(), Vec::new(), Vec::new());
-        for (key, item) in old.iter().filter(|(key, _)| !new.contains_key(*key)) {
-            if let Some((place, found)) = look(live, key)?
-                && item.shape.is_at(&place, &found)?
-                && !is_system_folder(&place.path())
-                && !(key.is_empty() && item.was_there)
-                && !rules.is_claimed(key)
-            {
-                plan.removed.insert(key.clone());
-            }
-        }
+        let mut plan = Self { removed: outgoing(rules, (live, old), new)?, placed: Vec::new() };
+        let (mut lost, mut mounts) = (Vec::new(), Vec::new());
+        // What goes although it was there before dscc came, and that nobody has changed.
+        let mut superseded: Vec<_> = plan.removed.iter().filter(|key| old[*key].was_there).cloned().collect();
         let owner = rules.ownership.resolve(writer)?;
         // The archive's folders in whose place a link or file stays, so that nothing can go below them.
         let mut spared = Vec::new();
@@ -53,6 +46,12 @@ impl Plan {
                 item.mode = None;
             }
             let Some((place, found)) = found else {
+                // A `Link` could never take the place of a folder.
+                if is_folder && rules.is_anothers(key) {
+                    places::discard(&reach(staged, key)?)?;
+                    spared.push(key.clone());
+                    continue;
+                }
                 let mode = item.mode.or(Some(0o755));
                 plan.placed.push((key.clone(), is_folder.then_some(Attributes { mode, ..owner })));
                 continue;
@@ -69,7 +68,10 @@ impl Plan {
                 }
                 continue;
             }
-            if !holds(old, key, &place, &found)? {
+            let was_there = old.get(key).map(|old| old.was_there);
+            if holds(old, key, &place, &found)? {
+                superseded.extend((was_there == Some(true)).then(|| key.clone()));
+            } else {
                 let is_new_version =
                     found.kind == FileKind::File && old.get(key).is_none_or(|old| old.shape != item.shape);
                 if rules.is_left_alone(key) && !(is_new_version && rules.follows_upgrades(key)) {
@@ -80,8 +82,22 @@ impl Plan {
                 if is_folder && is_system_folder(&rules.path("")) && !old.contains_key(key) {
                     return Err(in_the_way(&place, "is no folder, and the archive has one there"));
                 }
+                // A program would lose sight of the data that somebody has moved.
+                if is_folder && found.kind == FileKind::Link {
+                    let why =
+                        "is a link, and the archive has a folder there; name it in `keep`, or remove it";
+                    return Err(in_the_way(&place, why));
+                }
+                // An undoing brings back what it would not have left in place, but no change to dscc's own file.
+                let comes_back = was_there.is_none_or(|was_there| was_there && !item.was_there);
                 // Only the key is kept, since each place holds a folder open.
-                lost.extend((found.kind != FileKind::Directory).then_some(key));
+                lost.extend((found.kind != FileKind::Directory).then_some((key, comes_back)));
+            }
+            if found.kind == FileKind::File && item.shape.kind() == FileKind::File && rules.is_left_alone(key)
+            {
+                let mut attributes = rules.ownership_of(key, item).resolve(writer)?;
+                attributes.mode = rules.mode_after_upgrade(key, old.get(key), item, found.mode);
+                places::take_after(&reach(staged, key)?, (&place, &found), attributes)?;
             }
             plan.check_empties(key, &place, &found)?;
             plan.placed.push((key.clone(), is_folder.then_some(Attributes { mode: item.mode, ..owner })));
@@ -96,13 +112,17 @@ impl Plan {
             ask_guards(writer, &rules.path(key), Some((staged, key)))?;
         }
         plan.removed.iter().try_for_each(|key| ask_guards(writer, &rules.path(key), None))?;
-        for key in lost {
+        for (key, comes_back) in lost {
             let Some((place, found)) = look(live, key)? else { continue };
-            // An undoing brings back what dscc found, and not a change to one of the archive's own files.
-            if old.contains_key(key) {
-                writer.off_record(|| writer.displace(&place, &found))?
-            } else {
+            if comes_back {
                 writer.displace(&place, &found)?
+            } else {
+                writer.off_record(|| writer.displace(&place, &found))?
+            }
+        }
+        for key in superseded {
+            if let Some((place, found)) = look(live, &key)?.filter(|(_, it)| it.kind != FileKind::Directory) {
+                writer.supersede(&place, &found)?;
             }
         }
         Ok(plan)
@@ -162,6 +182,22 @@ impl Plan {
         }
         Ok(())
     }
+}
+
+/// What the old archive had, the new one lacks, and nobody has changed.
+pub fn outgoing(rules: &Rules, (live, old): (&Place, &Tree), new: &Tree) -> Result<BTreeSet<String>> {
+    let mut keys = BTreeSet::new();
+    for (key, item) in old.iter().filter(|(key, _)| !new.contains_key(*key)) {
+        if let Some((place, found)) = look(live, key)?
+            && item.shape.is_at(&place, &found)?
+            && !is_system_folder(&place.path())
+            && !(key.is_empty() && item.was_there)
+            && !rules.is_claimed(key)
+        {
+            keys.insert(key.clone());
+        }
+    }
+    Ok(keys)
 }
 
 fn in_the_way(place: &Place, why: &str) -> Error {

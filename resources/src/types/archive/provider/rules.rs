@@ -67,6 +67,11 @@ impl<'a> Rules<'a> {
         !self.is_kept(key) && self.claim(key) == Some(Claim::Edit)
     }
 
+    /// Whether another resource decides what is there.
+    pub fn is_anothers(&self, key: &str) -> bool {
+        self.claim(key) == Some(Claim::Whole)
+    }
+
     pub fn is_claimed(&self, key: &str) -> bool {
         self.claim(key).is_some()
     }
@@ -125,8 +130,26 @@ impl<'a> Rules<'a> {
             ownership.judge(machine, "", found, &mut findings)?;
             Ok(!findings.has_drift())
         };
-        // The first is quick, and nearly always enough.
-        Ok(passes(Ownership { mode: item.mode, ..self.ownership })? || passes(self.ownership_of(key, item))?)
+        // This is quick, and nearly always enough.
+        if passes(Ownership { mode: item.mode, ..self.ownership })? {
+            return Ok(true);
+        }
+        let mut ownership = self.ownership_of(key, item);
+        // An edited file may be closer than the archive's, also in the moment before its edit.
+        ownership.mode.take_if(|mode| found.mode & !*mode == 0 && self.is_claimed(key));
+        passes(ownership)
+    }
+
+    /// For a kept or edited file with the mode `found`. A mode that somebody has chosen outlasts the file.
+    pub fn mode_after_upgrade(&self, key: &str, old: Option<&Item>, new: &Item, found: u32) -> Option<u32> {
+        if old.is_some_and(|old| old.mode == Some(found)) {
+            new.mode
+        } else if self.is_kept(key) {
+            Some(found & 0o777)
+        } else {
+            // Whoever could read it may also run it.
+            new.mode.map(|mode| mode & (found | (found & 0o444) >> 2))
+        }
     }
 }
 

@@ -26,8 +26,18 @@ impl<'a> Provider<'a> for Directory<'a> {
             return Ok(());
         };
         let own_findings = findings.all.len();
-        for subfolder in subfolders(desired, path) {
-            judge_folder(machine, ownership(desired, None), &subfolder, findings)?;
+        for subfolder in subfolders(desired) {
+            // The rest of the configuration is looked at only once something differs.
+            let mut own = Findings::default();
+            judge_folder(machine, ownership(desired, None), &subfolder, &mut own)?;
+            if own.has_drift() {
+                judge_folder(
+                    machine,
+                    subfolder_ownership(machine, desired, &subfolder)?,
+                    &subfolder,
+                    findings,
+                )?;
+            }
         }
         for (name, content) in desired.source.into_iter().flatten() {
             let file = paths::join(path, name);
@@ -79,12 +89,19 @@ impl<'a> Provider<'a> for Directory<'a> {
         let mut strays = Vec::new();
         if let Some(folder) = writer.existing(path)?.filter(|(_, found)| found.kind == FileKind::Directory) {
             strays = survey(writer, desired, &folder)?.strays;
+            if desired.purge {
+                let files = files(desired, path).map(|(file, _)| file);
+                strays.extend(purge::in_place_of(writer, desired, &folder.0, files)?);
+            }
         }
         writer.make_folder(path, ownership(desired, desired.mode).resolve(writer)?)?;
         strays.into_iter().try_for_each(|stray| writer.remove_tree(&stray))?;
         let attributes = ownership(desired, desired.file_mode).resolve(writer)?;
-        for subfolder in subfolders(desired, path) {
-            writer.make_folder(&subfolder, Attributes { mode: None, ..attributes })?;
+        for subfolder in subfolders(desired) {
+            writer.make_folder(
+                &subfolder,
+                subfolder_ownership(writer, desired, &subfolder)?.resolve(writer)?,
+            )?;
         }
         let how = Replacement { attributes, replaces_link: true, ..Replacement::default() };
         let mut plain = Vec::new();
@@ -129,6 +146,17 @@ fn ownership<'a>(desired: &Desired<'a>, mode: Option<u32>) -> Ownership<'a> {
     Ownership { owner: desired.owner, group: desired.group, mode }
 }
 
+/// Without what another resource gives that very folder.
+fn subfolder_ownership<'a>(machine: &Machine, desired: &Desired<'a>, path: &str) -> Result<Ownership<'a>> {
+    let mut ownership = ownership(desired, None);
+    if desired.owner.or(desired.group).is_some() {
+        let (managed, path) = (desired.instance.surroundings.managed(), machine.real_path(path)?);
+        ownership.owner.take_if(|_| managed.sets(&path, Directory::owner));
+        ownership.group.take_if(|_| managed.sets(&path, Directory::group));
+    }
+    Ok(ownership)
+}
+
 /// The mode for a file of `source`, given what is there now; `None` leaves that alone.
 fn file_mode(desired: &Desired, name: &str, found: Option<&Metadata>) -> Option<u32> {
     if !is_executable(desired.instance, name) {
@@ -157,7 +185,7 @@ fn judge_folder(
     Ok(folder)
 }
 
-fn files<'a>(desired: &'a Desired, path: &'a str) -> impl Iterator<Item = (String, &'a Value)> {
+fn files<'a>(desired: &'a Directory, path: &'a str) -> impl Iterator<Item = (String, &'a Value)> {
     let source = desired.source.into_iter().flatten();
     source.map(move |(name, content)| (paths::join(path, name), content))
 }
@@ -167,8 +195,8 @@ fn bytes(content: &Value) -> &[u8] {
 }
 
 /// The folders that `source` needs, each after its parent.
-fn subfolders(desired: &Desired, path: &str) -> BTreeSet<String> {
-    let mut folders = BTreeSet::new();
+pub(crate) fn subfolders(desired: &Directory) -> BTreeSet<String> {
+    let (path, mut folders) = (desired.path, BTreeSet::new());
     for (file, _) in files(desired, path) {
         folders.extend(
             scalars::ancestors(&file).take_while(|folder| folder.len() > path.len()).map(str::to_owned),

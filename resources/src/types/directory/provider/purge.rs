@@ -1,6 +1,7 @@
 //! What a `Directory` may delete.
 
 use dscc_host::machine::place::Place;
+use dscc_model::scalars;
 
 use super::Desired;
 use crate::prelude::provider::*;
@@ -22,6 +23,27 @@ pub(crate) struct Survey {
 pub(crate) fn survey(machine: &Machine, desired: &Desired, folder: &(Place, Metadata)) -> Result<Survey> {
     let managed = desired.instance.managed()?;
     Walk::new(machine, desired, Some(&managed)).run(folder)
+}
+
+/// The folders below `root` that stand where one of `files` belongs, as far as they can go.
+pub(crate) fn in_place_of(
+    machine: &Machine,
+    desired: &Desired,
+    root: &Place,
+    files: impl Iterator<Item = String>,
+) -> Result<Vec<Place>> {
+    let managed = desired.instance.managed()?;
+    let mut walk = Walk::new(machine, desired, Some(&managed));
+    for file in files {
+        // A link on the way may lead out of what is purged.
+        if let Ok(Some(place)) = machine.locate(&file)
+            && place.metadata()?.is_some_and(|found| found.kind == FileKind::Directory)
+            && scalars::ancestors(&place.path()).any(|folder| folder == root.path())
+        {
+            walk.look_at_unused(place, 0)?;
+        }
+    }
+    Ok(walk.survey.strays)
 }
 
 /// Refuses to remove a folder, before anything in it is deleted, unless all of it can go.
@@ -74,6 +96,10 @@ impl<'a> Walk<'a> {
                 text::shorten(&path, 200)
             )));
         }
+        if let Some(why) = self.managed.map_or(Ok(None), |managed| managed.reservation(&place.path()))? {
+            self.survey.boundaries.push(why);
+            return Ok(false);
+        }
         let mut is_all_stray = true;
         for name in place.names(found)? {
             is_all_stray &= self.look_at(folder.child(&name), depth)?;
@@ -83,10 +109,14 @@ impl<'a> Walk<'a> {
 
     /// Tells whether this can go as a whole.
     fn look_at(&mut self, place: Place, depth: usize) -> Result<bool> {
-        let path = place.path();
-        if self.managed.is_some_and(|managed| managed.is_used(&path, self.id)) {
+        if self.managed.is_some_and(|managed| managed.is_used(&place.path(), self.id)) {
             return Ok(false);
         }
+        self.look_at_unused(place, depth)
+    }
+
+    fn look_at_unused(&mut self, place: Place, depth: usize) -> Result<bool> {
+        let path = place.path();
         let Some(found) = place.metadata()? else { return Ok(true) };
         if let Some(why) = self.boundary(&place, &found)? {
             self.survey.boundaries.push(why);

@@ -150,8 +150,10 @@ impl<'a> Wanted<'a> {
         }
         let (path, managed) = (place.path(), others.managed()?);
         let rules = others.closer_rules(&path, found);
-        let is_set =
-            |name| managed.sets(&path, name) || rules.iter().any(|rule| rule.instance.properties.has(name));
+        let is_set = |name| {
+            managed.sets_or_hands_down(&path, name)
+                || rules.iter().any(|rule| rule.instance.properties.has(name))
+        };
         if is_set(Permissions::owner) || managed.is_secret_source(&path) {
             own.uids = None;
         }
@@ -160,6 +162,10 @@ impl<'a> Wanted<'a> {
         }
         if is_set(Permissions::mode) {
             (own.mode, own.max_mode) = (None, None);
+        }
+        if let Some(limit) = managed.limit(&path) {
+            own.uids.take_if(|uids| !uids.contains(&limit.uid));
+            own.mode = own.mode.map(|mode| mode & limit.max_mode);
         }
         if let Some(mode) = &mut own.mode {
             for most in rules.iter().filter_map(|rule| rule.max_mode) {

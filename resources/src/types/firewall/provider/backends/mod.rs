@@ -7,6 +7,7 @@ mod firewalld;
 mod nftables;
 mod ufw;
 
+pub(crate) use self::nftables::OWN_FILES;
 use std::rc::Rc;
 use std::time::Duration;
 

@@ -22,6 +22,8 @@ const OWN_FILE: &str = "/etc/nftables.d/dscc.nft";
 const INCLUDE: &str = "include \"/etc/nftables.d/dscc.nft\"";
 /// It is there only if dscc enabled the service.
 const DROP_IN: &str = "/etc/systemd/system/nftables.service.d/dscc.conf";
+/// A purge must spare them, or the service would fail at boot.
+pub(crate) const OWN_FILES: [&str; 2] = [OWN_FILE, DROP_IN];
 const FLUSH: &str = "flush ruleset";
 const IN_PLACE_OF_FLUSH: &str =
     "# dscc: in place of flushing all rules, which would delete a container runtime's";
