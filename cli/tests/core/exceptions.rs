@@ -30,6 +30,7 @@ fn a_parameter_lists_the_machines_on_which_a_rule_is_waived() {
         .has("motd=waived old=corrected")
         .says("waived until 2999-06-30: Moves in June");
     assert_eq!(project.read("motd"), "old");
+    with_param(&project, "apply", "legacy=[web1]").exits(1).says("a shell removes double quotes");
     with_param(&project, "apply", "legacy=[]").exits(0).has("motd=corrected old=not_applicable");
     project.run(&["test"]).says("not applicable File old").says("1 compliant, 1 not applicable");
     project.run(&["test", "--format", "junit"]).exits(0).says("<skipped");
