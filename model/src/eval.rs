@@ -282,6 +282,24 @@ impl<'a> Evaluator<'a> {
         Ok(sorted.binary_search(wanted).is_ok())
     }
 
+    fn replace_matches(&mut self, original: &Value, pattern: &str, new: &str) -> Result<Value, EvalError> {
+        let (text, mut kept) = (original.as_str().unwrap_or_default(), Vec::new());
+        let is_removal = blanks::is_blank(new);
+        let (replaced, work) = patterns::Substitution::new(pattern, new)?.apply_counting(text, |piece| {
+            // Blanks are noted only in short texts.
+            if is_removal && kept.len() <= limits::PATTERN_BYTES {
+                kept.push(piece);
+            }
+        })?;
+        self.spend(PATTERN_STEPS + work / PATTERN_WORK_PER_STEP)?;
+        let result = Value::from(replaced);
+        self.blanks.note_copy(&result, original);
+        if is_removal {
+            self.blanks.note_removed(&result, kept.into_iter(), new);
+        }
+        self.made(result)
+    }
+
     fn call(&mut self, function: Function, arguments: &[Expr]) -> Result<Value, EvalError> {
         let arguments = self.values_of(arguments)?;
         match (function, &arguments[..]) {
@@ -294,13 +312,17 @@ impl<'a> Evaluator<'a> {
             (Function::Matches | Function::Capture, [Value::String(text), Value::String(pattern)]) => {
                 self.spend(PATTERN_STEPS + patterns::work_of_one(text, pattern) / PATTERN_WORK_PER_STEP)?;
             }
+            // The work of these two is known only once it is done.
+            (Function::FindAll, [Value::String(text), Value::String(pattern)]) => {
+                let (matches, work) = patterns::find_all(text, pattern)?;
+                self.spend(PATTERN_STEPS + work / PATTERN_WORK_PER_STEP)?;
+                return self.made(matches);
+            }
             (
-                Function::FindAll | Function::ReplaceMatches,
-                [Value::String(text), Value::String(pattern), ..],
+                Function::ReplaceMatches,
+                [original @ Value::String(_), Value::String(pattern), Value::String(new)],
             ) => {
-                self.spend(
-                    2 * PATTERN_STEPS + patterns::work_of_all(text, pattern)? / PATTERN_WORK_PER_STEP,
-                )?;
+                return self.replace_matches(original, pattern, new);
             }
             // The result would no longer show that a name is missing.
             (Function::Basename | Function::Dirname, [path]) => {
@@ -320,20 +342,7 @@ impl<'a> Evaluator<'a> {
             (Function::Split | Function::Lines | Function::Words, [original, ..]) => {
                 self.blanks.note_pieces(&result, original);
             }
-            (Function::ReplaceMatches, [Value::String(text), Value::String(pattern), Value::String(new)])
-                if blanks::is_blank(new) =>
-            {
-                self.blanks.note_copy(&result, &arguments[0]);
-                self.blanks.note_removed(&result, patterns::compile(pattern)?.split(text), new);
-            }
-            (
-                Function::Lower
-                | Function::Upper
-                | Function::Trim
-                | Function::ReplaceMatches
-                | Function::Dirname,
-                [original, ..],
-            ) => {
+            (Function::Lower | Function::Upper | Function::Trim | Function::Dirname, [original, ..]) => {
                 self.blanks.note_copy(&result, original);
             }
             _ => {}

@@ -110,9 +110,7 @@ functions! {
     }
     /// Every match of the pattern, in order.
     FindAll "find_all" (text: String, pattern: Regex) -> List(&String); {
-        [V::String(text), V::String(pattern)] => {
-            V::list(patterns::compile(pattern)?.find_iter(text).map(|found| found.as_str()))
-        },
+        [V::String(text), V::String(pattern)] => patterns::find_all(text, pattern)?.0,
     }
     /// The items of each list, in one list.
     Flatten "flatten" (lists: List(&List(&T))) -> List(&T); {
@@ -218,7 +216,7 @@ functions! {
     }
     /// The text with every match of the pattern replaced. In `new`, `$1` to `$9` are its groups, `$0` is the match, and `$$` is `$`.
     ReplaceMatches "replace_matches" (text: String, pattern: Regex, new: String) -> String; {
-        [V::String(text), V::String(pattern), V::String(new)] => patterns::replace(text, pattern, new)?,
+        [V::String(text), V::String(pattern), V::String(new)] => patterns::Substitution::new(pattern, new)?.apply(text)?,
     }
     /// The SHA-256 digest in hex.
     Sha256 "sha256" (data: Bytes) -> String; {

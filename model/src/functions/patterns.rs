@@ -1,6 +1,8 @@
 //! Functions that search by pattern, and the work that a search can take.
 
 use std::collections::VecDeque;
+use std::iter::Enumerate;
+use std::str::Bytes;
 
 use regex_lite::Regex;
 
@@ -20,13 +22,20 @@ pub fn capture(text: &str, pattern: &str) -> Result<Value, Mismatch> {
     Ok(Value::list(groups.iter().map(|group| group.map_or("", |found| found.as_str()))))
 }
 
+/// Every match, and the work that finding them may have taken.
+pub fn find_all(text: &str, pattern: &str) -> Result<(Value, usize), EvalError> {
+    let (mut meter, mut matches) = (Meter::new(text, pattern)?, Vec::new());
+    for found in compile(pattern)?.find_iter(text) {
+        meter.count(found.end())?;
+        EvalError::check_items(matches.len() + 1)?;
+        matches.push(found.as_str());
+    }
+    Ok((Value::list(matches), meter.work))
+}
+
 enum Piece<'a> {
     Text(&'a str),
     Group(usize),
-}
-
-pub fn replace(text: &str, pattern: &str, new: &str) -> Result<String, EvalError> {
-    Substitution::new(pattern, new)?.replace_all(text)
 }
 
 /// A pattern, and what takes the place of each match.
@@ -45,18 +54,23 @@ impl<'a> Substitution<'a> {
         &self.regex
     }
 
-    /// Refuses a long text on which the searches would take too long.
+    /// Refuses a text on which the searches would take too long.
     pub fn apply(&self, text: &str) -> Result<String, EvalError> {
-        if text.len() > LONG_TEXT {
-            work_of_all(text, self.regex.as_str())?;
-        }
-        self.replace_all(text)
+        Ok(self.apply_counting(text, |_| ())?.0)
     }
 
-    fn replace_all(&self, text: &str) -> Result<String, EvalError> {
+    /// The same, with the work that it may have taken. `keep` hears of each text before, between and after the matches.
+    pub(crate) fn apply_counting<'t>(
+        &self,
+        text: &'t str,
+        mut keep: impl FnMut(&'t str),
+    ) -> Result<(String, usize), EvalError> {
+        let mut meter = Meter::new(text, self.regex.as_str())?;
         let (mut replaced, mut done, mut written) = (String::new(), 0, 0);
         for groups in self.regex.captures_iter(text) {
             let Some(whole) = groups.get(0) else { continue };
+            meter.count(whole.end())?;
+            keep(&text[done..whole.start()]);
             replaced.push_str(&text[done..whole.start()]);
             done = whole.end();
             // Groups that are empty take time and no room.
@@ -69,7 +83,8 @@ impl<'a> Substitution<'a> {
                 EvalError::check_string(replaced.len().max(written))?;
             }
         }
-        Ok(replaced + &text[done..])
+        keep(&text[done..]);
+        Ok((replaced + &text[done..], meter.work))
     }
 }
 
@@ -114,26 +129,42 @@ pub fn is_quick_on(pattern: &str, bytes: usize) -> bool {
     parts <= limits::ORDINARY_PATTERN_PARTS || parts.saturating_mul(bytes) <= limits::PATTERN_WORK
 }
 
-/// The most work that finding every match can take. A search may read on past its match, in the hope of a better
-/// one, and the next search reads that text again.
-pub fn work_of_all(text: &str, pattern: &str) -> Result<usize, EvalError> {
-    let check = |work| EvalError::check(work, limits::PATTERN_WORK, "steps of searching by pattern");
-    let (parts, mut work) = (parts(pattern), work_of_one(text, pattern));
-    check(work)?;
-    let unrepeated = if text.len() > LONG_TEXT { unrepeated_characters(pattern) } else { Vec::new() };
-    // Each of these uses up a part of the pattern, so no search reads past more of them than there are parts.
-    let mut stops =
-        text.bytes().enumerate().filter(|(_, byte)| unrepeated.get(usize::from(*byte)) == Some(&true));
-    let mut ahead = VecDeque::new();
-    for found in compile(pattern)?.find_iter(text) {
-        while ahead.pop_front_if(|at| *at < found.end()).is_some() {}
-        let later = stops.by_ref().map(|(at, _)| at).filter(|at| *at >= found.end());
-        ahead.extend(later.take(parts - ahead.len()));
-        let reach = ahead.get(parts - 1).copied().unwrap_or(text.len());
-        work += (reach - found.end()) * parts;
-        check(work)?;
+/// Adds up the most work that finding every match can take, as the matches come. A search may read on past its match,
+/// in the hope of a better one, and the next search reads that text again.
+struct Meter<'t> {
+    text: &'t str,
+    parts: usize,
+    unrepeated: Vec<bool>,
+    /// The bytes that have not yet been tried as stops, with their places.
+    unread: Enumerate<Bytes<'t>>,
+    /// Each stop uses up a part of the pattern, so no search reads past more of them than there are parts.
+    stops: VecDeque<usize>,
+    work: usize,
+}
+
+impl<'t> Meter<'t> {
+    fn new(text: &'t str, pattern: &str) -> Result<Self, EvalError> {
+        let work = work_of_one(text, pattern);
+        check_work(work)?;
+        let unrepeated = if text.len() > LONG_TEXT { unrepeated_characters(pattern) } else { Vec::new() };
+        let unread = text.bytes().enumerate();
+        Ok(Self { text, parts: parts(pattern), unrepeated, unread, stops: VecDeque::new(), work })
     }
-    Ok(work)
+
+    /// Counts the search whose match ends here.
+    fn count(&mut self, end: usize) -> Result<(), EvalError> {
+        while self.stops.pop_front_if(|at| *at < end).is_some() {}
+        let is_stop = |byte: u8| self.unrepeated.get(usize::from(byte)) == Some(&true);
+        let later = self.unread.by_ref().filter(|(at, byte)| *at >= end && is_stop(*byte));
+        self.stops.extend(later.map(|(at, _)| at).take(self.parts - self.stops.len()));
+        let reach = self.stops.get(self.parts - 1).copied().unwrap_or(self.text.len());
+        self.work += (reach - end) * self.parts;
+        check_work(self.work)
+    }
+}
+
+fn check_work(work: usize) -> Result<(), EvalError> {
+    EvalError::check(work, limits::PATTERN_WORK, "steps of searching by pattern")
 }
 
 /// Whether each ASCII character is one that nothing under a `*`, `+` or `{n,}` matches. In doubt, none is.
