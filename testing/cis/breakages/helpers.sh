@@ -22,8 +22,10 @@ sshd_says() { sshd -T -C user=dev,host=client,addr=10.0.0.1 | grep -xE "$1"; }
 # systemd_says FILE NAME: the last assignment, in the order in which systemd reads the file and its drop-ins.
 systemd_says() { systemd-analyze cat-config "systemd/$1" | sed -n "s/^$2=//p" | tail -n 1; }
 
-# sysctl_at_boot NAME: what systemd sets a network setting to. A namespace keeps the live value as it is.
+# sysctl_at_boot NAME [DEFAULT]: what systemd sets a network setting to. A namespace keeps the live value as it is.
+# It may also start from that value, so a setting that no file names needs the kernel's DEFAULT.
 sysctl_at_boot() {
   # shellcheck disable=SC2016
-  unshare --net sh -c '/lib/systemd/systemd-sysctl --prefix=/net && sysctl --values "$0"' "$1"
+  unshare --net sh -ec '[ -z "$1" ] || sysctl --quiet "$0=$1"
+    /lib/systemd/systemd-sysctl --prefix=/net; sysctl --values "$0"' "$1" "${2:-}"
 }

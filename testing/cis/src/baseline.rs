@@ -36,6 +36,11 @@ impl<'a> Baseline<'a> {
         self.run("test")
     }
 
+    /// The audit as users run it. Like OpenSCAP's scan, it prints its verdicts and makes no report.
+    pub fn audit_without_report(&self) {
+        self.vm.sh(&format!("dscc test {PACKAGE}"));
+    }
+
     fn run(&self, verb: &str) -> Vec<Row> {
         Row::all_in(&self.vm.run(&format!("dscc {verb} {PACKAGE} --format json")))
     }

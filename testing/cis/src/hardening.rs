@@ -70,13 +70,14 @@ fn check_scan(scan: &Scan, remaining: &BTreeSet<String>, verdicts: &mut Verdicts
 }
 
 fn check_audit(vm: &Vm, baseline: &Baseline, scan_seconds: f64, verdicts: &mut Verdicts) {
-    let mut audits: Vec<_> = (0..AUDITS).map(|_| cpu::spent_on(vm, || baseline.audit())).collect();
-    audits.sort_by(|(_, a), (_, b)| a.total_cmp(b));
-    let (rows, seconds) = &audits[AUDITS / 2];
+    let rows = baseline.audit();
     verdicts.require_none(
         rows.iter().filter(|row| !row.is_in_order()).map(Row::to_string),
         &format!("dscc finds all {} resources in order", rows.len()),
     );
+    let mut costs = [(); AUDITS].map(|()| cpu::spent_on(vm, || baseline.audit_without_report()).1);
+    costs.sort_by(f64::total_cmp);
+    let seconds = costs[AUDITS / 2];
     let times = scan_seconds / seconds;
     verdicts.require(
         times >= LEAST_TIMES_CHEAPER,
