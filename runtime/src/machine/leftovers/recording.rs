@@ -8,6 +8,7 @@ use dscc_host::{Result, Writer};
 use dscc_model::claims::{KIND, Object};
 use dscc_model::window::Window;
 use dscc_model::{Expr, LateScope, Properties, Resource, TriggerKind, Value, paths};
+use dscc_resources::common::names::PATH;
 use dscc_resources::providers::instance::Instance;
 use dscc_resources::providers::undo::{Undo, claim_key, item_key, units_of};
 
@@ -110,7 +111,7 @@ impl MachineHost<'_> {
         let resources = &self.configuration.resources;
         let index = || {
             let ahead = resources.iter().enumerate().filter(|(_, it)| is_written_ahead(it));
-            ahead.filter_map(|(position, it)| Some((it.properties.text("path")?.into(), position))).collect()
+            ahead.filter_map(|(position, it)| Some((it.properties.text(PATH)?.into(), position))).collect()
         };
         let resource = &resources[*self.leftovers.written_ahead.get_or_init(index).get(path)?];
         Some(self.author(resource, &resource.properties, &self.listeners_of(resource)))

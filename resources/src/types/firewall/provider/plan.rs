@@ -62,7 +62,7 @@ impl Planner<'_> {
         };
         // What other instances have now must outlast these edits.
         let is_own = self.wishes.own.contains(entry);
-        if !is_own && !(is_unmet(&draft.foreseen) && self.prober.entry(self.loaded, entry).is_yes()) {
+        if !(is_own || (is_unmet(&draft.foreseen) && self.prober.entry(self.loaded, entry).is_yes())) {
             return Ok(());
         }
         if self.backend.has(&entry.opposite()) {
