@@ -1,5 +1,8 @@
 //! Undoing after drift, other people and later versions have been at the same paths.
 
+use dscc_testkit::root::{inside, sh};
+
+use crate::project;
 use crate::undoing::{Machine, REVERT};
 
 fn setting(section: &str, key: &str) -> String {
@@ -24,6 +27,25 @@ fn drift_that_was_corrected_inside_a_block_or_a_new_section_does_not_keep_it() {
         machine.apply("");
         assert_eq!(machine.read("f"), "[old]\nx=0\n");
     }
+}
+
+#[test]
+fn a_member_whom_one_version_added_and_the_next_removed_does_not_come_back() {
+    inside(|| {
+        sh("useradd kim; useradd old --groups staff");
+        let mut project = project("");
+        for (members, groups) in [(r#""old", "kim""#, r#""adm""#), ("", "")] {
+            let resources = format!(
+                r#"Group g {{ name = "staff", members = [{members}] }}
+                User u {{ name = "games", groups = [{groups}], only_groups = true }}"#
+            );
+            project = project.configuration("", &resources);
+            project.report("apply").has("g=corrected u=corrected");
+        }
+        let project = project.configuration("", "removed = \"revert\"\nCheck c { assert = true }");
+        project.report("apply").exits(0);
+        assert_eq!(sh("id -Gn kim; id -Gn games; id -Gn old"), "kim\ngames\nold staff\n");
+    });
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Putting a Set on record.
 
-use std::cell::Cell;
+use std::cell::{Cell, LazyCell};
 use std::collections::HashMap;
 
 use dscc_host::undo::{Author, Change, Files, Listener, Origin, Recorder};
@@ -33,8 +33,16 @@ impl MachineHost<'_> {
             Some((key, purge)) if writer.is_on_record(key, purge.clone()) => {
                 undo.parts.retain(|(own, _)| *own != key);
             }
-            // It comes last, so that a kill cannot leave it on record without its parts.
-            purge => undo.parts.extend(purge),
+            Some((key, purge)) => {
+                // What dscc itself had added was not there before, so an undoing must not bring it back.
+                let earlier = LazyCell::new(|| self.leftovers.record.entries().unwrap_or_default());
+                undo.parts.retain(|(own, part)| {
+                    *own != key || !earlier.iter().any(|entry| takes_back(part, &entry.change))
+                });
+                // It comes last, so that a kill cannot leave it on record without its parts.
+                undo.parts.push((key, purge));
+            }
+            None => {}
         }
         undo.parts
             .into_iter()
@@ -126,6 +134,12 @@ impl MachineHost<'_> {
         let resource = self.resource_called(id);
         Listener { id: id.into(), kind, units: resource.map(|it| units_of(it, self)).unwrap_or_default() }
     }
+}
+
+fn takes_back(later: &Change, earlier: &Change) -> bool {
+    let Change::Part { r#type, before, after, .. } = later else { return false };
+    matches!(earlier, Change::Part { r#type: same, before: first, after: since, .. }
+        if same == r#type && since.contains(before) && after.contains(first))
 }
 
 fn names_are_private(instance: &Instance) -> bool {
