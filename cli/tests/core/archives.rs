@@ -305,6 +305,38 @@ fn a_purge_waits_for_the_first_unpacking() {
 }
 
 #[test]
+fn a_purge_spares_an_archive_that_no_longer_applies() {
+    inside(|| {
+        let project = with_versions(
+            r#"policy param folder: path = "/opt/app"
+            Directory top { path = folder, purge = true }
+            if !fact.file("/opt/app/bin/tool").exists {
+              Archive app { content = file("app"), into = folder, strip = 1 }
+            }"#,
+        );
+        project.report("apply").exits(0);
+        sh("cd /opt/app; echo mine | tee lib/db > stray");
+        project.report("apply").exits(0);
+        assert_eq!(sh("cd /opt/app; [ ! -e stray ]; cat conf lib/db"), "1\nmine\n");
+    });
+}
+
+#[test]
+fn a_purge_does_not_pass_what_may_be_a_waived_archives() {
+    inside(|| {
+        let project = with_versions(&format!(
+            r#"Directory plugins {{ path = "/opt/app/plugins", source = {{ "a/b" = "" }}, purge = true }}
+            {APP}
+            waive app {{ reason = "Installed by hand" }}"#
+        ));
+        project.report("apply").has("plugins=corrected app=waived");
+        sh("touch /opt/app/plugins/stray");
+        project.report("apply").has("plugins=unknown app=waived").says("waive the purge too");
+        sh("[ -e /opt/app/plugins/stray ]");
+    });
+}
+
+#[test]
 fn more_files_are_replaced_than_can_be_open() {
     inside(|| {
         let project = project(APP);

@@ -12,7 +12,7 @@ pub(crate) mod secrets;
 mod waivers;
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::rc::Rc;
 use std::time::Instant;
@@ -52,7 +52,7 @@ pub struct MachineHost<'a> {
     history: history::Recording,
     wants_diffs: bool,
     wants_evidence: bool,
-    left_out: Vec<String>,
+    left_out: HashSet<String>,
     /// Who must act when a resource changes, by the id of that resource.
     listeners: HashMap<&'a str, Vec<(&'a Resource, TriggerKind)>>,
     /// What needs every resource's late values, so is worked out once a pass.
@@ -323,7 +323,7 @@ impl<'a> MachineHost<'a> {
             wants_diffs,
             wants_evidence,
             listeners,
-            left_out: Vec::new(),
+            left_out: HashSet::new(),
             late_conflicts: OnceCell::new(),
             managed: RefCell::default(),
             is_managed_in_doubt: Cell::new(false),

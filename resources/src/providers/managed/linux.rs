@@ -1,12 +1,14 @@
 //! The names that a path has on Linux, through links and as a pattern.
 
+use dscc_host::Error;
 use dscc_host::machine::FileKind;
-use dscc_model::{Properties, Resource, scalars};
+use dscc_model::{Evaluator, Late, Properties, Resource, Type, scalars};
 use glob::Pattern;
 
 use super::{Builder, Limit, Need};
 use crate::common::is_below;
 use crate::declare::Declared;
+use crate::types::archive::Archive;
 use crate::types::archive::provider::Paths;
 use crate::types::authorized_key::AuthorizedKey;
 use crate::types::cron::Cron;
@@ -66,7 +68,12 @@ impl Builder<'_> {
     }
 
     /// The paths of an item that its properties do not tell.
-    pub(super) fn add_found_on_machine(&mut self, resource: &Resource, properties: &Properties) {
+    pub(super) fn add_found_on_machine(
+        &mut self,
+        resource: &Resource,
+        properties: &Properties,
+        is_waived: bool,
+    ) {
         for path in authorized_key::provider::paths(self.machine, resource, properties) {
             self.add(resource, &path, Need::Mention, false);
             self.limit_keys(properties, &path);
@@ -83,14 +90,52 @@ impl Builder<'_> {
             let need = if self.machine.exists(&user.home) == Ok(false) { Need::Mention } else { Need::Home };
             self.add(resource, user.home.trim_end_matches('/'), need, true);
         }
+        if let Some((folder, why)) = self.add_unpacked(resource, properties) {
+            // No unpacking will settle it, and no other verdict would keep the machine from complying.
+            let why = if is_waived {
+                let id = &resource.id;
+                Err(Error::new(format!(
+                    "cannot tell which files in {folder} belong to {id}, which is waived and has never been \
+                     unpacked; waive the purge too"
+                )))
+            } else {
+                why
+            };
+            self.managed.reserved.push((folder, why));
+        }
+    }
+
+    /// What an `Archive` that does not apply today unpacked when it did.
+    pub(super) fn add_formerly_unpacked(&mut self, resource: &Resource, late: &dyn Late) {
+        if !Archive::is_type_of(resource) {
+            return;
+        }
+        let (mut properties, mut evaluator) = (resource.properties.clone(), Evaluator::new(late));
+        for (name, ty) in [(Archive::into, Type::Path), (Archive::name, Type::String)] {
+            if let Some(expr) = resource.properties.expr(name)
+                && let Ok(value) = evaluator.evaluate(expr).and_then(|it| evaluator.conform(&ty, &it))
+            {
+                properties.insert(name, value);
+            }
+        }
+        self.add_unpacked(resource, &properties);
+    }
+
+    /// Notes an `Archive`'s files. If it has none yet, this gives its folder, and why to spare all that is in it.
+    fn add_unpacked(
+        &mut self,
+        resource: &Resource,
+        properties: &Properties,
+    ) -> Option<(String, dscc_host::Result<String>)> {
         match archive::provider::paths(self.machine, self.store, resource, properties) {
             Ok(Paths::Known(paths)) => paths.iter().for_each(|path| self.note(resource, path, Need::Mention)),
-            Ok(Paths::AnyIn(folder, why)) => self.managed.reserved.push((folder, why)),
+            Ok(Paths::AnyIn(folder, why)) => return Some((folder, why)),
             Err(error) => {
                 let error = error.context(format!("cannot tell which paths {} manages", resource.id));
                 self.managed.unknown.push((resource.id.clone(), error));
             }
         }
+        None
     }
 
     /// The owners and modes that an item asks for without a claim.

@@ -12,7 +12,7 @@ use dscc_model::claims::{KIND, Object};
 use dscc_model::{Expr, Item, Kind, Late, LateScope, Resource, Source, Type, Value, paths};
 use glob::{MatchOptions, Pattern};
 
-use super::instance::{Items, Surroundings};
+use super::instance::{Items, Surroundings, is_waived};
 use crate::common::{is_within, names};
 
 /// The properties in which any word can be a path that a program uses.
@@ -85,7 +85,11 @@ impl Managed {
             for path in resource.kind.touched_paths(&resource.properties) {
                 builder.add(resource, &path, Need::Mention, false);
             }
-            active.iter().for_each(|item| builder.add_item(resource, item, resource.waiver.is_some()));
+            #[cfg(linux_providers)]
+            if active.is_empty() && waived.is_empty() {
+                builder.add_formerly_unpacked(resource, &recorder);
+            }
+            active.iter().for_each(|item| builder.add_item(resource, item, is_waived(resource)));
             waived.iter().for_each(|(item, _)| builder.add_item(resource, item, true));
             builder.add_reads(
                 resource,
@@ -194,7 +198,7 @@ impl Builder<'_> {
         let is_active = !may_be_missing && !is_waived;
         let need = if is_active { Need::Object } else { Need::Mention };
         #[cfg(linux_providers)]
-        self.add_found_on_machine(resource, properties);
+        self.add_found_on_machine(resource, properties, is_waived);
         #[cfg(linux_providers)]
         self.add_implied_attributes(resource, properties);
         let claims = kind.claims(properties);

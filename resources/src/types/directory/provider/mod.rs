@@ -27,17 +27,7 @@ impl<'a> Provider<'a> for Directory<'a> {
         };
         let own_findings = findings.all.len();
         for subfolder in subfolders(desired) {
-            // The rest of the configuration is looked at only once something differs.
-            let mut own = Findings::default();
-            judge_folder(machine, ownership(desired, None), &subfolder, &mut own)?;
-            if own.has_drift() {
-                judge_folder(
-                    machine,
-                    subfolder_ownership(machine, desired, &subfolder)?,
-                    &subfolder,
-                    findings,
-                )?;
-            }
+            judge_folder(machine, subfolder_ownership(machine, desired, &subfolder)?, &subfolder, findings)?;
         }
         for (name, content) in desired.source.into_iter().flatten() {
             let file = paths::join(path, name);
@@ -149,7 +139,12 @@ fn ownership<'a>(desired: &Desired<'a>, mode: Option<u32>) -> Ownership<'a> {
 /// Without what another resource gives that very folder.
 fn subfolder_ownership<'a>(machine: &Machine, desired: &Desired<'a>, path: &str) -> Result<Ownership<'a>> {
     let mut ownership = ownership(desired, None);
-    if desired.owner.or(desired.group).is_some() {
+    let mut own = Findings::default();
+    // The rest of the configuration is looked at only for a folder that is there and differs.
+    if desired.owner.or(desired.group).is_some()
+        && judge_folder(machine, ownership, path, &mut own)?.is_some()
+        && own.has_drift()
+    {
         let (managed, path) = (desired.instance.surroundings.managed(), machine.real_path(path)?);
         ownership.owner.take_if(|_| managed.sets(&path, Directory::owner));
         ownership.group.take_if(|_| managed.sets(&path, Directory::group));

@@ -43,7 +43,7 @@ pub(crate) fn in_place_of(
             walk.look_at_unused(place, 0)?;
         }
     }
-    Ok(walk.survey.strays)
+    Ok(walk.finish(root)?.strays)
 }
 
 /// Refuses to remove a folder, before anything in it is deleted, unless all of it can go.
@@ -83,6 +83,17 @@ impl<'a> Walk<'a> {
             return Err(Error::new(format!("{} is {what}, which is never purged", place.path())));
         }
         self.look_inside(place, found, 0)?;
+        self.finish(place)
+    }
+
+    /// Takes back the strays if they may be another resource's.
+    fn finish(mut self, root: &Place) -> Result<Survey> {
+        if let Some(managed) = self.managed.filter(|_| !self.survey.strays.is_empty())
+            && let Some(why) = managed.reservation(&root.path())?
+        {
+            self.survey.strays.clear();
+            self.survey.boundaries.push(why);
+        }
         Ok(self.survey)
     }
 
@@ -95,10 +106,6 @@ impl<'a> Walk<'a> {
                 "{} is more than {DEEPEST} folders deep",
                 text::shorten(&path, 200)
             )));
-        }
-        if let Some(why) = self.managed.map_or(Ok(None), |managed| managed.reservation(&place.path()))? {
-            self.survey.boundaries.push(why);
-            return Ok(false);
         }
         let mut is_all_stray = true;
         for name in place.names(found)? {
