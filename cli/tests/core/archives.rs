@@ -322,6 +322,25 @@ fn a_purge_spares_an_archive_that_no_longer_applies() {
 }
 
 #[test]
+fn a_purge_spares_each_item_of_an_archive_that_no_longer_applies() {
+    inside(|| {
+        let project = with_versions(
+            r#"Directory releases { path = "/opt/app", purge = true }
+            for release in lines(fact.file("/srv/releases").content ?? "") {
+              if !fact.file("/opt/app/${release}/bin/tool").exists {
+                Archive app[release] { content = file("app"), into = "/opt/app/${release}", strip = 1 }
+              }
+            }"#,
+        );
+        sh("seq 1 2 > /srv/releases");
+        project.report("apply").exits(0);
+        sh("echo mine > /opt/app/2/lib/db; seq 2 3 > /srv/releases");
+        project.report("apply").exits(0);
+        assert_eq!(sh("cd /opt/app; ls; cat 2/conf 2/lib/db 3/conf"), "2\n3\n1\nmine\n1\n");
+    });
+}
+
+#[test]
 fn a_purge_does_not_pass_what_may_be_a_waived_archives() {
     inside(|| {
         let project = with_versions(&format!(

@@ -2,7 +2,7 @@
 
 use dscc_host::Error;
 use dscc_host::machine::FileKind;
-use dscc_model::{Evaluator, Late, Properties, Resource, Type, scalars};
+use dscc_model::{Evaluator, Late, LateScope, Properties, Resource, scalars};
 use glob::Pattern;
 
 use super::{Builder, Limit, Need};
@@ -105,20 +105,22 @@ impl Builder<'_> {
         }
     }
 
-    /// What an `Archive` that does not apply today unpacked when it did.
+    /// What an `Archive`, or an item of one, whose `if` does not hold today unpacked when it did.
     pub(super) fn add_formerly_unpacked(&mut self, resource: &Resource, late: &dyn Late) {
-        if !Archive::is_type_of(resource) {
+        let is_condition = |scope: &LateScope| matches!(scope, LateScope::If(_));
+        if !Archive::is_type_of(resource) || !resource.scopes.iter().any(is_condition) {
             return;
         }
-        let (mut properties, mut evaluator) = (resource.properties.clone(), Evaluator::new(late));
-        for (name, ty) in [(Archive::into, Type::Path), (Archive::name, Type::String)] {
-            if let Some(expr) = resource.properties.expr(name)
-                && let Ok(value) = evaluator.evaluate(expr).and_then(|it| evaluator.conform(&ty, &it))
-            {
-                properties.insert(name, value);
-            }
+        // Its other properties may fetch a secret.
+        let names = [Archive::into, Archive::name, Archive::state].into_iter();
+        let properties = names.filter_map(|name| Some((name, resource.properties.expr(name)?.clone())));
+        let unconditional = Resource {
+            scopes: resource.scopes.iter().filter(|scope| !is_condition(scope)).cloned().collect(),
+            ..Resource::new(&resource.id, resource.kind.clone(), properties.collect())
+        };
+        for item in unconditional.finish(&mut Evaluator::new(late)) {
+            self.add_unpacked(resource, &item.properties);
         }
-        self.add_unpacked(resource, &properties);
     }
 
     /// Notes an `Archive`'s files. If it has none yet, this gives its folder, and why to spare all that is in it.

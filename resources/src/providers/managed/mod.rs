@@ -86,9 +86,7 @@ impl Managed {
                 builder.add(resource, &path, Need::Mention, false);
             }
             #[cfg(linux_providers)]
-            if active.is_empty() && waived.is_empty() {
-                builder.add_formerly_unpacked(resource, &recorder);
-            }
+            builder.add_formerly_unpacked(resource, &recorder);
             active.iter().for_each(|item| builder.add_item(resource, item, is_waived(resource)));
             waived.iter().for_each(|(item, _)| builder.add_item(resource, item, true));
             builder.add_reads(
