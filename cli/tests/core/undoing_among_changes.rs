@@ -49,6 +49,29 @@ fn a_member_whom_one_version_added_and_the_next_removed_does_not_come_back() {
 }
 
 #[test]
+fn a_member_who_slipped_in_does_not_come_back_after_the_list_has_changed() {
+    inside(|| {
+        sh("useradd kim; useradd eve; useradd old --groups staff; usermod games --groups adm");
+        let mut project = project("");
+        for (members, groups, drift) in [
+            (r#""old", "kim""#, r#""adm", "mail""#, "usermod eve -aG staff; usermod games -aG disk"),
+            (r#""kim""#, r#""mail""#, ":"),
+        ] {
+            let resources = format!(
+                r#"Group g {{ name = "staff", members = [{members}] }}
+                User u {{ name = "games", groups = [{groups}], only_groups = true }}"#
+            );
+            project = project.configuration("", &resources);
+            project.report("apply").has("g=corrected u=corrected");
+            sh(drift);
+        }
+        let project = project.configuration("", "removed = \"revert\"\nCheck c { assert = true }");
+        project.report("apply").exits(0);
+        assert_eq!(sh("id -Gn eve; id -Gn games; id -Gn old"), "eve\ngames adm\nold staff\n");
+    });
+}
+
+#[test]
 fn a_new_version_of_a_block_is_not_taken_for_a_repair() {
     let machine = Machine::new(":");
     for on in [0, 1] {

@@ -1,6 +1,6 @@
 //! What a type says so that its changes can be undone, and the keys that tie a change to whatever wants it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use dscc_host::undo::{Change, Entry, Files, Key, Listener};
 use dscc_host::{Error, Result, Writer};
@@ -28,6 +28,8 @@ pub struct Undo {
     pub parts: Vec<(Key, Change)>,
     /// See [`Self::purging`].
     pub purge: Option<(Key, Change)>,
+    /// The name that each part of a purge takes away, by the part's position.
+    pub purged: HashMap<usize, Key>,
 }
 
 impl Undo {
@@ -62,11 +64,17 @@ impl Undo {
         self.parts.push((key, Change::Lasting { what }));
     }
 
-    /// Says that the parts with this key take away whatever is not `allowed`. They go on record only the first time
-    /// for each such list, so what somebody slips in later never comes back.
+    /// Says that the parts with this key take away whatever is not `allowed`. After the first time, they go on
+    /// record only for what was allowed then, so what somebody slips in later never comes back.
     pub fn purging(&mut self, key: Key, allowed: impl IntoIterator<Item = impl Into<String>>) {
         let allowed: BTreeSet<String> = allowed.into_iter().map(Into::into).collect();
-        self.purge = Some((key, Change::Purge { allowed: Key::of(allowed) }));
+        let allowed = allowed.into_iter().map(|name| Key::of([name])).collect();
+        self.purge = Some((key, Change::Purge { allowed }));
+    }
+
+    /// Says which name the last part takes away, spelt as for [`Self::purging`].
+    pub fn last_part_purges(&mut self, name: impl Into<String>) {
+        self.purged.insert(self.parts.len() - 1, Key::of([name.into()]));
     }
 
     /// Adds that a user joins or leaves a group.

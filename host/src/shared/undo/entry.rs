@@ -115,7 +115,8 @@ pub enum Change {
     /// Says that the parts with its key have all that a resource found when it first took away what it does not
     /// allow. Whatever else it takes away later is drift, and does not come back.
     Purge {
-        allowed: Key,
+        /// A key for each name.
+        allowed: Vec<Key>,
     },
 }
 

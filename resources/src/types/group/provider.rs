@@ -83,6 +83,7 @@ impl<'a> Provider<'a> for Group<'a> {
             // An exact list claims the absence of everybody else at once.
             let claimed = if desired.members.is_some() { "" } else { user };
             undo.membership(member_key(name, claimed), user, name, false);
+            undo.last_part_purges(user);
         }
         if let Some(members) = &desired.members {
             undo.purging(member_key(name, ""), members.iter().copied());

@@ -23,6 +23,7 @@ pub(super) fn of(desired: &Desired) -> Result<Undo> {
     if let Some(allowed) = &desired.only_names {
         for name in key.names_other_than(allowed)? {
             key.add_change(&mut undo, key.aspect_key(VALUES_ASPECT), (&name, None), instance)?;
+            undo.last_part_purges(fold_case(&name));
         }
         undo.purging(key.aspect_key(VALUES_ASPECT), allowed.iter().map(|name| fold_case(name)));
         return Ok(undo);

@@ -131,6 +131,9 @@ pub(crate) fn undo(system: &impl SecurityPolicy, wanted: &UserRight) -> Result<U
         });
         let what = format!("a change to whether {} holds {right}", names(system, [sid]));
         undo.part(holder_key(right, name.copied()), what, UserRight::TYPE_NAME, before, after);
+        if holders.actual.contains(sid) {
+            undo.last_part_purges(sid);
+        }
     }
     if let Some(allowed) = &holders.allowed {
         undo.purging(holder_key(right, None), allowed);

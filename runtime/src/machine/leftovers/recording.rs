@@ -3,7 +3,7 @@
 use std::cell::{Cell, LazyCell};
 use std::collections::HashMap;
 
-use dscc_host::undo::{Author, Change, Files, Listener, Origin, Recorder};
+use dscc_host::undo::{Author, Change, Entry, Files, Key, Listener, Origin, Recorder};
 use dscc_host::{Result, Writer};
 use dscc_model::claims::{KIND, Object};
 use dscc_model::window::Window;
@@ -35,11 +35,11 @@ impl MachineHost<'_> {
                 undo.parts.retain(|(own, _)| *own != key);
             }
             Some((key, purge)) => {
-                // What dscc itself had added was not there before, so an undoing must not bring it back.
                 let earlier = LazyCell::new(|| self.leftovers.record.entries().unwrap_or_default());
-                undo.parts.retain(|(own, part)| {
-                    *own != key || !earlier.iter().any(|entry| takes_back(part, &entry.change))
+                let parts = undo.parts.into_iter().enumerate().filter(|(position, (own, part))| {
+                    *own != key || was_there_first(&earlier, (key, part), undo.purged.get(position))
                 });
+                undo.parts = parts.map(|(_, part)| part).collect();
                 // It comes last, so that a kill cannot leave it on record without its parts.
                 undo.parts.push((key, purge));
             }
@@ -135,6 +135,16 @@ impl MachineHost<'_> {
         let resource = self.resource_called(id);
         Listener { id: id.into(), kind, units: resource.map(|it| units_of(it, self)).unwrap_or_default() }
     }
+}
+
+/// Whether what a part of a purge takes away was there before dscc came. Only then may an undoing bring it back.
+fn was_there_first(earlier: &[Entry], (key, part): (Key, &Change), name: Option<&Key>) -> bool {
+    let first_allowed = earlier.iter().find_map(|entry| match &entry.change {
+        Change::Purge { allowed } if entry.key == key => Some(allowed),
+        _ => None,
+    });
+    first_allowed.zip(name).is_none_or(|(allowed, name)| allowed.contains(name))
+        && !earlier.iter().any(|entry| takes_back(part, &entry.change))
 }
 
 fn takes_back(later: &Change, earlier: &Change) -> bool {

@@ -67,6 +67,7 @@ pub(super) fn of(machine: &Machine, desired: &Desired) -> Result<Undo> {
     }
     for group in old_groups.iter().filter(|group| !groups.contains(group)) {
         undo.membership(key(User::groups), name, group, false);
+        undo.last_part_purges(group);
     }
     note_only_groups(desired, &mut undo);
     Ok(undo)
