@@ -218,3 +218,45 @@ fn a_recursive_change_does_not_open_the_backups() {
     project.sh("mkdir d; echo old > private; DSCC_STATE_DIR=d/state $DSCC apply");
     assert_eq!(project.sh("find d/state -perm /077"), "");
 }
+
+#[test]
+fn a_purge_spares_what_a_late_loop_makes_only_once_but_not_what_it_filters_out() {
+    let project = project(
+        r#"Directory d { path = "$DIR/d", purge = true }
+        for site in lines(fact.file("$DIR/sites").content ?? "") {
+          if site != "off" && !fact.file("$DIR/d/${site}/conf").exists {
+            Directory tree[site] { path = "$DIR/d/${site}", source = { "conf" = "", "db" = "seed" } }
+          }
+          if fact.file("$DIR/${site}.done").content == null { File seed[site] { path = "$DIR/d/${site}.seed", content = "" } }
+          if fact.file("$DIR/${site}.admin").exists { File rule[site] { path = "$DIR/d/${site}.rule", content = "" } }
+        }"#,
+    );
+    project.sh("mkdir -p d/off; printf 'on\\noff\\n' > sites; touch on.admin; $DSCC apply");
+    project.sh("echo mine > d/on/db; touch on.done; rm on.admin; $DSCC apply");
+    assert_eq!(project.sh("ls d | xargs; cat d/on/db"), "off.seed on on.seed\nmine\n");
+}
+
+#[test]
+fn a_purge_spares_the_home_of_a_user_that_no_longer_applies() {
+    inside(|| {
+        let project = project(
+            r#"Directory homes { path = "/srv/homes", purge = true }
+            if fact.file("/srv/flag").exists { User kim { name = "kim" } }"#,
+        );
+        sh("mkdir -p /srv/homes/stray; useradd -m -d /srv/homes/kim kim");
+        project.report("apply").has("homes=corrected kim=not_applicable");
+        assert_eq!(sh("ls /srv/homes"), "kim\n");
+    });
+}
+
+#[test]
+fn a_purge_spares_what_a_link_that_stays_leads_to() {
+    let project = project(
+        r#"Directory d { path = "$DIR/d", purge = true }
+        Link pinned { path = "$DIR/pinned", target = "d/4" }
+        waive pinned { reason = "Pinned" }
+        Link watched { path = "$DIR/watched", target = "d/4", audit_only = "By hand" }"#,
+    );
+    project.sh("mkdir -p d/{1,2,3,4}; ln -s d/1 pinned; ln -s d/2 watched; $DSCC apply || true");
+    assert_eq!(project.sh("ls d | xargs"), "1 2 4\n");
+}

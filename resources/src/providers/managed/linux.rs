@@ -2,7 +2,7 @@
 
 use dscc_host::Error;
 use dscc_host::machine::FileKind;
-use dscc_model::{Evaluator, Late, LateScope, Properties, Resource, scalars};
+use dscc_model::{Properties, Resource, scalars};
 use glob::Pattern;
 
 use super::{Builder, Limit, Need};
@@ -28,6 +28,11 @@ pub fn paths_in(text: &str, is_command: bool) -> Vec<String> {
     // A setting such as `/etc/app.d/*.conf` needs no file in particular.
     candidates.retain(|it| !is_pattern(it));
     candidates.into_iter().filter_map(|it| scalars::path(it).ok()).map(String::from).collect()
+}
+
+/// Whether a purge spares its files whatever its `if` asks.
+pub fn holds_data(resource: &Resource) -> bool {
+    Archive::is_type_of(resource) || User::is_type_of(resource)
 }
 
 impl Builder<'_> {
@@ -83,12 +88,9 @@ impl Builder<'_> {
                 self.add(resource, path, Need::Mention, false);
             }
         }
-        if User::is_type_of(resource)
-            && !properties.is_absent()
-            && let Some(Ok(Some(user))) = properties.text(User::name).map(|name| self.machine.user(name))
-        {
-            let need = if self.machine.exists(&user.home) == Ok(false) { Need::Mention } else { Need::Home };
-            self.add(resource, user.home.trim_end_matches('/'), need, true);
+        if let Some(home) = self.home(resource, properties) {
+            let need = if self.machine.exists(&home) == Ok(false) { Need::Mention } else { Need::Home };
+            self.add(resource, home.trim_end_matches('/'), need, true);
         }
         if let Some((folder, why)) = self.add_unpacked(resource, properties) {
             // No unpacking will settle it, and no other verdict would keep the machine from complying.
@@ -105,22 +107,21 @@ impl Builder<'_> {
         }
     }
 
-    /// What an `Archive`, or an item of one, whose `if` does not hold today unpacked when it did.
-    pub(super) fn add_formerly_unpacked(&mut self, resource: &Resource, late: &dyn Late) {
-        let is_condition = |scope: &LateScope| matches!(scope, LateScope::If(_));
-        if !Archive::is_type_of(resource) || !resource.scopes.iter().any(is_condition) {
-            return;
+    /// The same for an item that may have applied once. It needs none of them.
+    pub(super) fn add_left_on_machine(&mut self, resource: &Resource, properties: &Properties) {
+        for path in authorized_key::provider::paths(self.machine, resource, properties) {
+            self.add(resource, &path, Need::Mention, false);
         }
-        // Its other properties may fetch a secret.
-        let names = [Archive::into, Archive::name, Archive::state].into_iter();
-        let properties = names.filter_map(|name| Some((name, resource.properties.expr(name)?.clone())));
-        let unconditional = Resource {
-            scopes: resource.scopes.iter().filter(|scope| !is_condition(scope)).cloned().collect(),
-            ..Resource::new(&resource.id, resource.kind.clone(), properties.collect())
-        };
-        for item in unconditional.finish(&mut Evaluator::new(late)) {
-            self.add_unpacked(resource, &item.properties);
+        if let Some(home) = self.home(resource, properties) {
+            self.add(resource, home.trim_end_matches('/'), Need::Mention, true);
         }
+        self.add_unpacked(resource, properties);
+    }
+
+    fn home(&self, resource: &Resource, properties: &Properties) -> Option<String> {
+        let is_user = User::is_type_of(resource) && !properties.is_absent();
+        let name = properties.text(User::name).filter(|_| is_user)?;
+        Some(self.machine.user(name).ok()??.home)
     }
 
     /// Notes an `Archive`'s files. If it has none yet, this gives its folder, and why to spare all that is in it.

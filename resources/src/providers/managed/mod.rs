@@ -1,5 +1,6 @@
 //! What the resources of a configuration manage, read or name, so that a purge or a recursive change spares it.
 
+mod dormant;
 #[cfg_attr(linux_providers, path = "linux.rs")]
 #[cfg_attr(windows_providers, path = "windows.rs")]
 mod platform;
@@ -9,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use dscc_host::{Error, Machine, Result};
 use dscc_model::claims::{KIND, Object};
-use dscc_model::{Expr, Item, Kind, Late, LateScope, Resource, Source, Type, Value, paths};
+use dscc_model::{Evaluator, Expr, Item, Kind, Late, LateScope, Resource, Source, Type, Value, paths};
 use glob::{MatchOptions, Pattern};
 
 use super::instance::{Items, Surroundings, is_waived};
@@ -85,8 +86,7 @@ impl Managed {
             for path in resource.kind.touched_paths(&resource.properties) {
                 builder.add(resource, &path, Need::Mention, false);
             }
-            #[cfg(linux_providers)]
-            builder.add_formerly_unpacked(resource, &recorder);
+            builder.add_dormant(resource, &recorder);
             active.iter().for_each(|item| builder.add_item(resource, item, is_waived(resource)));
             waived.iter().for_each(|(item, _)| builder.add_item(resource, item, true));
             builder.add_reads(
@@ -179,6 +179,20 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
+    fn add_dormant(&mut self, resource: &Resource, late: &dyn Late) {
+        let Some(awakened) = dormant::awakened(resource, platform::holds_data(resource)) else { return };
+        for item in awakened.finish(&mut Evaluator::new(late)) {
+            if item.properties.is_absent() {
+                continue;
+            }
+            for path in resource.kind.touched_paths(&item.properties) {
+                self.add(resource, &path, Need::Mention, false);
+            }
+            #[cfg(linux_providers)]
+            self.add_left_on_machine(resource, &item.properties);
+        }
+    }
+
     fn add_item(&mut self, resource: &Resource, item: &Item, is_waived: bool) {
         let (kind, properties) = (&resource.kind, &*item.properties);
         // A key can decide a path too, as a cron job's name does.
@@ -204,15 +218,16 @@ impl Builder<'_> {
         let written: Vec<_> = written
             .filter_map(|claim| Some((&*claim.object.name, &*claim.aspect, claim.want.written()?)))
             .collect();
-        // Where such a link leads today is about to stop mattering.
+        // Where such a link leads today is about to stop mattering, unless it stays as it is.
         let is_link_claim = |value: &Value| matches!(value.as_str(), Some("link" | "absent"));
         let own_links: HashSet<_> = written
             .iter()
             .filter(|(_, aspect, value)| *aspect == KIND && is_link_claim(value))
             .map(|it| it.0)
             .collect();
+        let stays_as_it_is = is_waived || resource.audit_only.is_some();
         for path in kind.touched_paths(properties) {
-            self.add(resource, &path, need, !own_links.contains(&*path));
+            self.add(resource, &path, need, stays_as_it_is || !own_links.contains(&*path));
         }
         for (path, aspect, value) in written {
             match (aspect, value.as_str(), path.rsplit_once('/')) {

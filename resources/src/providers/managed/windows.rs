@@ -15,6 +15,10 @@ pub fn paths_in(text: &str, is_command: bool) -> Vec<String> {
     candidates.into_iter().filter_map(|it| paths::windows(it).ok()).map(String::from).collect()
 }
 
+pub fn holds_data(_: &Resource) -> bool {
+    false
+}
+
 impl Builder<'_> {
     /// Notes one path under each of its names, and gives those.
     pub(super) fn add(
