@@ -260,3 +260,27 @@ fn a_purge_spares_what_a_link_that_stays_leads_to() {
     project.sh("mkdir -p d/{1,2,3,4}; ln -s d/1 pinned; ln -s d/2 watched; $DSCC apply || true");
     assert_eq!(project.sh("ls d | xargs"), "1 2 4\n");
 }
+
+#[test]
+fn a_purge_knows_each_spelling_of_a_test_for_a_file() {
+    let tests = [
+        ("fact.file(@).exists == true", "fact.file(@).exists == false"),
+        ("fact.file(@).content != null", "null == fact.file(@).content"),
+        ("len(fact.glob(@)) > 0", "len(fact.glob(@)) == 0"),
+        ("fact.glob(@) != []", "fact.glob(@) == []"),
+    ];
+    for (is_there, is_missing) in tests {
+        let is_there = is_there.replace('@', r#""$DIR/${user}.admin""#);
+        let is_missing = is_missing.replace('@', r#""$DIR/done""#);
+        let project = project(&format!(
+            r#"Directory d {{ path = "$DIR/d", purge = true }}
+            for user in lines(fact.file("$DIR/users").content ?? "") {{
+              if {is_there} {{ File rule[user] {{ path = "$DIR/d/${{user}}.rule", content = "" }} }}
+              if {is_missing} {{ File seed[user] {{ path = "$DIR/d/${{user}}.seed", content = "" }} }}
+            }}"#
+        ));
+        project.sh("echo kim > users; touch kim.admin; $DSCC apply; test -e d/kim.rule");
+        project.sh("rm kim.admin; touch done; $DSCC apply");
+        assert_eq!(project.sh("ls d"), "kim.seed\n", "{is_there}");
+    }
+}

@@ -1,6 +1,6 @@
 //! The items whose `if` may have stopped holding because they were applied, as in "only if it is missing".
 
-use dscc_model::{BinaryOp, Expr, LateScope, Resource, Source, Type, UnaryOp, Value, conventions};
+use dscc_model::{BinaryOp, Expr, Function, LateScope, Resource, Source, Type, UnaryOp, Value, conventions};
 
 /// The resource with those conditions met, and with only the late values that decide its paths. It is `None` if
 /// there is no such condition. Any other condition is a filter, and what it leaves out may be purged, unless the
@@ -33,14 +33,42 @@ fn before_applying(condition: &Expr, wanted: bool) -> Expr {
         Expr::Binary(op @ (BinaryOp::And | BinaryOp::Or), parts) => {
             Expr::Binary(*op, parts.each_ref().map(|part| before_applying(part, wanted)).into())
         }
-        Expr::Field(file, name) if name == "exists" && matches!(**file, Expr::Read(Source::File, _)) => {
-            if wanted {
-                condition.clone()
-            } else {
-                Value::Bool(false).into()
-            }
+        _ => match answer_if_missing(condition) {
+            Some(answer) if answer == wanted => Value::Bool(wanted).into(),
+            None if condition.any(reads_own_file) => Value::Bool(wanted).into(),
+            _ => condition.clone(),
+        },
+    }
+}
+
+/// If a test only asks whether a file is there, in any spelling, this is its answer when the file is missing.
+fn answer_if_missing(test: &Expr) -> Option<bool> {
+    let answers = match test {
+        Expr::Binary(op, parts) => match (parts[0].as_value(), parts[1].as_value()) {
+            (None, Some(right)) => missing_and_present(&parts[0], right)?.map(|it| op.apply(&it, right).ok()),
+            (Some(left), None) => missing_and_present(&parts[1], left)?.map(|it| op.apply(left, &it).ok()),
+            _ => return None,
+        },
+        _ => missing_and_present(test, &Value::Bool(true))?.map(Some),
+    };
+    let [missing, present] = answers.map(|answer| answer?.as_bool());
+    missing.filter(|_| missing != present)
+}
+
+/// What `expr` is without a file and with one, if comparing it with `other` tells no more than that.
+fn missing_and_present(expr: &Expr, other: &Value) -> Option<[Value; 2]> {
+    match (expr, other) {
+        (Expr::Field(file, name), _) if matches!(**file, Expr::Read(Source::File, _)) => match other {
+            Value::Bool(_) if name == "exists" => Some([false.into(), true.into()]),
+            Value::Null => Some([Value::Null, true.into()]),
+            _ => None,
+        },
+        (Expr::Read(Source::Glob, _), Value::List(paths)) if paths.is_empty() => {
+            Some([other.clone(), Value::List([Value::Null].into())])
         }
-        _ if condition.any(reads_own_file) => Value::Bool(wanted).into(),
-        _ => condition.clone(),
+        (Expr::Call(Function::Len, list), _) if matches!(list[..], [Expr::Read(Source::Glob, _)]) => {
+            Some([Value::Int(0), Value::Int(1)])
+        }
+        _ => None,
     }
 }
