@@ -227,12 +227,15 @@ fn a_purge_spares_what_a_late_loop_makes_only_once_but_not_what_it_filters_out()
           if site != "off" && !fact.file("$DIR/d/${site}/conf").exists {
             Directory tree[site] { path = "$DIR/d/${site}", source = { "conf" = "", "db" = "seed" } }
           }
-          if fact.file("$DIR/${site}.done").content == null { File seed[site] { path = "$DIR/d/${site}.seed", content = "" } }
+          if fact.file("$DIR/${site}.done").content == null {
+            File seed[site] { path = "$DIR/d/${site}.seed", content = "" }
+            Command done[site] { run = ["touch", "$DIR/${site}.done"], test = ["test", "-e", "$DIR/${site}.done"] }
+          }
           if fact.file("$DIR/${site}.admin").exists { File rule[site] { path = "$DIR/d/${site}.rule", content = "" } }
         }"#,
     );
     project.sh("mkdir -p d/off; printf 'on\\noff\\n' > sites; touch on.admin; $DSCC apply");
-    project.sh("echo mine > d/on/db; touch on.done; rm on.admin; $DSCC apply");
+    project.sh("echo mine > d/on/db; rm on.admin; $DSCC apply");
     assert_eq!(project.sh("ls d | xargs; cat d/on/db"), "off.seed on on.seed\nmine\n");
 }
 
@@ -262,25 +265,31 @@ fn a_purge_spares_what_a_link_that_stays_leads_to() {
 }
 
 #[test]
-fn a_purge_knows_each_spelling_of_a_test_for_a_file() {
+fn a_purge_tells_a_marker_from_a_filter_however_the_test_is_spelt() {
     let tests = [
-        ("fact.file(@).exists == true", "fact.file(@).exists == false"),
+        ("fact.file(@).exists", "!fact.file(@).exists"),
         ("fact.file(@).content != null", "null == fact.file(@).content"),
-        ("len(fact.glob(@)) > 0", "len(fact.glob(@)) == 0"),
-        ("fact.glob(@) != []", "fact.glob(@) == []"),
+        ("len(fact.glob(@)) > 0", "fact.glob(@) == []"),
+        (r#"trim(fact.file(@).content ?? "") == "yes""#, r#"(fact.file(@).content ?? "") != "yes\n""#),
     ];
     for (is_there, is_missing) in tests {
-        let is_there = is_there.replace('@', r#""$DIR/${user}.admin""#);
-        let is_missing = is_missing.replace('@', r#""$DIR/done""#);
+        let is_admin = is_there.replace('@', r#""$DIR/${user}.admin""#);
+        let has_not_left = is_missing.replace('@', r#""$DIR/${user}.left""#);
+        let is_new = is_missing.replace('@', r#""$DIR/${user}.done""#);
         let project = project(&format!(
             r#"Directory d {{ path = "$DIR/d", purge = true }}
             for user in lines(fact.file("$DIR/users").content ?? "") {{
-              if {is_there} {{ File rule[user] {{ path = "$DIR/d/${{user}}.rule", content = "" }} }}
-              if {is_missing} {{ File seed[user] {{ path = "$DIR/d/${{user}}.seed", content = "" }} }}
+              if {is_admin} {{ File rule[user] {{ path = "$DIR/d/${{user}}.rule" }} }}
+              if {has_not_left} {{ File key[user] {{ path = "$DIR/d/${{user}}.key" }} }}
+              if {is_new} {{
+                File seed[user] {{ path = "$DIR/d/${{user}}.seed" }}
+                File done[user] {{ path = "$DIR/${{user}}.done", content = "yes\n" }}
+              }}
             }}"#
         ));
-        project.sh("echo kim > users; touch kim.admin; $DSCC apply; test -e d/kim.rule");
-        project.sh("rm kim.admin; touch done; $DSCC apply");
+        project.sh("echo kim > users; echo yes > kim.admin; $DSCC apply");
+        assert_eq!(project.sh("ls d | xargs"), "kim.key kim.rule kim.seed\n", "{is_there}");
+        project.sh("rm kim.admin; echo yes > kim.left; $DSCC apply");
         assert_eq!(project.sh("ls d"), "kim.seed\n", "{is_there}");
     }
 }

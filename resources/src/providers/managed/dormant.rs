@@ -1,74 +1,109 @@
-//! The items whose `if` may have stopped holding because they were applied, as in "only if it is missing".
+//! The items whose `if` has stopped holding because they were applied, as in "only if it is missing".
+//!
+//! A marker is a file that decides an `if`, and that something inside that `if` makes. An item is dormant if it would
+//! apply without its markers. Any other `if` is a filter, so that a purge can take away what it leaves out.
 
-use dscc_model::{BinaryOp, Expr, Function, LateScope, Resource, Source, Type, UnaryOp, Value, conventions};
+use std::cell::RefCell;
+use std::collections::HashSet;
 
-/// The resource with those conditions met, and with only the late values that decide its paths. It is `None` if
-/// there is no such condition. Any other condition is a filter, and what it leaves out may be purged, unless the
-/// resource `holds_data`.
-pub(super) fn awakened(resource: &Resource, holds_data: bool) -> Option<Resource> {
-    let scopes = resource.scopes.iter().map(|scope| match scope {
-        LateScope::If(_) if holds_data => LateScope::If(Value::Bool(true).into()),
-        LateScope::If(condition) => LateScope::If(before_applying(condition, true)),
-        LateScope::For { .. } => scope.clone(),
-    });
-    let scopes: Vec<_> = scopes.collect();
-    if scopes == resource.scopes {
-        return None;
+use dscc_model::{
+    Evaluator, Expr, Late, LateScope, Properties, Resource, Source, Type, Value, conventions, paths, scalars,
+};
+
+use super::{Answers, COMMAND_LINES, Recorder, platform};
+
+/// Gives each such item with only the values that decide its paths. It may give items that do apply as well.
+pub(super) fn items<'a>(
+    resources: &'a [Resource],
+    late: &dyn Late,
+    answers: &Answers,
+) -> Vec<(&'a Resource, Properties)> {
+    let finish = |resource: &Resource, late: &dyn Late| -> Vec<Properties> {
+        let items = resource.finish(&mut Evaluator::new(late)).into_iter();
+        items.map(|item| item.properties.into_owned()).filter(|it| !it.is_absent()).collect()
+    };
+    let recording = |resource: &Resource| {
+        let recorder = Recorder { late, reads: RefCell::default(), answers };
+        let items = finish(resource, &recorder);
+        (items, recorder.reads.into_inner().into_iter().map(|(_, path)| path).collect::<HashSet<_>>())
+    };
+
+    let (mut dormant, mut undecided, mut markers) = (Vec::new(), Vec::new(), HashSet::new());
+    for resource in resources.iter().filter(|it| it.can_set() && may_be_dormant(it)) {
+        let mut outline = outline(resource);
+        let (_, mut deciding) = recording(&outline);
+        outline.scopes.retain(|scope| !matches!(scope, LateScope::If(_)));
+        let (all, other_reads) = recording(&outline);
+        deciding.retain(|path| !other_reads.contains(path));
+
+        let made: HashSet<_> = all.iter().flat_map(|item| made_paths(resource, item)).collect();
+        let is_made = |path: &&String| {
+            scalars::ancestors(path).chain([&***path]).any(|it| made.contains(&*paths::key(it)))
+        };
+        markers.extend(deciding.iter().filter(is_made).cloned());
+        if platform::holds_data(resource) {
+            dormant.extend(all.into_iter().map(|item| (resource, item)));
+        } else {
+            undecided.push((resource, deciding));
+        }
     }
+    for (resource, mut missing) in undecided {
+        missing.retain(|path| markers.contains(path));
+        if !missing.is_empty() {
+            let late = &Recorder { late, reads: RefCell::default(), answers };
+            let items = finish(&outline(resource), &Without { late, missing });
+            dormant.extend(items.into_iter().map(|item| (resource, item)));
+        }
+    }
+    dormant
+}
+
+fn may_be_dormant(resource: &Resource) -> bool {
+    let reads_file = &mut |part: &Expr| matches!(part, Expr::Read(Source::File | Source::Glob, _));
+    resource.scopes.iter().any(|scope| {
+        matches!(scope, LateScope::If(condition) if platform::holds_data(resource) || condition.any(reads_file))
+    })
+}
+
+/// The resource without the values that no path depends on, since working them out may fetch a secret.
+fn outline(resource: &Resource) -> Resource {
     let decides_path = |name: &str| {
         [conventions::STATE, "name", "user"].contains(&name)
+            || COMMAND_LINES.contains(&name)
             || resource.kind.property(name).is_some_and(|it| it.is_key || it.ty.holds(&Type::Path))
     };
     let properties =
         resource.properties.iter().filter(|(name, expr)| decides_path(name) && !expr.is_secret());
     let properties = properties.map(|(name, expr)| (name, expr.clone())).collect();
-    Some(Resource { scopes, ..Resource::new(&resource.id, resource.kind.clone(), properties) })
-}
-
-/// Gives the answer `wanted` to each test for a missing file, and to each other test of an item's own file.
-fn before_applying(condition: &Expr, wanted: bool) -> Expr {
-    let reads_own_file = &mut |part: &Expr| matches!(part, Expr::Read(Source::File | Source::Glob, Some(path)) if path.as_value().is_none());
-    match condition {
-        Expr::Unary(UnaryOp::Not, inner) => Expr::Unary(UnaryOp::Not, before_applying(inner, !wanted).into()),
-        Expr::Binary(op @ (BinaryOp::And | BinaryOp::Or), parts) => {
-            Expr::Binary(*op, parts.each_ref().map(|part| before_applying(part, wanted)).into())
-        }
-        _ => match answer_if_missing(condition) {
-            Some(answer) if answer == wanted => Value::Bool(wanted).into(),
-            None if condition.any(reads_own_file) => Value::Bool(wanted).into(),
-            _ => condition.clone(),
-        },
+    Resource {
+        scopes: resource.scopes.clone(),
+        ..Resource::new(&resource.id, resource.kind.clone(), properties)
     }
 }
 
-/// If a test only asks whether a file is there, in any spelling, this is its answer when the file is missing.
-fn answer_if_missing(test: &Expr) -> Option<bool> {
-    let answers = match test {
-        Expr::Binary(op, parts) => match (parts[0].as_value(), parts[1].as_value()) {
-            (None, Some(right)) => missing_and_present(&parts[0], right)?.map(|it| op.apply(&it, right).ok()),
-            (Some(left), None) => missing_and_present(&parts[1], left)?.map(|it| op.apply(left, &it).ok()),
-            _ => return None,
-        },
-        _ => missing_and_present(test, &Value::Bool(true))?.map(Some),
-    };
-    let [missing, present] = answers.map(|answer| answer?.as_bool());
-    missing.filter(|_| missing != present)
+/// By their keys. A program may make any path that it is given.
+fn made_paths(resource: &Resource, item: &Properties) -> Vec<String> {
+    let commands = COMMAND_LINES.iter().filter_map(|name| item.value(name));
+    let given = commands.flat_map(|command| super::mentions(command, true));
+    resource.kind.touched_paths(item).into_iter().chain(given).map(|path| paths::key(&path).into()).collect()
 }
 
-/// What `expr` is without a file and with one, if comparing it with `other` tells no more than that.
-fn missing_and_present(expr: &Expr, other: &Value) -> Option<[Value; 2]> {
-    match (expr, other) {
-        (Expr::Field(file, name), _) if matches!(**file, Expr::Read(Source::File, _)) => match other {
-            Value::Bool(_) if name == "exists" => Some([false.into(), true.into()]),
-            Value::Null => Some([Value::Null, true.into()]),
-            _ => None,
-        },
-        (Expr::Read(Source::Glob, _), Value::List(paths)) if paths.is_empty() => {
-            Some([other.clone(), Value::List([Value::Null].into())])
+/// The machine as it would be without some files.
+struct Without<'a> {
+    late: &'a dyn Late,
+    missing: HashSet<String>,
+}
+
+impl Late for Without<'_> {
+    fn parameter(&self, name: &str) -> Result<Value, String> {
+        self.late.parameter(name)
+    }
+
+    fn read(&self, source: Source, argument: Option<&str>) -> Result<Value, String> {
+        match (source, argument.is_some_and(|path| self.missing.contains(path))) {
+            (Source::File, true) => Ok(Value::map([("exists", false.into())])),
+            (Source::Glob, true) => Ok(Value::List([].into())),
+            _ => self.late.read(source, argument),
         }
-        (Expr::Call(Function::Len, list), _) if matches!(list[..], [Expr::Read(Source::Glob, _)]) => {
-            Some([Value::Int(0), Value::Int(1)])
-        }
-        _ => None,
     }
 }

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use dscc_host::{Error, Machine, Result};
 use dscc_model::claims::{KIND, Object};
-use dscc_model::{Evaluator, Expr, Item, Kind, Late, LateScope, Resource, Source, Type, Value, paths};
+use dscc_model::{Expr, Item, Kind, Late, LateScope, Properties, Resource, Source, Type, Value, paths};
 use glob::{MatchOptions, Pattern};
 
 use super::instance::{Items, Surroundings, is_waived};
@@ -41,6 +41,7 @@ pub struct Managed {
 }
 
 type Answer = std::result::Result<Value, String>;
+type Answers = RefCell<BTreeMap<(Source, Option<String>), Answer>>;
 
 /// What a file must be like for its program to take it.
 #[derive(Clone, Copy)]
@@ -86,7 +87,6 @@ impl Managed {
             for path in resource.kind.touched_paths(&resource.properties) {
                 builder.add(resource, &path, Need::Mention, false);
             }
-            builder.add_dormant(resource, &recorder);
             active.iter().for_each(|item| builder.add_item(resource, item, is_waived(resource)));
             waived.iter().for_each(|(item, _)| builder.add_item(resource, item, true));
             builder.add_reads(
@@ -94,6 +94,9 @@ impl Managed {
                 recorder.reads.into_inner(),
                 !active.is_empty() || !waived.is_empty(),
             );
+        }
+        for (resource, properties) in dormant::items(resources, late, &answers) {
+            builder.add_dormant(resource, &properties);
         }
         Self { answers: answers.into_inner(), ..builder.managed }
     }
@@ -179,18 +182,12 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    fn add_dormant(&mut self, resource: &Resource, late: &dyn Late) {
-        let Some(awakened) = dormant::awakened(resource, platform::holds_data(resource)) else { return };
-        for item in awakened.finish(&mut Evaluator::new(late)) {
-            if item.properties.is_absent() {
-                continue;
-            }
-            for path in resource.kind.touched_paths(&item.properties) {
-                self.add(resource, &path, Need::Mention, false);
-            }
-            #[cfg(linux_providers)]
-            self.add_left_on_machine(resource, &item.properties);
+    fn add_dormant(&mut self, resource: &Resource, properties: &Properties) {
+        for path in resource.kind.touched_paths(properties) {
+            self.add(resource, &path, Need::Mention, false);
         }
+        #[cfg(linux_providers)]
+        self.add_left_on_machine(resource, properties);
     }
 
     fn add_item(&mut self, resource: &Resource, item: &Item, is_waived: bool) {
@@ -244,24 +241,10 @@ impl Builder<'_> {
         if !properties.is_absent() {
             for property in kind.properties().iter().filter(|it| it.ty.holds(&Type::String)) {
                 let Some(value) = properties.value(&property.name) else { continue };
-                self.add_mentions(resource, value, COMMAND_LINES.contains(&&*property.name));
-            }
-        }
-    }
-
-    /// Text that starts with a path: a program, its argument, a mount's source, a `file://` URL.
-    fn add_mentions(&mut self, resource: &Resource, value: &Value, is_command: bool) {
-        match value {
-            Value::List(items) => items.iter().for_each(|it| self.add_mentions(resource, it, is_command)),
-            Value::Map(entries) => {
-                entries.values().for_each(|it| self.add_mentions(resource, it, is_command))
-            }
-            Value::String(text) => {
-                for path in platform::paths_in(text, is_command) {
+                for path in mentions(value, COMMAND_LINES.contains(&&*property.name)) {
                     self.add(resource, &path, Need::Mention, true);
                 }
             }
-            _ => {}
         }
     }
 
@@ -296,6 +279,16 @@ impl Builder<'_> {
     }
 }
 
+/// The paths that texts start with: a program, its argument, a mount's source, a `file://` URL.
+fn mentions(value: &Value, is_command: bool) -> Vec<String> {
+    match value {
+        Value::List(items) => items.iter().flat_map(|it| mentions(it, is_command)).collect(),
+        Value::Map(entries) => entries.values().flat_map(|it| mentions(it, is_command)).collect(),
+        Value::String(text) => platform::paths_in(text, is_command),
+        _ => Vec::new(),
+    }
+}
+
 fn collect_known_reads(expr: &Expr, reads: &mut Vec<(Source, String)>) {
     expr.any(&mut |part| {
         if let Expr::Read(source, Some(argument)) = part
@@ -311,7 +304,7 @@ fn collect_known_reads(expr: &Expr, reads: &mut Vec<(Source, String)>) {
 struct Recorder<'a> {
     late: &'a dyn Late,
     reads: RefCell<Vec<(Source, String)>>,
-    answers: &'a RefCell<BTreeMap<(Source, Option<String>), Answer>>,
+    answers: &'a Answers,
 }
 
 impl Late for Recorder<'_> {
