@@ -265,6 +265,46 @@ fn a_purge_spares_what_a_link_that_stays_leads_to() {
 }
 
 #[test]
+fn a_marker_is_what_the_same_if_really_makes() {
+    let left_after = |test: &str, body: &str, waiver: &str| {
+        let project = project(&format!(
+            r#"Directory d {{ path = "$DIR/d", purge = true }}
+            for user in lines(fact.file("$DIR/users").content ?? "") {{
+              if {test} {{
+                File seed[user] {{ path = "$DIR/d/${{user}}.seed" }}
+                {body}
+              }}
+            }}
+            {waiver}"#
+        ));
+        project
+            .sh("echo kim > users; mkdir d kim; touch kim/input kim/mark d/kim.seed d/kim.key; $DSCC apply");
+        project.sh("ls d | xargs")
+    };
+    let unmarked = r#"!fact.file("$DIR/${user}/mark").exists"#;
+    let mark = r#"File mark[user] { path = "$DIR/${user}/mark" }"#;
+    for test in [r#"fact.glob("$DIR/${user}/m*") == []"#, r#"!fact.file("$DIR/${user}").exists"#] {
+        assert_eq!(left_after(test, mark, ""), "kim.seed\n", "{test}");
+    }
+    assert_eq!(left_after(unmarked, mark, r#"waive mark { reason = "later" }"#), "kim.seed\n");
+
+    let has_input = format!(r#"fact.file("$DIR/${{user}}/input").exists && {unmarked}"#);
+    let copy = r#"Command copy[user] {
+      run = ["cp", "$DIR/${user}/input", "$DIR/d/${user}.key"], creates = "$DIR/${user}/mark"
+    }"#;
+    assert_eq!(left_after(&has_input, copy, ""), "kim.key kim.seed\n");
+
+    for bystander in [
+        r#"Permissions own[user] { path = "$DIR/${user}", mode = "0750" }"#,
+        r#"Command job[user] { run = ["true"], test = ["ls", "$DIR/${user}"], cwd = "$DIR/${user}" }"#,
+        r#"Cron job[user] { name = user, schedule = "@daily", command = "cd $DIR/${user} && ./job" }"#,
+        &format!("}} else {{ {mark}"),
+    ] {
+        assert_eq!(left_after(unmarked, bystander, ""), "\n", "{bystander}");
+    }
+}
+
+#[test]
 fn a_purge_tells_a_marker_from_a_filter_however_the_test_is_spelt() {
     let tests = [
         ("fact.file(@).exists", "!fact.file(@).exists"),

@@ -1,7 +1,7 @@
 //! The names that a path has on Linux, through links and as a pattern.
 
-use dscc_host::Error;
 use dscc_host::machine::FileKind;
+use dscc_host::{Error, Machine};
 use dscc_model::{Properties, Resource, scalars};
 use glob::Pattern;
 
@@ -33,6 +33,12 @@ pub fn paths_in(text: &str, is_command: bool) -> Vec<String> {
 /// Whether a purge spares its files whatever its `if` asks.
 pub fn holds_data(resource: &Resource) -> bool {
     Archive::is_type_of(resource) || User::is_type_of(resource)
+}
+
+pub fn home(machine: &Machine, resource: &Resource, properties: &Properties) -> Option<String> {
+    let is_user = User::is_type_of(resource) && !properties.is_absent();
+    let name = properties.text(User::name).filter(|_| is_user)?;
+    Some(machine.user(name).ok()??.home)
 }
 
 impl Builder<'_> {
@@ -88,7 +94,7 @@ impl Builder<'_> {
                 self.add(resource, path, Need::Mention, false);
             }
         }
-        if let Some(home) = self.home(resource, properties) {
+        if let Some(home) = home(self.machine, resource, properties) {
             let need = if self.machine.exists(&home) == Ok(false) { Need::Mention } else { Need::Home };
             self.add(resource, home.trim_end_matches('/'), need, true);
         }
@@ -112,16 +118,10 @@ impl Builder<'_> {
         for path in authorized_key::provider::paths(self.machine, resource, properties) {
             self.add(resource, &path, Need::Mention, false);
         }
-        if let Some(home) = self.home(resource, properties) {
+        if let Some(home) = home(self.machine, resource, properties) {
             self.add(resource, home.trim_end_matches('/'), Need::Mention, true);
         }
         self.add_unpacked(resource, properties);
-    }
-
-    fn home(&self, resource: &Resource, properties: &Properties) -> Option<String> {
-        let is_user = User::is_type_of(resource) && !properties.is_absent();
-        let name = properties.text(User::name).filter(|_| is_user)?;
-        Some(self.machine.user(name).ok()??.home)
     }
 
     /// Notes an `Archive`'s files. If it has none yet, this gives its folder, and why to spare all that is in it.

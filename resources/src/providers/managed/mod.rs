@@ -19,6 +19,13 @@ use crate::common::{is_within, names};
 /// The properties in which any word can be a path that a program uses.
 const COMMAND_LINES: [&str; 4] = ["run", "test", "validate", "command"];
 
+/// A `*` does not match a `/`.
+const WITHIN_ONE_NAME: MatchOptions = MatchOptions {
+    case_sensitive: true,
+    require_literal_separator: true,
+    require_literal_leading_dot: false,
+};
+
 /// Paths are kept by their keys: as they were written, and also without links.
 #[derive(Default)]
 pub struct Managed {
@@ -95,7 +102,8 @@ impl Managed {
                 !active.is_empty() || !waived.is_empty(),
             );
         }
-        for (resource, properties) in dormant::items(resources, late, &answers) {
+        let recorder = Recorder { late, reads: RefCell::default(), answers: &answers };
+        for (resource, properties) in dormant::items(resources, &recorder, machine) {
             builder.add_dormant(resource, &properties);
         }
         Self { answers: answers.into_inner(), ..builder.managed }
@@ -116,13 +124,12 @@ impl Managed {
 
     /// Whether a purge by the resource `id` must leave this path, with all that is in it.
     pub fn is_used(&self, path: &str, id: &str) -> bool {
-        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
         self.uses
             .get(&*paths::key(path))
             .into_iter()
             .flatten()
             .any(|it| it.need != Need::Passage || it.id != id)
-            || self.patterns.iter().any(|pattern| pattern.matches_with(path, options))
+            || self.patterns.iter().any(|pattern| pattern.matches_with(path, WITHIN_ONE_NAME))
     }
 
     pub fn is_used_below(&self, folder: &str) -> bool {
@@ -186,6 +193,7 @@ impl Builder<'_> {
         for path in resource.kind.touched_paths(properties) {
             self.add(resource, &path, Need::Mention, false);
         }
+        self.add_mentions(resource, properties);
         #[cfg(linux_providers)]
         self.add_left_on_machine(resource, properties);
     }
@@ -239,11 +247,15 @@ impl Builder<'_> {
             }
         }
         if !properties.is_absent() {
-            for property in kind.properties().iter().filter(|it| it.ty.holds(&Type::String)) {
-                let Some(value) = properties.value(&property.name) else { continue };
-                for path in mentions(value, COMMAND_LINES.contains(&&*property.name)) {
-                    self.add(resource, &path, Need::Mention, true);
-                }
+            self.add_mentions(resource, properties);
+        }
+    }
+
+    fn add_mentions(&mut self, resource: &Resource, properties: &Properties) {
+        for property in resource.kind.properties().iter().filter(|it| it.ty.holds(&Type::String)) {
+            let Some(value) = properties.value(&property.name) else { continue };
+            for path in mentions(value, COMMAND_LINES.contains(&&*property.name)) {
+                self.add(resource, &path, Need::Mention, true);
             }
         }
     }

@@ -1,6 +1,7 @@
 //! The names that a path has on Windows. A purge leaves every link there, so none needs to be noted.
 
-use dscc_model::{Resource, paths};
+use dscc_host::Machine;
+use dscc_model::{Properties, Resource, paths};
 
 use super::{Builder, Need};
 
@@ -17,6 +18,10 @@ pub fn paths_in(text: &str, is_command: bool) -> Vec<String> {
 
 pub fn holds_data(_: &Resource) -> bool {
     false
+}
+
+pub fn home(_: &Machine, _: &Resource, _: &Properties) -> Option<String> {
+    None
 }
 
 impl Builder<'_> {
