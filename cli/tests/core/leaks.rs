@@ -84,7 +84,9 @@ fn no_other_user_can_read_a_secret_from_the_system() {
             .report("apply")
             .has("needed=failed planted=unknown job=corrected fresh=corrected moved=corrected")
             .says("every user needs to read /etc/fstab");
-        let search = format!("grep -rls {MARKER} /etc /tmp /var/cache/debconf || true");
+        // The checkout, which holds the marker too, may be mounted under /tmp.
+        let search =
+            format!("find /etc /tmp /var/cache/debconf -xdev -type f -exec grep -ls {MARKER} {{}} + || true");
         assert_eq!(project.sh(&format!("runuser -u nobody -- sh -c '{search}'")), "");
         assert_eq!(
             project.sh("stat -c %a /etc/fstab; printf 'GET shop/moved\\nMETAGET shop/moved owners\\n' | debconf-communicate"),
