@@ -305,6 +305,64 @@ fn a_marker_is_what_the_same_if_really_makes() {
 }
 
 #[test]
+fn a_purge_keeps_what_was_made_once_when_it_cannot_decide() {
+    let role = r#"fact.file("$DIR/role").content"#;
+    for (scope, status) in
+        [(format!(r#"if {role} != """#), 0), (format!(r#"for role in lines({role} ?? "")"#), 1)]
+    {
+        let name = if status == 0 { "user" } else { r#""${user}${role}""# };
+        let project = project(&format!(
+            r#"Directory d {{ path = "$DIR/d", purge = true }}
+            for user in lines(fact.file("$DIR/users").content ?? "") {{
+              if !fact.file("$DIR/${{user}}.done").exists {{
+                {scope} {{ File seed[{name}] {{ path = "$DIR/d/${{{name}}}" }} }}
+                File done[user] {{ path = "$DIR/${{user}}.done" }}
+              }}
+            }}"#
+        ));
+        project.sh("echo kim > users; echo db > role; $DSCC apply; printf '\\351' >> role");
+        let outcome = project.sh("$DSCC apply > /dev/null && echo 0 || echo 1; ls d | wc -l");
+        assert_eq!(outcome, format!("{status}\n1\n"), "{scope}");
+    }
+}
+
+#[test]
+fn a_purge_spares_the_folder_that_a_command_has_filled_once() {
+    let project = project(
+        r#"Directory d { path = "$DIR/d", purge = true }
+        for name in lines(fact.file("$DIR/names").content ?? "") {
+          if !fact.file("$DIR/d/${name}/VERSION").exists {
+            Command init[name] { run = ["cp", "-r", "$DIR/new", "$DIR/d/${name}"], test = ["test", "-e", "$DIR/d/${name}/log"] }
+          }
+        }"#,
+    );
+    project.sh("echo db > names; mkdir d new; touch new/{VERSION,log,rows}; $DSCC apply; $DSCC apply");
+    assert_eq!(project.sh("ls d/db | xargs"), "VERSION log rows\n");
+}
+
+#[test]
+fn a_file_of_keys_is_a_marker() {
+    inside(|| {
+        let project = project(
+            r#"Directory d { path = "/srv/d", purge = true }
+            for user in lines(fact.file("/srv/users").content ?? "") {
+              if !fact.file("/home/${user}/.ssh/authorized_keys").exists {
+                File seed[user] { path = "/srv/d/${user}" }
+                AuthorizedKey key[user] {
+                  user = user
+                  keys = ["ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl"]
+                }
+              }
+            }"#,
+        );
+        sh("useradd -m kim; echo kim > /srv/users");
+        project.report("apply").exits(0);
+        project.report("apply").exits(0);
+        assert_eq!(sh("ls /srv/d"), "kim\n");
+    });
+}
+
+#[test]
 fn a_purge_tells_a_marker_from_a_filter_however_the_test_is_spelt() {
     let tests = [
         ("fact.file(@).exists", "!fact.file(@).exists"),

@@ -8,24 +8,29 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use dscc_host::Machine;
 use dscc_model::claims::Object;
 use dscc_model::{
-    BinaryOp, Evaluator, Expr, Late, LateScope, Properties, Resource, Source, Type, UnaryOp, Value,
+    BinaryOp, Evaluator, Expr, Item, Late, LateScope, Properties, Resource, Source, Type, UnaryOp, Value,
     conventions, paths, scalars,
 };
 use glob::Pattern;
 
 use super::{COMMAND_LINES, WITHIN_ONE_NAME, mentions, platform};
+use crate::common::is_within;
 use crate::types::command::Command;
 use crate::types::permissions::Permissions;
 
 /// The properties that name what their resource makes, unlike a `cwd` or a link's `target`.
 const PRODUCTS: [&str; 4] = ["path", "into", "creates", "home"];
 
-/// Gives each such item with only the values that decide its paths. It may give items that do apply as well.
-pub(super) fn items<'a>(
-    resources: &'a [Resource],
-    late: &dyn Late,
-    machine: &Machine,
-) -> Vec<(&'a Resource, Properties)> {
+pub(super) struct Dormant<'a> {
+    pub resource: &'a Resource,
+    /// Only the values that decide its paths.
+    pub properties: Properties,
+    /// Why some of those cannot be worked out.
+    pub gap: Option<String>,
+}
+
+/// It may give items that do apply as well.
+pub(super) fn items<'a>(resources: &'a [Resource], late: &dyn Late, machine: &Machine) -> Vec<Dormant<'a>> {
     let mut made: HashMap<_, Made> = HashMap::new();
     let mut candidates = Vec::new();
     for resource in resources.iter().filter(|it| may_be_dormant(it)) {
@@ -33,24 +38,42 @@ pub(super) fn items<'a>(
         outline.scopes.retain(|scope| !matches!(scope, LateScope::If(_)));
         let items = outline.finish(&mut Evaluator::new(late)).into_iter();
         let items = items.filter(|item| !item.properties.is_absent());
-        let items: Vec<_> = items.map(|item| (item.variables, item.properties.into_owned())).collect();
+        let items = items.map(|Item { variables, properties, gaps, .. }| {
+            let gap = gaps.first().map(|gap| gap.cause.to_string());
+            (variables, Dormant { resource, properties: properties.into_owned(), gap })
+        });
+        let items: Vec<_> = items.collect();
         for (place, _) in conditions(resource) {
             let made = made.entry(place).or_default();
-            items.iter().for_each(|(_, item)| made.add(resource, item, machine));
+            items.iter().for_each(|(_, item)| made.add(resource, &item.properties, machine));
         }
-        candidates.push((resource, items));
+        candidates.extend(items);
     }
 
     let mut dormant = Vec::new();
-    for (resource, mut items) in candidates {
-        for (place, condition) in conditions(resource).filter(|_| !platform::holds_data(resource)) {
-            let before = Without { late, made: &made[place] };
-            let mut views = [Evaluator::new(late), Evaluator::new(&before)];
-            items.retain(|(variables, _)| can_be(true, condition, variables, &mut views));
+    for (variables, item) in candidates {
+        let filled: Vec<_> = given_paths(item.resource, &item.properties, &[Command::run]).collect();
+        let would_apply = || {
+            conditions(item.resource).all(|(place, condition)| {
+                let before = Without { late, made: &made[place], filled: &filled };
+                can_be(true, condition, &variables, &mut [Evaluator::new(late), Evaluator::new(&before)])
+            })
+        };
+        let holds_data = platform::holds_data(item.resource);
+        if (holds_data && item.gap.is_none()) || would_apply() {
+            dormant.push(item);
+        } else if holds_data {
+            // Its `if` may be the very guard against a missing value.
+            dormant.push(Dormant { gap: None, ..item });
         }
-        dormant.extend(items.into_iter().map(|(_, item)| (resource, item)));
     }
     dormant
+}
+
+/// The paths on some of a `Command`'s lines.
+fn given_paths(resource: &Resource, item: &Properties, lines: &[&str]) -> impl Iterator<Item = String> {
+    let lines = lines.iter().filter(|_| Command::is_type_of(resource));
+    lines.filter_map(|name| item.value(name)).flat_map(|it| mentions(it, true))
 }
 
 /// Each `if` around a resource, after the scopes up to it, which tell it from any other `if`.
@@ -62,7 +85,7 @@ fn conditions(resource: &Resource) -> impl Iterator<Item = (&[LateScope], &Expr)
 }
 
 /// Each test may pass in either view, since an `if` can ask for its input as well as for a missing marker.
-fn can_be(wanted: bool, condition: &Expr, variables: &[(String, Value)], views: &mut [Evaluator]) -> bool {
+fn can_be(wanted: bool, condition: &Expr, variables: &[(String, Value)], views: &mut [Evaluator; 2]) -> bool {
     match condition {
         Expr::Unary(UnaryOp::Not, inner) => can_be(!wanted, inner, variables, views),
         Expr::Binary(op @ (BinaryOp::And | BinaryOp::Or), parts) => {
@@ -70,10 +93,15 @@ fn can_be(wanted: bool, condition: &Expr, variables: &[(String, Value)], views: 
             let needs_both = (*op == BinaryOp::And) == wanted;
             if needs_both { parts.iter().all(passes) } else { parts.iter().any(passes) }
         }
-        test => views.iter_mut().any(|view| {
-            view.with_variables(variables, |view| view.evaluate(test))
-                .is_ok_and(|it| it.as_bool() == Some(wanted))
-        }),
+        test => {
+            let [today, before] = views;
+            let passes = |view: &mut Evaluator| {
+                let value = view.with_variables(variables, |view| view.evaluate(test));
+                value.map(|it| it.as_bool() == Some(wanted))
+            };
+            // A test that cannot be decided is no ground for deleting anything.
+            passes(today).unwrap_or(true) || passes(before).unwrap_or(false)
+        }
     }
 }
 
@@ -120,13 +148,8 @@ impl Made {
             self.folders.insert(paths::key(path).into());
             self.add_path(path);
         }
-        if let Some(home) = platform::home(machine, resource, item) {
-            self.add_path(&home);
-        }
-        if Command::is_type_of(resource) {
-            let commands = COMMAND_LINES.iter().filter_map(|name| item.value(name));
-            commands.flat_map(|it| mentions(it, true)).for_each(|path| self.add_path(&path));
-        }
+        let implied = platform::implied_paths(machine, resource, item).into_iter();
+        implied.chain(given_paths(resource, item, &COMMAND_LINES)).for_each(|path| self.add_path(&path));
     }
 
     fn add_path(&mut self, path: &str) {
@@ -149,6 +172,15 @@ impl Made {
 struct Without<'a> {
     late: &'a dyn Late,
     made: &'a Made,
+    /// The folders that this item's program is given, and may have filled. It may only have used them, so what is in
+    /// them is no marker for the rest of the `if`.
+    filled: &'a [String],
+}
+
+impl Without<'_> {
+    fn lacks(&self, path: &str) -> bool {
+        self.made.holds(path) || self.filled.iter().any(|folder| is_within(path, folder))
+    }
 }
 
 impl Late for Without<'_> {
@@ -158,8 +190,8 @@ impl Late for Without<'_> {
 
     fn read(&self, source: Source, argument: Option<&str>) -> Result<Value, String> {
         match (source, argument) {
-            (Source::File, Some(path)) if self.made.holds(path) => Ok(Value::map([("exists", false.into())])),
-            (Source::Glob, Some(pattern)) if self.made.holds(pattern) || self.made.holds_match(pattern) => {
+            (Source::File, Some(path)) if self.lacks(path) => Ok(Value::map([("exists", false.into())])),
+            (Source::Glob, Some(pattern)) if self.lacks(pattern) || self.made.holds_match(pattern) => {
                 Ok(Value::List([].into()))
             }
             _ => self.late.read(source, argument),

@@ -35,7 +35,14 @@ pub fn holds_data(resource: &Resource) -> bool {
     Archive::is_type_of(resource) || User::is_type_of(resource)
 }
 
-pub fn home(machine: &Machine, resource: &Resource, properties: &Properties) -> Option<String> {
+/// What an item makes without giving its path.
+pub fn implied_paths(machine: &Machine, resource: &Resource, properties: &Properties) -> Vec<String> {
+    let keys = authorized_key::provider::paths(machine, resource, properties).into_iter();
+    let job = properties.text(Cron::name).filter(|_| Cron::is_type_of(resource)).map(cron::path);
+    keys.chain(job).chain(home(machine, resource, properties)).collect()
+}
+
+fn home(machine: &Machine, resource: &Resource, properties: &Properties) -> Option<String> {
     let is_user = User::is_type_of(resource) && !properties.is_absent();
     let name = properties.text(User::name).filter(|_| is_user)?;
     Some(machine.user(name).ok()??.home)

@@ -103,7 +103,10 @@ impl Managed {
             );
         }
         let recorder = Recorder { late, reads: RefCell::default(), answers: &answers };
-        for (resource, properties) in dormant::items(resources, &recorder, machine) {
+        for dormant::Dormant { resource, properties, gap } in dormant::items(resources, &recorder, machine) {
+            if let Some(cause) = gap {
+                builder.add_gap(resource, &properties, &cause);
+            }
             builder.add_dormant(resource, &properties);
         }
         Self { answers: answers.into_inner(), ..builder.managed }
@@ -198,18 +201,21 @@ impl Builder<'_> {
         self.add_left_on_machine(resource, properties);
     }
 
-    fn add_item(&mut self, resource: &Resource, item: &Item, is_waived: bool) {
-        let (kind, properties) = (&resource.kind, &*item.properties);
+    fn add_gap(&mut self, resource: &Resource, properties: &Properties, cause: &str) {
+        let Resource { id, kind, .. } = resource;
         // A key can decide a path too, as a cron job's name does.
         let has_late_key = matches!(kind, Kind::Builtin(_))
             && kind.properties().iter().any(|it| it.is_key && properties.is_late(&it.name));
-        if let Some(gap) = item.gaps.first()
-            && !properties.is_absent()
-            && (has_late_key || kind.has_late_path(properties))
-        {
-            let id = &resource.id;
-            let error = Error::new(format!("cannot tell which path {id} manages: {}", gap.cause));
+        if !properties.is_absent() && (has_late_key || kind.has_late_path(properties)) {
+            let error = Error::new(format!("cannot tell which path {id} manages: {cause}"));
             self.managed.unknown.push((id.clone(), error));
+        }
+    }
+
+    fn add_item(&mut self, resource: &Resource, item: &Item, is_waived: bool) {
+        let (kind, properties) = (&resource.kind, &*item.properties);
+        if let Some(gap) = item.gaps.first() {
+            self.add_gap(resource, properties, &gap.cause.to_string());
         }
         let may_be_missing = properties.is_absent() || properties.text(names::IF_MISSING) == Some("pass");
         let is_active = !may_be_missing && !is_waived;

@@ -20,8 +20,8 @@ pub fn holds_data(_: &Resource) -> bool {
     false
 }
 
-pub fn home(_: &Machine, _: &Resource, _: &Properties) -> Option<String> {
-    None
+pub fn implied_paths(_: &Machine, _: &Resource, _: &Properties) -> Vec<String> {
+    Vec::new()
 }
 
 impl Builder<'_> {
