@@ -391,3 +391,28 @@ fn a_purge_tells_a_marker_from_a_filter_however_the_test_is_spelt() {
         assert_eq!(project.sh("ls d"), "kim.seed\n", "{is_there}");
     }
 }
+
+#[test]
+fn a_purge_is_unknown_while_a_file_may_be_a_marker_or_a_filter() {
+    let has_not_left = r#"!fact.file("$DIR/homes/${user}/left").exists"#;
+    let version = |users: &str, test: &str| {
+        format!(
+            r#"Directory rules {{ path = "$DIR/rules", purge = true }}
+            let users = lines(fact.file("$DIR/users").content ?? "")
+            for user in {users} {{
+              if {test} {{
+                Directory home[user] {{ path = "$DIR/homes/${{user}}" }}
+                File rule[user] {{ path = "$DIR/rules/${{user}}" }}
+              }}
+            }}"#
+        )
+    };
+    let project = project(&version("users", has_not_left));
+    project.sh("echo kim > users; $DSCC apply; touch homes/kim/left");
+    project.run(&["apply"]).exits(1).says("cannot tell whether to purge");
+    assert_eq!(project.sh("ls rules"), "kim\n");
+
+    let project =
+        project.configuration("", &version(&format!("[for user in users if {has_not_left}: user]"), "true"));
+    assert_eq!(project.sh("$DSCC apply > /dev/null; ls rules homes/kim | xargs"), "homes/kim: left rules:\n");
+}

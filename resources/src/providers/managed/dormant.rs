@@ -2,8 +2,9 @@
 //!
 //! A marker is a file that an `if` tests, and that something inside that `if` makes. An item is dormant if only its
 //! markers keep it from applying. Any other `if` is a filter, so that a purge can take away what it leaves out.
+//! A file that merely lies in a folder which the `if` makes may be either, so its items are in doubt.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use dscc_host::Machine;
 use dscc_model::claims::Object;
@@ -27,6 +28,7 @@ pub(super) struct Dormant<'a> {
     pub properties: Properties,
     /// Why some of those cannot be worked out.
     pub gap: Option<String>,
+    pub is_in_doubt: bool,
 }
 
 /// It may give items that do apply as well.
@@ -40,7 +42,7 @@ pub(super) fn items<'a>(resources: &'a [Resource], late: &dyn Late, machine: &Ma
         let items = items.filter(|item| !item.properties.is_absent());
         let items = items.map(|Item { variables, properties, gaps, .. }| {
             let gap = gaps.first().map(|gap| gap.cause.to_string());
-            (variables, Dormant { resource, properties: properties.into_owned(), gap })
+            (variables, Dormant { resource, properties: properties.into_owned(), gap, is_in_doubt: false })
         });
         let items: Vec<_> = items.collect();
         for (place, _) in conditions(resource) {
@@ -52,19 +54,23 @@ pub(super) fn items<'a>(resources: &'a [Resource], late: &dyn Late, machine: &Ma
 
     let mut dormant = Vec::new();
     for (variables, item) in candidates {
-        let filled: Vec<_> = given_paths(item.resource, &item.properties, &[Command::run]).collect();
-        let would_apply = || {
+        let products = PRODUCTS.iter().filter_map(|name| item.properties.text(name)).map(String::from);
+        let filled: Vec<_> =
+            given_paths(item.resource, &item.properties, &[Command::run]).chain(products).collect();
+        let would_apply = |with_doubtful| {
             conditions(item.resource).all(|(place, condition)| {
-                let before = Without { late, made: &made[place], filled: &filled };
+                let before = Without { late, made: &made[place], filled: &filled, with_doubtful };
                 can_be(true, condition, &variables, &mut [Evaluator::new(late), Evaluator::new(&before)])
             })
         };
         let holds_data = platform::holds_data(item.resource);
-        if (holds_data && item.gap.is_none()) || would_apply() {
+        if (holds_data && item.gap.is_none()) || would_apply(false) {
             dormant.push(item);
         } else if holds_data {
             // Its `if` may be the very guard against a missing value.
             dormant.push(Dormant { gap: None, ..item });
+        } else if would_apply(true) {
+            dormant.push(Dormant { is_in_doubt: true, ..item });
         }
     }
     dormant
@@ -133,8 +139,8 @@ fn outline(resource: &Resource) -> Resource {
 struct Made {
     /// With the folders above them.
     paths: BTreeSet<String>,
-    /// Those in which any file counts as made.
-    folders: HashSet<String>,
+    /// Those that may be folders, and whether their resource fills them itself, as an archive does.
+    folders: HashMap<String, bool>,
 }
 
 impl Made {
@@ -145,7 +151,7 @@ impl Made {
         let claims = resource.kind.claims(item);
         let claimed = claims.iter().filter(|it| it.object.kind == Object::PATH).map(|it| &*it.object.name);
         for path in claimed.chain(PRODUCTS.iter().filter_map(|name| item.text(name))) {
-            self.folders.insert(paths::key(path).into());
+            *self.folders.entry(paths::key(path).into()).or_default() |= platform::holds_data(resource);
             self.add_path(path);
         }
         let implied = platform::implied_paths(machine, resource, item).into_iter();
@@ -156,9 +162,10 @@ impl Made {
         self.paths.extend(scalars::ancestors(path).chain([path]).map(|it| paths::key(it).into()));
     }
 
-    fn holds(&self, path: &str) -> bool {
-        self.paths.contains(&*paths::key(path))
-            || scalars::ancestors(path).any(|folder| self.folders.contains(&*paths::key(folder)))
+    fn holds(&self, path: &str, with_doubtful: bool) -> bool {
+        let mut folders =
+            scalars::ancestors(path).filter_map(|folder| self.folders.get(&*paths::key(folder)));
+        self.paths.contains(&*paths::key(path)) || folders.any(|is_filled| *is_filled || with_doubtful)
     }
 
     fn holds_match(&self, pattern: &str) -> bool {
@@ -172,14 +179,14 @@ impl Made {
 struct Without<'a> {
     late: &'a dyn Late,
     made: &'a Made,
-    /// The folders that this item's program is given, and may have filled. It may only have used them, so what is in
-    /// them is no marker for the rest of the `if`.
+    /// The folders that this item makes, or that its program is given. What is in them is a marker for the item itself.
     filled: &'a [String],
+    with_doubtful: bool,
 }
 
 impl Without<'_> {
     fn lacks(&self, path: &str) -> bool {
-        self.made.holds(path) || self.filled.iter().any(|folder| is_within(path, folder))
+        self.made.holds(path, self.with_doubtful) || self.filled.iter().any(|folder| is_within(path, folder))
     }
 }
 

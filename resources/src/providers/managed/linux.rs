@@ -121,9 +121,9 @@ impl Builder<'_> {
     }
 
     /// The same for an item that may have applied once. It needs none of them.
-    pub(super) fn add_left_on_machine(&mut self, resource: &Resource, properties: &Properties) {
+    pub(super) fn add_left_on_machine(&mut self, resource: &Resource, properties: &Properties, need: Need) {
         for path in authorized_key::provider::paths(self.machine, resource, properties) {
-            self.add(resource, &path, Need::Mention, false);
+            self.add(resource, &path, need, false);
         }
         if let Some(home) = home(self.machine, resource, properties) {
             self.add(resource, home.trim_end_matches('/'), Need::Mention, true);

@@ -72,6 +72,8 @@ enum Need {
     /// It is a home. It goes only if it is named itself, and not with a folder above it.
     #[cfg_attr(windows_providers, allow(dead_code))]
     Home,
+    /// An `if` leaves the resource out, and may mean either that it is done or that it is to go.
+    Doubt,
     /// It is a link on the way to one of the resource's paths.
     Passage,
 }
@@ -103,11 +105,13 @@ impl Managed {
             );
         }
         let recorder = Recorder { late, reads: RefCell::default(), answers: &answers };
-        for dormant::Dormant { resource, properties, gap } in dormant::items(resources, &recorder, machine) {
+        for dormant::Dormant { resource, properties, gap, is_in_doubt } in
+            dormant::items(resources, &recorder, machine)
+        {
             if let Some(cause) = gap {
                 builder.add_gap(resource, &properties, &cause);
             }
-            builder.add_dormant(resource, &properties);
+            builder.add_dormant(resource, &properties, if is_in_doubt { Need::Doubt } else { Need::Mention });
         }
         Self { answers: answers.into_inner(), ..builder.managed }
     }
@@ -133,6 +137,20 @@ impl Managed {
             .flatten()
             .any(|it| it.need != Need::Passage || it.id != id)
             || self.patterns.iter().any(|pattern| pattern.matches_with(path, WITHIN_ONE_NAME))
+    }
+
+    /// Fails if all that keeps this path is a resource of which it is not clear whether it should still be there.
+    pub fn check_is_settled(&self, path: &str) -> Result<()> {
+        match self.uses.get(&*paths::key(path)).map(Vec::as_slice) {
+            Some(uses @ [Use { id, .. }, ..]) if uses.iter().all(|it| it.need == Need::Doubt) => {
+                Err(Error::new(format!(
+                    "cannot tell whether to purge {path}, since the `if` around {id} tests a file in a folder that it \
+                     makes; to keep it, name that file in a `creates` inside the `if`, and to have it purged, test \
+                     the file in the list of the `for`"
+                )))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub fn is_used_below(&self, folder: &str) -> bool {
@@ -192,13 +210,13 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    fn add_dormant(&mut self, resource: &Resource, properties: &Properties) {
+    fn add_dormant(&mut self, resource: &Resource, properties: &Properties, need: Need) {
         for path in resource.kind.touched_paths(properties) {
-            self.add(resource, &path, Need::Mention, false);
+            self.add(resource, &path, need, false);
         }
         self.add_mentions(resource, properties);
         #[cfg(linux_providers)]
-        self.add_left_on_machine(resource, properties);
+        self.add_left_on_machine(resource, properties, need);
     }
 
     fn add_gap(&mut self, resource: &Resource, properties: &Properties, cause: &str) {

@@ -116,8 +116,9 @@ impl<'a> Walk<'a> {
 
     /// Tells whether this can go as a whole.
     fn look_at(&mut self, place: Place, depth: usize) -> Result<bool> {
-        if self.managed.is_some_and(|managed| managed.is_used(&place.path(), self.id)) {
-            return Ok(false);
+        let path = place.path();
+        if let Some(managed) = self.managed.filter(|managed| managed.is_used(&path, self.id)) {
+            return managed.check_is_settled(&path).map(|()| false);
         }
         self.look_at_unused(place, depth)
     }
