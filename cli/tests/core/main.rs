@@ -16,6 +16,7 @@ mod joining;
 mod leaks;
 mod limits;
 mod links;
+mod markers;
 mod partial;
 mod previews;
 mod probes;

@@ -1,0 +1,191 @@
+//! What a purge does with the files of a resource whose late `if` does not hold.
+
+use dscc_testkit::root::{inside, sh};
+
+use crate::project;
+
+#[test]
+fn a_purge_spares_what_a_late_loop_makes_only_once_but_not_what_it_filters_out() {
+    let project = project(
+        r#"Directory d { path = "$DIR/d", purge = true }
+        for site in lines(fact.file("$DIR/sites").content ?? "") {
+          if site != "off" && !fact.file("$DIR/d/${site}/conf").exists {
+            Directory tree[site] { path = "$DIR/d/${site}", source = { "conf" = "", "db" = "seed" } }
+          }
+          if fact.file("$DIR/${site}.done").content == null {
+            File seed[site] { path = "$DIR/d/${site}.seed", content = "" }
+            Command done[site] { run = ["touch", "$DIR/${site}.done"], test = ["test", "-e", "$DIR/${site}.done"] }
+          }
+          if fact.file("$DIR/${site}.admin").exists { File rule[site] { path = "$DIR/d/${site}.rule", content = "" } }
+        }"#,
+    );
+    project.sh("mkdir -p d/off; printf 'on\\noff\\n' > sites; touch on.admin; $DSCC apply");
+    project.sh("echo mine > d/on/db; rm on.admin; $DSCC apply");
+    assert_eq!(project.sh("ls d | xargs; cat d/on/db"), "off.seed on on.seed\nmine\n");
+}
+
+#[test]
+fn a_purge_spares_the_home_of_a_user_that_no_longer_applies() {
+    inside(|| {
+        let project = project(
+            r#"Directory homes { path = "/srv/homes", purge = true }
+            if fact.file("/srv/flag").exists { User kim { name = "kim" } }"#,
+        );
+        sh("mkdir -p /srv/homes/stray; useradd -m -d /srv/homes/kim kim");
+        project.report("apply").has("homes=corrected kim=not_applicable");
+        assert_eq!(sh("ls /srv/homes"), "kim\n");
+    });
+}
+
+#[test]
+fn a_marker_is_what_the_same_if_really_makes() {
+    let left_after = |test: &str, body: &str, waiver: &str| {
+        let project = project(&format!(
+            r#"Directory d {{ path = "$DIR/d", purge = true }}
+            for user in lines(fact.file("$DIR/users").content ?? "") {{
+              if {test} {{
+                File seed[user] {{ path = "$DIR/d/${{user}}.seed" }}
+                {body}
+              }}
+            }}
+            {waiver}"#
+        ));
+        project
+            .sh("echo kim > users; mkdir d kim; touch kim/input kim/mark d/kim.seed d/kim.key; $DSCC apply");
+        project.sh("ls d | xargs")
+    };
+    let unmarked = r#"!fact.file("$DIR/${user}/mark").exists"#;
+    let mark = r#"File mark[user] { path = "$DIR/${user}/mark" }"#;
+    for test in [r#"fact.glob("$DIR/${user}/m*") == []"#, r#"!fact.file("$DIR/${user}").exists"#] {
+        assert_eq!(left_after(test, mark, ""), "kim.seed\n", "{test}");
+    }
+    assert_eq!(left_after(unmarked, mark, r#"waive mark { reason = "later" }"#), "kim.seed\n");
+
+    let has_input = format!(r#"fact.file("$DIR/${{user}}/input").exists && {unmarked}"#);
+    let copy = r#"Command copy[user] {
+      run = ["cp", "$DIR/${user}/input", "$DIR/d/${user}.key"], creates = "$DIR/${user}/mark"
+    }"#;
+    assert_eq!(left_after(&has_input, copy, ""), "kim.key kim.seed\n");
+
+    for bystander in [
+        r#"Permissions own[user] { path = "$DIR/${user}", mode = "0750" }"#,
+        r#"Command job[user] { run = ["true"], test = ["ls", "$DIR/${user}"], cwd = "$DIR/${user}" }"#,
+        r#"Cron job[user] { name = user, schedule = "@daily", command = "cd $DIR/${user} && ./job" }"#,
+        &format!("}} else {{ {mark}"),
+    ] {
+        assert_eq!(left_after(unmarked, bystander, ""), "\n", "{bystander}");
+    }
+}
+
+#[test]
+fn a_purge_keeps_what_was_made_once_when_it_cannot_decide() {
+    let role = r#"fact.file("$DIR/role").content"#;
+    for (scope, status) in
+        [(format!(r#"if {role} != """#), 0), (format!(r#"for role in lines({role} ?? "")"#), 1)]
+    {
+        let name = if status == 0 { "user" } else { r#""${user}${role}""# };
+        let project = project(&format!(
+            r#"Directory d {{ path = "$DIR/d", purge = true }}
+            for user in lines(fact.file("$DIR/users").content ?? "") {{
+              if !fact.file("$DIR/${{user}}.done").exists {{
+                {scope} {{ File seed[{name}] {{ path = "$DIR/d/${{{name}}}" }} }}
+                File done[user] {{ path = "$DIR/${{user}}.done" }}
+              }}
+            }}"#
+        ));
+        project.sh("echo kim > users; echo db > role; $DSCC apply; printf '\\351' >> role");
+        let outcome = project.sh("$DSCC apply > /dev/null && echo 0 || echo 1; ls d | wc -l");
+        assert_eq!(outcome, format!("{status}\n1\n"), "{scope}");
+    }
+}
+
+#[test]
+fn a_purge_spares_the_folder_that_a_command_has_filled_once() {
+    let project = project(
+        r#"Directory d { path = "$DIR/d", purge = true }
+        for name in lines(fact.file("$DIR/names").content ?? "") {
+          if !fact.file("$DIR/d/${name}/VERSION").exists {
+            Command init[name] { run = ["cp", "-r", "$DIR/new", "$DIR/d/${name}"], test = ["test", "-e", "$DIR/d/${name}/log"] }
+          }
+        }"#,
+    );
+    project.sh("echo db > names; mkdir d new; touch new/{VERSION,log,rows}; $DSCC apply; $DSCC apply");
+    assert_eq!(project.sh("ls d/db | xargs"), "VERSION log rows\n");
+}
+
+#[test]
+fn a_file_of_keys_is_a_marker() {
+    inside(|| {
+        let project = project(
+            r#"Directory d { path = "/srv/d", purge = true }
+            for user in lines(fact.file("/srv/users").content ?? "") {
+              if !fact.file("/home/${user}/.ssh/authorized_keys").exists {
+                File seed[user] { path = "/srv/d/${user}" }
+                AuthorizedKey key[user] {
+                  user = user
+                  keys = ["ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl"]
+                }
+              }
+            }"#,
+        );
+        sh("useradd -m kim; echo kim > /srv/users");
+        project.report("apply").exits(0);
+        project.report("apply").exits(0);
+        assert_eq!(sh("ls /srv/d"), "kim\n");
+    });
+}
+
+#[test]
+fn a_purge_tells_a_marker_from_a_filter_however_the_test_is_spelt() {
+    let tests = [
+        ("fact.file(@).exists", "!fact.file(@).exists"),
+        ("fact.file(@).content != null", "null == fact.file(@).content"),
+        ("len(fact.glob(@)) > 0", "fact.glob(@) == []"),
+        (r#"trim(fact.file(@).content ?? "") == "yes""#, r#"(fact.file(@).content ?? "") != "yes\n""#),
+    ];
+    for (is_there, is_missing) in tests {
+        let is_admin = is_there.replace('@', r#""$DIR/${user}.admin""#);
+        let has_not_left = is_missing.replace('@', r#""$DIR/${user}.left""#);
+        let is_new = is_missing.replace('@', r#""$DIR/${user}.done""#);
+        let project = project(&format!(
+            r#"Directory d {{ path = "$DIR/d", purge = true }}
+            for user in lines(fact.file("$DIR/users").content ?? "") {{
+              if {is_admin} {{ File rule[user] {{ path = "$DIR/d/${{user}}.rule" }} }}
+              if {has_not_left} {{ File key[user] {{ path = "$DIR/d/${{user}}.key" }} }}
+              if {is_new} {{
+                File seed[user] {{ path = "$DIR/d/${{user}}.seed" }}
+                File done[user] {{ path = "$DIR/${{user}}.done", content = "yes\n" }}
+              }}
+            }}"#
+        ));
+        project.sh("echo kim > users; echo yes > kim.admin; $DSCC apply");
+        assert_eq!(project.sh("ls d | xargs"), "kim.key kim.rule kim.seed\n", "{is_there}");
+        project.sh("rm kim.admin; echo yes > kim.left; $DSCC apply");
+        assert_eq!(project.sh("ls d"), "kim.seed\n", "{is_there}");
+    }
+}
+
+#[test]
+fn a_purge_is_unknown_while_a_file_may_be_a_marker_or_a_filter() {
+    let has_not_left = r#"!fact.file("$DIR/homes/${user}/left").exists"#;
+    let version = |users: &str, test: &str| {
+        format!(
+            r#"Directory rules {{ path = "$DIR/rules", purge = true }}
+            let users = lines(fact.file("$DIR/users").content ?? "")
+            for user in {users} {{
+              if {test} {{
+                Directory home[user] {{ path = "$DIR/homes/${{user}}" }}
+                File rule[user] {{ path = "$DIR/rules/${{user}}" }}
+              }}
+            }}"#
+        )
+    };
+    let project = project(&version("users", has_not_left));
+    project.sh("echo kim > users; $DSCC apply; touch homes/kim/left");
+    project.run(&["apply"]).exits(1).says("cannot tell whether to purge");
+    assert_eq!(project.sh("ls rules"), "kim\n");
+
+    let project =
+        project.configuration("", &version(&format!("[for user in users if {has_not_left}: user]"), "true"));
+    assert_eq!(project.sh("$DSCC apply > /dev/null; ls rules homes/kim | xargs"), "homes/kim: left rules:\n");
+}
