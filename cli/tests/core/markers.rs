@@ -189,3 +189,56 @@ fn a_purge_is_unknown_while_a_file_may_be_a_marker_or_a_filter() {
         project.configuration("", &version(&format!("[for user in users if {has_not_left}: user]"), "true"));
     assert_eq!(project.sh("$DSCC apply > /dev/null; ls rules homes/kim | xargs"), "homes/kim: left rules:\n");
 }
+
+#[test]
+fn a_file_in_a_home_or_an_archives_or_a_programs_folder_leaves_a_purge_in_doubt() {
+    inside(|| {
+        let rule = r#"File rule[user] { path = "/srv/rules/${user}" }"#;
+        let copy =
+            r#"Command rule[user] { run = ["touch", "/srv/rules/${user}"], creates = "/srv/rules/${user}" }"#;
+        let archive = r#"Archive a[user] { into = "/home/${user}", content = file("a.tar") }"#;
+        let init = r#"Command init[user] { run = ["mkdir", "/home/${user}"], test = ["test", "-e", "/home/${user}"] }"#;
+        for (index, (maker, rule, tested, status)) in [
+            (r#"User u[user] { name = user, home = "/home/${user}" }"#, rule, "left", 1),
+            ("User u[user] { name = user }", rule, "left", 1),
+            (archive, rule, "left", 1),
+            (archive, rule, "passwd", 0),
+            (init, rule, "left", 1),
+            (init, copy, "left", 1),
+        ]
+        .into_iter()
+        .enumerate()
+        {
+            let project = project(&format!(
+                r#"Directory rules {{ path = "/srv/rules", purge = true }}
+                for user in lines(fact.file("/srv/users").content ?? "") {{
+                  if !fact.file("/home/${{user}}/{tested}").exists {{
+                    {rule}
+                    {maker}
+                  }}
+                }}"#
+            ));
+            project.sh(&format!(
+                "tar -C /etc -cf a.tar passwd; echo kim{index} > /srv/users; $DSCC apply; touch /home/kim{index}/left"
+            ));
+            let outcome = project.sh("$DSCC apply > /dev/null && echo 0 || echo 1; ls /srv/rules");
+            assert_eq!(outcome, format!("{status}\nkim{index}\n"), "{maker} {rule} {tested}");
+        }
+    });
+}
+
+#[test]
+fn a_file_in_doubt_goes_with_a_folder_that_is_to_be_absent() {
+    let project = project(
+        r#"for user in lines(fact.file("$DIR/users").content ?? "") {
+          if !fact.file("$DIR/${user}/left").exists {
+            Directory home[user] { path = "$DIR/${user}" }
+            File key[user] { path = "$DIR/${user}/keys/key" }
+          } else {
+            Directory keys[user] { path = "$DIR/${user}/keys", state = "absent", purge = true }
+          }
+        }"#,
+    );
+    project.sh("echo kim > users; $DSCC apply; touch kim/left; $DSCC apply");
+    assert_eq!(project.sh("ls kim"), "left\n");
+}

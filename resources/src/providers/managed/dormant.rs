@@ -4,9 +4,9 @@
 //! markers keep it from applying. Any other `if` is a filter, so that a purge can take away what it leaves out.
 //! A file that merely lies in a folder which the `if` makes may be either, so its items are in doubt.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use dscc_host::Machine;
+use dscc_host::{Machine, Store};
 use dscc_model::claims::Object;
 use dscc_model::{
     BinaryOp, Evaluator, Expr, Item, Late, LateScope, Properties, Resource, Source, Type, UnaryOp, Value,
@@ -32,7 +32,12 @@ pub(super) struct Dormant<'a> {
 }
 
 /// It may give items that do apply as well.
-pub(super) fn items<'a>(resources: &'a [Resource], late: &dyn Late, machine: &Machine) -> Vec<Dormant<'a>> {
+pub(super) fn items<'a>(
+    resources: &'a [Resource],
+    late: &dyn Late,
+    machine: &Machine,
+    store: &Store,
+) -> Vec<Dormant<'a>> {
     let mut made: HashMap<_, Made> = HashMap::new();
     let mut candidates = Vec::new();
     for resource in resources.iter().filter(|it| may_be_dormant(it)) {
@@ -47,7 +52,7 @@ pub(super) fn items<'a>(resources: &'a [Resource], late: &dyn Late, machine: &Ma
         let items: Vec<_> = items.collect();
         for (place, _) in conditions(resource) {
             let made = made.entry(place).or_default();
-            items.iter().for_each(|(_, item)| made.add(resource, &item.properties, machine));
+            items.iter().for_each(|(_, item)| made.add(resource, &item.properties, machine, store));
         }
         candidates.extend(items);
     }
@@ -139,23 +144,24 @@ fn outline(resource: &Resource) -> Resource {
 struct Made {
     /// With the folders above them.
     paths: BTreeSet<String>,
-    /// Those that may be folders, and whether their resource fills them itself, as an archive does.
-    folders: HashMap<String, bool>,
+    /// Those that may be folders.
+    folders: HashSet<String>,
 }
 
 impl Made {
-    fn add(&mut self, resource: &Resource, item: &Properties, machine: &Machine) {
+    fn add(&mut self, resource: &Resource, item: &Properties, machine: &Machine, store: &Store) {
         if Permissions::is_type_of(resource) {
             return;
         }
         let claims = resource.kind.claims(item);
         let claimed = claims.iter().filter(|it| it.object.kind == Object::PATH).map(|it| &*it.object.name);
-        for path in claimed.chain(PRODUCTS.iter().filter_map(|name| item.text(name))) {
-            *self.folders.entry(paths::key(path).into()).or_default() |= platform::holds_data(resource);
-            self.add_path(path);
+        let named = claimed.chain(PRODUCTS.iter().filter_map(|name| item.text(name))).map(String::from);
+        let implied = platform::implied_paths(machine, store, resource, item);
+        for path in named.chain(implied).chain(given_paths(resource, item, &[Command::run])) {
+            self.folders.insert(paths::key(&path).into());
+            self.add_path(&path);
         }
-        let implied = platform::implied_paths(machine, resource, item).into_iter();
-        implied.chain(given_paths(resource, item, &COMMAND_LINES)).for_each(|path| self.add_path(&path));
+        given_paths(resource, item, &COMMAND_LINES).for_each(|path| self.add_path(&path));
     }
 
     fn add_path(&mut self, path: &str) {
@@ -163,9 +169,8 @@ impl Made {
     }
 
     fn holds(&self, path: &str, with_doubtful: bool) -> bool {
-        let mut folders =
-            scalars::ancestors(path).filter_map(|folder| self.folders.get(&*paths::key(folder)));
-        self.paths.contains(&*paths::key(path)) || folders.any(|is_filled| *is_filled || with_doubtful)
+        self.paths.contains(&*paths::key(path))
+            || (with_doubtful && scalars::ancestors(path).any(|it| self.folders.contains(&*paths::key(it))))
     }
 
     fn holds_match(&self, pattern: &str) -> bool {

@@ -1,7 +1,7 @@
 //! The names that a path has on Linux, through links and as a pattern.
 
 use dscc_host::machine::FileKind;
-use dscc_host::{Error, Machine};
+use dscc_host::{Error, Machine, Store};
 use dscc_model::{Properties, Resource, scalars};
 use glob::Pattern;
 
@@ -36,10 +36,20 @@ pub fn holds_data(resource: &Resource) -> bool {
 }
 
 /// What an item makes without giving its path.
-pub fn implied_paths(machine: &Machine, resource: &Resource, properties: &Properties) -> Vec<String> {
+pub fn implied_paths(
+    machine: &Machine,
+    store: &Store,
+    resource: &Resource,
+    properties: &Properties,
+) -> Vec<String> {
     let keys = authorized_key::provider::paths(machine, resource, properties).into_iter();
     let job = properties.text(Cron::name).filter(|_| Cron::is_type_of(resource)).map(cron::path);
-    keys.chain(job).chain(home(machine, resource, properties)).collect()
+    let unpacked = match archive::provider::paths(machine, store, resource, properties) {
+        Ok(Paths::Known(paths)) => paths,
+        // `add_unpacked` reports the error.
+        Ok(Paths::AnyIn(..)) | Err(_) => Vec::new(),
+    };
+    keys.chain(job).chain(home(machine, resource, properties)).chain(unpacked).collect()
 }
 
 fn home(machine: &Machine, resource: &Resource, properties: &Properties) -> Option<String> {
@@ -78,8 +88,11 @@ impl Builder<'_> {
             }
         }
         let need = if is_pattern(path) { Need::Mention } else { need };
-        let passage_need =
-            if matches!(need, Need::Mention | Need::Home) && follows_link { need } else { Need::Passage };
+        let passage_need = if matches!(need, Need::Mention | Need::Home | Need::Doubt) && follows_link {
+            need
+        } else {
+            Need::Passage
+        };
         names.iter().for_each(|name| self.note(resource, name, need));
         passages.iter().for_each(|link| self.note(resource, link, passage_need));
         names

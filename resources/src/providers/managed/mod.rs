@@ -106,7 +106,7 @@ impl Managed {
         }
         let recorder = Recorder { late, reads: RefCell::default(), answers: &answers };
         for dormant::Dormant { resource, properties, gap, is_in_doubt } in
-            dormant::items(resources, &recorder, machine)
+            dormant::items(resources, &recorder, machine, late.store())
         {
             if let Some(cause) = gap {
                 builder.add_gap(resource, &properties, &cause);
@@ -162,8 +162,9 @@ impl Managed {
         let folder = paths::key(folder);
         let mut within = self.uses.get_key_value(&*folder).into_iter().chain(self.below(&folder));
         within.find_map(|(path, uses)| {
-            let is_needed =
-                |it: &&Use| it.need != Need::Mention && (it.need != Need::Home || *path != folder);
+            let is_needed = |it: &&Use| {
+                !matches!(it.need, Need::Mention | Need::Doubt) && (it.need != Need::Home || *path != folder)
+            };
             Some((&**path, &*uses.iter().find(is_needed)?.id))
         })
     }
@@ -214,7 +215,7 @@ impl Builder<'_> {
         for path in resource.kind.touched_paths(properties) {
             self.add(resource, &path, need, false);
         }
-        self.add_mentions(resource, properties);
+        self.add_mentions(resource, properties, need);
         #[cfg(linux_providers)]
         self.add_left_on_machine(resource, properties, need);
     }
@@ -271,15 +272,15 @@ impl Builder<'_> {
             }
         }
         if !properties.is_absent() {
-            self.add_mentions(resource, properties);
+            self.add_mentions(resource, properties, Need::Mention);
         }
     }
 
-    fn add_mentions(&mut self, resource: &Resource, properties: &Properties) {
+    fn add_mentions(&mut self, resource: &Resource, properties: &Properties, need: Need) {
         for property in resource.kind.properties().iter().filter(|it| it.ty.holds(&Type::String)) {
             let Some(value) = properties.value(&property.name) else { continue };
             for path in mentions(value, COMMAND_LINES.contains(&&*property.name)) {
-                self.add(resource, &path, Need::Mention, true);
+                self.add(resource, &path, need, true);
             }
         }
     }

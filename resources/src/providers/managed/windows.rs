@@ -1,6 +1,6 @@
 //! The names that a path has on Windows. A purge leaves every link there, so none needs to be noted.
 
-use dscc_host::Machine;
+use dscc_host::{Machine, Store};
 use dscc_model::{Properties, Resource, paths};
 
 use super::{Builder, Need};
@@ -20,7 +20,7 @@ pub fn holds_data(_: &Resource) -> bool {
     false
 }
 
-pub fn implied_paths(_: &Machine, _: &Resource, _: &Properties) -> Vec<String> {
+pub fn implied_paths(_: &Machine, _: &Store, _: &Resource, _: &Properties) -> Vec<String> {
     Vec::new()
 }
 
