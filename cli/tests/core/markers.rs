@@ -242,3 +242,40 @@ fn a_file_in_doubt_goes_with_a_folder_that_is_to_be_absent() {
     project.sh("echo kim > users; $DSCC apply; touch kim/left; $DSCC apply");
     assert_eq!(project.sh("ls kim"), "left\n");
 }
+
+#[test]
+fn what_a_program_makes_outside_the_tested_folder_leaves_a_purge_in_doubt() {
+    let project = project(
+        r#"Directory rules { path = "$DIR/rules", purge = true }
+        for user in lines(fact.file("$DIR/users").content ?? "") {
+          if !fact.file("$DIR/${user}/left").exists {
+            Command grant[user] {
+              run     = ["touch", "$DIR/${user}", "$DIR/rules/${user}"]
+              creates = "$DIR/rules/${user}"
+            }
+          }
+        }"#,
+    );
+    project.sh("mkdir kim; echo kim > users; $DSCC apply; touch kim/left");
+    assert_eq!(
+        project.sh("($DSCC apply || true) | grep -c 'cannot tell whether to purge'; ls rules"),
+        "1\nkim\n"
+    );
+}
+
+#[test]
+fn a_purge_spares_what_something_made_once_reaches_through_a_link() {
+    let project = project(
+        r#"Directory d { path = "$DIR/d", purge = true }
+        for site in lines(fact.file("$DIR/sites").content ?? "") {
+          if !fact.file("$DIR/${site}.done").exists {
+            Link current[site] { path = "$DIR/d/${site}", target = "${site}-1" }
+            Directory data[site] { path = "$DIR/${site}" }
+            File done[site] { path = "$DIR/${site}.done" }
+          }
+        }"#,
+    );
+    project
+        .sh("mkdir -p d/a-1 d/moved d/stray; ln -s a-1 d/a; ln -s d/moved a; echo a > sites; touch a.done");
+    assert_eq!(project.sh("$DSCC apply > /dev/null; ls d | xargs"), "a a-1 moved\n");
+}

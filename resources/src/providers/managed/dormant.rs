@@ -5,6 +5,7 @@
 //! A file that merely lies in a folder which the `if` makes may be either, so its items are in doubt.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::slice;
 
 use dscc_host::{Machine, Store};
 use dscc_model::claims::Object;
@@ -29,6 +30,8 @@ pub(super) struct Dormant<'a> {
     /// Why some of those cannot be worked out.
     pub gap: Option<String>,
     pub is_in_doubt: bool,
+    /// The folders that it fills and that hold the tested file, which stay even if it is in doubt.
+    pub tested_folders: Vec<String>,
 }
 
 /// It may give items that do apply as well.
@@ -47,7 +50,8 @@ pub(super) fn items<'a>(
         let items = items.filter(|item| !item.properties.is_absent());
         let items = items.map(|Item { variables, properties, gaps, .. }| {
             let gap = gaps.first().map(|gap| gap.cause.to_string());
-            (variables, Dormant { resource, properties: properties.into_owned(), gap, is_in_doubt: false })
+            let properties = properties.into_owned();
+            (variables, Dormant { resource, properties, gap, is_in_doubt: false, tested_folders: Vec::new() })
         });
         let items: Vec<_> = items.collect();
         for (place, _) in conditions(resource) {
@@ -62,20 +66,22 @@ pub(super) fn items<'a>(
         let products = PRODUCTS.iter().filter_map(|name| item.properties.text(name)).map(String::from);
         let filled: Vec<_> =
             given_paths(item.resource, &item.properties, &[Command::run]).chain(products).collect();
-        let would_apply = |with_doubtful| {
+        let would_apply = |filled: &[String], with_doubtful| {
             conditions(item.resource).all(|(place, condition)| {
-                let before = Without { late, made: &made[place], filled: &filled, with_doubtful };
+                let before = Without { late, made: &made[place], filled, with_doubtful };
                 can_be(true, condition, &variables, &mut [Evaluator::new(late), Evaluator::new(&before)])
             })
         };
         let holds_data = platform::holds_data(item.resource);
-        if (holds_data && item.gap.is_none()) || would_apply(false) {
+        if (holds_data && item.gap.is_none()) || would_apply(&[], false) {
             dormant.push(item);
         } else if holds_data {
             // Its `if` may be the very guard against a missing value.
             dormant.push(Dormant { gap: None, ..item });
-        } else if would_apply(true) {
-            dormant.push(Dormant { is_in_doubt: true, ..item });
+        } else if would_apply(&filled, true) {
+            let tested = filled.iter().filter(|folder| would_apply(slice::from_ref(folder), false));
+            let tested_folders = tested.cloned().collect();
+            dormant.push(Dormant { is_in_doubt: true, tested_folders, ..item });
         }
     }
     dormant
@@ -184,7 +190,7 @@ impl Made {
 struct Without<'a> {
     late: &'a dyn Late,
     made: &'a Made,
-    /// The folders that this item makes, or that its program is given. What is in them is a marker for the item itself.
+    /// Folders that this item makes, or that its program is given, to take as empty.
     filled: &'a [String],
     with_doubtful: bool,
 }

@@ -105,13 +105,16 @@ impl Managed {
             );
         }
         let recorder = Recorder { late, reads: RefCell::default(), answers: &answers };
-        for dormant::Dormant { resource, properties, gap, is_in_doubt } in
+        for dormant::Dormant { resource, properties, gap, is_in_doubt, tested_folders } in
             dormant::items(resources, &recorder, machine, late.store())
         {
             if let Some(cause) = gap {
                 builder.add_gap(resource, &properties, &cause);
             }
             builder.add_dormant(resource, &properties, if is_in_doubt { Need::Doubt } else { Need::Mention });
+            for folder in tested_folders {
+                builder.add(resource, &folder, Need::Mention, true);
+            }
         }
         Self { answers: answers.into_inner(), ..builder.managed }
     }
@@ -212,9 +215,7 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn add_dormant(&mut self, resource: &Resource, properties: &Properties, need: Need) {
-        for path in resource.kind.touched_paths(properties) {
-            self.add(resource, &path, need, false);
-        }
+        self.add_paths(resource, properties, need, false);
         self.add_mentions(resource, properties, need);
         #[cfg(linux_providers)]
         self.add_left_on_machine(resource, properties, need);
@@ -232,7 +233,7 @@ impl Builder<'_> {
     }
 
     fn add_item(&mut self, resource: &Resource, item: &Item, is_waived: bool) {
-        let (kind, properties) = (&resource.kind, &*item.properties);
+        let properties = &*item.properties;
         if let Some(gap) = item.gaps.first() {
             self.add_gap(resource, properties, &gap.cause.to_string());
         }
@@ -243,6 +244,15 @@ impl Builder<'_> {
         self.add_found_on_machine(resource, properties, is_waived);
         #[cfg(linux_providers)]
         self.add_implied_attributes(resource, properties);
+        self.add_paths(resource, properties, need, is_waived || resource.audit_only.is_some());
+        if !properties.is_absent() {
+            self.add_mentions(resource, properties, Need::Mention);
+        }
+    }
+
+    fn add_paths(&mut self, resource: &Resource, properties: &Properties, need: Need, stays_as_it_is: bool) {
+        let kind = &resource.kind;
+        let target_need = if need == Need::Doubt { need } else { Need::Mention };
         let claims = kind.claims(properties);
         let written = claims.iter().filter(|claim| claim.object.kind == Object::PATH);
         let written: Vec<_> = written
@@ -255,7 +265,6 @@ impl Builder<'_> {
             .filter(|(_, aspect, value)| *aspect == KIND && is_link_claim(value))
             .map(|it| it.0)
             .collect();
-        let stays_as_it_is = is_waived || resource.audit_only.is_some();
         for path in kind.touched_paths(properties) {
             self.add(resource, &path, need, stays_as_it_is || !own_links.contains(&*path));
         }
@@ -266,13 +275,10 @@ impl Builder<'_> {
                     self.managed.attributes.entry(real).or_default().push(aspect.into());
                 }
                 ("target", Some(target), Some((folder, _))) if !target.starts_with('/') => {
-                    self.add(resource, &format!("{folder}/{target}"), Need::Mention, true);
+                    self.add(resource, &format!("{folder}/{target}"), target_need, true);
                 }
                 _ => {}
             }
-        }
-        if !properties.is_absent() {
-            self.add_mentions(resource, properties, Need::Mention);
         }
     }
 
