@@ -72,10 +72,11 @@ impl<'a> Wish<'a> {
         let mut words = words::split(line, syntax);
         words.truncate(words.iter().position(|word| word.text == END_OF_ARGUMENTS).unwrap_or(words.len()));
         let mut edited = line.to_owned();
-        for word in words.iter().rev().filter(|word| self.is_about(&word.text)) {
+        for (position, word) in words.iter().enumerate().rev().filter(|(_, word)| self.is_about(&word.text)) {
             let (span, matches) = (word.span.clone(), self.matches(&word.text)?);
             if self.is_absent && matches {
-                let start = edited[..span.start].trim_end_matches([' ', '\t']).len();
+                // The word before it may end in an escaped space.
+                let start = words[..position].last().map_or(0, |before| before.span.end);
                 let end =
                     if start == 0 { edited.len() - edited[span.end..].trim_start().len() } else { span.end };
                 edited.replace_range(start..end, "");
