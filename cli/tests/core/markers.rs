@@ -279,3 +279,37 @@ fn a_purge_spares_what_something_made_once_reaches_through_a_link() {
         .sh("mkdir -p d/a-1 d/moved d/stray; ln -s a-1 d/a; ln -s d/moved a; echo a > sites; touch a.done");
     assert_eq!(project.sh("$DSCC apply > /dev/null; ls d | xargs"), "a a-1 moved\n");
 }
+
+#[test]
+fn a_purge_spares_the_inputs_of_what_was_made_once() {
+    let project = project(
+        r#"Directory d { path = "$DIR/d", purge = true }
+        for site in lines(fact.file("$DIR/sites").content ?? "") {
+          if !fact.file("$DIR/${site}.conf").exists {
+            File conf[site] { path = "$DIR/${site}.conf", content = fact.file("$DIR/d/${site}.in").content }
+            File key[site] { path = "$DIR/${site}.key", content = secret.file("$DIR/d/${site}.key"), mode = "0600" }
+            Command load[site] { run = ["true"], test = ["true"], env = { SEED = "$DIR/d/${site}.sql" } }
+            Directory tree[site] { path = "$DIR", source = { "d/${site}.txt" = "text" } }
+          }
+          if !fact.file("$DIR/${site}.left").exists {
+            File rule[site] { path = "$DIR/${site}.rule", content = fact.file("$DIR/d/${site}.old").content }
+          }
+        }"#,
+    );
+    project.sh("mkdir d; echo a > sites; touch a.conf a.left d/a.in d/a.key d/a.old d/a.sql d/a.txt d/b.in");
+    assert_eq!(project.sh("$DSCC apply > /dev/null; ls d | xargs"), "a.in a.key a.sql a.txt\n");
+}
+
+#[test]
+fn a_link_that_was_made_once_protects_what_it_leads_to_today() {
+    let project = project(
+        r#"Directory d { path = "$DIR/d", purge = true }
+        for site in lines(fact.file("$DIR/sites").content ?? "") {
+          if !fact.file("$DIR/${site}").exists {
+            Link current[site] { path = "$DIR/${site}", target = "d/${site}-1" }
+          }
+        }"#,
+    );
+    project.sh("mkdir -p d/a-1 d/a-2 d/a-3; ln -s d/a-3 a; echo a > sites");
+    assert_eq!(project.sh("$DSCC apply > /dev/null; ls d | xargs"), "a-1 a-3\n");
+}

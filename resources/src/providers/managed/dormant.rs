@@ -4,6 +4,7 @@
 //! markers keep it from applying. Any other `if` is a filter, so that a purge can take away what it leaves out.
 //! A file that merely lies in a folder which the `if` makes may be either, so its items are in doubt.
 
+use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::slice;
 
@@ -32,6 +33,8 @@ pub(super) struct Dormant<'a> {
     pub is_in_doubt: bool,
     /// The folders that it fills and that hold the tested file, which stay even if it is in doubt.
     pub tested_folders: Vec<String>,
+    /// The files and patterns that it would read.
+    pub inputs: Vec<String>,
 }
 
 /// It may give items that do apply as well.
@@ -51,7 +54,17 @@ pub(super) fn items<'a>(
         let items = items.map(|Item { variables, properties, gaps, .. }| {
             let gap = gaps.first().map(|gap| gap.cause.to_string());
             let properties = properties.into_owned();
-            (variables, Dormant { resource, properties, gap, is_in_doubt: false, tested_folders: Vec::new() })
+            (
+                variables,
+                Dormant {
+                    resource,
+                    properties,
+                    gap,
+                    is_in_doubt: false,
+                    tested_folders: Vec::new(),
+                    inputs: Vec::new(),
+                },
+            )
         });
         let items: Vec<_> = items.collect();
         for (place, _) in conditions(resource) {
@@ -73,18 +86,52 @@ pub(super) fn items<'a>(
             })
         };
         let holds_data = platform::holds_data(item.resource);
-        if (holds_data && item.gap.is_none()) || would_apply(&[], false) {
-            dormant.push(item);
+        if would_apply(&[], false) {
+            dormant.push(Dormant { inputs: inputs(item.resource, &variables, late), ..item });
         } else if holds_data {
             // Its `if` may be the very guard against a missing value.
             dormant.push(Dormant { gap: None, ..item });
         } else if would_apply(&filled, true) {
             let tested = filled.iter().filter(|folder| would_apply(slice::from_ref(folder), false));
             let tested_folders = tested.cloned().collect();
-            dormant.push(Dormant { is_in_doubt: true, tested_folders, ..item });
+            let inputs = inputs(item.resource, &variables, late);
+            dormant.push(Dormant { is_in_doubt: true, tested_folders, inputs, ..item });
         }
     }
     dormant
+}
+
+/// The paths that one item reads, in whichever branch.
+fn inputs(resource: &Resource, variables: &[(String, Value)], late: &dyn Late) -> Vec<String> {
+    let rehearsal = Rehearsal { late, paths: RefCell::default() };
+    for expr in resource.exprs() {
+        expr.any(&mut |part| {
+            if matches!(part, Expr::Read(..) | Expr::For(..)) {
+                // Only what is asked for on the way matters.
+                let _ = Evaluator::new(&rehearsal).with_variables(variables, |it| it.evaluate(part));
+            }
+            false
+        });
+    }
+    rehearsal.paths.into_inner().into_iter().collect()
+}
+
+/// Notes the paths that are read, and fetches no secret.
+struct Rehearsal<'a> {
+    late: &'a dyn Late,
+    paths: RefCell<BTreeSet<String>>,
+}
+
+impl Late for Rehearsal<'_> {
+    fn parameter(&self, name: &str) -> Result<Value, String> {
+        self.late.parameter(name)
+    }
+
+    fn read(&self, source: Source, argument: Option<&str>) -> Result<Value, String> {
+        let path = argument.filter(|_| source.argument() == Some(Type::Path));
+        self.paths.borrow_mut().extend(path.map(String::from));
+        if source.is_secret() { Ok("".into()) } else { self.late.read(source, argument) }
+    }
 }
 
 /// The paths on some of a `Command`'s lines.
@@ -132,7 +179,7 @@ fn may_be_dormant(resource: &Resource) -> bool {
 /// The resource without the values that no path depends on, since working them out may fetch a secret.
 fn outline(resource: &Resource) -> Resource {
     let decides_path = |name: &str| {
-        [conventions::STATE, "name", "user", "target"].contains(&name)
+        [conventions::STATE, "name", "user", "target", "source", "env", "url"].contains(&name)
             || COMMAND_LINES.contains(&name)
             || resource.kind.property(name).is_some_and(|it| it.is_key || it.ty.holds(&Type::Path))
     };

@@ -105,13 +105,17 @@ impl Managed {
             );
         }
         let recorder = Recorder { late, reads: RefCell::default(), answers: &answers };
-        for dormant::Dormant { resource, properties, gap, is_in_doubt, tested_folders } in
+        for dormant::Dormant { resource, properties, gap, is_in_doubt, tested_folders, inputs } in
             dormant::items(resources, &recorder, machine, late.store())
         {
             if let Some(cause) = gap {
                 builder.add_gap(resource, &properties, &cause);
             }
-            builder.add_dormant(resource, &properties, if is_in_doubt { Need::Doubt } else { Need::Mention });
+            let need = if is_in_doubt { Need::Doubt } else { Need::Mention };
+            builder.add_dormant(resource, &properties, need);
+            for path in inputs {
+                builder.add(resource, &path, need, true);
+            }
             for folder in tested_folders {
                 builder.add(resource, &folder, Need::Mention, true);
             }
@@ -215,7 +219,7 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn add_dormant(&mut self, resource: &Resource, properties: &Properties, need: Need) {
-        self.add_paths(resource, properties, need, false);
+        self.add_paths(resource, properties, need, true);
         self.add_mentions(resource, properties, need);
         #[cfg(linux_providers)]
         self.add_left_on_machine(resource, properties, need);
