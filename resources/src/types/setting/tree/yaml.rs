@@ -238,6 +238,9 @@ pub(super) fn edit(text: &str, keys: &[&str], change: &Change) -> Parsed<String>
                 return Ok(spliced(text, lines, if map.children.len() == 2 { &left } else { "" }));
             }
             Change::Remove => break,
+            Change::Items(..) if found.children.iter().any(|item| item.span.is_empty()) => {
+                return Err("this YAML list has an empty item, so it is not changed".into());
+            }
             Change::Items(kept, gained) => return Ok(edit_items(text, after_colon, found, kept, gained)),
         }
     }

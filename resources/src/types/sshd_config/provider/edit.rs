@@ -120,7 +120,9 @@ impl Editor<'_> {
         let new = kept.map(|directive| {
             let gap = if directive.arguments.is_empty() { " " } else { "" };
             let comment = if self.keyword.syntax == Syntax::Command { "" } else { directive.comment() };
-            format!("{}{gap}{value}{comment}", directive.head)
+            // On a line that had no value, the space before the comment is in the head.
+            let space = if comment.starts_with('#') { " " } else { "" };
+            format!("{}{gap}{value}{space}{comment}", directive.head)
         });
         self.splice(entry.source, entry.line..entry.line + 1, new.into_iter().collect());
     }
