@@ -313,3 +313,45 @@ fn a_link_that_was_made_once_protects_what_it_leads_to_today() {
     project.sh("mkdir -p d/a-1 d/a-2 d/a-3; ln -s d/a-3 a; echo a > sites");
     assert_eq!(project.sh("$DSCC apply > /dev/null; ls d | xargs"), "a-1 a-3\n");
 }
+
+#[test]
+fn an_if_that_holds_changes_nothing_about_a_purge() {
+    let project = project(
+        r#"if fact.file("$DIR/on").exists {
+          Directory d { path = "$DIR/d", purge = true, source = { "conf/a" = "new" } }
+        }"#,
+    );
+    project.sh("mkdir d data; touch on; echo old > data/a; ln -s ../data d/conf; $DSCC apply");
+    assert_eq!(project.sh("test ! -L d/conf; cat data/a d/conf/a"), "old\nnew");
+}
+
+#[test]
+fn a_secret_does_not_hide_the_paths_beside_it() {
+    let project = project(
+        r#"Directory d { path = "$DIR/d", purge = true }
+        for name in lines(fact.file("$DIR/names").content ?? "") {
+          if !fact.file("$DIR/${name}.done").exists {
+            Command init[name] {
+              run     = ["sh", "-c", "mkdir $DATA; touch $DATA/rows $DIR/${name}.done"]
+              creates = "$DIR/${name}.done"
+              env     = { PASSWORD = secret.file("$DIR/password"), DATA = "$DIR/d/${name}" }
+            }
+          }
+        }"#,
+    );
+    project.sh("echo db > names; install -m 600 names password; $DSCC apply; rm password; $DSCC apply");
+    assert_eq!(project.sh("ls d/db"), "rows\n");
+}
+
+#[test]
+fn a_resource_that_is_switched_off_keeps_the_paths_that_it_names() {
+    let project = project(
+        r#"Directory d { path = "$DIR/d", purge = true }
+        if fact.file("$DIR/on").exists {
+          Link current { path = "$DIR/current", target = "d/1" }
+          Command job { run = ["sh", "$DIR/d/job.sh"], test = ["true"] }
+        }"#,
+    );
+    project.sh("mkdir -p d/{1,2}; touch d/job.sh; $DSCC apply");
+    assert_eq!(project.sh("ls d | xargs"), "1 job.sh\n");
+}

@@ -37,7 +37,6 @@ pub(super) struct Dormant<'a> {
     pub inputs: Vec<String>,
 }
 
-/// It may give items that do apply as well.
 pub(super) fn items<'a>(
     resources: &'a [Resource],
     late: &dyn Late,
@@ -46,10 +45,11 @@ pub(super) fn items<'a>(
 ) -> Vec<Dormant<'a>> {
     let mut made: HashMap<_, Made> = HashMap::new();
     let mut candidates = Vec::new();
+    let rehearsal = Rehearsal { late, paths: RefCell::default() };
     for resource in resources.iter().filter(|it| may_be_dormant(it)) {
         let mut outline = outline(resource);
         outline.scopes.retain(|scope| !matches!(scope, LateScope::If(_)));
-        let items = outline.finish(&mut Evaluator::new(late)).into_iter();
+        let items = outline.finish(&mut Evaluator::new(&rehearsal)).into_iter();
         let items = items.filter(|item| !item.properties.is_absent());
         let items = items.map(|Item { variables, properties, gaps, .. }| {
             let gap = gaps.first().map(|gap| gap.cause.to_string());
@@ -76,6 +76,13 @@ pub(super) fn items<'a>(
 
     let mut dormant = Vec::new();
     for (variables, item) in candidates {
+        let holds = |condition| {
+            let value = Evaluator::new(late).with_variables(&variables, |today| today.evaluate(condition));
+            value == Ok(Value::Bool(true))
+        };
+        if conditions(item.resource).all(|(_, condition)| holds(condition)) {
+            continue;
+        }
         let products = PRODUCTS.iter().filter_map(|name| item.properties.text(name)).map(String::from);
         let filled: Vec<_> =
             given_paths(item.resource, &item.properties, &[Command::run]).chain(products).collect();
@@ -176,15 +183,14 @@ fn may_be_dormant(resource: &Resource) -> bool {
     })
 }
 
-/// The resource without the values that no path depends on, since working them out may fetch a secret.
+/// The resource without the values that no path depends on, since working them out may fail or take long.
 fn outline(resource: &Resource) -> Resource {
     let decides_path = |name: &str| {
         [conventions::STATE, "name", "user", "target", "source", "env", "url"].contains(&name)
             || COMMAND_LINES.contains(&name)
             || resource.kind.property(name).is_some_and(|it| it.is_key || it.ty.holds(&Type::Path))
     };
-    let properties =
-        resource.properties.iter().filter(|(name, expr)| decides_path(name) && !expr.is_secret());
+    let properties = resource.properties.iter().filter(|(name, _)| decides_path(name));
     let properties = properties.map(|(name, expr)| (name, expr.clone())).collect();
     Resource {
         scopes: resource.scopes.clone(),

@@ -96,6 +96,10 @@ impl Managed {
             for path in resource.kind.touched_paths(&resource.properties) {
                 builder.add(resource, &path, Need::Mention, false);
             }
+            if active.is_empty() && waived.is_empty() && !resource.properties.is_absent() {
+                builder.add_paths(resource, &resource.properties, Need::Mention, true);
+                builder.add_mentions(resource, &resource.properties, Need::Mention);
+            }
             active.iter().for_each(|item| builder.add_item(resource, item, is_waived(resource)));
             waived.iter().for_each(|(item, _)| builder.add_item(resource, item, true));
             builder.add_reads(
@@ -109,7 +113,7 @@ impl Managed {
             dormant::items(resources, &recorder, machine, late.store())
         {
             if let Some(cause) = gap {
-                builder.add_gap(resource, &properties, &cause);
+                builder.add_unknown(resource, &cause);
             }
             let need = if is_in_doubt { Need::Doubt } else { Need::Mention };
             builder.add_dormant(resource, &properties, need);
@@ -226,14 +230,18 @@ impl Builder<'_> {
     }
 
     fn add_gap(&mut self, resource: &Resource, properties: &Properties, cause: &str) {
-        let Resource { id, kind, .. } = resource;
+        let kind = &resource.kind;
         // A key can decide a path too, as a cron job's name does.
         let has_late_key = matches!(kind, Kind::Builtin(_))
             && kind.properties().iter().any(|it| it.is_key && properties.is_late(&it.name));
         if !properties.is_absent() && (has_late_key || kind.has_late_path(properties)) {
-            let error = Error::new(format!("cannot tell which path {id} manages: {cause}"));
-            self.managed.unknown.push((id.clone(), error));
+            self.add_unknown(resource, cause);
         }
+    }
+
+    fn add_unknown(&mut self, Resource { id, .. }: &Resource, cause: &str) {
+        let error = Error::new(format!("cannot tell which path {id} manages: {cause}"));
+        self.managed.unknown.push((id.clone(), error));
     }
 
     fn add_item(&mut self, resource: &Resource, item: &Item, is_waived: bool) {
