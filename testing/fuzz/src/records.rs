@@ -14,8 +14,8 @@ pub fn hunks(input: &[u8]) {
     let [old, new, later] = [(); 3].map(|()| parts.next().unwrap_or_default());
     let lines = |text: &[u8]| -> Vec<String> {
         let bare = |line: &[u8]| line.trim_ascii_end().escape_ascii().to_string();
-        // Line ends are not compared, and a carriage return at the very end is half of one.
-        let text = text.strip_suffix(b"\r").unwrap_or(text);
+        // Line ends are not compared, and carriage returns at the very end are part of one.
+        let text = &text[..text.iter().rposition(|byte| *byte != b'\r').map_or(0, |last| last + 1)];
         text.split_inclusive(|byte| *byte == b'\n').map(bare).collect()
     };
     for has_sections in [false, true] {

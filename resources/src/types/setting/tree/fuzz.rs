@@ -23,7 +23,11 @@ pub fn edits(format: &str, input: &[u8]) {
         for change in changes {
             let Ok(once) = edited(format, &tree, keys, &change) else { continue };
             let after = read(&once).unwrap();
-            let found = find(&after.root, keys).unwrap();
+            let found = match find(&after.root, keys) {
+                // A merge may now supply the key, which makes the resource unknown.
+                Err(_) if matches!(change, Change::Remove) => continue,
+                found => found.unwrap(),
+            };
             match &change {
                 Change::Remove => assert_eq!(found, None),
                 Change::Put(value) => assert_eq!(found, Some(&Node::of(value))),

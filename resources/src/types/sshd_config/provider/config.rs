@@ -7,7 +7,7 @@ use dscc_host::{Error, Machine, Result};
 use dscc_model::edits::Lines;
 
 use crate::linux::view::View;
-use crate::types::sshd_config::{Condition, Directive, Keyword, MAIN_FILE, split_arguments};
+use crate::types::sshd_config::{Condition, Directive, Keyword, MAIN_FILE, Syntax, split_arguments};
 
 /// Where SUSE keeps the main file until there is one in /etc.
 const VENDOR_FILE: &str = "/usr/etc/ssh/sshd_config";
@@ -113,6 +113,10 @@ impl Config {
                 }
                 self.sources[source].includes.push((line, included));
             } else if let Some(keyword) = Keyword::named(directive.keyword) {
+                // sshd refuses such a line, and joined to the rest of a list it would swallow other members.
+                if keyword.syntax != Syntax::Command && split_arguments(directive.arguments).is_none() {
+                    return Err(wrong("a quote is not closed"));
+                }
                 let value =
                     keyword.canonical(directive.arguments).unwrap_or_else(|_| directive.arguments.into());
                 let entry = KeywordLine { source, line, main_line, value, condition: condition.clone() };
