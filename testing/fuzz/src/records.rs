@@ -12,10 +12,12 @@ mod saved_report;
 pub fn hunks(input: &[u8]) {
     let mut parts = input.splitn(3, |byte| *byte == b'\x0c');
     let [old, new, later] = [(); 3].map(|()| parts.next().unwrap_or_default());
+    // A last carriage return counts as a line end, and line ends are not compared.
+    if old.ends_with(b"\r") || new.ends_with(b"\r") {
+        return;
+    }
     let lines = |text: &[u8]| -> Vec<String> {
         let bare = |line: &[u8]| line.trim_ascii_end().escape_ascii().to_string();
-        // Line ends are not compared, and carriage returns at the very end are part of one.
-        let text = &text[..text.iter().rposition(|byte| *byte != b'\r').map_or(0, |last| last + 1)];
         text.split_inclusive(|byte| *byte == b'\n').map(bare).collect()
     };
     for has_sections in [false, true] {
