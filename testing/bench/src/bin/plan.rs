@@ -63,7 +63,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     // One by one they would take at least this, with no time for the build, TLS or the work itself.
     let (plan, one_by_one) = (times[RUNS / 2].as_secs_f64(), (LATENCY * requests).as_secs_f64());
     println!(
-        "| Assignments | Requests | Their latency, one by one | `dscc plan`, median of {RUNS} | Ratio (goal: 0.20) |"
+        "| Assignments | Requests | Their latency, one by one | `dscc plan`, median of {RUNS} | Ratio |"
     );
     println!("|---|---|---|---|---|");
     println!("| {ASSIGNMENTS} | {requests} | {one_by_one:.2} s | {plan:.2} s | {:.2} |", plan / one_by_one);
