@@ -230,3 +230,13 @@ fn a_purge_spares_what_a_link_that_stays_leads_to() {
     project.sh("mkdir -p d/{1,2,3,4}; ln -s d/1 pinned; ln -s d/2 watched; $DSCC apply || true");
     assert_eq!(project.sh("ls d | xargs"), "1 2 4\n");
 }
+
+#[test]
+fn a_rule_for_a_tree_covers_the_file_of_a_resource_that_does_not_apply() {
+    let project = project(
+        r#"Permissions tree { path = "$DIR/d", recursive = true, max_mode = "0755" }
+        if fact.file("$DIR/on").exists { File off { path = "$DIR/d/file", mode = "0644" } }"#,
+    );
+    project.sh("mkdir -m 755 d; touch d/file; chmod 666 d/file");
+    project.report("test").has("tree=drifted off=not_applicable");
+}

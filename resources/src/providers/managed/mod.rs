@@ -256,13 +256,24 @@ impl Builder<'_> {
         self.add_found_on_machine(resource, properties, is_waived);
         #[cfg(linux_providers)]
         self.add_implied_attributes(resource, properties);
-        self.add_paths(resource, properties, need, is_waived || resource.audit_only.is_some());
+        let stays_as_it_is = is_waived || resource.audit_only.is_some();
+        for (path, attribute) in self.add_paths(resource, properties, need, stays_as_it_is) {
+            let real = self.machine.real_path(&path).unwrap_or(path);
+            self.managed.attributes.entry(real).or_default().push(attribute);
+        }
         if !properties.is_absent() {
             self.add_mentions(resource, properties, Need::Mention);
         }
     }
 
-    fn add_paths(&mut self, resource: &Resource, properties: &Properties, need: Need, stays_as_it_is: bool) {
+    /// Gives each path's `owner`, `group` and `mode` that it sets. Those count only for an item that applies.
+    fn add_paths(
+        &mut self,
+        resource: &Resource,
+        properties: &Properties,
+        need: Need,
+        stays_as_it_is: bool,
+    ) -> Vec<(String, String)> {
         let kind = &resource.kind;
         let target_need = if need == Need::Doubt { need } else { Need::Mention };
         let claims = kind.claims(properties);
@@ -280,11 +291,11 @@ impl Builder<'_> {
         for path in kind.touched_paths(properties) {
             self.add(resource, &path, need, stays_as_it_is || !own_links.contains(&*path));
         }
+        let mut attributes = Vec::new();
         for (path, aspect, value) in written {
             match (aspect, value.as_str(), path.rsplit_once('/')) {
                 ("owner" | "group" | "mode", ..) if !own_links.contains(path) => {
-                    let real = self.machine.real_path(path).unwrap_or_else(|_| path.into());
-                    self.managed.attributes.entry(real).or_default().push(aspect.into());
+                    attributes.push((path.into(), aspect.into()));
                 }
                 ("target", Some(target), Some((folder, _))) if !target.starts_with('/') => {
                     self.add(resource, &format!("{folder}/{target}"), target_need, true);
@@ -292,6 +303,7 @@ impl Builder<'_> {
                 _ => {}
             }
         }
+        attributes
     }
 
     fn add_mentions(&mut self, resource: &Resource, properties: &Properties, need: Need) {
