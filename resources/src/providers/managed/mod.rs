@@ -20,7 +20,7 @@ use crate::common::{is_within, names};
 const COMMAND_LINES: [&str; 4] = ["run", "test", "validate", "command"];
 
 /// A `*` does not match a `/`.
-const WITHIN_ONE_NAME: MatchOptions = MatchOptions {
+pub(crate) const WITHIN_ONE_NAME: MatchOptions = MatchOptions {
     case_sensitive: true,
     require_literal_separator: true,
     require_literal_leading_dot: false,

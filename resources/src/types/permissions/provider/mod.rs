@@ -9,12 +9,13 @@ use dscc_host::machine::names;
 use dscc_host::machine::place::Place;
 use dscc_model::{scalars, system_folders};
 
-use self::walk::{WHOLE_NAMES, Walk, pattern};
+use self::walk::{Walk, pattern};
 use super::{Desired, Permissions, STICKY};
 use crate::linux::instance::Instance;
 use crate::linux::ownership::Ownership;
 use crate::prelude::provider::*;
 use crate::providers::managed::Managed;
+use crate::providers::managed::WITHIN_ONE_NAME;
 
 const MOST_REPORTED: usize = 25;
 /// Each path of a batch keeps its folder open.
@@ -265,7 +266,8 @@ impl<'a> Others<'a> {
 
 /// Whether a rule is about `path`, where there is something of this kind.
 pub(crate) fn covers(rule: &Permissions, path: &str, kind: FileKind) -> bool {
-    let matches = |text: &str, path: &str| pattern(text).is_ok_and(|it| it.matches_with(path, WHOLE_NAMES));
+    let matches =
+        |text: &str, path: &str| pattern(text).is_ok_and(|it| it.matches_with(path, WITHIN_ONE_NAME));
     let reaches = |text: &str| matches(text, path) || scalars::ancestors(path).any(|it| matches(text, it));
     (if rule.recursive { reaches(rule.path) } else { matches(rule.path, path) })
         && rule.kind.is_none_or(|own| own == kind.word())

@@ -1,18 +1,14 @@
 //! Finding the files and folders that a `Permissions` is about.
 
 use dscc_host::machine::place::Place;
-use glob::{MatchOptions, Pattern};
+use glob::Pattern;
 
 use super::super::{Desired, is_pattern, matches_any_name};
 use crate::prelude::provider::*;
+use crate::providers::managed::WITHIN_ONE_NAME;
 
 /// Each level holds a folder open.
 const DEEPEST: usize = 200;
-pub(super) const WHOLE_NAMES: MatchOptions = MatchOptions {
-    case_sensitive: true,
-    require_literal_separator: true,
-    require_literal_leading_dot: false,
-};
 
 /// It is told whether `recursive` has found the place inside a folder that the path names.
 type Visit<'a> = &'a mut dyn FnMut(&Place, &Metadata, bool) -> Result<()>;
@@ -66,7 +62,7 @@ impl<'a> Walk<'a> {
     /// `rest` is what is left of the pattern below this place.
     fn step(&mut self, place: &Place, found: &Metadata, rest: &[&str], depth: usize) -> Result<()> {
         if found.kind == FileKind::Link
-            || self.excluded.iter().any(|it| it.matches_with(&place.path(), WHOLE_NAMES))
+            || self.excluded.iter().any(|it| it.matches_with(&place.path(), WITHIN_ONE_NAME))
         {
             return Ok(());
         }
